@@ -1,0 +1,143 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "upriver/types.h"
+
+namespace upriver {
+
+/// Where commit times come from. In-commit timestamps, on tables that have them, override all three.
+enum class Clock {
+  kAuto,      ///< File times, as in Spark, unless the log looks copied.
+  kFile,      ///< The modification time of each commit file.
+  kRecorded,  ///< The time that the writer recorded inside each commit.
+};
+
+enum class Severity { kNote, kWarning };
+
+struct Progress {
+  std::string activity;
+  std::int64_t done = 0;
+  std::int64_t total = 0;  ///< Zero when unknown.
+};
+
+/// Settings of a `Session`. The callbacks may be called from any thread, and must not throw.
+struct Options {
+  std::string timezone;  ///< For times written without a zone. Empty means the host's.
+  Clock clock = Clock::kAuto;
+  std::string
+      warehouse;  ///< The folder of named tables. Empty means $UPRIVER_WAREHOUSE, else ./spark-warehouse.
+  Properties storage_options;
+  int threads = 0;                      ///< Zero means one per core.
+  std::int64_t memory_limit_bytes = 0;  ///< Larger work spills to disk. Zero means most of the machine's.
+  bool read_only = false;
+  std::string message;  ///< Recorded in each commit as its `userMetadata`, and in each tag.
+  std::function<void(Severity, const std::string&)> on_notice;
+  std::function<void(const Progress&)> on_progress;
+  std::function<bool()> cancelled;  ///< Polled during long work; true stops it.
+};
+
+// Conditions and expressions below are Spark SQL.
+
+struct ScanOptions {
+  std::vector<std::string> columns;  ///< Empty means all.
+  std::string where;
+  std::optional<std::int64_t> limit;
+};
+
+/// How to read a CSV, TSV, JSON, JSON Lines, Parquet or Arrow file. What is left empty is detected.
+struct InputOptions {
+  std::string format;  ///< csv, tsv, json, jsonl, parquet or arrow.
+  std::string delimiter;
+  std::string encoding;
+  std::string decimal;
+  std::string date_format;
+  std::optional<std::int64_t> skip;
+};
+
+enum class WriteMode { kAppend, kOverwrite };
+
+struct WriteOptions {
+  WriteMode mode = WriteMode::kAppend;
+  std::vector<std::string> partition_by;
+  Properties properties;
+  bool merge_schema = false;
+  bool overwrite_schema = false;
+  /// With both set, a batch at or below the last one committed for `app_id` is skipped.
+  std::string app_id;
+  std::optional<std::int64_t> batch;
+};
+
+struct RestoreOptions {
+  bool dry_run = false;
+};
+
+struct CloneOptions {
+  Ref at;
+  bool deep = false;
+  Properties properties;
+};
+
+struct OptimizeOptions {
+  std::string where;  ///< On partition columns.
+  std::vector<std::string> zorder_by;
+};
+
+struct ChangesOptions {
+  Ref from;  ///< A time here means the first commit at or after it.
+  std::optional<Ref> to;
+  std::vector<std::string> key;  ///< Pairs rows into updates where no feed was recorded.
+  bool follow = false;           ///< The stream waits for new commits until cancelled or past `to`.
+};
+
+struct DiffOptions {
+  Ref from;
+  Ref to;
+  std::vector<std::string> key;
+  bool summary = false;
+};
+
+struct BlameOptions {
+  std::vector<std::string> key;
+  std::string where;
+};
+
+struct BisectOptions {
+  std::string bad;    ///< A version is bad if a row matches this; or
+  std::string check;  ///< a version is bad if this query over `t` gives false.
+  std::optional<Ref> from;
+  Ref to;
+};
+
+enum class OnConflict { kFail, kSkip, kForce };
+
+struct RevertOptions {
+  std::vector<std::string> key;
+  bool dry_run = false;
+  OnConflict on_conflict = OnConflict::kFail;
+};
+
+struct ReportOptions {
+  std::optional<Ref> from;
+  Ref to;
+  std::vector<std::string> key;
+};
+
+struct VacuumOptions {
+  std::optional<std::chrono::milliseconds> retain;  ///< The table's own retention if unset.
+  bool dry_run = false;
+  bool force = false;  ///< Allows a `retain` shorter than the table's.
+};
+
+struct VerifyOptions {
+  Ref at;
+  bool all = false;
+  bool deep = false;
+};
+
+}  // namespace upriver

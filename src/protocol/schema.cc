@@ -1,0 +1,206 @@
+#include "protocol/schema.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "base/value_text.h"
+#include "protocol/limits.h"
+#include "upriver/error.h"
+
+namespace upriver {
+namespace {
+
+using Json = nlohmann::json;
+
+struct Primitive {
+  Type::Kind kind;
+  std::string_view in_log;
+  std::string_view in_sql;
+};
+constexpr std::array<Primitive, 14> kPrimitives = {{{Type::kVoid, "void", "void"},
+                                                    {Type::kBoolean, "boolean", "boolean"},
+                                                    {Type::kByte, "byte", "tinyint"},
+                                                    {Type::kShort, "short", "smallint"},
+                                                    {Type::kInteger, "integer", "int"},
+                                                    {Type::kLong, "long", "bigint"},
+                                                    {Type::kFloat, "float", "float"},
+                                                    {Type::kDouble, "double", "double"},
+                                                    {Type::kString, "string", "string"},
+                                                    {Type::kBinary, "binary", "binary"},
+                                                    {Type::kDate, "date", "date"},
+                                                    {Type::kTimestamp, "timestamp", "timestamp"},
+                                                    {Type::kTimestampNtz, "timestamp_ntz", "timestamp_ntz"},
+                                                    {Type::kVariant, "variant", "variant"}}};
+
+const Primitive& PrimitiveOf(Type::Kind kind) {
+  return *std::ranges::find(kPrimitives, kind, &Primitive::kind);
+}
+
+Type ParsePrimitive(const std::string& name) {
+  for (const Primitive& primitive : kPrimitives) {
+    if (name == primitive.in_log) return {primitive.kind};
+  }
+  if (name == "null") return {Type::kVoid};
+  if (name == "decimal") return {Type::kDecimal, 10, 0};
+  if (name.starts_with("varchar(") || name.starts_with("char(")) return {Type::kString};
+  if (name.starts_with("decimal(") && name.ends_with(')')) {
+    const auto parts = Split(std::string_view(name).substr(8, name.size() - 9), ',');
+    const auto precision = ParseInt(Trim(parts.front()));
+    const auto scale = parts.size() == 2 ? ParseInt(Trim(parts.back())) : std::nullopt;
+    if (precision && scale && *precision >= 1 && *precision <= 38 && *scale >= 0 && *scale <= *precision) {
+      return {Type::kDecimal, static_cast<int>(*precision), static_cast<int>(*scale)};
+    }
+  }
+  throw Error(ErrorCode::kUnsupported,
+              Format("the table has a column of type '{}', which upriver lacks", name),
+              "read this table with the engine that wrote it");
+}
+
+Type ParseType(const Json& json) {
+  if (json.is_string()) return ParsePrimitive(json.get<std::string>());
+  const auto kind = json.at("type").get<std::string>();
+  if (kind == "array")
+    return Type::Array(ParseType(json.at("elementType")), json.value("containsNull", true));
+  if (kind == "map") {
+    return Type::Map(ParseType(json.at("keyType")), ParseType(json.at("valueType")),
+                     json.value("valueContainsNull", true));
+  }
+  if (kind == "udt") return ParseType(json.at("sqlType"));
+  if (kind != "struct") return ParsePrimitive(kind);
+  Type type{Type::kStruct};
+  for (const Json& item : json.at("fields")) {
+    Field field{item.at("name").get<std::string>(), ParseType(item.at("type")), item.value("nullable", true)};
+    if (const auto metadata = item.find("metadata"); metadata != item.end() && metadata->is_object()) {
+      for (const auto& entry : metadata->items()) field.metadata[entry.key()] = entry.value().dump();
+    }
+    type.fields.push_back(std::move(field));
+  }
+  return type;
+}
+
+int IntegerDigits(const Type& type) {
+  if (type.kind == Type::kDecimal) return type.precision - type.scale;
+  return type.kind == Type::kLong ? 20 : 10;
+}
+
+}  // namespace
+
+Type Type::Struct(std::vector<Field> fields) { return {.kind = kStruct, .fields = std::move(fields)}; }
+
+Type Type::Array(Type element, bool contains_null) {
+  return {.kind = kArray, .fields = {{"element", std::move(element), contains_null}}};
+}
+
+Type Type::Map(Type key, Type value, bool value_contains_null) {
+  return {.kind = kMap,
+          .fields = {{"key", std::move(key), false}, {"value", std::move(value), value_contains_null}}};
+}
+
+const Field* Type::Find(std::string_view name) const {
+  auto found = std::ranges::find(fields, name, &Field::name);
+  if (found == fields.end()) {
+    found =
+        std::ranges::find_if(fields, [&](const Field& field) { return EqualsIgnoreCase(field.name, name); });
+  }
+  return found == fields.end() ? nullptr : &*found;
+}
+
+Field* Type::Find(std::string_view name) { return const_cast<Field*>(std::as_const(*this).Find(name)); }
+
+const Field& Type::Get(std::string_view name) const {
+  if (const Field* field = Find(name)) return *field;
+  std::vector<std::string> names;
+  for (const Field& field : fields) names.push_back(field.name);
+  throw Error(ErrorCode::kInvalidArgument, Format("there is no column named '{}'", name),
+              names.empty() ? "" : Format("the columns are: {}", Join(names)));
+}
+
+bool Type::operator==(const Type&) const = default;
+
+std::optional<std::string> Field::Text(const std::string& key) const {
+  const auto found = metadata.find(key);
+  if (found == metadata.end()) return std::nullopt;
+  const Json value = Json::parse(found->second, nullptr, false);
+  return value.is_string() ? value.get<std::string>() : found->second;
+}
+
+std::optional<std::int64_t> Field::Number(const std::string& key) const {
+  return ParseInt(Text(key).value_or(""));
+}
+
+void Field::SetText(const std::string& key, std::string_view value) { metadata[key] = JsonString(value); }
+
+Type ParseSchema(std::string_view json) {
+  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
+    if (depth <= kMaxJsonDepth) return true;
+    throw Error(ErrorCode::kCorrupt,
+                Format("the schema nests deeper than the limit of {} levels", kMaxJsonDepth));
+  };
+  try {
+    Type schema = ParseType(Json::parse(json, limit_depth));
+    if (schema.kind != Type::kStruct) throw Error(ErrorCode::kCorrupt, "the schema is not a struct");
+    return schema;
+  } catch (const Json::exception& error) {
+    throw Error(ErrorCode::kCorrupt, Format("the schema is not valid: {}", error.what()));
+  }
+}
+
+std::string FieldJson(const Field& field) {
+  std::vector<std::string> entries;
+  for (const auto& [key, value] : field.metadata) entries.push_back(JsonString(key) + ":" + value);
+  return Format(R"({{"name":{},"type":{},"nullable":{},"metadata":{{{}}}}})", JsonString(field.name),
+                SchemaJson(field.type), field.nullable, Join(entries, ","));
+}
+
+std::string SchemaJson(const Type& schema) {
+  const auto& fields = schema.fields;
+  switch (schema.kind) {
+    case Type::kDecimal:
+      return JsonString(TypeName(schema));
+    case Type::kArray:
+      return Format(R"({{"type":"array","elementType":{},"containsNull":{}}})", SchemaJson(fields[0].type),
+                    fields[0].nullable);
+    case Type::kMap:
+      return Format(R"({{"type":"map","keyType":{},"valueType":{},"valueContainsNull":{}}})",
+                    SchemaJson(fields[0].type), SchemaJson(fields[1].type), fields[1].nullable);
+    case Type::kStruct: {
+      std::vector<std::string> items;
+      for (const Field& field : fields) items.push_back(FieldJson(field));
+      return Format(R"({{"type":"struct","fields":[{}]}})", Join(items, ","));
+    }
+    default:
+      return JsonString(PrimitiveOf(schema.kind).in_log);
+  }
+}
+
+std::string TypeName(const Type& type) {
+  if (type.kind == Type::kDecimal) return Format("decimal({},{})", type.precision, type.scale);
+  if (!type.is_nested()) return std::string(PrimitiveOf(type.kind).in_sql);
+  std::vector<std::string> items;
+  for (const Field& field : type.fields) {
+    items.push_back((type.kind == Type::kStruct ? field.name + ":" : "") + TypeName(field.type));
+  }
+  const char* name = type.kind == Type::kStruct ? "struct" : (type.kind == Type::kMap ? "map" : "array");
+  return Format("{}<{}>", name, Join(items, ","));
+}
+
+bool SameShape(const Type& a, const Type& b) {
+  return a.kind == b.kind && a.precision == b.precision && a.scale == b.scale &&
+         std::ranges::equal(a.fields, b.fields, [](const Field& x, const Field& y) {
+           return x.name == y.name && SameShape(x.type, y.type);
+         });
+}
+
+bool IsWidening(const Type& from, const Type& to) {
+  if (from.is_integer() && to.is_integer()) return from.kind < to.kind;
+  if (to.kind == Type::kDouble)
+    return from.kind == Type::kFloat || (from.is_integer() && from.kind != Type::kLong);
+  if (to.kind == Type::kDecimal && (from.is_integer() || from.kind == Type::kDecimal)) {
+    return !SameShape(from, to) && to.scale >= from.scale && IntegerDigits(to) >= IntegerDigits(from);
+  }
+  return from.kind == Type::kDate && to.kind == Type::kTimestampNtz;
+}
+
+}  // namespace upriver

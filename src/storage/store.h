@@ -1,0 +1,81 @@
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/context.h"
+#include "base/location.h"
+
+namespace upriver {
+
+struct ObjectInfo {
+  std::string name;  ///< Relative to the folder that was listed.
+  std::int64_t size_bytes = 0;
+  Time modified;
+  bool is_folder = false;  ///< Only in a listing that is not recursive.
+  bool is_link = false;    ///< A local symbolic link, with its target's size and time. Never entered.
+};
+
+struct ListOptions {
+  std::string start_after;  ///< Only names that sort after this one.
+  bool recursive = false;
+  bool names_only = false;  ///< Lets a store leave out sizes and times, where they cost extra.
+  /// In a recursive listing, given a folder's relative name: false leaves out all that it holds.
+  std::function<bool(std::string_view)> enter;
+};
+
+/// A file being written. Dropping it before `Finish` abandons it.
+class Upload {
+ public:
+  virtual ~Upload() = default;
+  virtual void Append(std::string_view bytes) = 0;
+  /// Returns once the file is whole and durable.
+  virtual void Finish() = 0;
+};
+
+/// The one seam to disks and object stores. Arguments are locations (base/location.h). Thread-safe.
+/// Failures throw `Error`: kStorage, or kDenied for a refused request. Folders come into being as needed.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  virtual std::optional<ObjectInfo> Stat(const std::string& location) = 0;
+  /// The whole file, or nothing if it is absent.
+  virtual std::optional<std::string> Get(const std::string& location) = 0;
+  /// For ranged reads. A known size saves a request. An absent file throws kNotFound, here or on reading.
+  virtual std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& location,
+                                                            std::optional<std::int64_t> size_bytes) = 0;
+  /// Sorted by name. An absent folder is empty.
+  virtual std::vector<ObjectInfo> List(const std::string& folder, const ListOptions& options) = 0;
+
+  /// Streams a file under a fresh name. Until it is finished, others may see part of it.
+  virtual std::unique_ptr<Upload> Create(const std::string& location) = 0;
+  /// Atomically and durably creates or replaces.
+  virtual void Put(const std::string& location, std::string_view bytes) = 0;
+  /// Atomically and durably creates, or returns false if the file exists. It may exist because this very call
+  /// was resent, and after a kStorage error it may exist all the same: `PublishOnce` settles both.
+  virtual bool PutIfAbsent(const std::string& location, std::string_view bytes) = 0;
+  /// Absent files are no error. A local folder is deleted only if it is empty.
+  virtual void Delete(const std::vector<std::string>& locations) = 0;
+};
+
+using StorePtr = std::shared_ptr<Store>;
+
+/// The store that serves every location, by its scheme.
+StorePtr MakeStore(const ContextPtr& context);
+
+/// How many requests to keep in flight: a disk is bound by cores, an object store by round trips.
+int IoThreads(const Context& context, std::string_view location);
+
+/// Creates the file exactly once, and says whether these `bytes`, which must be unique to the caller, are the
+/// ones it holds. After a lost reply it reads the file back. Throws kCommitUnknown if it cannot tell.
+bool PublishOnce(Store& store, const std::string& location, std::string_view bytes);
+
+}  // namespace upriver

@@ -1,0 +1,8 @@
+find_package(GTest REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cc support/*.cc)
+add_executable(upriver_tests ${sources})
+target_include_directories(upriver_tests PRIVATE .)
+# Test bodies gain nothing from the optimiser, which would double the time to build them.
+target_compile_options(upriver_tests PRIVATE -O0)
+target_link_libraries(upriver_tests PRIVATE upriver_internal GTest::gmock GTest::gtest_main)

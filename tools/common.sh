@@ -1,0 +1,69 @@
+# Sourced by ./dev and the scripts beside this one: the environment and the build.
+root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
+preset=${UPRIVER_PRESET:-release}
+build_dir=$root/build/$preset
+export UPRIVER_BIN=$build_dir/bin/upriver
+
+die() {
+  printf 'dev: %s\n' "$@" >&2
+  exit 1
+}
+
+# Prints a conda-compatible installer, fetching micromamba if the machine has none.
+installer() {
+  command -v micromamba || command -v mamba || command -v conda || {
+    local program=$root/build/micromamba platform=linux-64
+    [ "$(uname -m)" != aarch64 ] || platform=linux-aarch64
+    if [ ! -x "$program" ]; then
+      mkdir -p "$root/build"
+      curl -fsSL -o "$program.part" \
+        "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-$platform" ||
+        die "found no micromamba, mamba or conda, and could not download micromamba with curl." \
+          "install one of the three, put it on PATH, and run this again."
+      chmod +x "$program.part" && mv "$program.part" "$program"
+    fi
+    echo "$program"
+  }
+}
+
+# make_env SPEC PREFIX: creates the conda environment unless it was already made from this SPEC.
+make_env() {
+  local spec=$1 prefix=$2 program
+  cmp -s "$spec" "$prefix/.made-from.yml" && return
+  program=$(installer) || exit 1
+  echo "dev: creating $prefix from conda-forge; this takes a few minutes, once" >&2
+  rm -rf "$prefix"
+  case $program in
+    *micromamba) "$program" create --yes --quiet --prefix "$prefix" --file "$spec" ;;
+    *) CONDA_ALWAYS_YES=true "$program" env create --quiet --prefix "$prefix" --file "$spec" ;;
+  esac >&2 </dev/null || die "could not create the environment from $spec; the installer's message is above."
+  cp "$spec" "$prefix/.made-from.yml"
+}
+
+activate() {
+  CONDA_PREFIX=$(realpath -m "$root/build/env")
+  make_env "$root/environment.yml" "$CONDA_PREFIX"
+  export CONDA_PREFIX PATH=$CONDA_PREFIX/bin:$PATH CCACHE_BASEDIR=$root CCACHE_COMPILERCHECK=content
+}
+
+configure() {
+  [ -f "$build_dir/build.ninja" ] || cmake -S "$root" --preset "$preset" --log-level=WARNING -Wno-dev >&2
+}
+
+# build TARGET...
+build() {
+  configure && cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
+}
+
+# Like build, but silent when there is nothing to do. The lock lets several `./dev run` start at once.
+build_quietly() {
+  mkdir -p "$build_dir"
+  exec 9>"$build_dir/.lock" && flock 9
+  if [ -x "$UPRIVER_BIN" ]; then
+    local log
+    log=$(build "$@" 2>&1 </dev/null) || die "$log"
+  else
+    echo "dev: building upriver; this takes a few minutes, once" >&2
+    build "$@" </dev/null
+  fi
+}

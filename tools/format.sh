@@ -1,0 +1,5 @@
+# Rewrites the sources as the formatters want them.
+set -euo pipefail
+git ls-files -z --cached --others --exclude-standard '*.cc' '*.h' | xargs -0 clang-format -i
+ruff check --quiet --fix-only .
+ruff format --quiet .

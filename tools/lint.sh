@@ -1,0 +1,10 @@
+# Checks every source file. Compiler warnings are errors in every preset, so the build is part of this.
+set -euo pipefail
+source tools/common.sh
+
+find include src tests \( -name '*.cc' -o -name '*.h' \) -print0 | xargs -0 clang-format --dry-run --Werror
+ruff check .
+ruff format --check .
+mypy tools
+build all
+python tools/tidy.py "$build_dir" "$@"

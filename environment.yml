@@ -36,6 +36,7 @@ dependencies:
   - gtest
   - pytest
   - pytest-xdist
+  - clang-22  # Its built-in headers, which clang-tidy needs.
   - clang-tools 22.*
   - ruff
   - mypy

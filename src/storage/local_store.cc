@@ -49,7 +49,10 @@ class Descriptor {
 void SyncFolder(std::string_view folder) {
   const Descriptor handle(std::string(folder), O_RDONLY | O_DIRECTORY);
   // Some network file systems cannot sync a folder, and say so with EINVAL.
-  if (handle.fd() < 0 || (fsync(handle.fd()) != 0 && errno != EINVAL)) Fail("sync", folder);
+  if (handle.fd() >= 0 && (fsync(handle.fd()) == 0 || errno == EINVAL)) return;
+  // Never kDenied, which would say that the change to the folder did not happen.
+  const std::string cause = std::generic_category().message(errno);
+  throw Error(ErrorCode::kStorage, Format("cannot sync {}: {}", folder, cause));
 }
 
 void MakeFolders(std::string_view folder) {
@@ -219,6 +222,7 @@ class LocalStore : public Store {
     }
     if (result != 0 && errno == EEXIST) return false;
     if (result != 0) Fail("atomically create", location);
+    DropHadoopChecksum(location);
     SyncFolder(ParentOf(location));
     return true;
   }

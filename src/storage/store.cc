@@ -1,41 +1,112 @@
 #include "storage/store.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "base/text.h"
+#include "storage/bucket.h"
 #include "storage/local_store.h"
+#include "storage/object_store.h"
 
 namespace upriver {
+namespace {
 
-StorePtr MakeStore(const ContextPtr& /*context*/) { return MakeLocalStore(); }
+/// Makes a store for each bucket when it is first named, so that local work starts no SDK.
+class RoutingStore : public Store {
+ public:
+  explicit RoutingStore(ContextPtr context)
+      : context_(std::move(context)), settings_(context_->options().storage_options) {}
+
+  std::optional<ObjectInfo> Stat(const std::string& location) override {
+    return For(location).Stat(location);
+  }
+  std::optional<std::string> Get(const std::string& location) override { return For(location).Get(location); }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& location,
+                                                    std::optional<std::int64_t> size_bytes) override {
+    return For(location).Open(location, size_bytes);
+  }
+
+  std::vector<ObjectInfo> List(const std::string& folder, const ListOptions& options) override {
+    return For(folder).List(folder, options);
+  }
+
+  std::unique_ptr<Upload> Create(const std::string& location) override {
+    return For(location).Create(location);
+  }
+  void Put(const std::string& location, std::string_view bytes) override {
+    For(location).Put(location, bytes);
+  }
+
+  bool PutIfAbsent(const std::string& location, std::string_view bytes) override {
+    return For(location).PutIfAbsent(location, bytes);
+  }
+
+  void Delete(const std::vector<std::string>& locations) override {
+    std::map<Store*, std::vector<std::string>> by_store;
+    for (const std::string& location : locations) by_store[&For(location)].push_back(location);
+    for (const auto& [store, its_locations] : by_store) store->Delete(its_locations);
+  }
+
+ private:
+  Store& For(std::string_view location) {
+    if (!IsRemote(location)) return *local_;
+    const BucketAddress address = AddressOf(location);
+    const std::lock_guard lock(mutex_);
+    StorePtr& store = buckets_[address.root];
+    if (!store) store = MakeObjectStore(context_, address, settings_);
+    return *store;
+  }
+
+  ContextPtr context_;
+  StorageSettings settings_;
+  StorePtr local_ = MakeLocalStore();
+  std::mutex mutex_;
+  std::map<std::string, StorePtr> buckets_;
+};
+
+}  // namespace
+
+StorePtr MakeStore(const ContextPtr& context) { return std::make_shared<RoutingStore>(context); }
 
 int IoThreads(const Context& context, std::string_view location) {
-  constexpr int kRemoteRequests = 32;
   return IsRemote(location) ? std::max(kRemoteRequests, context.threads()) : context.threads();
+}
+
+std::string CanonicalLocation(std::string_view location) {
+  if (!IsRemote(location)) return std::string(location);
+  const BucketAddress address = AddressOf(location);
+  const char* scheme = address.cloud == Cloud::kS3 ? "s3" : address.cloud == Cloud::kAzure ? "az" : "gs";
+  return Format("{}://{}{}", scheme, address.name, location.substr(address.root.size()));
 }
 
 bool PublishOnce(Store& store, const std::string& location, std::string_view bytes) {
   constexpr int kAttempts = 3;
-  std::string failure;
+  Error failure(ErrorCode::kStorage, Format("{} exists but cannot be read", location));
   bool absent = false;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     try {
       if (store.PutIfAbsent(location, bytes)) return true;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kStorage && attempt == 0) throw;
-      failure = error.what();
+      failure = error;
     }
     try {
       if (const auto found = store.Get(location)) return *found == bytes;
       absent = true;
     } catch (const Error& error) {
       absent = false;
-      failure = error.what();
+      failure = error;
     }
   }
   // A request to an object store can still take effect after it timed out; a system call cannot.
-  if (absent && !IsRemote(location)) throw Error(ErrorCode::kStorage, failure, "nothing was committed");
-  throw Error(ErrorCode::kCommitUnknown, Format("cannot tell whether {} was written: {}", location, failure),
+  if (absent && !IsRemote(location)) {
+    throw Error(ErrorCode::kStorage, failure.what(),
+                "nothing was committed" + (failure.hint().empty() ? "" : "; " + failure.hint()));
+  }
+  throw Error(ErrorCode::kCommitUnknown,
+              Format("cannot tell whether {} was written: {}", location, failure.what()),
               "look at the table's history before you run this again");
 }
 

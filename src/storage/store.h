@@ -46,6 +46,7 @@ class Store {
  public:
   virtual ~Store() = default;
 
+  /// An object store has no folders to examine: list one to see whether it holds anything.
   virtual std::optional<ObjectInfo> Stat(const std::string& location) = 0;
   /// The whole file, or nothing if it is absent.
   virtual std::optional<std::string> Get(const std::string& location) = 0;
@@ -68,11 +69,15 @@ class Store {
 
 using StorePtr = std::shared_ptr<Store>;
 
-/// The store that serves every location, by its scheme.
+/// The store that serves every location, by its scheme and bucket. Throws for an unknown storage option.
 StorePtr MakeStore(const ContextPtr& context);
 
 /// How many requests to keep in flight: a disk is bound by cores, an object store by round trips.
 int IoThreads(const Context& context, std::string_view location);
+
+/// One spelling for comparing locations: s3a://b/k and s3://b/k are the same file, as are az://c/k and
+/// abfss://c@account.dfs.core.windows.net/k. It drops the Azure account, so it errs towards "the same".
+std::string CanonicalLocation(std::string_view location);
 
 /// Creates the file exactly once, and says whether these `bytes`, which must be unique to the caller, are the
 /// ones it holds. After a lost reply it reads the file back. Throws kCommitUnknown if it cannot tell.

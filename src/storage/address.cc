@@ -1,0 +1,56 @@
+#include "storage/address.h"
+
+#include "base/location.h"
+#include "base/text.h"
+#include "upriver/error.h"
+
+namespace upriver {
+namespace {
+
+Cloud CloudOf(const std::string& scheme) {
+  if (scheme == "s3" || scheme == "s3a") return Cloud::kS3;
+  if (scheme == "abfss" || scheme == "abfs" || scheme == "az") return Cloud::kAzure;
+  if (scheme == "gs") return Cloud::kGcs;
+  throw Error(ErrorCode::kUnsupported, Format("cannot reach {}: locations", scheme),
+              scheme == "dbfs" ? "use the table's cloud location, which DESCRIBE DETAIL shows on Databricks"
+                               : "use a local path, or an s3://, s3a://, abfss://, az:// or gs:// URI");
+}
+
+bool IsName(std::string_view text) {
+  return !text.empty() &&
+         Lower(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_$") == std::string::npos;
+}
+
+bool IsSigned(std::string_view location) {
+  const auto mark = location.find('?');
+  const std::string query = mark == std::string_view::npos ? "" : Lower(location.substr(mark));
+  return query.find("sig=") != std::string::npos || query.find("signature=") != std::string::npos;
+}
+
+}  // namespace
+
+BucketAddress AddressOf(std::string_view location) {
+  const std::string scheme = Lower(SchemeOf(location));
+  BucketAddress address{.cloud = CloudOf(scheme)};
+  const std::size_t authority = scheme.size() + 3;
+  if (location.substr(scheme.size()).starts_with("://")) {
+    address.root = location.substr(0, location.find('/', authority));
+    address.name = address.root.substr(authority);
+  }
+  const auto at = address.name.find('@');
+  const bool has_host = address.cloud == Cloud::kAzure && at != std::string::npos;
+  if (has_host) {
+    address.host = Lower(address.name.substr(at + 1));
+    address.name.resize(at);
+  }
+  if (!IsName(address.name) || (has_host && !IsName(address.host)) || IsSigned(location)) {
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        Format("the {}: location holds credentials, or names no valid bucket", scheme),
+        Format("write {}://{}/path, and give credentials through the environment or --storage-option", scheme,
+               scheme.starts_with("abfs") ? "container@account.dfs.core.windows.net" : "bucket"));
+  }
+  return address;
+}
+
+}  // namespace upriver

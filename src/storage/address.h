@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace upriver {
+
+enum class Cloud { kS3, kAzure, kGcs };
+
+/// The bucket or container of a remote location.
+struct BucketAddress {
+  Cloud cloud;
+  std::string root;  ///< scheme://authority, as it was written.
+  std::string name;
+  std::string host;  ///< Only for Azure's container@account.dfs.core.windows.net.
+};
+
+/// Throws for a scheme that no store serves, and for a location that holds credentials, without repeating it.
+BucketAddress AddressOf(std::string_view location);
+
+}  // namespace upriver

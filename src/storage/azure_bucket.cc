@@ -1,0 +1,249 @@
+#include <algorithm>
+#include <array>
+#include <azure/core/base64.hpp>
+#include <azure/core/http/curl_transport.hpp>
+#include <azure/identity/client_secret_credential.hpp>
+#include <azure/identity/default_azure_credential.hpp>
+#include <azure/storage/blobs/blob_batch.hpp>
+#include <azure/storage/blobs/blob_container_client.hpp>
+#include <azure/storage/blobs/block_blob_client.hpp>
+#include <azure/storage/common/storage_exception.hpp>
+
+#include "base/text.h"
+#include "storage/bucket.h"
+
+namespace upriver {
+namespace {
+
+namespace blobs = Azure::Storage::Blobs;
+namespace credentials = Azure::Core::Credentials;
+
+/// Runs `call` and translates the SDK's exceptions.
+template <typename Call>
+auto Send(const Call& call) {
+  try {
+    return call();
+  } catch (const Azure::Core::RequestFailedException& error) {
+    int status = static_cast<int>(error.StatusCode);
+    // Azure has other uses for 412, and says this with 409 when it can.
+    if (status == kHttpExists && error.ErrorCode != "ConditionNotMet") status = kHttpForbidden;
+    if (error.ErrorCode == "BlobAlreadyExists") status = kHttpExists;
+    throw RequestFailure(status, error.Message.empty() ? error.what() : error.Message);
+  } catch (const credentials::AuthenticationException& error) {
+    throw RequestFailure(kHttpUnauthorized, error.what());
+  } catch (const std::exception& error) {
+    throw RequestFailure(kNotRepeatable, error.what());
+  }
+}
+
+class FixedToken : public credentials::TokenCredential {
+ public:
+  explicit FixedToken(std::string token) : TokenCredential("FixedToken"), token_(std::move(token)) {}
+
+  credentials::AccessToken GetToken(const credentials::TokenRequestContext& /*request*/,
+                                    const Azure::Core::Context& /*context*/) const override {
+    return {token_, std::chrono::system_clock::now() + std::chrono::hours(1)};
+  }
+
+ private:
+  std::string token_;
+};
+
+/// A log may name any host, so credentials go only to Azure's own.
+std::string EndpointOfHost(const std::string& host) {
+  const std::string account = host.substr(0, host.find('.'));
+  for (const char* domain :
+       {"core.windows.net", "core.chinacloudapi.cn", "core.usgovcloudapi.net", "fabric.microsoft.com"}) {
+    const std::string blob_host = Format("{}.blob.{}", account, domain);
+    if (host == blob_host || host == Format("{}.dfs.{}", account, domain)) return "https://" + blob_host;
+  }
+  throw Error(
+      ErrorCode::kInvalidArgument, Format("{} is not an Azure storage host", host),
+      "write container@account.dfs.core.windows.net, or set the storage option azure_storage_endpoint");
+}
+
+std::string ContainerUrl(const BucketAddress& address, const std::string& account, bool is_ours,
+                         const StorageSettings& settings) {
+  const std::string endpoint = settings.Get(Setting::kAzureEndpoint);
+  if (!endpoint.empty() && is_ours) return JoinLocation(endpoint, address.name);
+  if (!endpoint.empty()) {
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("{} is not in the account that the Azure endpoint is set for", address.root),
+                "unset azure_storage_endpoint, or correct azure_storage_account_name");
+  }
+  if (account.empty()) {
+    throw Error(
+        ErrorCode::kInvalidArgument, Format("{} names no storage account", address.root),
+        "set AZURE_STORAGE_ACCOUNT_NAME, or write abfss://container@account.dfs.core.windows.net/path");
+  }
+  return JoinLocation(
+      EndpointOfHost(address.host.empty() ? account + ".blob.core.windows.net" : address.host), address.name);
+}
+
+blobs::BlobContainerClient ClientOf(const BucketAddress& address, const StorageSettings& settings) {
+  const std::string configured = settings.Get(Setting::kAzureAccount);
+  const std::string account =
+      address.host.empty() ? configured : address.host.substr(0, address.host.find('.'));
+  // A key or signature belongs to one account. In any other, only an identity can serve.
+  const bool is_ours = configured.empty() || configured == account;
+  const std::string url = ContainerUrl(address, account, is_ours, settings);
+
+  Azure::Core::Http::CurlTransportOptions transport;
+  transport.CAInfo = settings.Get(Setting::kCaBundle);
+  transport.ConnectionTimeout = kConnectTimeout;
+  transport.NoSignal = true;
+  credentials::TokenCredentialOptions identity;
+  identity.Transport.Transport = std::make_shared<Azure::Core::Http::CurlTransport>(transport);
+  blobs::BlobClientOptions options;
+  options.Transport = identity.Transport;
+  options.Retry.MaxRetries = 0;
+
+  if (settings.IsTrue(Setting::kAzureAnonymous)) return blobs::BlobContainerClient(url, options);
+  if (const auto key = settings.Get(Setting::kAzureKey); !key.empty() && is_ours) {
+    Azure::Core::Convert::Base64Decode(key);  // Throws for a malformed key now, not at each request.
+    return blobs::BlobContainerClient(
+        url, std::make_shared<Azure::Storage::StorageSharedKeyCredential>(account, key), options);
+  }
+  if (const auto sas = settings.Get(Setting::kAzureSas); !sas.empty() && is_ours) {
+    return blobs::BlobContainerClient(url + (sas.starts_with('?') ? "" : "?") + sas, options);
+  }
+  std::shared_ptr<const credentials::TokenCredential> credential;
+  if (const auto token = settings.Get(Setting::kAzureToken); !token.empty()) {
+    credential = std::make_shared<FixedToken>(token);
+  } else if (const auto secret = settings.Get(Setting::kAzureClientSecret); !secret.empty()) {
+    credential = std::make_shared<Azure::Identity::ClientSecretCredential>(
+        settings.Get(Setting::kAzureTenant), settings.Get(Setting::kAzureClient), secret, identity);
+  } else {
+    credential = std::make_shared<Azure::Identity::DefaultAzureCredential>(identity);
+  }
+  return blobs::BlobContainerClient(url, credential, options);
+}
+
+ObjectInfo InfoOf(std::string key, std::int64_t size_bytes, const Azure::DateTime& modified,
+                  const Azure::Storage::Metadata& metadata) {
+  // In an account with a hierarchical namespace, each folder is also a blob.
+  const auto folder = metadata.find("hdi_isfolder");
+  return {std::move(key), size_bytes,
+          std::chrono::floor<Duration>(static_cast<std::chrono::system_clock::time_point>(modified)),
+          folder != metadata.end() && Lower(folder->second) == "true"};
+}
+
+template <typename Response>
+ListPage PageOf(const Response& response) {
+  ListPage page{.next_token = response.NextPageToken.ValueOr("")};
+  for (const blobs::Models::BlobItem& blob : response.Blobs) {
+    page.entries.push_back(
+        InfoOf(blob.Name, blob.BlobSize, blob.Details.LastModified, blob.Details.Metadata));
+  }
+  return page;
+}
+
+Azure::Core::IO::MemoryBodyStream BodyOf(std::string_view bytes) {
+  return Azure::Core::IO::MemoryBodyStream(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+}
+
+template <typename Call>
+void SendDelete(const Call& call) {
+  try {
+    Send(call);
+  } catch (const RequestFailure& failure) {
+    if (failure.status != kHttpNotFound) throw;
+  }
+}
+
+class Blocks : public Multipart {
+ public:
+  explicit Blocks(blobs::BlockBlobClient blob) : blob_(std::move(blob)) {}
+
+  void PutPart(int number, std::string_view bytes) override {
+    const std::string id = Format("{:08}", number);  // Eight digits are valid base64, as an id must be.
+    auto body = BodyOf(bytes);
+    Send([&] { blob_.StageBlock(id, body); });
+    ids_.push_back(id);
+  }
+
+  void Complete() override {
+    Send([&] { blob_.CommitBlockList(ids_); });
+  }
+
+  /// Azure has no such request: it discards blocks that stay uncommitted for a week.
+  void Abort() override {}
+
+ private:
+  blobs::BlockBlobClient blob_;
+  std::vector<std::string> ids_;
+};
+
+class AzureBucket : public Bucket {
+ public:
+  AzureBucket(const BucketAddress& address, const StorageSettings& settings)
+      : container_(ClientOf(address, settings)),
+        has_custom_endpoint_(!settings.Get(Setting::kAzureEndpoint).empty()) {}
+
+  ObjectInfo Head(const std::string& key) override {
+    const auto blob = Send([&] { return container_.GetBlobClient(key).GetProperties().Value; });
+    return InfoOf(key, blob.BlobSize, blob.LastModified, blob.Metadata);
+  }
+
+  std::string Get(const std::string& key, std::optional<ByteRange> range) override {
+    blobs::DownloadBlobOptions options;
+    if (range) options.Range = Azure::Core::Http::HttpRange{range->offset, range->length};
+    return Send([&] {
+      const auto body = container_.GetBlobClient(key).Download(options).Value.BodyStream;
+      std::string bytes(body->Length(), '\0');
+      if (body->ReadToCount(reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()) != bytes.size()) {
+        throw Azure::Core::Http::TransportException("the reply broke off");
+      }
+      return bytes;
+    });
+  }
+
+  /// `start_after` is not passed on. Azure's StartFrom is recent and not the same on all its services, and a
+  /// listing that silently lacks the newest commits would be worse than a slow one.
+  ListPage List(const ListRequest& request) override {
+    blobs::ListBlobsOptions options;
+    options.Include = blobs::Models::ListBlobsIncludeFlags::Metadata;
+    if (!request.prefix.empty()) options.Prefix = request.prefix;
+    if (!request.token.empty()) options.ContinuationToken = request.token;
+    if (request.recursive) return PageOf(Send([&] { return container_.ListBlobs(options); }));
+    const auto response = Send([&] { return container_.ListBlobsByHierarchy("/", options); });
+    ListPage page = PageOf(response);
+    for (const std::string& folder : response.BlobPrefixes) page.entries.push_back({folder});
+    return page;
+  }
+
+  void Put(const std::string& key, std::string_view bytes, bool if_absent) override {
+    blobs::UploadBlockBlobOptions options;
+    if (if_absent) options.AccessConditions.IfNoneMatch = Azure::ETag::Any();
+    auto body = BodyOf(bytes);
+    Send([&] { container_.GetBlockBlobClient(key).Upload(body, options); });
+  }
+
+  std::unique_ptr<Multipart> StartMultipart(const std::string& key) override {
+    return std::make_unique<Blocks>(container_.GetBlockBlobClient(key));
+  }
+
+  void Delete(std::span<const std::string> keys) override {
+    if (keys.size() == 1) return SendDelete([&] { container_.DeleteBlob(keys[0]); });
+    auto batch = container_.CreateBatch();
+    std::vector<Azure::Storage::DeferredResponse<blobs::Models::DeleteBlobResult>> replies;
+    for (const std::string& key : keys) replies.push_back(batch.DeleteBlob(key));
+    Send([&] { container_.SubmitBatch(batch); });
+    for (const auto& reply : replies) SendDelete([&] { reply.GetResponse(); });
+  }
+
+  std::size_t delete_batch() const override { return 256; }
+  bool has_custom_endpoint() const override { return has_custom_endpoint_; }
+
+ private:
+  blobs::BlobContainerClient container_;
+  bool has_custom_endpoint_;
+};
+
+}  // namespace
+
+std::unique_ptr<Bucket> MakeAzureBucket(const BucketAddress& address, const StorageSettings& settings) {
+  return std::make_unique<AzureBucket>(address, settings);
+}
+
+}  // namespace upriver

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/address.h"
+#include "storage/settings.h"
+#include "storage/store.h"
+
+// What differs between the clouds. Each call is one attempt at one request: the SDKs' own retries are off, as
+// only the caller can tell what a lost reply means. object_store.cc makes a `Store` of it.
+
+namespace upriver {
+
+/// The HTTP statuses that a caller acts on. A cloud that says the same with another status is translated.
+enum HttpStatus : int {
+  kNoReply = 0,
+  kHttpUnauthorized = 401,
+  kHttpForbidden = 403,
+  kHttpNotFound = 404,
+  kHttpTimeout = 408,
+  kHttpExists = 412,
+  kHttpPastTheEnd = 416,
+  kHttpTryLater = 429,
+  kHttpNotImplemented = 501,
+  kHttpUnavailable = 503,
+  kHttpFull = 507,
+  kNotRepeatable = 599,  ///< Ours: a failure that sending the request again cannot mend.
+};
+
+struct RequestFailure : std::runtime_error {
+  RequestFailure(int http_status, const std::string& detail)
+      : std::runtime_error(detail), status(http_status) {}
+  int status;
+};
+
+struct ByteRange {
+  std::int64_t offset = 0;
+  std::int64_t length = 0;  ///< Never zero.
+};
+
+struct ListRequest {
+  std::string prefix;
+  std::string start_after;  ///< A key, or empty. A cloud may ignore it.
+  bool recursive = false;
+  std::string token;  ///< Empty for the first page.
+};
+
+struct ListPage {
+  std::vector<ObjectInfo> entries;  ///< Named by whole keys. A folder's may end in a slash.
+  std::string next_token;           ///< Empty after the last page.
+};
+
+/// An object sent in parts, one at a time and in order. A call that failed may be repeated.
+class Multipart {
+ public:
+  virtual ~Multipart() = default;
+  /// Numbers start at 1.
+  virtual void PutPart(int number, std::string_view bytes) = 0;
+  virtual void Complete() = 0;
+  virtual void Abort() = 0;
+};
+
+/// Thread-safe. Calls throw `RequestFailure`, also for an absent key.
+class Bucket {
+ public:
+  virtual ~Bucket() = default;
+
+  virtual ObjectInfo Head(const std::string& key) = 0;
+  virtual std::string Get(const std::string& key, std::optional<ByteRange> range) = 0;
+  virtual ListPage List(const ListRequest& request) = 0;
+  virtual void Put(const std::string& key, std::string_view bytes, bool if_absent) = 0;
+  virtual std::unique_ptr<Multipart> StartMultipart(const std::string& key) = 0;
+  /// At most `delete_batch` keys, of which any may be absent.
+  virtual void Delete(std::span<const std::string> keys) = 0;
+
+  virtual std::size_t delete_batch() const = 0;
+  /// False for the cloud's own service, which is known to honour `if_absent`.
+  virtual bool has_custom_endpoint() const = 0;
+};
+
+/// Requests in flight to one bucket.
+constexpr int kRemoteRequests = 32;
+constexpr std::chrono::seconds kConnectTimeout{10};
+/// How long a transfer may make no progress.
+constexpr std::chrono::seconds kStallTimeout{60};
+
+// These make no request.
+std::unique_ptr<Bucket> MakeS3Bucket(const BucketAddress& address, const StorageSettings& settings);
+std::unique_ptr<Bucket> MakeAzureBucket(const BucketAddress& address, const StorageSettings& settings);
+std::unique_ptr<Bucket> MakeGcsBucket(const BucketAddress& address, const StorageSettings& settings);
+
+}  // namespace upriver

@@ -1,0 +1,10 @@
+find_package(AWSSDK REQUIRED COMPONENTS s3)
+find_package(azure-identity-cpp REQUIRED)
+find_package(azure-storage-blobs-cpp REQUIRED)
+find_package(google_cloud_cpp_storage REQUIRED)
+target_link_libraries(upriver_storage PRIVATE
+  ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs google-cloud-cpp::storage)
+
+# These only hand requests to an SDK, whose templates are slow to optimise.
+set_source_files_properties(src/storage/s3_bucket.cc src/storage/azure_bucket.cc src/storage/gcs_bucket.cc
+  PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,151 @@
+#include "storage/object_store.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "storage/object_file.h"
+
+namespace upriver {
+namespace {
+
+bool InEnteredFolders(std::string_view name, const ListOptions& options) {
+  for (auto slash = name.find('/'); slash != std::string_view::npos; slash = name.find('/', slash + 1)) {
+    if (options.enter && !options.enter(name.substr(0, slash))) return false;
+  }
+  return true;
+}
+
+class ObjectStore : public Store {
+ public:
+  explicit ObjectStore(ConnectionPtr connection)
+      : connection_(std::move(connection)), bucket_(connection_->bucket()) {}
+
+  std::optional<ObjectInfo> Stat(const std::string& location) override {
+    const std::string key = connection_->KeyOf(location);
+    std::optional<ObjectInfo> info;
+    if (!key.empty())
+      connection_->Send("examine", location, [&] { info = bucket_.Head(key); }, kHttpNotFound);
+    if (info) info->name = location;
+    return info;
+  }
+
+  std::optional<std::string> Get(const std::string& location) override {
+    const std::string key = connection_->KeyOf(location);
+    std::optional<std::string> bytes;
+    if (!key.empty())
+      connection_->Send("read", location, [&] { bytes = bucket_.Get(key, {}); }, kHttpNotFound);
+    return bytes;
+  }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& location,
+                                                    std::optional<std::int64_t> size_bytes) override {
+    if (size_bytes > 0) return MakeObjectFile(connection_, location, *size_bytes);
+    const auto info = Stat(location);
+    if (!info) throw Error(ErrorCode::kNotFound, Format("{} does not exist", location));
+    return MakeObjectFile(connection_, location, info->size_bytes);
+  }
+
+  std::vector<ObjectInfo> List(const std::string& folder, const ListOptions& options) override {
+    ListRequest request{.prefix = connection_->KeyOf(JoinLocation(folder, "")),
+                        .recursive = options.recursive};
+    if (!options.start_after.empty()) request.start_after = request.prefix + options.start_after;
+    std::vector<ObjectInfo> out;
+    do {
+      ListPage page;
+      connection_->Send("list", folder, [&] { page = bucket_.List(request); });
+      for (ObjectInfo& info : page.entries) {
+        if (!info.name.starts_with(request.prefix)) continue;
+        info.name.erase(0, request.prefix.size());
+        // Hadoop marks a folder with an empty object whose key ends in a slash.
+        if (info.name.ends_with('/')) {
+          info.name.pop_back();
+          info.is_folder = true;
+        }
+        if (info.name <= options.start_after) continue;
+        if (options.recursive && (info.is_folder || !InEnteredFolders(info.name, options))) continue;
+        out.push_back(std::move(info));
+      }
+      request.token = std::move(page.next_token);
+    } while (!request.token.empty());
+    // Azure may give a folder twice: as a prefix, and as the blob that stands for it.
+    const auto identity = [](const ObjectInfo& info) { return std::tie(info.name, info.is_folder); };
+    std::ranges::sort(out, {}, identity);
+    out.erase(std::ranges::unique(out, {}, identity).begin(), out.end());
+    return out;
+  }
+
+  std::unique_ptr<Upload> Create(const std::string& location) override {
+    RequireConditionalCreate(location);
+    return MakeObjectUpload(connection_, location);
+  }
+
+  void Put(const std::string& location, std::string_view bytes) override {
+    const auto upload = Create(location);
+    upload->Append(bytes);
+    upload->Finish();
+  }
+
+  bool PutIfAbsent(const std::string& location, std::string_view bytes) override {
+    RequireConditionalCreate(location);
+    return connection_->SendCreate(location, bytes);
+  }
+
+  void Delete(const std::vector<std::string>& locations) override {
+    const std::size_t batch = bucket_.delete_batch();
+    // Stores count each key of a batch against their limit on requests, so large batches go few at a time.
+    ParallelFor((locations.size() + batch - 1) / batch, batch == 1 ? kRemoteRequests : 3, [&](std::size_t i) {
+      std::vector<std::string> keys;
+      for (std::size_t at = i * batch; at < std::min((i + 1) * batch, locations.size()); ++at) {
+        keys.push_back(connection_->KeyOf(locations[at]));
+      }
+      std::string subject = locations[i * batch];
+      if (keys.size() > 1) subject += " and " + Plural(std::ssize(keys) - 1, "other file");
+      connection_->Send("delete", subject, [&] { bucket_.Delete(keys); });
+    });
+  }
+
+ private:
+  /// A store that ignores the condition would let two writers both win one version, and say nothing. So
+  /// before the first write, a file beside `location`, under a name that every engine ignores, is created
+  /// twice.
+  void RequireConditionalCreate(const std::string& location) {
+    if (!bucket_.has_custom_endpoint()) return;
+    const std::lock_guard lock(mutex_);
+    if (!honours_condition_) {
+      const std::string probe = JoinLocation(ParentOf(location), "." + RandomUuid() + ".tmp");
+      const std::vector<std::string> key = {connection_->KeyOf(probe)};
+      const auto create = [&] {
+        return connection_->Send("write", location, [&] { bucket_.Put(key[0], "probe", true); }, kHttpExists);
+      };
+      honours_condition_ = !create() || !create();
+      try {
+        bucket_.Delete(key);
+      } catch (
+          const RequestFailure&) {  // NOLINT(bugprone-empty-catch): a writer need not be allowed to delete.
+      }
+    }
+    if (*honours_condition_) return;
+    throw Error(
+        ErrorCode::kUnsupported,
+        Format("cannot write {}: the store ignores conditional creates, so two writers could overwrite "
+               "each other's commits",
+               location),
+        "upgrade the store to a version that honours If-None-Match; reading works as it is");
+  }
+
+  ConnectionPtr connection_;
+  Bucket& bucket_;
+  std::mutex mutex_;
+  std::optional<bool> honours_condition_;
+};
+
+}  // namespace
+
+StorePtr MakeObjectStore(const ContextPtr& context, const BucketAddress& address,
+                         const StorageSettings& settings) {
+  return std::make_shared<ObjectStore>(std::make_shared<Connection>(context, address, settings));
+}
+
+}  // namespace upriver

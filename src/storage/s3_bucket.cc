@@ -1,0 +1,252 @@
+#include <aws/core/Aws.h>
+#include <aws/core/auth/AWSCredentialsProviderChain.h>
+#include <aws/core/client/DefaultRetryStrategy.h>
+#include <aws/core/config/EndpointResolver.h>
+#include <aws/core/utils/HashingUtils.h>
+#include <aws/core/utils/stream/PreallocatedStreamBuf.h>
+#include <aws/s3/S3Client.h>
+#include <aws/s3/model/AbortMultipartUploadRequest.h>
+#include <aws/s3/model/CompleteMultipartUploadRequest.h>
+#include <aws/s3/model/CreateMultipartUploadRequest.h>
+#include <aws/s3/model/DeleteObjectsRequest.h>
+#include <aws/s3/model/GetObjectRequest.h>
+#include <aws/s3/model/HeadObjectRequest.h>
+#include <aws/s3/model/ListObjectsV2Request.h>
+#include <aws/s3/model/PutObjectRequest.h>
+#include <aws/s3/model/UploadPartRequest.h>
+
+#include <mutex>
+
+#include "base/text.h"
+#include "storage/bucket.h"
+
+namespace upriver {
+namespace {
+
+namespace model = Aws::S3::Model;
+using Aws::S3::S3Client;
+
+/// The SDK is never shut down: a library cannot know when the process is done with it.
+void StartSdk() {
+  static std::once_flag started;
+  std::call_once(started, [] { Aws::InitAPI({}); });
+}
+
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsOf(const StorageSettings& settings) {
+  if (settings.IsTrue(Setting::kS3Anonymous)) {
+    return std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>();
+  }
+  const std::string id = settings.Get(Setting::kS3KeyId);
+  const std::string secret = settings.Get(Setting::kS3Secret);
+  if (id.empty() && secret.empty()) return std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
+  if (id.empty() || secret.empty()) {
+    throw Error(ErrorCode::kInvalidArgument, "only one of aws_access_key_id and aws_secret_access_key is set",
+                "give both as storage options, or both in the environment");
+  }
+  return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(id, secret,
+                                                                   settings.Get(Setting::kS3SessionToken));
+}
+
+Aws::S3::S3ClientConfiguration ConfigurationOf(const StorageSettings& settings) {
+  // The instance is not asked for a region, as the bucket tells its own.
+  Aws::S3::S3ClientConfiguration config(
+      Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
+  if (const auto region = settings.Get(Setting::kS3Region); !region.empty()) config.region = region;
+  config.endpointOverride = settings.Get(Setting::kS3Endpoint);
+  if (config.endpointOverride.empty()) {
+    config.endpointOverride = Aws::Config::EndpointResolver::EndpointSource("s3", config.profileName);
+  }
+  if (!config.endpointOverride.empty())
+    config.useVirtualAddressing = settings.IsTrue(Setting::kS3VirtualHosted);
+  // Many S3 stores do not understand the newer checksums, which trail the body. All check Content-MD5.
+  config.checksumConfig.requestChecksumCalculation = Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
+  config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
+  config.maxConnections = 2 * kRemoteRequests;
+  config.connectTimeoutMs = Duration(kConnectTimeout).count();
+  config.requestTimeoutMs = Duration(kStallTimeout).count();
+  config.disableExpectHeader = true;
+  config.allowSystemProxy = true;
+  config.caFile = settings.Get(Setting::kCaBundle);
+  return config;
+}
+
+int StatusOf(const Aws::S3::S3Error& error) {
+  const int status = static_cast<int>(error.GetResponseCode());
+  // Two conditional creates of one key overlapped, and this one is to be sent again.
+  if (error.GetExceptionName() == "ConditionalRequestConflict") return kHttpTryLater;
+  if (error.GetExceptionName() == "RequestTimeout") return kHttpTimeout;
+  return status < 300 ? kNoReply : status;  // A reply that began well may break off, or hold an error.
+}
+
+/// A request's body that reads `bytes` in place.
+class Body : public Aws::Utils::Stream::PreallocatedStreamBuf, public std::iostream {
+ public:
+  explicit Body(std::string_view bytes)
+      : PreallocatedStreamBuf(reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data())),
+                              bytes.size()),
+        std::iostream(this) {}
+};
+
+std::string Md5Of(std::string_view bytes) {
+  Body body(bytes);
+  return Aws::Utils::HashingUtils::Base64Encode(Aws::Utils::HashingUtils::CalculateMD5(body));
+}
+
+class S3Bucket : public Bucket {
+ public:
+  S3Bucket(std::string name, const StorageSettings& settings)
+      : name_(std::move(name)),
+        encryption_(settings.Get(Setting::kS3Encryption)),
+        kms_key_(settings.Get(Setting::kS3KmsKey)),
+        credentials_(CredentialsOf(settings)),
+        config_(ConfigurationOf(settings)) {}
+
+  ObjectInfo Head(const std::string& key) override {
+    const auto result = Send(&S3Client::HeadObject, model::HeadObjectRequest().WithKey(key));
+    return {key, result.GetContentLength(), FromMillis(result.GetLastModified().Millis())};
+  }
+
+  std::string Get(const std::string& key, std::optional<ByteRange> range) override {
+    model::GetObjectRequest request;
+    if (range) request.SetRange(Format("bytes={}-{}", range->offset, range->offset + range->length - 1));
+    const auto result = Send(&S3Client::GetObject, request.WithKey(key));
+    std::ostringstream bytes;
+    bytes << result.GetBody().rdbuf();
+    return std::move(bytes).str();
+  }
+
+  ListPage List(const ListRequest& wanted) override {
+    model::ListObjectsV2Request request;
+    if (!wanted.recursive) request.SetDelimiter("/");
+    if (!wanted.start_after.empty()) request.SetStartAfter(wanted.start_after);
+    if (!wanted.token.empty()) request.SetContinuationToken(wanted.token);
+    const auto result = Send(&S3Client::ListObjectsV2, request.WithPrefix(wanted.prefix));
+    ListPage page{.next_token = result.GetIsTruncated() ? result.GetNextContinuationToken() : ""};
+    if (result.GetIsTruncated() && page.next_token.empty()) {
+      throw RequestFailure(kNotRepeatable, "the store cut the listing short and gave no way to continue it");
+    }
+    for (const auto& object : result.GetContents()) {
+      page.entries.push_back(
+          {object.GetKey(), object.GetSize(), FromMillis(object.GetLastModified().Millis())});
+    }
+    for (const auto& folder : result.GetCommonPrefixes()) page.entries.push_back({folder.GetPrefix()});
+    return page;
+  }
+
+  void Put(const std::string& key, std::string_view bytes, bool if_absent) override {
+    auto request = NewObject<model::PutObjectRequest>(key);
+    if (if_absent) request.SetIfNoneMatch("*");
+    request.SetBody(std::make_shared<Body>(bytes));
+    request.SetContentMD5(Md5Of(bytes));
+    Send(&S3Client::PutObject, request);
+  }
+
+  std::unique_ptr<Multipart> StartMultipart(const std::string& key) override {
+    const auto request = NewObject<model::CreateMultipartUploadRequest>(key);
+    return std::make_unique<Parts>(*this, key, Send(&S3Client::CreateMultipartUpload, request).GetUploadId());
+  }
+
+  void Delete(std::span<const std::string> keys) override {
+    model::Delete batch;
+    for (const std::string& key : keys) batch.AddObjects(model::ObjectIdentifier().WithKey(key));
+    model::DeleteObjectsRequest request;
+    request.SetDelete(batch.WithQuiet(true));
+    request.SetAdditionalCustomHeaderValue("content-md5", Md5Of(request.SerializePayload()));
+    const auto result = Send(&S3Client::DeleteObjects, request);
+    for (const model::Error& error : result.GetErrors()) {
+      if (error.GetCode() == "NoSuchKey") continue;
+      throw RequestFailure(error.GetCode() == "AccessDenied" ? kHttpForbidden : kHttpUnavailable,
+                           Format("{}: {}", error.GetKey(), error.GetMessage()));
+    }
+  }
+
+  std::size_t delete_batch() const override { return 1000; }
+  bool has_custom_endpoint() const override { return !config_.endpointOverride.empty(); }
+
+ private:
+  class Parts : public Multipart {
+   public:
+    Parts(S3Bucket& bucket, std::string key, std::string id)
+        : bucket_(bucket), key_(std::move(key)), id_(std::move(id)) {}
+
+    void PutPart(int number, std::string_view bytes) override {
+      model::UploadPartRequest request;
+      request.SetBody(std::make_shared<Body>(bytes));
+      request.SetContentMD5(Md5Of(bytes));
+      const auto result =
+          bucket_.Send(&S3Client::UploadPart, request.WithKey(key_).WithUploadId(id_).WithPartNumber(number));
+      done_.AddParts(model::CompletedPart().WithPartNumber(number).WithETag(result.GetETag()));
+    }
+
+    void Complete() override {
+      bucket_.Send(
+          &S3Client::CompleteMultipartUpload,
+          model::CompleteMultipartUploadRequest().WithKey(key_).WithUploadId(id_).WithMultipartUpload(done_));
+    }
+
+    void Abort() override {
+      bucket_.Send(&S3Client::AbortMultipartUpload,
+                   model::AbortMultipartUploadRequest().WithKey(key_).WithUploadId(id_));
+    }
+
+   private:
+    S3Bucket& bucket_;
+    std::string key_;
+    std::string id_;
+    model::CompletedMultipartUpload done_;
+  };
+
+  template <typename Request>
+  Request NewObject(const std::string& key) const {
+    Request request;
+    request.SetKey(key);
+    request.SetContentType("application/octet-stream");
+    if (!encryption_.empty()) {
+      request.SetServerSideEncryption(
+          model::ServerSideEncryptionMapper::GetServerSideEncryptionForName(encryption_));
+    }
+    if (!kms_key_.empty()) request.SetSSEKMSKeyId(kms_key_);
+    return request;
+  }
+
+  template <typename Result, typename Request>
+  Result Send(Aws::Utils::Outcome<Result, Aws::S3::S3Error> (S3Client::*call)(const Request&) const,
+              Request request) {
+    std::unique_lock lock(mutex_);
+    if (!client_) client_ = std::make_shared<S3Client>(credentials_, nullptr, config_);
+    const auto client = client_;
+    const std::string region = config_.region;
+    lock.unlock();
+
+    auto outcome = (*client.*call)(request.WithBucket(name_));
+    if (outcome.IsSuccess()) return outcome.GetResultWithOwnership();
+    const Aws::S3::S3Error& error = outcome.GetError();
+    const auto home = error.GetResponseHeaders().find("x-amz-bucket-region");
+    const int status = StatusOf(error);
+    if ((status == 301 || status == 400) && home != error.GetResponseHeaders().end() &&
+        home->second != region) {
+      lock.lock();
+      config_.region = home->second;
+      client_.reset();
+      throw RequestFailure(kHttpTryLater, "the bucket is in the region " + home->second);
+    }
+    throw RequestFailure(status, error.GetMessage().empty() ? error.GetExceptionName() : error.GetMessage());
+  }
+
+  std::string name_;
+  std::string encryption_;
+  std::string kms_key_;
+  std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
+  std::mutex mutex_;  ///< Guards the client and its region.
+  Aws::S3::S3ClientConfiguration config_;
+  std::shared_ptr<S3Client> client_;
+};
+
+}  // namespace
+
+std::unique_ptr<Bucket> MakeS3Bucket(const BucketAddress& address, const StorageSettings& settings) {
+  StartSdk();
+  return std::make_unique<S3Bucket>(address.name, settings);
+}
+
+}  // namespace upriver

@@ -17,6 +17,7 @@ namespace {
 
 namespace blobs = Azure::Storage::Blobs;
 namespace credentials = Azure::Core::Credentials;
+namespace http = Azure::Core::Http;
 
 /// Runs `call` and translates the SDK's exceptions.
 template <typename Call>
@@ -32,7 +33,7 @@ auto Send(const Call& call) {
   } catch (const credentials::AuthenticationException& error) {
     throw RequestFailure(kHttpUnauthorized, error.what());
   } catch (const std::exception& error) {
-    throw RequestFailure(kNotRepeatable, error.what());
+    throw RequestFailure(kNoReply, error.what());  // Such as a reply that does not parse.
   }
 }
 
@@ -47,6 +48,40 @@ class FixedToken : public credentials::TokenCredential {
 
  private:
   std::string token_;
+};
+
+/// When a connection drops, the SDK's transport resends a request without rewinding its body, and both sides
+/// then wait for each other. This makes that attempt fail instead.
+class Transport : public http::CurlTransport {
+ public:
+  using CurlTransport::CurlTransport;
+
+  std::unique_ptr<http::RawResponse> Send(http::Request& request,
+                                          const Azure::Core::Context& context) override {
+    if (request.GetBodyStream()->Length() == 0) return CurlTransport::Send(request, context);
+    ReadOnce body(*request.GetBodyStream());
+    http::Request copy(request.GetMethod(), request.GetUrl(), &body);
+    for (const auto& [name, value] : request.GetHeaders()) copy.SetHeader(name, value);
+    return CurlTransport::Send(copy, context);
+  }
+
+ private:
+  class ReadOnce : public Azure::Core::IO::BodyStream {
+   public:
+    explicit ReadOnce(BodyStream& body) : body_(body) {}
+    std::int64_t Length() const override { return body_.Length(); }
+
+   private:
+    std::size_t OnRead(std::uint8_t* out, std::size_t size, const Azure::Core::Context& context) override {
+      if (ended_) throw http::TransportException("the connection dropped");
+      const std::size_t count = body_.Read(out, size, context);
+      ended_ = count == 0;
+      return count;
+    }
+
+    BodyStream& body_;
+    bool ended_ = false;
+  };
 };
 
 /// A log may name any host, so credentials go only to Azure's own.
@@ -88,12 +123,12 @@ blobs::BlobContainerClient ClientOf(const BucketAddress& address, const StorageS
   const bool is_ours = configured.empty() || configured == account;
   const std::string url = ContainerUrl(address, account, is_ours, settings);
 
-  Azure::Core::Http::CurlTransportOptions transport;
+  http::CurlTransportOptions transport;
   transport.CAInfo = settings.Get(Setting::kCaBundle);
   transport.ConnectionTimeout = kConnectTimeout;
   transport.NoSignal = true;
   credentials::TokenCredentialOptions identity;
-  identity.Transport.Transport = std::make_shared<Azure::Core::Http::CurlTransport>(transport);
+  identity.Transport.Transport = std::make_shared<Transport>(transport);
   blobs::BlobClientOptions options;
   options.Transport = identity.Transport;
   options.Retry.MaxRetries = 0;
@@ -187,12 +222,12 @@ class AzureBucket : public Bucket {
 
   std::string Get(const std::string& key, std::optional<ByteRange> range) override {
     blobs::DownloadBlobOptions options;
-    if (range) options.Range = Azure::Core::Http::HttpRange{range->offset, range->length};
+    if (range) options.Range = http::HttpRange{range->offset, range->length};
     return Send([&] {
       const auto body = container_.GetBlobClient(key).Download(options).Value.BodyStream;
       std::string bytes(body->Length(), '\0');
       if (body->ReadToCount(reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()) != bytes.size()) {
-        throw Azure::Core::Http::TransportException("the reply broke off");
+        throw http::TransportException("the reply broke off");
       }
       return bytes;
     });

@@ -99,7 +99,7 @@ class ObjectUpload : public Upload {
     if (in_flight_.valid()) in_flight_.wait();
     try {
       if (multipart_) multipart_->Abort();
-    } catch (const RequestFailure&) {  // NOLINT(bugprone-empty-catch): parts that stay behind are never seen.
+    } catch (const RequestFailure&) {  // NOLINT(bugprone-empty-catch): nobody sees stray parts.
     }
   }
 

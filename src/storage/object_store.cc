@@ -115,15 +115,14 @@ class ObjectStore : public Store {
     const std::lock_guard lock(mutex_);
     if (!honours_condition_) {
       const std::string probe = JoinLocation(ParentOf(location), "." + RandomUuid() + ".tmp");
-      const std::vector<std::string> key = {connection_->KeyOf(probe)};
+      const std::string key = connection_->KeyOf(probe);
       const auto create = [&] {
-        return connection_->Send("write", location, [&] { bucket_.Put(key[0], "probe", true); }, kHttpExists);
+        return connection_->Send("write", location, [&] { bucket_.Put(key, "probe", true); }, kHttpExists);
       };
       honours_condition_ = !create() || !create();
       try {
-        bucket_.Delete(key);
-      } catch (
-          const RequestFailure&) {  // NOLINT(bugprone-empty-catch): a writer need not be allowed to delete.
+        Delete({probe});
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a writer may lack the right to delete.
       }
     }
     if (*honours_condition_) return;

@@ -29,9 +29,14 @@ dependencies:
   - zlib
   - inja
   - tzdata
-  # Python, for tests
+  # Python
   - python 3.12.*
   - pyarrow-core 23.0.1.*
+  - nanobind
+  - scikit-build-core
+  - pip
+  - pandas
+  - polars
   # Checks
   - gtest
   - pytest

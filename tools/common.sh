@@ -47,7 +47,7 @@ activate() {
 }
 
 configure() {
-  [ -f "$build_dir/build.ninja" ] || cmake -S "$root" --preset "$preset" --log-level=WARNING -Wno-dev >&2
+  [ -f "$build_dir/build.ninja" ] || cmake -S "$root" --preset "$preset" --log-level=WARNING -Wno-author >&2
 }
 
 # build TARGET...

@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/time.h"
+#include "dialect/cursor.h"
 #include "protocol/schema.h"
 
 // Spark SQL text to DuckDB text. What cannot be given Spark's answer is refused with an `Error`.
@@ -39,6 +41,8 @@ struct TranslateOptions {
   /// Gives the DuckDB text of a relation, such as `upriver_scan(3)` or `(SELECT ...)`, without an alias.
   /// If unset, as for the expressions stored in a table, subqueries are refused.
   std::function<std::string(const TableReference&)> resolve;
+  /// What each `:name` stands for: a constant DuckDB expression.
+  std::map<std::string, std::string> parameters;
 };
 
 std::string TranslateQuery(std::string_view query, const TranslateOptions& options);
@@ -46,6 +50,26 @@ std::string TranslateQuery(std::string_view query, const TranslateOptions& optio
 std::string TranslateExpression(std::string_view expression, const TranslateOptions& options);
 /// The column references in an expression, each as its dotted parts.
 std::vector<std::vector<std::string>> ColumnReferences(std::string_view expression);
+
+// For a statement's parser. Each consumes one construct and stops at the first token that cannot continue it.
+
+bool AtQuery(const Cursor& cursor);
+/// These check the syntax and give the source text, to be translated when the statement runs.
+std::string_view TakeQueryText(Cursor& cursor);
+std::string_view TakeExpressionText(Cursor& cursor);
+/// One item of a FROM clause with its alias, such as the source of a MERGE.
+std::string_view TakeRelationText(Cursor& cursor);
+/// A name or a quoted path, then `@v3`, `[FOR] VERSION AS OF` or `[FOR] TIMESTAMP AS OF` if there is one.
+TableReference TakeTableReference(Cursor& cursor, const TranslateOptions& options);
+/// Only the AS OF clause. False, with nothing consumed, if none follows.
+bool TakeAsOf(Cursor& cursor, const TranslateOptions& options, TableReference& table);
+
+/// A type, as a field without a name: CHAR(n) and VARCHAR(n) are strings with `kCharVarcharKey` in the
+/// metadata.
+Field TakeType(Cursor& cursor);
+
+/// Rewrites the message of a DuckDB error so that it shows none of the translated text.
+std::string UserMessage(std::string_view duckdb_message);
 
 std::string QuoteIdentifier(std::string_view name);
 std::string QuoteString(std::string_view text);

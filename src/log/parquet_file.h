@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/stream.h"
+#include "protocol/predicate.h"
+#include "protocol/properties.h"
+#include "storage/store.h"
+
+namespace parquet {
+class FileMetaData;
+namespace arrow {
+struct SchemaField;
+struct SchemaManifest;
+}  // namespace arrow
+}  // namespace parquet
+
+namespace upriver {
+
+/// A Parquet file as any engine wrote it, read as Delta types. Thread-safe. Damage throws kCorrupt, naming
+/// it.
+class ParquetFile {
+ public:
+  ParquetFile(Store& store, std::string location, std::optional<std::int64_t> size_bytes);
+
+  int row_groups() const;
+  std::int64_t rows() const;
+  std::int64_t RowsIn(int row_group) const;
+  /// The file's own columns, INT96 as `timestamp`.
+  Type Schema() const;
+
+  /// One row group as `ToArrowSchema(wanted)`, reading only the leaves that `wanted` has. Batches hold
+  /// `batch_rows` rows, or by default a few megabytes.
+  Stream Read(int row_group, const Type& wanted, ColumnMapping mapping, std::int64_t batch_rows = 0) const;
+
+  /// What the footer says of a primitive column, given as the fields along its path.
+  Bounds BoundsOf(int row_group, const std::vector<const Field*>& path, ColumnMapping mapping) const;
+  /// How many values at most, NULLs aside, the row group has under this path of names. Zero if it is absent.
+  std::int64_t ValuesUnder(int row_group, const std::vector<std::string>& path) const;
+
+ private:
+  const parquet::arrow::SchemaField* Find(const std::vector<const Field*>& path, ColumnMapping mapping) const;
+
+  std::string location_;
+  std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  std::shared_ptr<parquet::FileMetaData> footer_;
+  std::shared_ptr<parquet::arrow::SchemaManifest> manifest_;
+};
+
+}  // namespace upriver

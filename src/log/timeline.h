@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "log/delta_log.h"
+
+namespace upriver {
+
+/// When each surviving commit happened: the one clock of history, time travel and the change feed.
+/// Times rise strictly with versions. It reads a few commits, not all, unless the recorded clock is in force.
+/// Not thread-safe.
+class Timeline {
+ public:
+  /// Throws if there is no table.
+  explicit Timeline(DeltaLog log);
+
+  /// The listing that it was made from, with sizes and times.
+  const LogListing& listing() const { return listing_; }
+
+  /// Reads these commits together, so that later calls need no request.
+  void Prefetch(Version first, Version last);
+  /// Nothing for a commit that has none, or is damaged, which is warned of.
+  const std::optional<CommitInfo>& InfoOf(Version version);
+
+  /// Nothing if the version's commit file is gone.
+  std::optional<Time> TimeOf(Version version);
+  std::optional<Version> AtOrBefore(Time time);
+  std::optional<Version> AtOrAfter(Time time);
+
+ private:
+  void FindInCommitTimestamps();
+  bool LooksCopied();
+  void UseRecordedTimes();
+  Time TimeAt(std::size_t index);
+  /// How many commits are at or before `time`.
+  std::size_t CountUpTo(Time time);
+  void Fetch(const std::vector<Version>& versions);
+
+  DeltaLog log_;
+  LogListing listing_;
+  std::map<Version, std::optional<CommitInfo>> infos_;
+  /// The times of the first commits: all of them, or those from before in-commit timestamps.
+  std::vector<Time> times_;
+};
+
+}  // namespace upriver

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "log/table_state.h"
+
+// In both, `action` completes "cannot ...".
+
+namespace upriver {
+
+/// Throws kDenied if the table lists the users who may restore, revert or vacuum, and this one is not among
+/// them.
+void RequireListedUser(const TableState& latest, std::string_view action);
+
+/// Throws kConflict if a vacuum has announced itself, at or before this version, and has not ended. Whoever
+/// revives old files calls this, then checks that they exist, then commits the very next version.
+void RequireNoVacuum(const TableState& latest, std::string_view action);
+
+}  // namespace upriver

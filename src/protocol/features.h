@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "protocol/actions.h"
+#include "protocol/schema.h"
+
+namespace upriver {
+
+/// From these versions on, a protocol lists its features instead of implying them.
+constexpr int kReaderFeaturesVersion = 3;
+constexpr int kWriterFeaturesVersion = 7;
+
+/// Every feature that the protocol lists or implies. A supported feature need not be in use.
+std::set<std::string> FeaturesOf(const Protocol& protocol);
+bool Supports(const Protocol& protocol, const std::string& feature);
+
+/// The one gate: these throw kUnsupported, naming what we lack. Writing includes checkpoints and vacuum.
+void RequireReadable(const Protocol& protocol, std::string_view location);
+void RequireWritable(const Protocol& protocol, std::string_view location);
+
+/// The least upgrade that supports `feature`, named in any letter case. It stays with legacy versions where
+/// it can, as more engines write those.
+Protocol WithFeature(Protocol protocol, std::string_view feature);
+/// The least upgrade that supports all that this schema and these properties use.
+Protocol WithFeaturesUsedBy(Protocol protocol, const Type& schema, const Properties& properties);
+/// The higher versions and the union of the features.
+Protocol MergeProtocols(const Protocol& a, const Protocol& b);
+
+}  // namespace upriver

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/actions.h"
+#include "protocol/predicate.h"
+#include "protocol/table_definition.h"
+
+namespace upriver {
+
+/// The rows stored in a file, those that its deletion vector hides included, if its statistics say.
+std::optional<std::int64_t> StoredRows(std::string_view stats);
+/// The statistics of a file that gains a deletion vector: its bounds are no longer tight. `hidden_rows`
+/// were hidden before.
+std::string LoosenStatistics(std::string_view stats, std::int64_t stored_rows, std::int64_t hidden_rows);
+/// The statistics with a row count, which row tracking needs.
+std::string WithStoredRows(std::string_view stats, std::int64_t stored_rows);
+
+/// The shape of a checkpoint's `stats_parsed` for this table, under physical names.
+Type StatisticsType(const TableDefinition& table);
+
+/// Decides from the log alone whether a file may hold a matching row. Thread-safe.
+class FileFilter {
+ public:
+  using PartitionLookup = std::function<std::optional<std::string_view>(std::string_view physical_name)>;
+
+  FileFilter(const TableDefinition& table, Predicate predicate);
+
+  bool needs_statistics() const;
+  bool MayMatch(std::string_view stats, const PartitionLookup& partition_value) const;
+  bool MayMatch(const DataFile& file) const;
+
+ private:
+  struct Column {
+    std::vector<std::string> logical;
+    std::vector<std::string> physical;
+    Field field;
+    bool is_partition = false;
+  };
+
+  Predicate predicate_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace upriver

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/table_definition.h"
+
+// Every definition that we make passes through here, which checks it, gives new columns their mapping ids and
+// physical names, and upgrades the protocol no further than it needs.
+
+namespace upriver {
+
+struct TableSpec {
+  Type schema;
+  std::vector<std::string> partition_by;
+  Properties properties;  ///< As the user typed them.
+  std::optional<std::string> description;
+};
+
+/// A new table's definition, or that of one that replaces `previous` and keeps its id and protocol.
+DefinitionPtr Define(const TableSpec& spec, Time now, const TableDefinition* previous = nullptr);
+
+/// Sets properties as the user typed them, `delta.feature.*` and the protocol versions included.
+DefinitionPtr WithProperties(const TableDefinition& table, const Properties& typed);
+/// With metadata that the caller edited: schema, constraints, description, properties removed. Whether
+/// existing files still fit is for the caller to judge.
+DefinitionPtr WithMetadata(const TableDefinition& table, Metadata metadata);
+
+/// The table's schema followed by the fields, at any depth, that only `incoming` has.
+Type MergeSchemas(const Type& table, const Type& incoming);
+/// The highest column mapping id in the schema or on record.
+std::int64_t MaxColumnId(const TableDefinition& table);
+
+}  // namespace upriver

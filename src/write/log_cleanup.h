@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+#include "log/table_state.h"
+
+namespace upriver {
+
+/// Deletes the log files that neither a retained nor a tagged version needs, unless the table turns that off.
+/// Follows each checkpoint but a restore's. Gives the number of files deleted.
+std::int64_t CleanLog(const TableState& latest);
+
+}  // namespace upriver

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "log/table_state.h"
+#include "protocol/json_object.h"
+
+namespace upriver {
+
+using Metrics = std::vector<std::pair<std::string, std::int64_t>>;
+
+/// What history shows of a commit, in Spark's words. Lists and maps among the parameters go as JSON inside a
+/// string: `parameters.Add("partitionBy", ListJson(names))`.
+struct Operation {
+  std::string name;
+  JsonObject parameters;
+  Metrics metrics;
+};
+
+/// The one way to change a table: collects actions and what was read to make them, then commits atomically.
+/// New data files must be durable before `Commit`. Not thread-safe.
+class Transaction {
+ public:
+  /// A change to `read`, which should be the latest version; or, if that is null, the table's creation.
+  /// Refuses in read-only mode, and tables with features that we cannot write.
+  Transaction(DeltaLog log, StatePtr read);
+
+  const DeltaLog& log() const { return log_; }
+  const StatePtr& read() const { return read_; }
+  /// As the commit will leave it.
+  const DefinitionPtr& definition() const { return definition_; }
+  /// The commit will hold whichever of the protocol and metadata differ from those read.
+  void Define(DefinitionPtr definition);
+
+  /// Records that the change depends on the rows matching `predicate`, and gives the files that may hold one.
+  std::vector<DataFile> ReadFiles(const Predicate& predicate = {});
+  /// Records that the change depends on all of the table.
+  void ReadWholeTable() { read_whole_table_ = true; }
+  /// The last batch that an application committed. A commit by it meanwhile becomes a conflict.
+  std::optional<std::int64_t> ReadBatch(const std::string& app_id);
+
+  void Add(DataFile file) { actions_.adds.push_back(std::move(file)); }
+  /// Takes the file as its add describes it.
+  void Remove(DataFile file, bool data_change = true);
+  void AddChangeFile(DataFile file) { actions_.change_files.push_back(std::move(file)); }
+  void SetDomain(Domain domain) { actions_.domains.push_back(std::move(domain)); }
+  void SetBatch(const std::string& app_id, std::int64_t batch);
+  const Actions& actions() const { return actions_; }
+
+  /// For a commit that brings back old files: any other commit is a conflict, so that no vacuum can start
+  /// between the check that the files exist and the commit.
+  void ForbidRetry() { may_retry_ = false; }
+  /// For RESTORE and CLONE, as in Spark: no retry, protocol and metadata always written, `delta.appendOnly`
+  /// not enforced, and a checkpoint afterwards, but never a log cleanup.
+  void ReplaceState();
+
+  /// Commits, retrying past commits that do not conflict, and checkpoints at the table's interval. Throws
+  /// kConflict naming the winner if nothing was committed, and kCommitUnknown if it cannot tell.
+  Version Commit(const Operation& operation);
+
+ private:
+  friend class ConflictCheck;
+
+  void Validate() const;
+  bool IsBlindAppend() const;
+  std::string Isolation() const;
+  std::string CommitInfoJson(const Operation& operation, std::optional<Time> in_commit_timestamp) const;
+  void AfterCommit(Version version) const;
+
+  DeltaLog log_;
+  StatePtr read_;
+  DefinitionPtr definition_;
+  Actions actions_;
+  std::vector<Predicate> read_predicates_;
+  std::set<std::string> read_paths_;
+  std::set<std::string> read_apps_;
+  bool read_whole_table_ = false;
+  bool may_retry_ = true;
+  bool replaces_state_ = false;
+};
+
+}  // namespace upriver

@@ -12,7 +12,8 @@
 #include "dialect/cursor.h"
 #include "protocol/schema.h"
 
-// Spark SQL text to DuckDB text. What cannot be given Spark's answer is refused with an `Error`.
+// Spark SQL text to DuckDB text. Spark's answers depend on types, so names and types are resolved here.
+// What cannot be given Spark's answer is refused with an `Error`.
 
 namespace upriver {
 
@@ -35,19 +36,37 @@ struct TableReference {
   std::vector<Argument> arguments;
 };
 
+struct DescribedColumn {
+  std::string name;
+  std::string type;  ///< In DuckDB's spelling.
+};
+
+/// A relation that an expression may refer to, such as the target of an UPDATE.
+struct InputRelation {
+  Type columns;
+  /// How the user may qualify a column: an alias, or a table's dotted name, of which any tail will do.
+  std::vector<std::string> name;
+  /// Its alias in the DuckDB query that the result goes into. If empty, columns are left unqualified.
+  std::string alias;
+};
+
 struct TranslateOptions {
   /// What `now()` and its relatives give, fixed once per statement.
   Time now;
   /// Gives the DuckDB text of a relation, such as `upriver_scan(3)` or `(SELECT ...)`, without an alias.
   /// If unset, as for the expressions stored in a table, subqueries are refused.
   std::function<std::string(const TableReference&)> resolve;
+  /// Gives the rows of DuckDB's `DESCRIBE <query>`. Set it whenever `resolve` or `parameters` is set.
+  std::function<std::vector<DescribedColumn>(const std::string& query)> describe;
   /// What each `:name` stands for: a constant DuckDB expression.
   std::map<std::string, std::string> parameters;
 };
 
 std::string TranslateQuery(std::string_view query, const TranslateOptions& options);
-/// Exactly one scalar expression. The result is safe to splice anywhere that an operand may stand.
-std::string TranslateExpression(std::string_view expression, const TranslateOptions& options);
+/// Exactly one scalar expression. The result is safe to splice anywhere that an operand may stand. With `as`,
+/// it is converted as for a column of that type; a condition is `Type{Type::kBoolean}`.
+std::string TranslateExpression(std::string_view expression, const std::vector<InputRelation>& inputs,
+                                const TranslateOptions& options, const std::optional<Type>& as = {});
 /// The column references in an expression, each as its dotted parts.
 std::vector<std::vector<std::string>> ColumnReferences(std::string_view expression);
 
@@ -74,8 +93,8 @@ std::string UserMessage(std::string_view duckdb_message);
 std::string QuoteIdentifier(std::string_view name);
 std::string QuoteString(std::string_view text);
 std::string DuckDbType(const Type& type);
-/// Spark's CAST of a DuckDB expression of any type.
-std::string CastTo(const std::string& expression, const Type& type);
+/// Spark's CAST of a DuckDB expression. Structs convert by position.
+std::string CastTo(const std::string& expression, const Type& from, const Type& to);
 
 /// A macro that translated text relies on.
 struct MacroDefinition {

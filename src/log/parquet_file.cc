@@ -1,6 +1,7 @@
 #include "log/parquet_file.h"
 
 #include <arrow/io/interfaces.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>

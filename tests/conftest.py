@@ -1,0 +1,15 @@
+import pytest
+
+from harness import Upriver, unpack_corpus_table
+
+
+@pytest.fixture
+def upriver(tmp_path):
+    """Runs $UPRIVER_BIN in the test's own folder."""
+    return Upriver(tmp_path)
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    """Gives a private copy of the corpus table of that name. Skips the test where there is no corpus."""
+    return lambda name: unpack_corpus_table(name, tmp_path)

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/arguments.h"
+#include "cli/console.h"
+#include "cli/output.h"
+#include "upriver/session.h"
+
+namespace upriver::cli {
+
+enum ExitCode { kDone = 0, kFailed = 1, kBadUsage = 2, kConflict = 3 };
+
+/// What a command works with.
+struct Invocation {
+  const Arguments& arguments;
+  const Session& session;
+  Output& output;
+  Console& console;
+  ExitCode exit_code = kDone;
+
+  Table table() const { return session.Open(arguments.Text("TABLE")); }
+};
+
+struct Command {
+  std::string_view name;  ///< One word, or two as in "tag add".
+  std::string_view summary;
+  std::vector<Parameter> parameters;
+  std::vector<std::string_view> examples;  ///< What follows "upriver".
+  void (*run)(Invocation&);
+  /// The format of a command whose result is not a table.
+  std::string_view fixed_format = {};
+};
+
+struct CommandGroup {
+  std::string_view title;
+  std::vector<Command> commands;
+};
+
+CommandGroup ReadCommands();
+CommandGroup InvestigateCommands();
+CommandGroup ChangeCommands();
+CommandGroup KeepCommands();
+CommandGroup GeneralCommands();
+
+inline constexpr Parameter kTable{"TABLE", "", "A path, a URI or a name", Parameter::kRequired};
+inline constexpr Parameter kAt{"--at", "REF", "The version; by default the latest"};
+inline constexpr Parameter kDryRun{"--dry-run", "", "Show what would be done, and change nothing"};
+
+/// Runs the command that `words` spell, the program's name left out. `screen` stands in for standard
+/// output's.
+ExitCode RunCommandLine(std::vector<std::string> words, Console& console, std::optional<Screen> screen = {});
+
+}  // namespace upriver::cli

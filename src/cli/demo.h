@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace upriver::cli {
+
+/// Builds a table in DIR, or in a new temporary folder, then breaks and repairs it with real command lines.
+void RunDemo(Invocation& call);
+
+}  // namespace upriver::cli

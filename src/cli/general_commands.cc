@@ -1,0 +1,69 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/demo.h"
+#include "cli/interrupt.h"
+#include "cli/shell.h"
+
+namespace upriver::cli {
+namespace {
+
+std::string ReadScript(const std::string& path) {
+  const int file = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  std::string script;
+  std::array<char, 1 << 16> buffer{};
+  ssize_t size = -1;
+  while (file >= 0 && (size = read(file, buffer.data(), buffer.size())) > 0)
+    script.append(buffer.data(), size);
+  const int cause = errno;
+  close(file);
+  ThrowIfInterrupted();
+  if (size < 0) {
+    throw Error(ErrorCode::kNotFound, Format("cannot read {}: {}", path, std::strerror(cause)),
+                "give -f a local file of SQL statements");
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  return script.starts_with(kByteOrderMark) ? script.substr(kByteOrderMark.size()) : script;
+}
+
+void Sql(Invocation& call) {
+  const Arguments& given = call.arguments;
+  given.ForbidBoth("STATEMENTS", "--file");
+  if (!given.Has("STATEMENTS") && !given.Has("--file") && isatty(STDIN_FILENO) != 0) {
+    if (call.output.holds_one_result())
+      throw UsageError("the shell prints only text; give it statements to save");
+    return RunShell(call);
+  }
+  const std::string script = given.Has("STATEMENTS")
+                                 ? given.Text("STATEMENTS")
+                                 : ReadScript(given.Has("--file") ? given.Text("--file") : "-");
+  if (!call.output.holds_one_result()) return RunStatements(call, script);
+  call.output.Print(call.session.Sql(script));
+}
+
+}  // namespace
+
+CommandGroup GeneralCommands() {
+  return {"Start here",
+          {{"demo",
+            "Build a small table, break it, investigate and repair it",
+            {{"DIR", "", "A new or empty folder for the table; by default a temporary one"}},
+            {"demo", "demo ./accounts"},
+            RunDemo,
+            "text"},
+           {"sql",
+            "Run Spark SQL statements, or open a shell",
+            {{"STATEMENTS", "", "Separated by semicolons; with none, stdin or a shell"},
+             {"-f,--file", "FILE", "Read the statements from a file"}},
+            {"sql 'SELECT count(*) FROM delta.`/data/orders` VERSION AS OF 41'",
+             "sql -f month_end.sql -o totals.csv", "sql --warehouse /data/warehouse"},
+            Sql}}};
+}
+
+}  // namespace upriver::cli

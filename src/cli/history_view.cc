@@ -1,0 +1,93 @@
+#include <arrow/array/array_nested.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "base/value_text.h"
+#include "cli/views.h"
+
+namespace upriver::cli {
+namespace {
+
+Properties MapOf(const arrow::RecordBatch& batch, const std::string& column, std::int64_t row) {
+  const auto map = std::dynamic_pointer_cast<arrow::MapArray>(batch.GetColumnByName(column));
+  Properties entries;
+  if (!map || map->IsNull(row)) return entries;
+  for (std::int64_t i = map->value_offset(row); i < map->value_offset(row + 1); ++i) {
+    if (map->items()->IsValid(i)) entries[ValueText(*map->keys(), i, {})] = ValueText(*map->items(), i, {});
+  }
+  return entries;
+}
+
+/// "+3 ~2 -1": rows inserted, updated and deleted, as far as the commit recorded them.
+std::string RowCounts(const Properties& metrics) {
+  constexpr std::array<std::pair<const char*, const char*>, 6> kMetrics = {{{"numTargetRowsInserted", "+"},
+                                                                            {"numInsertedRows", "+"},
+                                                                            {"numTargetRowsUpdated", "~"},
+                                                                            {"numUpdatedRows", "~"},
+                                                                            {"numTargetRowsDeleted", "-"},
+                                                                            {"numDeletedRows", "-"}}};
+  std::vector<std::string> parts;
+  // Operations that rewrite files count the rows that they copy as output too.
+  if (metrics.contains("numOutputRows") && !metrics.contains("numTargetRowsInserted")) {
+    parts.push_back("+" + metrics.at("numOutputRows"));
+  }
+  for (const auto& [name, sign] : kMetrics) {
+    const auto found = metrics.find(name);
+    if (found != metrics.end() && found->second != "0") parts.push_back(sign + found->second);
+  }
+  return Join(parts, " ");
+}
+
+/// The message, then the parameters that say something.
+std::string Details(const std::string& message, const Properties& parameters) {
+  std::vector<std::string> parts;
+  if (!message.empty()) parts.push_back(Format("\"{}\"", message));
+  for (const auto& [name, value] : parameters) {
+    std::string_view text = value;
+    if (text.empty() || text == "[]" || text == "{}" || text == "null" || text == "false") continue;
+    if (name == "mode" && text == "Append") continue;
+    // Lists are JSON inside a string. One plain item reads better without the wrapping.
+    if (text.starts_with("[\"") && text.find_first_of("\"\\", 2) == text.size() - 2) {
+      text = text.substr(2, text.size() - 4);
+    }
+    parts.push_back(Format("{}: {}", name, text));
+  }
+  return Join(parts, "; ");
+}
+
+class HistoryWriter : public ResultWriter {
+ public:
+  explicit HistoryWriter(const Canvas& canvas)
+      : grid_(canvas.sink, canvas.screen,
+              {{.name = "version", .align_right = true},
+               {.name = "timestamp"},
+               {.name = "user", .may_cut = true},
+               {.name = "operation", .may_cut = true},
+               {.name = "rows"},
+               {.name = "details", .may_cut = true}}),
+        zone_(canvas.zone) {}
+
+  void Write(const arrow::RecordBatch& batch) override {
+    for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+      const auto text = [&](const std::string& column) { return TextOf(batch, column, row, zone_); };
+      grid_.Add({GridCell(text("version"), Style::kYellow), GridCell(text("timestamp")),
+                 GridCell(text("userName")), GridCell(text("operation"), Style::kCyan),
+                 GridCell(RowCounts(MapOf(batch, "operationMetrics", row))),
+                 GridCell(Details(text("userMetadata"), MapOf(batch, "operationParameters", row)))});
+    }
+  }
+  void Finish() override { grid_.Finish(); }
+
+ private:
+  Grid grid_;
+  Zone zone_;
+};
+
+}  // namespace
+
+std::unique_ptr<ResultWriter> HistoryView(const Canvas& canvas) {
+  return std::make_unique<HistoryWriter>(canvas);
+}
+
+}  // namespace upriver::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/context.h"
+#include "cli/sink.h"
+#include "cli/views.h"
+
+namespace upriver::cli {
+
+/// The values of `--format`.
+inline constexpr std::string_view kFormats = "table|csv|excel-csv|json|jsonl|parquet|arrow";
+
+struct PrintOptions {
+  View view;            ///< Used on a terminal, unless `--format` was given.
+  bool follow = false;  ///< Each batch goes out as it comes, and Ctrl-C is the result's proper end.
+};
+
+/// What `--format` and `-o` ask for. Constructed before any work, so that a wrong one wastes and changes
+/// nothing.
+class Output {
+ public:
+  /// `screen` stands in for that of the sink.
+  Output(const std::string& format, const std::string& path, ContextPtr context, Console& console,
+         std::optional<Screen> screen = {});
+
+  /// Returns the number of rows, which falls short if the reader of a pipe has left.
+  std::int64_t Print(const Stream& rows, const PrintOptions& options = {});
+  /// Prints what is not a table.
+  void PrintDocument(std::string_view text);
+
+  /// Whether a second result would spoil the first.
+  bool holds_one_result() const;
+  Screen screen() const { return screen_.value_or(sink_.screen()); }
+
+ private:
+  std::unique_ptr<ResultWriter> MakeWriter(const arrow::Schema& schema, const View& view);
+
+  std::string format_;
+  bool format_given_;
+  ArrowLayout arrow_layout_;
+  ContextPtr context_;
+  Sink sink_;
+  std::optional<Screen> screen_;
+  bool printed_ = false;
+};
+
+}  // namespace upriver::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "cli/console.h"
+
+namespace upriver::cli {
+
+/// Where results go: standard output, or a file that replaces the old one only when it is complete.
+/// A write that fails throws. A pipe whose reader has left is no failure: the rest is dropped.
+class Sink {
+ public:
+  /// An empty `path`, or "-", is standard output. Throws now if the file could not be written later.
+  Sink(std::string path, Console& console);
+  /// Deletes a file that was not published.
+  ~Sink();
+  Sink(const Sink&) = delete;
+  Sink& operator=(const Sink&) = delete;
+
+  void Write(std::string_view bytes);
+  void Flush();
+  /// Flushes, and puts the file in its place. Later writes add to it there.
+  void Publish();
+  /// While set, writes are dropped, so that no destructor can give a failed result a valid ending.
+  void set_discarding(bool discarding);
+
+  bool is_standard_output() const { return path_.empty(); }
+  bool reader_left() const { return reader_left_; }
+  Screen screen() const { return Screen::Of(descriptor_); }
+
+ private:
+  void OpenFile();
+  [[noreturn]] void Fail() const;
+
+  std::string path_;
+  Console& console_;
+  std::string target_;     ///< `path_` with links resolved.
+  std::string temporary_;  ///< Empty once published, and for what is not a regular file.
+  int descriptor_;
+  bool is_terminal_ = false;
+  bool reader_left_ = false;
+  bool discarding_ = false;
+  std::string buffer_;
+};
+
+}  // namespace upriver::cli

@@ -1,0 +1,45 @@
+import re
+import shlex
+from decimal import Decimal
+
+
+def balances(upriver, *args):
+    return {row["id"]: (row["city"], row["balance"]) for row in upriver.rows("read", *args)}
+
+
+def test_the_demo_breaks_a_table_and_repairs_it(upriver):
+    text = upriver("demo", "it's here").stdout
+    commands = re.findall(r"(?m)^\$ upriver (\w+)", text)
+    assert [name for name in commands if name not in ("sql", "read")] == [
+        "history",
+        "bisect",
+        "diff",
+        "revert",
+        "restore",
+    ]
+    assert "310.50 -> -189.50" in text
+    assert balances(upriver, "./it's here", "--at", 2)[2] == ("Oslo", Decimal("-189.50"))
+    assert balances(upriver, "./it's here") == {
+        1: ("London", Decimal("1250.00")),
+        2: ("Bergen", Decimal("310.50")),
+        3: ("Lagos", Decimal("87.25")),
+        4: ("Oslo", Decimal("4400.00")),
+        5: ("Quito", Decimal("640.00")),
+    }
+    suggestions = re.findall(r"(?m)^#   upriver (.*)", text)
+    assert suggestions
+    for line in suggestions:
+        upriver(*shlex.split(line))
+
+
+def test_with_no_folder_it_makes_a_temporary_one(upriver):
+    upriver("demo", env={"TMPDIR": str(upriver.folder)})
+    [folder] = upriver.folder.iterdir()
+    assert len(balances(upriver, folder)) == 5
+
+
+def test_it_leaves_a_users_folder_alone(upriver):
+    (upriver.folder / "notes.txt").write_text("mine")
+    for taken in (".", "notes.txt"):
+        assert "not a new or empty" in upriver.fails("demo", taken)
+    assert [path.name for path in upriver.folder.iterdir()] == ["notes.txt"]

@@ -32,6 +32,9 @@ struct Options {
   Clock clock = Clock::kAuto;
   std::string
       warehouse;  ///< The folder of named tables. Empty means $UPRIVER_WAREHOUSE, else ./spark-warehouse.
+  /// In place of the warehouse: thrift://host:port for a Hive metastore, or an http(s) URL for Unity Catalog,
+  /// whose token is $UPRIVER_CATALOG_TOKEN. Empty means $UPRIVER_CATALOG.
+  std::string catalog;
   Properties storage_options;
   int threads = 0;                      ///< Zero means one per core.
   std::int64_t memory_limit_bytes = 0;  ///< Larger work spills to disk. Zero means most of the machine's.
@@ -131,7 +134,8 @@ struct ReportOptions {
 struct VacuumOptions {
   std::optional<std::chrono::milliseconds> retain;  ///< The table's own retention if unset.
   bool dry_run = false;
-  bool force = false;  ///< Allows a `retain` shorter than the table's.
+  bool force = false;   ///< Allows a `retain` shorter than the table's, and unlocks as well.
+  bool unlock = false;  ///< Deletes nothing, and declares each unfinished vacuum or log cleanup dead.
 };
 
 struct VerifyOptions {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "log/delta_log.h"
+
+namespace upriver {
+
+/// Deletes the files in the table's folder that no retained or tagged version needs. Gives `path` and
+/// `size_bytes` of each, and notes how many bytes that frees and which versions it ends.
+Stream Vacuum(const DeltaLog& log, const VacuumOptions& options);
+
+}  // namespace upriver

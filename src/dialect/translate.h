@@ -53,6 +53,8 @@ struct InputRelation {
 struct TranslateOptions {
   /// What `now()` and its relatives give, fixed once per statement.
   Time now;
+  /// The engine's time zone, in which literals that name none are read.
+  Zone zone;
   /// Gives the DuckDB text of a relation, such as `upriver_scan(3)` or `(SELECT ...)`, without an alias.
   /// If unset, as for the expressions stored in a table, subqueries are refused.
   std::function<std::string(const TableReference&)> resolve;

@@ -24,6 +24,8 @@ class Source {
   /// A struct. Batches have its columns in the forms of `ToArrow`.
   virtual const Type& schema() const = 0;
   virtual std::int64_t EstimatedRows() const = 0;
+  /// Whether reading waits on a network, so that more parts than cores should be open at once.
+  virtual bool is_remote() const { return false; }
   /// Parts that hold, in order, at least the rows that match `predicate`. With no columns, batches still
   /// count their rows. Whatever can be known to fail before the first row fails here.
   virtual std::vector<Part> Plan(const std::vector<int>& columns, const Predicate& predicate) const = 0;

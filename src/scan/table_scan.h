@@ -41,6 +41,9 @@ SourcePtr TableSource(StatePtr state);
 /// files exist: see `RequireFiles`. `version` is for the error if one does not.
 SourcePtr FilesSource(DeltaLog log, Version version, ScanShape shape, std::vector<FileRead> files);
 
+/// The files that `TableSource` would read, checked as it checks them, without their statistics.
+std::vector<DataFile> FilesToRead(const TableState& state, const Predicate& predicate);
+
 /// The rows that the file's deletion vector hides.
 RowSet HiddenRows(const DeltaLog& log, const DataFile& file);
 

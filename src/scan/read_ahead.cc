@@ -1,0 +1,129 @@
+#include "scan/read_ahead.h"
+
+#include <arrow/util/byte_size.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+namespace upriver {
+namespace {
+
+class Pipeline {
+ public:
+  Pipeline(std::vector<Source::Part> parts, std::size_t threads, std::int64_t budget_bytes)
+      : parts_(std::move(parts)), threads_(std::min(threads, parts_.size())), budget_bytes_(budget_bytes) {}
+  Pipeline(const Pipeline&) = delete;
+
+  ~Pipeline() {
+    {
+      const std::lock_guard lock(mutex_);
+      stopped_ = true;
+    }
+    room_.notify_all();
+    workers_.clear();
+  }
+
+  Batch Take() {
+    std::unique_lock lock(mutex_);
+    while (workers_.size() < threads_) workers_.emplace_back([this] { Work(); });
+    while (head_ < parts_.size()) {
+      Slot* slot = slots_.empty() ? nullptr : &slots_.front();
+      if (slot != nullptr && !slot->batches.empty()) {
+        auto [batch, bytes] = std::move(slot->batches.front());
+        slot->batches.pop_front();
+        held_bytes_ -= bytes;
+        room_.notify_all();
+        return batch;
+      }
+      if (slot == nullptr || !slot->finished) {
+        ready_.wait(lock);
+        continue;
+      }
+      if (slot->failure) std::rethrow_exception(slot->failure);
+      slots_.pop_front();
+      ++head_;
+      room_.notify_all();
+    }
+    return nullptr;
+  }
+
+ private:
+  /// What has been read of one part.
+  struct Slot {
+    std::deque<std::pair<Batch, std::int64_t>> batches;
+    bool finished = false;
+    std::exception_ptr failure;
+  };
+
+  void Work() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      // Few parts are open at once, so that a reader who stops early has not paid for many.
+      room_.wait(lock, [&] { return stopped_ || slots_.size() < 2 * threads_; });
+      const std::size_t index = head_ + slots_.size();
+      if (stopped_ || index == parts_.size()) return;
+      Slot& slot = slots_.emplace_back();
+      lock.unlock();
+      std::exception_ptr failure;
+      try {
+        Fill(slot, parts_[index]());
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      lock.lock();
+      slot.failure = failure;
+      slot.finished = true;
+      ready_.notify_all();
+    }
+  }
+
+  void Fill(Slot& slot, const Stream& rows) {
+    while (Batch batch = Next(rows)) {
+      const std::int64_t bytes = arrow::util::TotalBufferSize(*batch);
+      std::unique_lock lock(mutex_);
+      slot.batches.emplace_back(std::move(batch), bytes);
+      held_bytes_ += bytes;
+      if (&slot == &slots_.front()) ready_.notify_all();
+      // The first part goes on whatever the others hold, or it could never be finished.
+      room_.wait(lock, [&] {
+        return stopped_ || held_bytes_ < budget_bytes_ ||
+               (&slot == &slots_.front() && slot.batches.size() < 2);
+      });
+      if (stopped_) return;
+    }
+  }
+
+  const std::vector<Source::Part> parts_;
+  const std::size_t threads_;
+  const std::int64_t budget_bytes_;
+
+  std::mutex mutex_;
+  std::condition_variable ready_;
+  std::condition_variable room_;
+  std::size_t head_ = 0;    ///< The part being taken.
+  std::deque<Slot> slots_;  ///< That part and those begun after it.
+  std::int64_t held_bytes_ = 0;
+  bool stopped_ = false;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace
+
+std::function<Batch()> ReadAhead(const ContextPtr& context, std::vector<Source::Part> parts, bool is_remote) {
+  constexpr std::int64_t kMostBytes = 256 << 20;
+  // Each open part holds a row group, so an object store gets fewer threads here than for small requests.
+  constexpr int kRemoteThreads = 8;
+  const std::int64_t limit = context->options().memory_limit_bytes;
+  const auto pipeline = std::make_shared<Pipeline>(
+      std::move(parts), std::max(context->threads(), is_remote ? kRemoteThreads : 1),
+      limit > 0 ? std::min(limit / 8, kMostBytes) : kMostBytes);
+  return [context, pipeline] {
+    context->ThrowIfCancelled();
+    return pipeline->Take();
+  };
+}
+
+}  // namespace upriver

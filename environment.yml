@@ -25,6 +25,7 @@ dependencies:
   - libgoogle-cloud-storage-devel 3.3.*
   - cli11
   - libedit
+  - libiconv
   - libutf8proc
   - zlib
   - inja

@@ -9,8 +9,9 @@ Stream Session::WriteFiles(const std::string& table, const std::vector<std::stri
                            const WriteOptions& options, const InputOptions& input) const {
   state_->context()->RequireWritable("write " + table);
   return state_->WriteTo(table, [&](const Destination& to) {
-    const Type* wanted = to.state && !options.overwrite_schema ? &to.state->definition().schema : nullptr;
-    return upriver::Write(to.table, to.state, ReadInputFiles(state_->context(), files, input, wanted), options);
+    const Type* wanted = to.state && !options.overwrite_schema ? &to.state->definition().schema() : nullptr;
+    return upriver::Write(to.table, to.state, ReadInputFiles(state_->context(), files, input, wanted),
+                          options);
   });
 }
 

@@ -39,7 +39,8 @@ void AddFiles(const std::string& given, std::vector<std::string>& files) {
   std::vector<std::string> found;
   for (const fs::directory_entry& entry : fs::directory_iterator(path, unreadable)) {
     const std::string name = entry.path().filename();
-    if (entry.is_directory(unreadable) && (name.find('=') != std::string::npos || name.find_first_of("._") != 0)) {
+    if (entry.is_directory(unreadable) &&
+        (name.find('=') != std::string::npos || name.find_first_of("._") != 0)) {
       Refuse(path, Format("it holds the folder {}, whose name may be data that its files lack", name),
              "name the files to load");
     }
@@ -113,7 +114,8 @@ std::shared_ptr<input::TextColumn> MakeTextColumns(const ContextPtr& context, co
                                                    const Type* wanted) {
   input::TextRules rules{context, input::DateFormatOf(options.date_format), 0};
   if (!options.decimal.empty() && options.decimal != "." && options.decimal != ",") {
-    throw Error(ErrorCode::kInvalidArgument, Format("--decimal cannot be '{}'", options.decimal), "give . or ,");
+    throw Error(ErrorCode::kInvalidArgument, Format("--decimal cannot be '{}'", options.decimal),
+                "give . or ,");
   }
   rules.allowed = input::kBoolean | input::kYearFirst | (options.decimal != "," ? input::kPoint : 0U) |
                   (options.decimal != "." ? input::kComma : 0U) |
@@ -128,9 +130,10 @@ void Widen(Type& all, const Type& more, const std::string& file) {
   if (all.kind == Type::kVoid || (!all.is_nested() && IsWidening(all, more))) all = more;
   if (all.kind != more.kind) return;
   for (const Field& field : more.fields) {
-    if (
-        std::ranges::count_if(more.fields, [&](const Field& f) { return EqualsIgnoreCase(f.name, field.name); }) > 1) {
-      Refuse(file, Format("it has the column '{}' twice", field.name), "names must differ in more than letter case");
+    if (std::ranges::count_if(more.fields,
+                              [&](const Field& f) { return EqualsIgnoreCase(f.name, field.name); }) > 1) {
+      Refuse(file, Format("it has the column '{}' twice", field.name),
+             "names must differ in more than letter case");
     }
     Field* known = all.Find(field.name);
     Widen((known != nullptr ? *known : all.fields.emplace_back(field)).type, field.type, file);

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "base/context.h"
 #include "base/stream.h"
 #include "protocol/schema.h"
-#include "base/context.h"
 
 namespace upriver {
 

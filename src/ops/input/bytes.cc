@@ -60,7 +60,8 @@ Bytes Map(const std::string& name, const File& file, std::string location = {}) 
   return {name, location, mapping};
 }
 
-/// All that `fill` puts in its chunk, until it puts nothing. The file has no name, so it is never left behind.
+/// All that `fill` puts in its chunk, until it puts nothing. The file has no name, so it is never left
+/// behind.
 Bytes Spool(const Context& context, const std::string& name,
             const std::function<std::size_t(char* chunk)>& fill) {
   const char* folder = std::getenv("TMPDIR");
@@ -141,7 +142,8 @@ Bytes LoadBytes(const Context& context, const std::string& path) {
   Bytes bytes = path != "-" && S_ISREG(about.st_mode) ? Map(name, file, std::filesystem::absolute(path))
                                                       : Spool(context, name, read_chunk);
   if (bytes.view().starts_with("\x1f\x8b")) return Decompress(context, bytes, arrow::Compression::GZIP);
-  if (bytes.view().starts_with("\x28\xb5\x2f\xfd")) return Decompress(context, bytes, arrow::Compression::ZSTD);
+  if (bytes.view().starts_with("\x28\xb5\x2f\xfd"))
+    return Decompress(context, bytes, arrow::Compression::ZSTD);
   return bytes;
 }
 

@@ -67,15 +67,16 @@ class Block {
     syntax.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
       if (IsBlankLine(row.text, delimiter)) return arrow::csv::InvalidRowResult::Skip;
       Refuse(file_.bytes.PlaceOf(row.text.data()),
-             Format("the row has {}, and the header {}", Plural(row.actual_columns, "field"), row.expected_columns),
+             Format("the row has {}, and the header {}", Plural(row.actual_columns, "field"),
+                    row.expected_columns),
              Format("correct the row, and quote a field that holds '{}'; or if the file was misread, give "
                     "--delimiter, or --skip for the lines above the header",
                     delimiter));
     };
     auto parser = std::make_unique<arrow::csv::BlockParser>(
         syntax, static_cast<int>(file_.layout.names.size()), -1, most_rows);
-    Check(is_last_ ? parser->ParseFinal(text_, &size) : parser->Parse(text_, &size), "read " + file_.bytes.name,
-          ErrorCode::kInvalidArgument);
+    Check(is_last_ ? parser->ParseFinal(text_, &size) : parser->Parse(text_, &size),
+          "read " + file_.bytes.name, ErrorCode::kInvalidArgument);
     return parser;
   }
 
@@ -91,7 +92,8 @@ class Block {
   std::string PlaceOf(int row) const {
     std::uint32_t above = 0;
     if (row > 0) Parse(row, above);
-    return file_.bytes.PlaceOf(text_.data() + std::min(text_.size(), text_.find_first_not_of(" \r\n", above)));
+    return file_.bytes.PlaceOf(text_.data() +
+                               std::min(text_.size(), text_.find_first_not_of(" \r\n", above)));
   }
 
   const CsvFile& file_;
@@ -127,7 +129,8 @@ Stream ReadRows(const ContextPtr& context, const std::shared_ptr<const CsvFile>&
       Check(builder->Reserve(block.rows()));
       block.VisitColumn(kept[i], [&](std::string_view text, bool is_null, const Place& place) {
         if (is_null) return Check(builder->AppendNull());
-        IsJsonFor(column, text) ? AppendJson(column, *builder, text, place) : column.Append(*builder, text, place);
+        IsJsonFor(column, text) ? AppendJson(column, *builder, text, place)
+                                : column.Append(*builder, text, place);
       });
       arrays[i] = Unwrap(builder->Finish());
     });

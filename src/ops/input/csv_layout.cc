@@ -92,8 +92,9 @@ Reading ReadWith(char delimiter, std::string_view text, const InputOptions& opti
   if (records.empty()) return reading;
   reading.header = options.skip ? 0 : FindHeader(records, wanted);
   const Record& header = records[reading.header];
-  const auto fitting = std::count_if(records.begin() + static_cast<std::ptrdiff_t>(reading.header), records.end(),
-                                     [&](const Record& row) { return row.cells.size() == header.cells.size(); });
+  const auto fitting =
+      std::count_if(records.begin() + static_cast<std::ptrdiff_t>(reading.header), records.end(),
+                    [&](const Record& row) { return row.cells.size() == header.cells.size(); });
   reading.score = {NamesColumns(header, wanted), header.cells.size() > 1,
                    static_cast<double>(fitting) / static_cast<double>(records.size() - reading.header)};
   return reading;
@@ -157,7 +158,8 @@ CsvLayout FindCsvLayout(const Context& context, const Bytes& bytes, const InputO
   const Record& header = best.records[best.header];
   const std::string place = bytes.PlaceOf(header.text.data());
   if (readings.size() > 1 && header.cells.size() > 1 && readings[1].score == best.score) {
-    Refuse(place, Format("its fields may be separated by '{}' or by '{}'", best.delimiter, readings[1].delimiter),
+    Refuse(place,
+           Format("its fields may be separated by '{}' or by '{}'", best.delimiter, readings[1].delimiter),
            "say which with --delimiter");
   }
   // Years may be names, but a first cell or a fraction or a date is a row that would be lost.

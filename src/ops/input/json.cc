@@ -90,7 +90,8 @@ void Parse(std::string_view json, const Place& place, const Visit& visit) {
     if (!document.at_end()) throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
   } catch (const simdjson::simdjson_error& error) {
     const std::string_view cause = error.what();
-    Refuse(place(), Format("this is not valid JSON:{}", cause.substr(cause.find(':') + 1)), "correct the file");
+    Refuse(place(), Format("this is not valid JSON:{}", cause.substr(cause.find(':') + 1)),
+           "correct the file");
   }
 }
 
@@ -138,7 +139,8 @@ void AppendMembers(TextColumn& column, arrow::StructBuilder& builder, Json value
   for (auto member : value.get_object()) {
     const std::string_view name = member.unescaped_key();
     const std::size_t index = column.Member(name, next);
-    if (std::cmp_greater_equal(index, builder.num_fields())) Refuse(place(), "the file has changed", "try again");
+    if (std::cmp_greater_equal(index, builder.num_fields()))
+      Refuse(place(), "the file has changed", "try again");
     arrow::ArrayBuilder& part = *builder.field_builder(static_cast<int>(index));
     if (part.length() == builder.length()) {
       Refuse(place(), Format("the key '{}' comes twice", name), "keys must differ in more than letter case");
@@ -160,11 +162,13 @@ void Append(TextColumn& column, arrow::ArrayBuilder& builder, Json value, const 
     return text == "null" ? Check(builder.AppendNull()) : column.Append(builder, text, place);
   }
   if (kind == Type::kString) return column.Append(builder, Trim(value.raw_json().value()), place);
-  if (kind == Type::kStruct) return AppendMembers(column, static_cast<arrow::StructBuilder&>(builder), value, place);
+  if (kind == Type::kStruct)
+    return AppendMembers(column, static_cast<arrow::StructBuilder&>(builder), value, place);
   if (kind == Type::kArray) {
     auto& list = static_cast<arrow::ListBuilder&>(builder);
     Check(list.Append());
-    for (auto element : value.get_array()) Append(*column.parts()[0], *list.value_builder(), element.value(), place);
+    for (auto element : value.get_array())
+      Append(*column.parts()[0], *list.value_builder(), element.value(), place);
     return;
   }
   auto& map = static_cast<arrow::MapBuilder&>(builder);

@@ -29,7 +29,8 @@ bool Take(std::string_view& text, std::string_view start) {
   return true;
 }
 
-bool RespellNumber(std::string_view text, std::string_view mark, std::string_view separator, std::string& out) {
+bool RespellNumber(std::string_view text, std::string_view mark, std::string_view separator,
+                   std::string& out) {
   if (Take(text, "-")) {
     out += '-';
   } else {
@@ -42,7 +43,8 @@ bool RespellNumber(std::string_view text, std::string_view mark, std::string_vie
     return text == "NaN" || text == "nan" || text == "Infinity" || text == "inf" || text == "Inf";
   }
   const bool may_group = !first.empty() && first.size() <= 3 && first[0] != '0';
-  while (may_group && !text.empty() && (Take(text, separator) || Take(text, "\u00a0") || Take(text, "\u202f"))) {
+  while (may_group && !text.empty() &&
+         (Take(text, separator) || Take(text, "\u00a0") || Take(text, "\u202f"))) {
     const std::string_view group = TakeDigits(text);
     if (group.size() != 3) return false;
     out += group;
@@ -128,11 +130,12 @@ bool KeepsDigitsAs(std::string_view number) {
   const std::string digits = SignificantDigits(number);
   if (digits.empty()) return true;
   std::array<char, 64> printed{};
-  const auto [end, error] = std::to_chars(printed.begin(), printed.end(), value, std::chars_format::scientific,
-                                          static_cast<int>(digits.size()) - 1);
+  const auto [end, error] = std::to_chars(printed.begin(), printed.end(), value,
+                                          std::chars_format::scientific, static_cast<int>(digits.size()) - 1);
   if (error == std::errc() && SignificantDigits({printed.begin(), end}) == digits) return true;
   // Beside a power of two, the shortest spelling is not always the nearest.
-  const char* shortest = std::to_chars(printed.begin(), printed.end(), value, std::chars_format::scientific).ptr;
+  const char* shortest =
+      std::to_chars(printed.begin(), printed.end(), value, std::chars_format::scientific).ptr;
   return SignificantDigits({printed.cbegin(), shortest}) == digits;
 }
 
@@ -152,15 +155,29 @@ bool Respell(std::string_view text, Spelling spelling, const std::string& date_f
 }
 
 std::string DateFormatOf(const std::string& given) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 17> kPatterns = {
-      {{"yyyy", "%Y"}, {"YYYY", "%Y"}, {"yy", "%y"}, {"MMMM", "%B"}, {"MMM", "%b"}, {"MM", "%m"}, {"M", "%m"},
-       {"dd", "%d"}, {"DD", "%d"}, {"d", "%d"}, {"HH", "%H"}, {"H", "%H"}, {"hh", "%I"}, {"mm", "%M"},
-       {"ss", "%S"}, {"a", "%p"}, {"'", ""}}};
+  constexpr std::array<std::pair<std::string_view, const char*>, 17> kPatterns = {{{"yyyy", "%Y"},
+                                                                                   {"YYYY", "%Y"},
+                                                                                   {"yy", "%y"},
+                                                                                   {"MMMM", "%B"},
+                                                                                   {"MMM", "%b"},
+                                                                                   {"MM", "%m"},
+                                                                                   {"M", "%m"},
+                                                                                   {"dd", "%d"},
+                                                                                   {"DD", "%d"},
+                                                                                   {"d", "%d"},
+                                                                                   {"HH", "%H"},
+                                                                                   {"H", "%H"},
+                                                                                   {"hh", "%I"},
+                                                                                   {"mm", "%M"},
+                                                                                   {"ss", "%S"},
+                                                                                   {"a", "%p"},
+                                                                                   {"'", ""}}};
   std::string format = given;
   if (given.find('%') == std::string::npos) {
     format.clear();
     for (std::string_view rest = given; !rest.empty();) {
-      const auto* found = std::ranges::find_if(kPatterns, [&](const auto& at) { return Take(rest, at.first); });
+      const auto* found =
+          std::ranges::find_if(kPatterns, [&](const auto& at) { return Take(rest, at.first); });
       format += found != kPatterns.end() ? found->second : rest.substr(0, 1);
       if (found == kPatterns.end()) rest.remove_prefix(1);
     }
@@ -170,7 +187,8 @@ std::string DateFormatOf(const std::string& given) {
     if (format.ends_with(ending)) format.resize(format.size() - ending.size());
   }
   const auto has = [&](std::string_view letters) {
-    return std::ranges::any_of(letters, [&](char c) { return format.find(std::string{'%', c}) != std::string::npos; });
+    return std::ranges::any_of(letters,
+                               [&](char c) { return format.find(std::string{'%', c}) != std::string::npos; });
   };
   if (given.empty() || (has("YyFD") && has("mbBFD") && !has("zZ"))) return format;
   throw Error(ErrorCode::kInvalidArgument, Format("--date-format cannot be '{}'", given),

@@ -4,6 +4,7 @@
 #include <arrow/array/builder_decimal.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/util/base64.h>
+#include <arrow/util/decimal.h>
 
 #include <algorithm>
 #include <bit>
@@ -41,12 +42,14 @@ bool IsCode(std::string_view text) {
 
 std::optional<Value> ParseTime(const std::string& text, Type::Kind kind, const Context& context) {
   const std::size_t space = text.find(' ');
-  const std::size_t end = space == std::string::npos ? space : text.find_first_not_of("0123456789:.", space + 1);
+  const std::size_t end =
+      space == std::string::npos ? space : text.find_first_not_of("0123456789:.", space + 1);
   const std::string_view local = std::string_view(text).substr(0, end);
   const std::size_t point = local.find('.');
   if (point != std::string::npos && local.find_first_not_of('0', point + 7) != std::string::npos) return {};
   if (kind != Type::kTimestamp && end != std::string::npos) return {};
-  const auto micros = kind == Type::kTimestamp ? ParseTimestamp(text, context.zone()) : ParseTimestamp(text, {});
+  const auto micros =
+      kind == Type::kTimestamp ? ParseTimestamp(text, context.zone()) : ParseTimestamp(text, {});
   if (!micros || (kind == Type::kDate && *micros % kMicrosPerDay != 0)) return {};
   return Int128{kind == Type::kDate ? *micros / kMicrosPerDay : *micros};
 }
@@ -117,8 +120,8 @@ TextColumn::TextColumn(std::shared_ptr<const TextRules> rules, std::string name,
 }
 
 void TextColumn::AddPart(const std::string& name, const Type* wanted) {
-  parts_.push_back(
-      std::make_unique<TextColumn>(rules_, name, path_.empty() ? name : Format("{}.{}", path_, name), wanted));
+  parts_.push_back(std::make_unique<TextColumn>(rules_, name,
+                                                path_.empty() ? name : Format("{}.{}", path_, name), wanted));
 }
 
 std::size_t TextColumn::Member(std::string_view name, std::size_t likely_index) {
@@ -180,14 +183,17 @@ void TextColumn::Observe(std::string_view text, Origin origin, const Place& plac
     rival_.swap(scratch_);
   }
   // Unless the options say so, "1,5" among commas is as likely a list.
-  if (!wanted_ && origin == Origin::kCsv && possible_ == kComma && (rules_->allowed & kPoint) != 0) possible_ = 0;
-  is_marked_ |= possible_ != before && origin != Origin::kJsonLiteral &&
-                (std::popcount(possible_ & kNumbers) == 1 || std::popcount(possible_ & kDayOrMonthFirst) == 1);
+  if (!wanted_ && origin == Origin::kCsv && possible_ == kComma && (rules_->allowed & kPoint) != 0)
+    possible_ = 0;
+  is_marked_ |=
+      possible_ != before && origin != Origin::kJsonLiteral &&
+      (std::popcount(possible_ & kNumbers) == 1 || std::popcount(possible_ & kDayOrMonthFirst) == 1);
   if (possible_ == 0 && wanted_ && wanted_->kind != Type::kString && wanted_->kind != Type::kBinary) {
     RefuseValue(text, place);
   }
   if (possible_ == 0 && values_seen_ && before != 0) {
-    rules_->context->Note(Format("{}: read as text, as {} is unlike the values above it", Where(place), Quoted(text)));
+    rules_->context->Note(
+        Format("{}: read as text, as {} is unlike the values above it", Where(place), Quoted(text)));
   }
   if (field_.type.is_nested()) field_.type.kind = Type::kString;
   values_seen_ = true;

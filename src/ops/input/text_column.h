@@ -85,7 +85,7 @@ class TextColumn {
   bool values_seen_ = false;
   bool words_seen_ = false;  ///< Those that are NULL unless the column is text.
   bool has_time_ = false;
-  bool is_marked_ = false;  ///< Some value had only one of two rival spellings.
+  bool is_marked_ = false;         ///< Some value had only one of two rival spellings.
   std::array<Extent, 2> extents_;  ///< As kPoint and as kComma.
   std::string doubt_;              ///< Names the first value that two spellings read differently.
   std::string scratch_;

@@ -172,6 +172,11 @@ std::int64_t TargetFileBytes(const Properties& properties) {
   return ParseSize(PropertyOr(properties, kTargetFileSize, "")).value_or(std::int64_t{256} << 20);
 }
 
+bool IsManagedProperty(const std::string& key) {
+  const Known* known = FindKnown(key);
+  return known != nullptr && known->kind == Kind::kManaged;
+}
+
 std::string CanonicalKey(const std::string& key) {
   const Known* known = FindKnown(key);
   return known != nullptr ? known->key : key;

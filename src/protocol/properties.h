@@ -59,6 +59,8 @@ std::int64_t TargetFileBytes(const Properties& properties);
 
 /// Checks a property that a user sets, and gives it as it must be stored.
 std::pair<std::string, std::string> ValidateProperty(const std::string& key, const std::string& value);
+/// Whether the table keeps this property for itself, so that no user may set or unset it.
+bool IsManagedProperty(const std::string& key);
 /// The stored spelling of a key that a user typed in any letter case.
 std::string CanonicalKey(const std::string& key);
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/column_path.h"
 #include "protocol/table_definition.h"
 
 // Every definition that we make passes through here, which checks it, gives new columns their mapping ids and
@@ -16,6 +17,7 @@ struct TableSpec {
   std::vector<std::string> partition_by;
   Properties properties;  ///< As the user typed them.
   std::optional<std::string> description;
+  std::vector<ColumnPath> cluster_by;
 };
 
 /// A new table's definition, or that of one that replaces `previous` and keeps its id and protocol.

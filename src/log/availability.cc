@@ -1,139 +1,32 @@
 #include "log/availability.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "protocol/features.h"
 #include "protocol/file_key.h"
 
 namespace upriver {
-namespace {
-
-/// Follows the live files through consecutive versions.
-class SpanTracker {
- public:
-  SpanTracker(const DeltaLog& log, LogSurvey& survey) : root_(log.root()), survey_(survey) {}
-
-  void Add(const DataFile& file, Version version) {
-    const auto [entry, is_new] = live_.try_emplace(FileKey(file));
-    if (!is_new) return;
-    for (std::string& location : NeededLocations(root_, file)) {
-      entry->second.push_back(survey_.spans.size());
-      survey_.spans.push_back({std::move(location), {version, version}});
-    }
-  }
-
-  void Remove(const DataFile& file, Version version) {
-    const auto entry = live_.extract(FileKey(file));
-    if (!entry) return;
-    for (const std::size_t span : entry.mapped()) {
-      survey_.spans[span].versions.last = version - 1;
-      survey_.spans[span].removed = file.time;
-    }
-  }
-
-  void Finish(Version last) {
-    for (const auto& [key, spans] : live_) {
-      for (const std::size_t span : spans) survey_.spans[span].versions.last = last;
-    }
-  }
-
- private:
-  std::string root_;
-  LogSurvey& survey_;
-  std::unordered_map<std::string, std::vector<std::size_t>> live_;
-};
-
-bool IsUnreadable(const Error& error) {
-  return error.code() == ErrorCode::kCorrupt || error.code() == ErrorCode::kVersionUnavailable ||
-         error.code() == ErrorCode::kUnsupported;
-}
-
-/// Surveys from the start of `range` for as long as commits can be read, and gives the last version reached.
-std::optional<Version> SurveyRun(const DeltaLog& log, const LogListing& listing, VersionRange range,
-                                 LogSurvey& survey) {
-  FileList files;
-  try {
-    files = TableState::Load(log, listing, range.first)->Files(FileDetail::kIdentity);
-  } catch (const Error& error) {
-    if (!IsUnreadable(error)) throw;
-    return std::nullopt;
-  }
-  SpanTracker tracker(log, survey);
-  files.ForEach([&](const DataFile& file) { tracker.Add(file, range.first); });
-  constexpr Version kWindow = 256;
-  ProgressMeter progress(log.shared_context(), "reading commits", range.last - range.first);
-  Version reached = range.first;
-  for (bool whole = true; whole && reached < range.last;) {
-    std::vector<std::optional<Actions>> commits(std::min(kWindow, range.last - reached));
-    ParallelFor(commits.size(), log.io_threads(), [&](std::size_t i) {
-      try {
-        Actions actions = log.ReadCommit(reached + 1 + static_cast<Version>(i));
-        if (actions.protocol) RequireReadable(*actions.protocol, log.root());
-        commits[i] = std::move(actions);
-      } catch (const Error& error) {
-        if (!IsUnreadable(error)) throw;
-      }
-      progress.Advance();
-    });
-    for (const auto& commit : commits) {
-      whole = commit.has_value();
-      if (!whole) break;
-      ++reached;
-      for (const DataFile& file : commit->removes) tracker.Remove(file, reached);
-      for (const DataFile& file : commit->adds) tracker.Add(file, reached);
-    }
-  }
-  tracker.Finish(reached);
-  return reached;
-}
-
-/// The next version after `after` that does not rest on the commits before it.
-std::optional<Version> NextFreshStart(const LogListing& listing, Version after) {
-  std::optional<Version> next;
-  const auto consider = [&](Version version) {
-    if (version > after) next = std::min(next.value_or(version), version);
-  };
-  for (const Checkpoint& checkpoint : listing.checkpoints) consider(checkpoint.version);
-  for (const LogFile& compaction : listing.compactions) consider(compaction.last_version);
-  return next;
-}
-
-}  // namespace
-
-LogSurvey SurveyLog(const DeltaLog& log, const LogListing& listing) {
-  LogSurvey survey;
-  for (const VersionRange& range : RebuildableRanges(listing)) {
-    for (std::optional<Version> first = range.first; first && *first <= range.last;) {
-      const auto reached = SurveyRun(log, listing, {*first, range.last}, survey);
-      if (reached) survey.rebuildable.push_back({*first, *reached});
-      first = NextFreshStart(listing, reached.value_or(*first));
-    }
-  }
-  return survey;
-}
 
 std::vector<bool> FindMissing(const DeltaLog& log, const std::vector<std::string>& locations) {
-  // A listing gives a thousand names per request, but of the whole table; on a disk it also follows no link.
-  constexpr std::size_t kMostToAskFor = 256;
+  const bool many = locations.size() > kMostFilesToAskFor;
+  const bool remote = IsRemote(log.root());
   const std::string prefix = JoinLocation(log.root(), "");
   std::vector<ObjectInfo> listed;
-  if (locations.size() > kMostToAskFor) {
-    listed = log.store().List(log.root(),
-                              {.recursive = true, .names_only = true, .enter = [](std::string_view folder) {
-                                 return folder != "_delta_log";
-                               }});
+  if (many) {
+    const auto enter = [](std::string_view folder) { return folder != "_delta_log"; };
+    listed = log.store().List(log.root(), {.recursive = true, .names_only = true, .enter = enter});
   }
   std::vector<char> missing(locations.size());
-  const bool worth_threads = IsRemote(log.root()) || locations.size() > kMostToAskFor;
-  ParallelFor(locations.size(), worth_threads ? log.io_threads() : 1, [&](std::size_t i) {
+  ParallelFor(locations.size(), remote || many ? log.io_threads() : 1, [&](std::size_t i) {
     const std::string_view location = locations[i];
-    const bool seen =
-        location.starts_with(prefix) &&
-        std::ranges::binary_search(listed, location.substr(prefix.size()), std::less<>(), &ObjectInfo::name);
-    missing[i] = static_cast<char>(!seen && !log.store().Stat(locations[i]));
+    const bool covered = many && location.starts_with(prefix);
+    if (covered && std::ranges::binary_search(listed, location.substr(prefix.size()), std::less<>(),
+                                              &ObjectInfo::name)) {
+      return;
+    }
+    // On a disk, a path may also lead through a link, which no listing enters.
+    missing[i] = static_cast<char>((covered && remote) || !log.store().Stat(locations[i]));
   });
   return {missing.begin(), missing.end()};
 }
@@ -146,17 +39,7 @@ std::vector<VersionRange> ReadableRanges(const DeltaLog& log, const LogSurvey& s
   for (std::size_t i = 0; i < missing.size(); ++i) {
     if (missing[i]) lost.push_back(survey.spans[i].versions);
   }
-  std::ranges::sort(lost, {}, &VersionRange::first);
-  std::vector<VersionRange> readable;
-  auto gap = lost.begin();
-  for (VersionRange rest : survey.rebuildable) {
-    for (; gap != lost.end() && gap->first <= rest.last; ++gap) {
-      if (gap->first > rest.first) readable.push_back({rest.first, gap->first - 1});
-      rest.first = std::max(rest.first, gap->last + 1);
-    }
-    if (rest.first <= rest.last) readable.push_back(rest);
-  }
-  return readable;
+  return Subtract(survey.rebuildable, std::move(lost));
 }
 
 void RequireFiles(const DeltaLog& log, Version version, const std::vector<const DataFile*>& files,

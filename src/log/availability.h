@@ -1,28 +1,14 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "log/table_state.h"
+#include "log/survey.h"
 
 namespace upriver {
 
-/// A data or deletion vector file, and a run of versions that need it.
-struct FileSpan {
-  std::string location;
-  VersionRange versions;
-  std::optional<Time> removed;  ///< The deletion time of the remove that ended the run.
-};
-
-/// Which files each version needs, from one pass over the log.
-struct LogSurvey {
-  /// The versions that can be rebuilt, damaged commits and all that rests on them left out.
-  std::vector<VersionRange> rebuildable;
-  std::vector<FileSpan> spans;
-};
-
-LogSurvey SurveyLog(const DeltaLog& log, const LogListing& listing);
+/// Past this many, a listing is cheaper: it gives a thousand names per request, but of the whole table.
+constexpr std::size_t kMostFilesToAskFor = 256;
 
 /// Which of the locations do not exist. For many files it lists the table once instead of asking for each.
 std::vector<bool> FindMissing(const DeltaLog& log, const std::vector<std::string>& locations);

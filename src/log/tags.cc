@@ -4,7 +4,9 @@
 
 #include <array>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "protocol/json_object.h"
 
@@ -17,6 +19,11 @@ constexpr std::string_view kSuffix = ".json";
 std::string TagFolder(const DeltaLog& log) { return JoinLocation(log.root(), "_tags"); }
 
 }  // namespace
+
+bool FitsTagFile(const std::string& name) {
+  constexpr std::size_t kLongestFileName = 255;
+  return PercentEncode(name, "").size() + kSuffix.size() <= kLongestFileName;
+}
 
 std::string TagLocation(const DeltaLog& log, const std::string& name) {
   return JoinLocation(TagFolder(log), PercentEncode(name, "")) += kSuffix;
@@ -47,8 +54,7 @@ std::optional<std::string> CommitSha256(const DeltaLog& log, Version version) {
 }
 
 std::optional<Tag> ReadTag(const DeltaLog& log, const std::string& name) {
-  constexpr std::size_t kLongestFileName = 255;
-  if (PercentEncode(name, "").size() + kSuffix.size() > kLongestFileName) return std::nullopt;
+  if (!FitsTagFile(name)) return std::nullopt;
   const std::string location = TagLocation(log, name);
   const auto text = log.store().Get(location);
   if (!text) return std::nullopt;
@@ -73,8 +79,15 @@ std::optional<Tag> ReadTag(const DeltaLog& log, const std::string& name) {
 std::vector<std::string> TagNames(const DeltaLog& log) {
   std::vector<std::string> names;
   for (const ObjectInfo& object : log.store().List(TagFolder(log), {.names_only = true})) {
-    if (object.name.ends_with(kSuffix))
-      names.push_back(PercentDecode(object.name.substr(0, object.name.size() - kSuffix.size())));
+    if (!object.name.ends_with(kSuffix)) continue;
+    std::string name = PercentDecode(object.name.substr(0, object.name.size() - kSuffix.size()));
+    // Under another spelling it would be listed, but never read, and so would protect nothing.
+    if (const std::string found = JoinLocation(TagFolder(log), object.name);
+        found != TagLocation(log, name)) {
+      throw Error(ErrorCode::kCorrupt, Format("{} is not named as a tag is", found),
+                  Format("remove it, or rename it to {}", TagLocation(log, name)));
+    }
+    names.push_back(std::move(name));
   }
   return names;
 }
@@ -95,6 +108,18 @@ std::optional<Version> ResolveTag(const DeltaLog& log, const std::string& name) 
   if (!tag) return std::nullopt;
   VerifyTag(log, *tag);
   return tag->version;
+}
+
+std::vector<Version> PinnedVersions(const DeltaLog& log) {
+  const std::vector<std::string> names = TagNames(log);
+  std::vector<std::optional<Version>> resolved(names.size());
+  ParallelFor(names.size(), log.io_threads(),
+              [&](std::size_t i) { resolved[i] = ResolveTag(log, names[i]); });
+  std::set<Version> versions;
+  for (const auto& version : resolved) {
+    if (version) versions.insert(*version);
+  }
+  return {versions.begin(), versions.end()};
 }
 
 }  // namespace upriver

@@ -19,6 +19,8 @@ struct Tag {
   std::string message;
 };
 
+/// Whether the name is short enough, once escaped, to name a file.
+bool FitsTagFile(const std::string& name);
 std::string TagLocation(const DeltaLog& log, const std::string& name);
 std::string TagJson(const Tag& tag);
 /// Nothing if the commit file is gone.
@@ -31,5 +33,7 @@ std::vector<std::string> TagNames(const DeltaLog& log);
 void VerifyTag(const DeltaLog& log, const Tag& tag);
 /// The verified version of a tag; nothing if there is no such tag.
 std::optional<Version> ResolveTag(const DeltaLog& log, const std::string& name);
+/// The tagged versions, in order, for whoever deletes. Throws if any tag cannot be verified.
+std::vector<Version> PinnedVersions(const DeltaLog& log);
 
 }  // namespace upriver

@@ -1,0 +1,189 @@
+#include "ops/verify.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/parallel.h"
+#include "base/result_builder.h"
+#include "base/text.h"
+#include "log/availability.h"
+#include "log/expiry.h"
+#include "log/reference.h"
+#include "log/tags.h"
+#include "ops/verify_log.h"
+#include "protocol/deletion_vector.h"
+#include "protocol/file_key.h"
+#include "protocol/statistics.h"
+#include "scan/table_scan.h"
+
+namespace upriver {
+namespace {
+
+struct NeededFile {
+  DataFile file;
+  Version version = 0;  ///< The latest that needs it.
+  bool may_be_vacuumed = false;
+};
+
+class FileChecker {
+ public:
+  FileChecker(const DeltaLog& log, bool deep, std::size_t files)
+      : log_(log), deep_(deep), prefix_(JoinLocation(log.root(), "")) {
+    if (files <= kMostFilesToAskFor || !IsRemote(log.root())) return;
+    const auto enter = [](std::string_view folder) { return folder != "_delta_log"; };
+    listed_ = log.store().List(log.root(), {.recursive = true, .enter = enter});
+  }
+
+  /// The file's first problem. Thread-safe.
+  std::optional<Problem> Check(const NeededFile& needed) const {
+    const DataFile& file = needed.file;
+    const std::vector<std::string> locations = NeededLocations(log_.root(), file);
+    Problem problem{"file", needed.version, locations[0]};
+    const auto fail = [&](std::string text) { return problem.text = std::move(text), problem; };
+    const auto missing = [&] {
+      return needed.may_be_vacuumed ? std::nullopt
+                                    : std::optional(fail("it is missing: vacuumed or deleted"));
+    };
+    try {
+      const auto size = SizeOf(locations[0]);
+      if (!size) return missing();
+      if (*size != file.size_bytes) {
+        return fail(Format("its size is {} bytes, but the log says {}", *size, file.size_bytes));
+      }
+      std::optional<std::int64_t> rows = StoredRows(file.stats);
+      if (deep_) {
+        const std::int64_t stored = ParquetFile(log_.store(), locations[0], size).rows();
+        if (rows.value_or(stored) != stored) {
+          return fail(Format("it holds {}, but the log says {}", Plural(stored, "row"), *rows));
+        }
+        rows = stored;
+      }
+      problem = {"deletion vector", needed.version, locations.back()};
+      if (locations.size() > 1 && !SizeOf(locations[1])) return missing();
+      const RowSet hidden = HiddenRows(log_, file);
+      if (rows && hidden.CountIn(0, *rows) != hidden.size()) {
+        return fail(Format("it hides rows past the end of {}", file.path));
+      }
+    } catch (const Error& error) {
+      if (!IsUnreadable(error)) throw;
+      return fail(error.what());
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<std::int64_t> SizeOf(const std::string& location) const {
+    if (listed_.empty() || !location.starts_with(prefix_)) {
+      const auto info = log_.store().Stat(location);
+      return info ? std::optional(info->size_bytes) : std::nullopt;
+    }
+    const std::string name = location.substr(prefix_.size());
+    const auto found = std::ranges::lower_bound(listed_, name, {}, &ObjectInfo::name);
+    return found != listed_.end() && found->name == name ? std::optional(found->size_bytes) : std::nullopt;
+  }
+
+  const DeltaLog& log_;
+  bool deep_;
+  std::string prefix_;
+  std::vector<ObjectInfo> listed_;
+};
+
+void CheckFiles(const DeltaLog& log, const std::vector<NeededFile>& files, bool deep,
+                std::vector<Problem>& problems) {
+  const FileChecker checker(log, deep, files.size());
+  std::vector<std::optional<Problem>> found(files.size());
+  ProgressMeter progress(log.shared_context(), "checking files", std::ssize(files));
+  ParallelFor(files.size(), log.io_threads(), [&](std::size_t i) {
+    found[i] = checker.Check(files[i]);
+    progress.Advance();
+  });
+  std::set<std::pair<std::string, std::string>> reported;
+  for (const auto& problem : found) {
+    if (problem && reported.emplace(problem->location, problem->text).second) problems.push_back(*problem);
+  }
+}
+
+void CheckTags(const DeltaLog& log, const LogSurvey& survey, std::vector<Problem>& problems) {
+  const std::vector<std::string> names = TagNames(log);
+  if (names.empty()) return;
+  const std::vector<VersionRange> readable = ReadableRanges(log, survey);
+  for (const std::string& name : names) {
+    std::optional<Tag> tag;
+    std::string text;
+    try {
+      if (!(tag = ReadTag(log, name))) continue;
+      VerifyTag(log, *tag);
+      if (FindRange(readable, tag->version) != nullptr) continue;
+      text = Format("the tag '{}' names a version that can no longer be read", name);
+    } catch (const Error& error) {
+      if (!IsUnreadable(error)) throw;
+      text = error.what();
+    }
+    problems.push_back(
+        {"tag", tag ? std::optional(tag->version) : std::nullopt, TagLocation(log, name), text});
+  }
+}
+
+/// Before this, a version that was superseded is past the table's retention.
+Time VacuumCutoff(const DeltaLog& log, const LogListing& listing, const LogSurvey& survey) {
+  if (FindRange(survey.rebuildable, listing.latest()) == nullptr) return Time::min();
+  const StatePtr latest = TableState::Load(log, listing, listing.latest());
+  const auto retention = Retention(latest->definition().properties(), kFileRetention);
+  return retention ? log.context().now() - *retention : Time::min();
+}
+
+}  // namespace
+
+Stream Verify(const DeltaLog& log, const VerifyOptions& options) {
+  const auto only = options.all ? std::nullopt : std::optional(ResolveVersion(log, options.at));
+  const LogListing listing = log.ListTable(ListDetail::kTimes);
+  if (only && (*only < 0 || *only > listing.latest())) ThrowNoSegment(log, listing, *only);
+
+  std::vector<NeededFile> files;
+  std::vector<std::size_t> spans;
+  const AddVisitor collect = [&](const DataFile& file, std::size_t span) {
+    files.push_back({file});
+    spans.push_back(span);
+  };
+  const LogSurvey survey = SurveyLog(log, listing, only ? AddVisitor() : collect);
+  std::vector<Problem> problems = VerifyLog(log, listing, survey, only);
+  if (only) {
+    try {
+      TableState::Load(log, listing, *only)->Files(FileDetail::kStatistics).ForEach([&](DataFile file) {
+        files.push_back({std::move(file), *only});
+      });
+    } catch (const Error& error) {
+      if (!IsUnreadable(error)) throw;
+      const auto is_cause = [&](const Problem& p) {
+        return p.text == error.what() || p.kind == std::string("log");
+      };
+      if (std::ranges::none_of(problems, is_cause)) {
+        problems.push_back({"log", only, log.CommitLocation(*only), error.what()});
+      }
+    }
+  } else {
+    const Time cutoff = VacuumCutoff(log, listing, survey);
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      files[i].version = survey.spans[spans[i]].versions.last;
+      files[i].may_be_vacuumed = survey.SupersededAt(files[i].version).value_or(kForever) < cutoff;
+    }
+  }
+  CheckFiles(log, files, options.deep, problems);
+  CheckTags(log, survey, problems);
+  if (problems.empty()) {
+    log.context().Note(Format("no problems in the log, the tags or the {} of {}",
+                              Plural(std::ssize(files), "file"),
+                              only ? Format("version {}", *only) : "all versions"));
+  }
+
+  ResultBuilder rows({arrow::field("kind", arrow::utf8()), arrow::field("version", arrow::int64()),
+                      arrow::field("path", arrow::utf8()), arrow::field("problem", arrow::utf8())});
+  for (const Problem& problem : problems)
+    rows.Add({problem.kind, problem.version, problem.location, problem.text});
+  return rows.Finish();
+}
+
+}  // namespace upriver

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "log/survey.h"
+
+namespace upriver {
+
+struct Problem {
+  const char* kind;
+  std::optional<Version> version;
+  std::string location;
+  std::string text;
+};
+
+/// Gaps, damaged commits and a false `_last_checkpoint`; and the checkpoints against the commits: all of
+/// them, or `only` the one that this version starts from.
+std::vector<Problem> VerifyLog(const DeltaLog& log, const LogListing& listing, const LogSurvey& survey,
+                               std::optional<Version> only);
+
+}  // namespace upriver

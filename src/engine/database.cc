@@ -1,0 +1,106 @@
+#include "engine/database.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "base/text.h"
+#include "dialect/translate.h"
+
+namespace upriver {
+namespace {
+
+using duck::Api;
+
+void Execute(duck::Connection* connection, const std::string& statement) {
+  const duck::Owned<duck::Result> result(new duck::Result{});
+  if (Api().query(connection, statement.c_str(), result.get()) == duck::State::kSuccess) return;
+  throw Error(ErrorCode::kInternal,
+              Format("DuckDB refused `{}`: {}", statement, Api().result_error(result.get())));
+}
+
+duck::Owned<duck::Connection> NewConnection(duck::Database* database) {
+  duck::Connection* connection = nullptr;
+  if (Api().connect(database, &connection) != duck::State::kSuccess) {
+    throw Error(ErrorCode::kInternal, "cannot connect to DuckDB");
+  }
+  return duck::Owned<duck::Connection>(connection);
+}
+
+/// Only its owner can read it, as it will hold rows of tables.
+std::string MakeSpillFolder() {
+  const char* variable = std::getenv("TMPDIR");
+  const std::filesystem::path parent = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+  std::string folder = std::filesystem::absolute(parent / "upriver-XXXXXX");
+  if (mkdtemp(folder.data()) != nullptr) return folder;
+  throw Error(ErrorCode::kStorage,
+              Format("cannot make a temporary folder in {}: {}", parent.string(), std::strerror(errno)),
+              "set TMPDIR to a folder that you can write to");
+}
+
+std::string ZoneLiteral(const Zone& zone) {
+  const bool is_offset = zone.name().starts_with('+') || zone.name().starts_with('-');
+  return QuoteString((is_offset ? "GMT" : "") + zone.name());
+}
+
+}  // namespace
+
+Engine::~Engine() {
+  connection_.reset();
+  database_.reset();
+  std::error_code ignored;
+  if (!spill_folder_.empty()) std::filesystem::remove_all(spill_folder_, ignored);
+}
+
+void Engine::Open() {
+  duck::Config* made_config = nullptr;
+  Api().create_config(&made_config);
+  const duck::Owned<duck::Config> config(made_config);
+  if (spill_folder_.empty()) spill_folder_ = MakeSpillFolder();
+  Properties settings = {{"autoinstall_known_extensions", "false"},
+                         {"autoload_known_extensions", "false"},
+                         {"allow_persistent_secrets", "false"},
+                         {"temp_directory", spill_folder_},
+                         {"threads", std::to_string(context_->threads())}};
+  if (const std::int64_t limit = context_->options().memory_limit_bytes; limit > 0) {
+    settings["memory_limit"] = Format("{}B", limit);
+  }
+  for (const auto& [name, value] : settings) {
+    if (Api().set_config(config.get(), name.c_str(), value.c_str()) == duck::State::kSuccess) continue;
+    throw Error(ErrorCode::kInternal, Format("DuckDB refused the setting {} = {}", name, value));
+  }
+  duck::Database* opened = nullptr;
+  char* failure = nullptr;
+  if (Api().open_ext(nullptr, &opened, config.get(), &failure) != duck::State::kSuccess) {
+    throw Error(ErrorCode::kInternal,
+                Format("cannot start DuckDB: {}", duck::Owned<const char>(failure).get()));
+  }
+  duck::Owned<duck::Database> database(opened);
+  auto connection = NewConnection(opened);
+  scans_.Register(connection.get());
+  for (const std::string& statement : DialectSettings()) Execute(connection.get(), statement);
+  // ICU would take the calendar from the locale, which in Thailand is the Buddhist one.
+  Execute(connection.get(), "SET GLOBAL Calendar = 'gregorian'");
+  database_ = std::move(database);
+  connection_ = std::move(connection);
+}
+
+duck::Owned<duck::Connection> Engine::Connect(const Zone& zone) {
+  const std::lock_guard lock(mutex_);
+  if (!database_) Open();
+  if (zone_.empty()) {
+    Execute(connection_.get(), "SET GLOBAL TimeZone = " + ZoneLiteral(zone));
+    zone_ = zone.name();
+  }
+  auto connection = NewConnection(database_.get());
+  if (zone.name() != zone_) Execute(connection.get(), "SET SESSION TimeZone = " + ZoneLiteral(zone));
+  return connection;
+}
+
+void Engine::DropTable(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  const duck::Owned<duck::Result> result(new duck::Result{});
+  Api().query(connection_.get(), ("DROP TABLE " + name).c_str(), result.get());
+}
+
+}  // namespace upriver

@@ -1,0 +1,129 @@
+#include "engine/execution.h"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/c/abi.h>
+#include <arrow/c/bridge.h>
+
+#include <condition_variable>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "dialect/translate.h"
+
+namespace upriver {
+namespace {
+
+using duck::Api;
+
+/// DuckDB polls nothing of ours during a long sort or join, so another thread must interrupt it.
+void InterruptWhenCancelled(const std::stop_token& stop, const Context& context,
+                            duck::Connection* connection) {
+  constexpr std::chrono::milliseconds kPollInterval(50);
+  std::mutex mutex;
+  std::condition_variable_any stopped;
+  std::unique_lock lock(mutex);
+  while (!stopped.wait_for(lock, stop, kPollInterval, [&] { return stop.stop_requested(); })) {
+    if (context.cancelled()) Api().interrupt(connection);
+  }
+}
+
+}  // namespace
+
+Execution::Execution(std::shared_ptr<Engine> engine, const ContextPtr& context, const std::string& query)
+    : engine_(std::move(engine)), run_(std::make_shared<ScanRun>(context)) {
+  context->ThrowIfCancelled();
+  if (query.find('\0') != std::string::npos) {
+    throw Error(ErrorCode::kSql, "a name in the query holds a NUL character");
+  }
+  connection_ = engine_->Connect(context->zone());
+  engine_->scans().SetRun(connection_.get(), run_);
+  duck::Prepared* prepared = nullptr;
+  const duck::State state = Api().prepare(connection_.get(), query.c_str(), &prepared);
+  prepared_.reset(prepared);
+  if (state == duck::State::kSuccess) return;
+  engine_->scans().SetRun(connection_.get(), nullptr);
+  Fail(Api().prepare_error(prepared));
+}
+
+Execution::~Execution() {
+  // Stops what DuckDB's threads are still doing for a result that was not read to its end.
+  Api().interrupt(connection_.get());
+  engine_->scans().SetRun(connection_.get(), nullptr);
+}
+
+void Execution::Fail(const char* message) const {
+  run_->RethrowIfFailed();
+  const std::string_view text = message != nullptr ? message : "the query failed";
+  if (text.starts_with("INTERRUPT Error")) throw Error(ErrorCode::kCancelled, "cancelled");
+  if (text.starts_with("Out of Memory Error")) {
+    throw Error(ErrorCode::kSql, Format("the query ran out of memory: {}", Split(text, '\n')[0].substr(21)),
+                "raise --memory-limit, lower --threads, or make room in the folder that TMPDIR names");
+  }
+  throw Error(ErrorCode::kSql, UserMessage(text));
+}
+
+void Execution::FailOn(duck::ErrorData* error) const {
+  if (error != nullptr) Fail(Api().error_data_message(duck::Owned<duck::ErrorData>(error).get()));
+}
+
+ArrowSchemaPtr Execution::schema() {
+  if (schema_) return schema_;
+  std::vector<duck::Owned<duck::LogicalType>> owned_types;
+  std::vector<duck::Owned<const char>> owned_names;
+  std::vector<duck::LogicalType*> types;
+  std::vector<const char*> names;
+  for (duck::Index i = 0; i < Api().prepared_statement_column_count(prepared_.get()); ++i) {
+    types.push_back(
+        owned_types.emplace_back(Api().prepared_statement_column_logical_type(prepared_.get(), i)).get());
+    names.push_back(owned_names.emplace_back(Api().prepared_statement_column_name(prepared_.get(), i)).get());
+  }
+  duck::ArrowOptions* options = nullptr;
+  Api().connection_get_arrow_options(connection_.get(), &options);
+  arrow_options_.reset(options);
+  ArrowSchema exported{};
+  FailOn(Api().to_arrow_schema(options, types.data(), names.data(), types.size(), &exported));
+  return schema_ = Unwrap(arrow::ImportSchema(&exported), "return the query's columns", ErrorCode::kSql);
+}
+
+std::map<std::int64_t, ScanNeeds> Execution::NeedsOf(const std::string& select) const {
+  Execution plan(engine_, run_->context(),
+                 Format("SELECT json_serialize_plan({}, optimize := true)::VARCHAR", QuoteString(select)));
+  plan.Execute();
+  return NeedsOfPlan(static_cast<const arrow::StringArray&>(*plan.Fetch()->column(0)).GetString(0));
+}
+
+void Execution::Start(const std::string& select) {
+  const ContextPtr& context = run_->context();
+  if (select.find(kScanFunction) != std::string::npos) run_->needs = NeedsOf(select);
+  if (context->options().cancelled) {
+    watcher_ = std::jthread([this](const std::stop_token& stop) {
+      InterruptWhenCancelled(stop, *run_->context(), connection_.get());
+    });
+  }
+  Execute();
+}
+
+void Execution::Execute() {
+  schema();
+  duck::Pending* made = nullptr;
+  const duck::State state = Api().pending_prepared_streaming(prepared_.get(), &made);
+  const duck::Owned<duck::Pending> pending(made);
+  if (state != duck::State::kSuccess) Fail(Api().pending_error(made));
+  result_.reset(new duck::Result{});
+  if (Api().execute_pending(made, result_.get()) != duck::State::kSuccess)
+    Fail(Api().result_error(result_.get()));
+}
+
+Batch Execution::Fetch() {
+  run_->context()->ThrowIfCancelled();
+  const duck::Owned<duck::Chunk> chunk(Api().fetch_chunk(*result_));
+  if (!chunk) {
+    if (const char* message = Api().result_error(result_.get())) Fail(message);
+    return nullptr;
+  }
+  ArrowArray exported{};
+  FailOn(Api().data_chunk_to_arrow(arrow_options_.get(), chunk.get(), &exported));
+  return Unwrap(arrow::ImportRecordBatch(&exported, schema_));
+}
+
+}  // namespace upriver

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "engine/database.h"
+
+namespace upriver {
+
+/// One query on a connection of its own. Its result has the types that DuckDB gives it.
+class Execution {
+ public:
+  /// Parses and binds the query.
+  Execution(std::shared_ptr<Engine> engine, const ContextPtr& context, const std::string& query);
+  Execution(const Execution&) = delete;
+  ~Execution();
+
+  ArrowSchemaPtr schema();
+  /// Runs until the first rows are ready. The plan of `select`, a part of the query, decides what scans skip.
+  void Start(const std::string& select);
+  /// Null at the end.
+  Batch Fetch();
+
+  /// What a part of the query needs of each source that it scans.
+  std::map<std::int64_t, ScanNeeds> NeedsOf(const std::string& select) const;
+
+ private:
+  /// Starts without looking at the plan.
+  void Execute();
+  [[noreturn]] void Fail(const char* message) const;
+  void FailOn(duck::ErrorData* error) const;
+
+  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<ScanRun> run_;
+  duck::Owned<duck::Connection> connection_;
+  duck::Owned<duck::ArrowOptions> arrow_options_;
+  duck::Owned<duck::Prepared> prepared_;
+  duck::Owned<duck::Result> result_;
+  ArrowSchemaPtr schema_;
+  std::jthread watcher_;
+};
+
+}  // namespace upriver

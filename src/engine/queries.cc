@@ -1,0 +1,167 @@
+#include "engine/queries.h"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_primitive.h>
+#include <arrow/type.h>
+
+#include <atomic>
+
+#include "base/text.h"
+#include "engine/execution.h"
+#include "engine/vectors.h"
+#include "protocol/arrow_types.h"
+#include "protocol/conform.h"
+
+namespace upriver {
+namespace {
+
+/// A stream, which unlike other sources can be planned only once.
+class OneReading : public Source {
+ public:
+  explicit OneReading(const Stream& rows)
+      : schema_(FromArrowSchema(*rows->schema())), rows_(ConformStream(rows)) {}
+
+  const Type& schema() const override { return schema_; }
+  std::int64_t EstimatedRows() const override { return 1; }
+  /// It is read only by `SELECT *`.
+  std::vector<Part> Plan(const std::vector<int>&, const Predicate&) const override {
+    return {[rows = rows_] { return rows; }};
+  }
+
+ private:
+  Type schema_;
+  Stream rows_;
+};
+
+void RecogniseVariants(Type& type) {
+  if (type == VariantInDuckDb()) type = {Type::kVariant};
+  for (Field& field : type.fields) RecogniseVariants(field.type);
+}
+
+Field DeltaField(const arrow::Field& result) {
+  Field field = FromArrow(result);
+  RecogniseVariants(field.type);
+  return field;
+}
+
+/// Nothing for a type that Delta lacks, such as an interval.
+std::optional<Field> DeltaFieldIfAny(const arrow::Field& result) {
+  try {
+    return DeltaField(result);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kUnsupported) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+struct Queries::Scope {
+  Scope(EnginePtr engine, ContextPtr context)
+      : engine(std::move(engine)), context(std::move(context)), now(this->context->now()) {}
+  Scope(const Scope&) = delete;
+  ~Scope() {
+    for (const std::string& table : tables) engine->DropTable(table);
+    for (const std::int64_t source : sources) engine->scans().Remove(source);
+  }
+
+  std::int64_t Add(SourcePtr source) {
+    const std::lock_guard lock(mutex);
+    return sources.emplace_back(engine->scans().Add(std::move(source)));
+  }
+
+  const EnginePtr engine;
+  const ContextPtr context;
+  const Time now;
+  std::mutex mutex;
+  std::vector<std::int64_t> sources;
+  std::vector<std::string> tables;
+};
+
+EnginePtr MakeEngine(const ContextPtr& context) { return std::make_shared<Engine>(context); }
+
+Queries::Queries(EnginePtr engine, ContextPtr context)
+    : scope_(std::make_shared<Scope>(std::move(engine), std::move(context))) {}
+
+TranslateOptions Queries::translate_options() const {
+  TranslateOptions options{.now = scope_->now};
+  options.describe = [queries = *this](const std::string& query) {
+    const Batch rows = Collect(queries.Run("DESCRIBE " + query));
+    const auto text = [&](int column, std::int64_t row) {
+      return static_cast<const arrow::StringArray&>(*rows->column(column)).GetString(row);
+    };
+    std::vector<DescribedColumn> columns(rows->num_rows());
+    for (std::int64_t row = 0; row < rows->num_rows(); ++row) columns[row] = {text(0, row), text(1, row)};
+    return columns;
+  };
+  return options;
+}
+
+std::string Queries::Bind(SourcePtr source) const {
+  return Format("{}({})", kScanFunction, scope_->Add(std::move(source)));
+}
+
+std::string Queries::Store(const Stream& rows) const {
+  return Materialize("SELECT * FROM " + Bind(std::make_shared<OneReading>(rows)));
+}
+
+std::string Queries::Materialize(const std::string& query) const {
+  static std::atomic<std::int64_t> last_table = 0;
+  std::string table = Format("upriver_rows_{}", ++last_table);
+  Execution execution(scope_->engine, scope_->context, Format("CREATE TABLE {} AS {}", table, query));
+  execution.Start(query);
+  while (execution.Fetch()) {
+  }
+  const std::lock_guard lock(scope_->mutex);
+  scope_->tables.push_back(table);
+  return table;
+}
+
+Stream Queries::Run(const std::string& query) const {
+  const auto execution = std::make_shared<Execution>(scope_->engine, scope_->context, query);
+  const ArrowSchemaPtr given = execution->schema();
+  arrow::FieldVector fields;
+  std::vector<std::pair<int, Type>> conversions;
+  for (int i = 0; i < given->num_fields(); ++i) {
+    const auto field = DeltaFieldIfAny(*given->field(i));
+    fields.push_back(field ? ToArrow(*field) : given->field(i));
+    if (field &&
+        (field->type.kind >= Type::kVariant || !fields[i]->type()->Equals(given->field(i)->type()))) {
+      conversions.emplace_back(i, field->type);
+    }
+  }
+  execution->Start(query.starts_with("DESCRIBE ") ? "" : query);
+  const ArrowSchemaPtr schema = arrow::schema(std::move(fields));
+  // The pair frees the execution before the relations that it reads.
+  return MakeStream(schema, [held = std::pair(scope_, execution), schema, conversions]() -> Batch {
+    const Batch batch = held.second->Fetch();
+    if (!batch) return nullptr;
+    arrow::ArrayVector columns = batch->columns();
+    for (const auto& [index, type] : conversions) columns[index] = Conform(columns[index], type);
+    return arrow::RecordBatch::Make(schema, batch->num_rows(), std::move(columns));
+  });
+}
+
+std::int64_t Queries::Number(const std::string& query) const {
+  const Batch rows = Collect(Run(Format("SELECT coalesce(n::BIGINT, 0) FROM ({}) AS result(n)", query)));
+  if (rows->num_rows() != 1)
+    throw Error(ErrorCode::kInternal, "a query gave other than the one row expected");
+  return static_cast<const arrow::Int64Array&>(*rows->column(0)).Value(0);
+}
+
+Type Queries::Describe(const std::string& query) const {
+  const ArrowSchemaPtr given = Execution(scope_->engine, scope_->context, query).schema();
+  Type schema{Type::kStruct};
+  for (const auto& field : given->fields()) schema.fields.push_back(DeltaField(*field));
+  return schema;
+}
+
+Predicate Queries::FilterOf(const Type& schema, const std::string& condition,
+                            const std::string& alias) const {
+  const std::int64_t id = scope_->Add(BatchesSource(schema, {}));
+  const std::string query =
+      Format("SELECT * FROM {}({}) AS {} WHERE {}", kScanFunction, id, alias, condition);
+  return Execution(scope_->engine, scope_->context, query).NeedsOf(query)[id].predicate;
+}
+
+}  // namespace upriver

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <exception>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "engine/duckdb_api.h"
+#include "engine/plan_filters.h"
+#include "scan/source.h"
+
+namespace upriver {
+
+/// What the scans of one connection share with whoever runs its query.
+class ScanRun {
+ public:
+  explicit ScanRun(ContextPtr context) : context_(std::move(context)) {}
+
+  const ContextPtr& context() const { return context_; }
+  /// Set before the query starts.
+  std::map<std::int64_t, ScanNeeds> needs;
+
+  /// For a `catch (...)` in code that DuckDB calls, which passes on no more than a message.
+  void KeepCurrentException();
+  void RethrowIfFailed() const;
+
+ private:
+  ContextPtr context_;
+  mutable std::mutex mutex_;
+  std::exception_ptr failure_;
+};
+
+/// The table function `upriver_scan(id)`, through which DuckDB reads a `Source`. Thread-safe.
+class ScanFunction {
+ public:
+  /// This must outlive the database.
+  void Register(duck::Connection* connection);
+
+  std::int64_t Add(SourcePtr source);
+  void Remove(std::int64_t id);
+  /// Null forgets the connection.
+  void SetRun(duck::Connection* connection, std::shared_ptr<ScanRun> run);
+
+ private:
+  static void Bind(duck::BindInfo* info);
+
+  std::mutex mutex_;
+  std::int64_t last_id_ = 0;
+  std::map<std::int64_t, SourcePtr> sources_;
+  std::map<duck::Index, std::shared_ptr<ScanRun>> runs_;
+};
+
+}  // namespace upriver

@@ -22,7 +22,8 @@ void Vacuum(Invocation& call) {
   const Arguments& given = call.arguments;
   const VacuumOptions options{.retain = ParseDuration(given.Text("--retain")),
                               .dry_run = given.Has("--dry-run"),
-                              .force = given.Has("--force")};
+                              .force = given.Has("--force"),
+                              .unlock = given.Has("--unlock")};
   if (given.Has("--retain") && !options.retain) {
     throw UsageError(Format("--retain cannot be '{}'", given.Text("--retain")),
                      "give a duration with its unit, such as '30 days' or 36h");
@@ -59,7 +60,8 @@ CommandGroup KeepCommands() {
             {kTable,
              {"--retain", "DURATION", "Such as '30 days'; by default the table's retention"},
              kDryRun,
-             {"--force", "", "Override the safety checks"}},
+             {"--force", "", "Allow a shorter retention than the table's, and unlock first"},
+             {"--unlock", "", "Delete nothing; declare an unfinished vacuum or log cleanup dead"}},
             {"vacuum /data/orders --dry-run", "vacuum /data/orders --retain '30 days'"},
             Vacuum},
            {"verify",

@@ -13,6 +13,7 @@ struct Moment {
   Version version = 0;
   std::string timestamp;
   std::string expires;
+  std::string log_expires;
 };
 
 /// Consecutive versions with one fate. A tagged version stands alone.
@@ -25,7 +26,8 @@ struct Range {
 
   bool SharesFate(const Range& other) const {
     return readable == other.readable && reason == other.reason && tags.empty() && other.tags.empty() &&
-           oldest.expires.empty() == other.oldest.expires.empty();
+           oldest.expires.empty() == other.oldest.expires.empty() &&
+           oldest.log_expires.empty() == other.oldest.log_expires.empty();
   }
 };
 
@@ -56,7 +58,8 @@ class RetentionWriter : public ResultWriter {
   void Write(const arrow::RecordBatch& batch) override {
     for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
       const auto text = [&](const std::string& column) { return TextOf(batch, column, row, zone_); };
-      const Moment moment{ParseInt(text("version")).value_or(0), text("timestamp"), text("expires")};
+      const Moment moment{ParseInt(text("version")).value_or(0), text("timestamp"), text("expires"),
+                          text("log_expires")};
       const Range one{moment, moment, text("readable") == "true", text("reason"), TagsOf(batch, row)};
       ++versions_;
       readable_ += one.readable ? 1 : 0;
@@ -84,9 +87,11 @@ class RetentionWriter : public ResultWriter {
     const char* symbol = !range.readable ? "░" : (range.tags.empty() ? "█" : "◆");
     std::string marks;
     for (std::int64_t i = 0; i < count; ++i) marks += symbol;
-    return screen_.Paint(marks, !range.readable
-                                    ? Style::kRed
-                                    : (range.oldest.expires.empty() ? Style::kGreen : Style::kYellow));
+    return screen_.Paint(
+        marks, !range.readable
+                   ? Style::kRed
+                   : (range.oldest.expires.empty() && range.oldest.log_expires.empty() ? Style::kGreen
+                                                                                       : Style::kYellow));
   }
 
   /// Every range gets a cell, however short it is, and the rest is shared by the number of versions.
@@ -111,6 +116,9 @@ class RetentionWriter : public ResultWriter {
     if (!range.tags.empty()) fate += "; tagged " + range.tags;
     if (range.readable && !range.oldest.expires.empty()) {
       fate += "; a vacuum may end it from " + Span(range.oldest.expires, range.newest.expires);
+    }
+    if (!range.oldest.log_expires.empty()) {
+      fate += "; log cleanup may end it from " + Span(range.oldest.log_expires, range.newest.log_expires);
     }
     sink_.Write(Format("{} {}  {}\n  {}\n", Mark(range, 1), screen_.Paint(versions, Style::kBold),
                        screen_.Paint(Span(range.oldest.timestamp, range.newest.timestamp), Style::kDim),

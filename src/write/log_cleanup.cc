@@ -11,7 +11,6 @@
 #include "log/side_files.h"
 #include "log/tags.h"
 #include "protocol/features.h"
-#include "write/checkpoint_writer.h"
 
 namespace upriver {
 namespace {
@@ -93,14 +92,6 @@ class LogCleaner {
   }
 
   std::int64_t CutAt(Version start) {
-    // A reader without V2 checkpoints must still find the protocol that turns it away.
-    const auto is_classic = [&](const Checkpoint& checkpoint) {
-      return checkpoint.version >= start && checkpoint.parts[0].name.ends_with(".checkpoint.parquet");
-    };
-    if (Supports(latest_.definition().protocol(), "v2Checkpoint") &&
-        std::ranges::none_of(listing_.checkpoints, is_classic)) {
-      WriteCheckpoint(latest_, /*classic_name=*/true);
-    }
     for (const UnfinishedCleanup& other : UnfinishedCleanups(log_)) {
       if (other.lapsed) DeleteSideFile(log_, other.marker);
     }

@@ -4,8 +4,9 @@
 
 namespace upriver {
 
-/// Writes a checkpoint of this version, classic or V2 as the table asks, and points `_last_checkpoint` at it
-/// unless that names a later one. `classic_name` forces the name that readers without V2 support look for.
-void WriteCheckpoint(const TableState& state, bool classic_name = false);
+/// Writes a checkpoint of this version, unless it has a sound one under the classic name, and points
+/// `_last_checkpoint` at it unless that names a later one. It is always one file under the classic name,
+/// which every reader finds, with V2 content where the table has that feature.
+void WriteCheckpoint(const TableState& state);
 
 }  // namespace upriver

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "protocol/column_path.h"
 #include "protocol/table_definition.h"
 
 // Every definition that we make passes through here, which checks it, gives new columns their mapping ids and
@@ -17,10 +16,11 @@ struct TableSpec {
   std::vector<std::string> partition_by;
   Properties properties;  ///< As the user typed them.
   std::optional<std::string> description;
-  std::vector<ColumnPath> cluster_by;
+  std::vector<std::string> cluster_by;  ///< Dotted names.
 };
 
-/// A new table's definition, or that of one that replaces `previous` and keeps its id and protocol.
+/// A new table's definition, or that of one that replaces `previous` and keeps its id, its protocol and the
+/// properties that guard its history.
 DefinitionPtr Define(const TableSpec& spec, Time now, const TableDefinition* previous = nullptr);
 
 /// Sets properties as the user typed them, `delta.feature.*` and the protocol versions included.
@@ -28,6 +28,9 @@ DefinitionPtr WithProperties(const TableDefinition& table, const Properties& typ
 /// With metadata that the caller edited: schema, constraints, description, properties removed. Whether
 /// existing files still fit is for the caller to judge.
 DefinitionPtr WithMetadata(const TableDefinition& table, Metadata metadata);
+/// For an overwrite that replaces every file: a new schema and partitioning, with the properties kept.
+DefinitionPtr WithNewSchema(const TableDefinition& table, Type schema,
+                            const std::vector<std::string>& partition_by, const Properties& typed);
 
 /// The table's schema followed by the fields, at any depth, that only `incoming` has.
 Type MergeSchemas(const Type& table, const Type& incoming);

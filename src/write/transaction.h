@@ -46,8 +46,10 @@ class Transaction {
   std::optional<std::int64_t> ReadBatch(const std::string& app_id);
 
   void Add(DataFile file) { actions_.adds.push_back(std::move(file)); }
-  /// Takes the file as its add describes it.
+  /// Takes the file as its add describes it, with `FileDetail::kEverything`.
   void Remove(DataFile file, bool data_change = true);
+  /// Throws on an append-only table. `Commit` checks too; this lets UPDATE and DELETE fail before any work.
+  void RequireRemovable() const;
   void AddChangeFile(DataFile file) { actions_.change_files.push_back(std::move(file)); }
   void SetDomain(Domain domain) { actions_.domains.push_back(std::move(domain)); }
   void SetBatch(const std::string& app_id, std::int64_t batch);
@@ -57,7 +59,7 @@ class Transaction {
   /// between the check that the files exist and the commit.
   void ForbidRetry() { may_retry_ = false; }
   /// For RESTORE and CLONE, as in Spark: no retry, protocol and metadata always written, `delta.appendOnly`
-  /// not enforced, and a checkpoint afterwards, but never a log cleanup.
+  /// not enforced, and never a log cleanup afterwards.
   void ReplaceState();
 
   /// Commits, retrying past commits that do not conflict, and checkpoints at the table's interval. Throws
@@ -67,7 +69,7 @@ class Transaction {
  private:
   friend class ConflictCheck;
 
-  void Validate() const;
+  void RequireUnbrokenLog() const;
   bool IsBlindAppend() const;
   std::string Isolation() const;
   std::string CommitInfoJson(const Operation& operation, std::optional<Time> in_commit_timestamp) const;

@@ -1,0 +1,181 @@
+#include "write/checkpoint_writer.h"
+
+#include <arrow/array/array_nested.h>
+#include <arrow/array/util.h>
+
+#include "base/result_builder.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "protocol/arrow_types.h"
+#include "protocol/features.h"
+#include "protocol/json_object.h"
+#include "protocol/value.h"
+#include "write/data_writer.h"
+#include "write/parquet_output.h"
+
+namespace upriver {
+namespace {
+
+using Cells = std::vector<Cell>;
+
+Cell FeatureList(const std::set<std::string>& names, bool is_listed) {
+  return is_listed ? Cell(std::vector(names.begin(), names.end())) : Cell();
+}
+
+/// Lays actions out one to a row, with NULL in every column but that of their kind.
+class CheckpointFile {
+ public:
+  explicit CheckpointFile(const TableState& state)
+      : schema_(SchemaFor(state.definition())),
+        output_(
+            schema_, ColumnMapping::kNone, [this](std::string_view bytes) { bytes_ += bytes; },
+            state.log().context().threads() > 1) {}
+
+  void AddActions(const std::string& kind, const std::vector<Cells>& actions) {
+    if (actions.empty()) return;
+    ResultBuilder builder({ToArrow(schema_.Get(kind))});
+    for (const Cells& action : actions) builder.Add({Cell(action)});
+    Write(kind, builder.FinishBatch()->column(0));
+  }
+
+  void AddFiles(const std::string& kind, const FileList& files) {
+    constexpr std::int64_t kGroupRows = 131'072;
+    // Readers that want only the protocol and metadata can then skip these row groups.
+    std::int64_t in_group = kGroupRows;
+    for (const FileColumns& chunk : files.chunks) {
+      if (chunk.rows.empty()) continue;
+      if (in_group >= kGroupRows) {
+        output_.EndRowGroup();
+        in_group = 0;
+      }
+      Write(kind, FileActions(chunk, schema_.Get(kind).type));
+      in_group += std::ssize(chunk.rows);
+    }
+  }
+
+  const std::string& Finish() {
+    output_.Finish();
+    return bytes_;
+  }
+  std::int64_t rows() const { return rows_; }
+
+ private:
+  static Type SchemaFor(const TableDefinition& table) {
+    Type schema = CheckpointActionsType();
+    // Spark takes a file with either of these columns for a V2 checkpoint.
+    std::erase_if(schema.fields, [&](const Field& field) {
+      return (field.name == "sidecar" || field.name == "checkpointMetadata") &&
+             !Supports(table.protocol(), "v2Checkpoint");
+    });
+    Type remove = FileColumns::TypeOf(FileAction::kRemove);
+    std::erase_if(remove.fields, [](const Field& field) {
+      return field.name == "stats" || field.name == "tags" || field.name == "clusteringProvider";
+    });
+    schema.fields.push_back({"add", FileColumns::TypeOf(FileAction::kAdd)});
+    schema.fields.push_back({"remove", remove});
+    return schema;
+  }
+
+  static ArrayPtr FileActions(const FileColumns& chunk, const Type& type) {
+    const Type all =
+        FileColumns::TypeOf(type.Find("stats") != nullptr ? FileAction::kAdd : FileAction::kRemove);
+    const std::int64_t length = chunk.arrays[FileColumns::kPath]->length();
+    arrow::ArrayVector columns;
+    for (const Field& field : type.fields) {
+      const auto index = all.Find(field.name) - all.fields.data();
+      ArrayPtr column = chunk.arrays[index] ? chunk.arrays[index] : Repeat(std::nullopt, field.type, length);
+      if (index == FileColumns::kDataChange) column = Repeat(Int128{0}, field.type, length);
+      if (index == FileColumns::kPartitionValues) {
+        // The map is required, and empty where ours is NULL.
+        const auto data = column->data()->Copy();
+        data->buffers[0] = nullptr;
+        data->null_count = 0;
+        column = arrow::MakeArray(data);
+      }
+      columns.push_back(std::move(column));
+    }
+    Batch batch = arrow::RecordBatch::Make(ToArrowSchema(type), length, std::move(columns));
+    if (std::ssize(chunk.rows) < length) batch = TakeRows(batch, {chunk.rows.begin(), chunk.rows.end()});
+    return Unwrap(batch->ToStructArray());
+  }
+
+  void Write(const std::string& kind, const ArrayPtr& actions) {
+    arrow::ArrayVector columns;
+    for (const Field& field : schema_.fields) {
+      columns.push_back(field.name == kind ? actions : Repeat(std::nullopt, field.type, actions->length()));
+    }
+    output_.Write(arrow::RecordBatch::Make(ToArrowSchema(schema_), actions->length(), std::move(columns)));
+    rows_ += actions->length();
+  }
+
+  Type schema_;
+  std::string bytes_;
+  ParquetOutput output_;
+  std::int64_t rows_ = 0;
+};
+
+void AddTableActions(CheckpointFile& file, const TableState& state) {
+  const Protocol& protocol = state.definition().protocol();
+  const Metadata& metadata = state.definition().metadata();
+  if (Supports(protocol, "v2Checkpoint"))
+    file.AddActions("checkpointMetadata", {{state.version(), Properties()}});
+  file.AddActions(
+      "protocol",
+      {{protocol.reader_version, protocol.writer_version,
+        FeatureList(protocol.reader_features, protocol.reader_version >= kReaderFeaturesVersion),
+        FeatureList(protocol.writer_features, protocol.writer_version >= kWriterFeaturesVersion)}});
+  const auto millis = [](const std::optional<Time>& time) { return time ? Cell(ToMillis(*time)) : Cell(); };
+  file.AddActions("metaData", {{metadata.id, metadata.name, metadata.description,
+                                Cell(Cells{metadata.format, metadata.format_options}), metadata.schema_json,
+                                metadata.partition_columns, metadata.properties, millis(metadata.created)}});
+  std::vector<Cells> transactions;
+  for (const auto& [id, app] : state.Transactions())
+    transactions.push_back({id, app.version, millis(app.last_updated)});
+  file.AddActions("txn", transactions);
+  std::vector<Cells> domains;
+  for (const auto& [name, configuration] : state.Domains()) domains.push_back({name, configuration, false});
+  file.AddActions("domainMetadata", domains);
+}
+
+/// Other engines' VACUUM protects recent history only through these.
+FileList UnexpiredTombstones(const TableState& state) {
+  const Context& context = state.log().context();
+  const auto retention = Retention(state.definition().properties(), kFileRetention);
+  const Time cutoff = retention ? context.now() - *retention : Time::min();
+  return state.Tombstones().Where(context.threads(), [&](const FileColumns& chunk, std::int64_t row) {
+    return chunk.time(row) >= cutoff;
+  });
+}
+
+}  // namespace
+
+void WriteCheckpoint(const TableState& state) {
+  const DeltaLog& log = state.log();
+  log.context().RequireWritable("checkpoint " + log.root());
+  RequireWritable(state.definition().protocol(), log.root());
+  const FileList files = state.Files(FileDetail::kEverything);
+  CheckpointFile file(state);
+  AddTableActions(file, state);
+  file.AddFiles("add", files);
+  file.AddFiles("remove", UnexpiredTombstones(state));
+  const std::string& bytes = file.Finish();
+
+  // Only now, having been read in full, is the state's own checkpoint known to be sound.
+  const std::string name = VersionPrefix(state.version()) + ".checkpoint.parquet";
+  const auto existing = state.segment().checkpoint;
+  const bool is_there = existing && existing->parts[0].name == name;
+  // Hadoop keeps a checksum beside each local file, and refuses a file that no longer matches it.
+  const auto replace = [&](const std::string& file_name, std::string_view content) {
+    if (!IsRemote(log.root())) log.store().Delete({log.Locate("." + file_name + ".crc")});
+    log.store().Put(log.Locate(file_name), content);
+  };
+  if (!is_there) replace(name, bytes);
+
+  const auto hint = log.CheckpointHint();
+  if (is_there ? hint == state.version() : hint > state.version() && !state.is_latest()) return;
+  JsonObject last;
+  last.Add("version", state.version()).Add("size", file.rows()).Add("numOfAddFiles", files.size());
+  replace("_last_checkpoint", last.str() + '\n');
+}
+
+}  // namespace upriver

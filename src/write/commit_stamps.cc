@@ -1,0 +1,77 @@
+#include "write/commit_stamps.h"
+
+#include "protocol/statistics.h"
+#include "write/domains.h"
+
+namespace upriver {
+
+CommitStamps::CommitStamps(const DeltaLog& log, StatePtr read, DefinitionPtr definition)
+    : log_(log), read_(std::move(read)), definition_(std::move(definition)) {
+  if (!read_) return;
+  if (definition_->has_in_commit_timestamps()) {
+    const bool has_commit = log_.store().Stat(log_.CommitLocation(read_->version())).has_value();
+    if (has_commit) previous_time_ = TimeOf(read_->version(), log_.ReadCommitInfo(read_->version()));
+  }
+  if (definition_->assigns_row_ids()) {
+    const std::string configuration = PropertyOr(read_->Domains(), kRowTrackingDomain, "");
+    if (!configuration.empty()) row_id_mark_ = RowIdMark(configuration);
+  }
+}
+
+Time CommitStamps::TimeOf(Version version, const std::optional<CommitInfo>& info) const {
+  if (info && info->in_commit_timestamp && read_->definition().has_in_commit_timestamps()) {
+    return *info->in_commit_timestamp;
+  }
+  return log_.store().Stat(log_.CommitLocation(version)).value_or(ObjectInfo()).modified;
+}
+
+void CommitStamps::Follow(Version version, const Actions& winner) {
+  if (definition_->has_in_commit_timestamps()) previous_time_ = TimeOf(version, winner.info);
+  for (const Domain& domain : winner.domains) {
+    if (domain.name == kRowTrackingDomain && !domain.removed) row_id_mark_ = RowIdMark(domain.configuration);
+  }
+}
+
+std::optional<Time> CommitStamps::Stamp(Version version, Actions& actions) const {
+  if (definition_->assigns_row_ids()) AssignRowIds(version, actions);
+  std::optional<Time> time;
+  if (definition_->has_in_commit_timestamps()) {
+    time = std::max(log_.context().now(), previous_time_ + Duration(1));
+  }
+  if (!actions.metadata) return time;
+
+  // The record of when they were turned on belongs to this table's log, wherever the metadata came from.
+  Properties& properties = actions.metadata->properties;
+  const bool were_on = read_ && read_->definition().has_in_commit_timestamps();
+  for (const std::string& key : {kInCommitTimestampsSinceVersion, kInCommitTimestampsSinceTime}) {
+    properties.erase(key);
+    if (time && were_on && read_->definition().properties().contains(key)) {
+      properties[key] = read_->definition().properties().at(key);
+    }
+  }
+  if (time && read_ && !were_on) {
+    properties[kInCommitTimestampsSinceVersion] = std::to_string(version);
+    properties[kInCommitTimestampsSinceTime] = std::to_string(ToMillis(*time));
+  }
+  return time;
+}
+
+void CommitStamps::AssignRowIds(Version version, Actions& actions) const {
+  std::int64_t mark = row_id_mark_;
+  for (DataFile& file : actions.adds) {
+    if (!file.default_row_commit_version) file.default_row_commit_version = version;
+    if (file.base_row_id) continue;
+    const std::int64_t rows = CountStoredRows(log_, file);
+    if (!StoredRows(file.stats)) file.stats = WithStoredRows(file.stats, rows);
+    file.base_row_id = mark + 1;
+    mark += rows;
+  }
+  if (mark != row_id_mark_) actions.domains.push_back(RowTrackingDomain(mark));
+}
+
+std::int64_t CountStoredRows(const DeltaLog& log, const DataFile& file) {
+  if (const auto rows = StoredRows(file.stats)) return *rows;
+  return ParquetFile(log.store(), ResolveLogPath(log.root(), file.path), std::nullopt).rows();
+}
+
+}  // namespace upriver

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "log/table_state.h"
+
+namespace upriver {
+
+/// What a commit takes from the one before it, and so must work out again whenever it loses its version: the
+/// in-commit timestamp and fresh row ids.
+class CommitStamps {
+ public:
+  /// `read` is null for a new table.
+  CommitStamps(const DeltaLog& log, StatePtr read, DefinitionPtr definition);
+
+  /// Moves past a commit that won.
+  void Follow(Version version, const Actions& winner);
+  /// Completes the actions of this version, and gives its in-commit timestamp if it needs one.
+  std::optional<Time> Stamp(Version version, Actions& actions) const;
+
+ private:
+  Time TimeOf(Version version, const std::optional<CommitInfo>& info) const;
+  void AssignRowIds(Version version, Actions& actions) const;
+
+  const DeltaLog& log_;
+  StatePtr read_;
+  DefinitionPtr definition_;
+  Time previous_time_;
+  std::int64_t row_id_mark_ = -1;
+};
+
+/// The rows stored in a file, hidden ones included: from its statistics, else from its footer.
+std::int64_t CountStoredRows(const DeltaLog& log, const DataFile& file);
+
+}  // namespace upriver

@@ -1,0 +1,165 @@
+#include "write/data_writer.h"
+
+#include <arrow/array/array_primitive.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/util/byte_size.h>
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "write/file_statistics.h"
+#include "write/parquet_output.h"
+#include "write/partitioning.h"
+
+namespace upriver {
+namespace {
+
+/// The rows held before they are encoded, and so the most in a row group.
+std::int64_t BufferBytes(const Context& context, const TableDefinition& table) {
+  constexpr std::int64_t kLeast = 1 << 20;
+  const std::int64_t wanted = std::min<std::int64_t>(table.partition_fields().empty() ? 32 << 20 : 128 << 20,
+                                                     TargetFileBytes(table.properties()));
+  const std::int64_t limit = context.options().memory_limit_bytes;
+  return limit > 0 ? std::min(wanted, std::max(kLeast, limit / 16)) : wanted;
+}
+
+}  // namespace
+
+class DataWriter::OpenFile {
+ public:
+  OpenFile(const DataWriter& writer, const StringPairs& partition, bool parallel)
+      : is_change_(writer.options_.action == FileAction::kChange),
+        name_(Format("{}{}{}-00000-{}-c000.snappy.parquet", is_change_ ? "_change_data/" : "",
+                     PartitionFolder(*writer.table_, partition), is_change_ ? "cdc" : "part", RandomUuid())),
+        partition_(partition),
+        statistics_(*writer.table_),
+        upload_(writer.log_.store().Create(JoinLocation(writer.log_.root(), name_))),
+        output_(
+            writer.stored_, writer.table_->mapping(),
+            [this](std::string_view bytes) { upload_->Append(bytes); }, parallel) {}
+
+  void Write(const Batch& batch) {
+    if (!is_change_) statistics_.Add(batch);
+    output_.Write(batch);
+  }
+  ParquetOutput& output() { return output_; }
+
+  DataFile Close(Time now) {
+    output_.Finish();
+    upload_->Finish();
+    return {.path = PercentEncode(name_),
+            .partition_values = partition_,
+            .size_bytes = output_.size_bytes(),
+            .time = now,
+            .stats = is_change_ ? "" : statistics_.Json()};
+  }
+
+ private:
+  bool is_change_;
+  std::string name_;
+  StringPairs partition_;
+  FileStatistics statistics_;
+  std::unique_ptr<Upload> upload_;
+  ParquetOutput output_;
+};
+
+DataWriter::DataWriter(DeltaLog log, DefinitionPtr table, Options options)
+    : log_(std::move(log)), table_(std::move(table)), options_(std::move(options)), stored_{Type::kStruct} {
+  options_.parallel &= log_.context().threads() > 1;
+  int index = 0;
+  for (const Field& field : table_->schema().fields) {
+    if (!table_->IsPartition(field)) {
+      stored_.fields.push_back(field);
+      stored_columns_.push_back(index);
+    }
+    ++index;
+  }
+  for (const Field& field : options_.hidden) {
+    stored_.fields.push_back(field);
+    stored_columns_.push_back(index++);
+  }
+}
+
+DataWriter::~DataWriter() {
+  std::vector<std::string> locations;
+  for (const DataFile& file : files_) locations.push_back(ResolveLogPath(log_.root(), file.path));
+  try {
+    if (!locations.empty()) log_.store().Delete(locations);
+  } catch (...) {
+    log_.context().Warn("could not delete the files of a failed write; a vacuum will");
+  }
+}
+
+void DataWriter::Write(const Batch& batch) {
+  log_.context().ThrowIfCancelled();
+  if (batch->num_rows() == 0) return;
+  rows_ += batch->num_rows();
+  pending_.push_back(batch);
+  pending_bytes_ += BytesOf(batch);
+  if (pending_bytes_ >= BufferBytes(log_.context(), *table_)) Flush(false);
+}
+
+std::vector<DataFile> DataWriter::Finish() {
+  Flush(true);
+  return std::exchange(files_, {});
+}
+
+void DataWriter::WriteGroup(std::unique_ptr<OpenFile>& file, const StringPairs& partition,
+                            const std::vector<Batch>& batches, bool parallel,
+                            std::vector<DataFile>& closed) const {
+  if (file) file->output().EndRowGroup();
+  for (const Batch& batch : batches) {
+    log_.context().ThrowIfCancelled();
+    if (!file) file = std::make_unique<OpenFile>(*this, partition, parallel);
+    file->Write(batch);
+    if (file->output().size_bytes() < TargetFileBytes(table_->properties())) continue;
+    closed.push_back(file->Close(log_.context().now()));
+    file.reset();
+  }
+}
+
+void DataWriter::Flush(bool is_last) {
+  constexpr std::size_t kMostOpenFiles = 200;
+  std::vector<Batch> batches = std::exchange(pending_, {});
+  pending_bytes_ = 0;
+  std::map<StringPairs, std::vector<std::int64_t>> partitions;
+  if (!batches.empty() && table_->partition_fields().empty()) {
+    partitions[{}];
+  } else if (!batches.empty()) {
+    batches = {Collect(StreamOf(batches[0]->schema(), batches))};
+    partitions = SplitByPartition(*table_, batches[0]);
+  }
+  for (Batch& batch : batches) batch = Unwrap(batch->SelectColumns(stored_columns_));
+
+  for (const auto& [partition, rows] : partitions) open_[partition];
+  std::vector<decltype(open_)::pointer> slots;
+  for (auto& slot : open_) slots.push_back(&slot);
+  std::vector<std::vector<DataFile>> closed(slots.size());
+  const bool is_single = partitions.size() == 1;
+  ParallelFor(slots.size(), options_.parallel ? log_.context().threads() : 1, [&](std::size_t i) {
+    auto& [partition, file] = *slots[i];
+    const auto rows = partitions.find(partition);
+    if (rows != partitions.end()) {
+      WriteGroup(file, partition, is_single ? batches : std::vector{TakeRows(batches[0], rows->second)},
+                 options_.parallel && is_single, closed[i]);
+    }
+    // A partition that got no rows this time has most likely had its last.
+    if (file && (is_last || rows == partitions.end() || i >= kMostOpenFiles)) {
+      closed[i].push_back(file->Close(log_.context().now()));
+      file.reset();
+    }
+  });
+  std::erase_if(open_, [](const auto& slot) { return !slot.second; });
+  for (auto& files : closed) std::ranges::move(files, std::back_inserter(files_));
+}
+
+Batch TakeRows(const Batch& batch, const std::vector<std::int64_t>& rows) {
+  const auto indexes = std::make_shared<arrow::Int64Array>(std::ssize(rows), arrow::Buffer::Wrap(rows));
+  return Unwrap(arrow::compute::Take(batch, indexes)).record_batch();
+}
+
+std::int64_t BytesOf(const Batch& batch) { return Unwrap(arrow::util::ReferencedBufferSize(*batch)); }
+
+}  // namespace upriver

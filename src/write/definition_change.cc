@@ -1,0 +1,180 @@
+#include "write/definition_change.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "protocol/features.h"
+#include "upriver/error.h"
+#include "write/schema_rules.h"
+
+namespace upriver {
+namespace {
+
+void Unmap(Type& type) {
+  for (Field& field : type.fields) {
+    field.metadata.erase(kPhysicalNameKey);
+    field.metadata.erase(kColumnIdKey);
+    Unmap(field.type);
+  }
+}
+
+/// A column that a new schema repeats stays the same column, so that history can be followed across it.
+void InheritMapping(Type& type, const Type& previous) {
+  for (Field& field : type.fields) {
+    const Field* old = previous.Find(field.name);
+    if (old == nullptr || !SameShape(old->type, field.type)) continue;
+    for (const std::string& key : {kPhysicalNameKey, kColumnIdKey}) {
+      if (old->metadata.contains(key)) field.metadata[key] = old->metadata.at(key);
+    }
+    InheritMapping(field.type, old->type);
+  }
+}
+
+/// `stored` has the fields that files already hold under their logical names.
+void AssignMapping(Type& type, const Type* stored, std::int64_t& last_id) {
+  for (Field& field : type.fields) {
+    const Field* old = stored != nullptr ? stored->Find(field.name) : nullptr;
+    if (type.kind == Type::kStruct) {
+      if (!field.Number(kColumnIdKey)) field.metadata[kColumnIdKey] = std::to_string(++last_id);
+      if (!field.Text(kPhysicalNameKey)) {
+        field.SetText(kPhysicalNameKey, old != nullptr ? old->name : "col-" + RandomUuid());
+      }
+    }
+    AssignMapping(field.type, old != nullptr ? &old->type : nullptr, last_id);
+  }
+}
+
+/// Stores the typed properties in `metadata`, but for those that ask for a protocol, which it gives.
+Protocol ApplyProperties(const Properties& typed, Protocol protocol, Metadata& metadata) {
+  Properties stored;
+  for (const auto& [key, value] : typed) stored.insert(ValidateProperty(key, value));
+  for (const auto& [key, value] : stored) {
+    if (key.starts_with(kFeaturePrefix)) {
+      protocol = WithFeature(protocol, key.substr(kFeaturePrefix.size()));
+    } else if (key != kMinReaderVersion && key != kMinWriterVersion) {
+      metadata.properties[key] = value;
+    }
+  }
+  const Protocol asked{static_cast<int>(NumberProperty(stored, kMinReaderVersion).value_or(1)),
+                       static_cast<int>(NumberProperty(stored, kMinWriterVersion).value_or(1))};
+  const bool is_higher =
+      asked.reader_version > protocol.reader_version || asked.writer_version > protocol.writer_version;
+  return is_higher ? MergeProtocols(protocol, asked) : protocol;
+}
+
+/// `previous` is the definition that this one follows, and `keeps_files` whether its files stay.
+DefinitionPtr Complete(const Protocol& protocol, Metadata metadata, const TableDefinition* previous,
+                       bool keeps_files) {
+  Type schema = ParseSchema(metadata.schema_json);
+  RequireValidSchema(schema, metadata);
+  Properties& properties = metadata.properties;
+  const ColumnMapping mapping = ColumnMappingOf(properties);
+  const bool starts_mapping = keeps_files && previous->mapping() != mapping;
+  if (starts_mapping && (previous->mapping() != ColumnMapping::kNone || mapping != ColumnMapping::kName)) {
+    throw Error(ErrorCode::kUnsupported,
+                Format("{} can only change from 'none' to 'name' on a table that exists", kColumnMappingMode),
+                "copy the rows into a new table with CREATE TABLE ... AS SELECT");
+  }
+  if (mapping != ColumnMapping::kNone) {
+    if (starts_mapping) Unmap(schema);
+    std::int64_t last_id = previous != nullptr ? MaxColumnId(*previous) : 0;
+    AssignMapping(schema, starts_mapping ? &previous->schema() : nullptr, last_id);
+    properties[kMaxColumnId] = std::to_string(last_id);
+    if (schema != ParseSchema(metadata.schema_json)) metadata.schema_json = SchemaJson(schema);
+  }
+  if (IsEnabled(properties, kEnableRowTracking)) {
+    properties.erase(kRowTrackingSuspended);
+    properties.emplace(kRowIdColumn, "_row-id-col-" + RandomUuid());
+    properties.emplace(kRowVersionColumn, "_row-commit-version-col-" + RandomUuid());
+  }
+  return std::make_shared<TableDefinition>(WithFeaturesUsedBy(protocol, schema, properties), metadata);
+}
+
+void MakeNullable(Type& type) {
+  for (Field& field : type.fields) {
+    field.nullable = type.kind != Type::kMap || &field != type.fields.data();
+    MakeNullable(field.type);
+  }
+}
+
+}  // namespace
+
+DefinitionPtr Define(const TableSpec& spec, Time now, const TableDefinition* previous) {
+  Metadata metadata{.id = RandomUuid(), .description = spec.description, .created = now};
+  Type schema = spec.schema;
+  Unmap(schema);
+  if (previous != nullptr) {
+    metadata.id = previous->metadata().id;
+    // These guard or date the table's history, which a replacement does not end.
+    for (const std::string& key : {kColumnMappingMode, kEnableInCommitTimestamps, kCheckpointProtection,
+                                   kRestoreUsers, kFileRetention, kLogRetention}) {
+      if (previous->properties().contains(key)) metadata.properties[key] = previous->properties().at(key);
+    }
+  }
+  Protocol protocol =
+      ApplyProperties(spec.properties, previous != nullptr ? previous->protocol() : Protocol(), metadata);
+  if (previous != nullptr && ColumnMappingOf(metadata.properties) != ColumnMapping::kNone) {
+    InheritMapping(schema, previous->schema());
+  }
+  for (const std::string& name : spec.partition_by)
+    metadata.partition_columns.push_back(schema.Get(name).name);
+  if (!spec.cluster_by.empty()) {
+    if (!spec.partition_by.empty()) {
+      throw Error(ErrorCode::kInvalidArgument, "a table cannot be both partitioned and clustered",
+                  "leave out PARTITIONED BY or CLUSTER BY");
+    }
+    protocol = WithFeature(protocol, "clustering");
+  }
+  metadata.schema_json = SchemaJson(schema);
+  return Complete(protocol, std::move(metadata), previous, false);
+}
+
+DefinitionPtr WithProperties(const TableDefinition& table, const Properties& typed) {
+  Metadata metadata = table.metadata();
+  const Protocol protocol = ApplyProperties(typed, table.protocol(), metadata);
+  return Complete(protocol, std::move(metadata), &table, true);
+}
+
+DefinitionPtr WithMetadata(const TableDefinition& table, Metadata metadata) {
+  return Complete(table.protocol(), std::move(metadata), &table, true);
+}
+
+DefinitionPtr WithNewSchema(const TableDefinition& table, Type schema,
+                            const std::vector<std::string>& partition_by, const Properties& typed) {
+  Metadata metadata = table.metadata();
+  const Protocol protocol = ApplyProperties(typed, table.protocol(), metadata);
+  Unmap(schema);
+  if (ColumnMappingOf(metadata.properties) != ColumnMapping::kNone) InheritMapping(schema, table.schema());
+  metadata.partition_columns.clear();
+  for (const std::string& name : partition_by) metadata.partition_columns.push_back(schema.Get(name).name);
+  metadata.schema_json = SchemaJson(schema);
+  return Complete(protocol, std::move(metadata), &table, false);
+}
+
+Type MergeSchemas(const Type& table, const Type& incoming) {
+  Type addition = incoming;
+  Unmap(addition);
+  MakeNullable(addition);
+  if (table.kind == Type::kVoid) return addition;
+  if (table.kind != incoming.kind) return table;
+  Type merged = table;
+  for (Field& field : addition.fields) {
+    if (Field* known = merged.Find(field.name)) {
+      known->type = MergeSchemas(known->type, field.type);
+    } else {
+      merged.fields.push_back(std::move(field));
+    }
+  }
+  return merged;
+}
+
+std::int64_t MaxColumnId(const TableDefinition& table) {
+  std::int64_t highest = NumberProperty(table.properties(), kMaxColumnId).value_or(0);
+  AnyField(table.schema(), [&](const Field& field) {
+    highest = std::max(highest, field.Number(kColumnIdKey).value_or(0));
+    return false;
+  });
+  return highest;
+}
+
+}  // namespace upriver

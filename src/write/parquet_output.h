@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "base/stream.h"
+#include "protocol/properties.h"
+#include "protocol/schema.h"
+
+namespace parquet::arrow {
+class FileWriter;
+}
+
+namespace upriver {
+
+/// Encodes one Parquet file as Spark lays it out: physical names, field ids, and no `void` columns.
+class ParquetOutput {
+ public:
+  using Sink = std::function<void(std::string_view bytes)>;
+
+  /// `parallel` encodes columns on several threads.
+  ParquetOutput(Type schema, ColumnMapping mapping, Sink sink, bool parallel);
+  ~ParquetOutput();
+
+  /// Takes columns in the forms of `ToArrow`.
+  void Write(const Batch& batch);
+  /// The rows that follow start a new row group.
+  void EndRowGroup() { in_row_group_ = false; }
+  void Finish();
+  /// Passed to the sink so far.
+  std::int64_t size_bytes() const;
+
+ private:
+  class Output;
+
+  Type schema_;
+  ArrowSchemaPtr stored_;
+  std::shared_ptr<Output> output_;
+  std::unique_ptr<parquet::arrow::FileWriter> writer_;
+  bool in_row_group_ = false;
+};
+
+}  // namespace upriver

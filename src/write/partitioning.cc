@@ -1,0 +1,91 @@
+#include "write/partitioning.h"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_primitive.h>
+
+#include <cmath>
+#include <unordered_map>
+
+#include "base/text.h"
+
+namespace upriver {
+namespace {
+
+/// Bytes that tell a column's values apart, far cheaper than their text.
+void AppendIdentity(std::string& key, const arrow::Array& array, std::int64_t row) {
+  key += array.IsNull(row) ? 'n' : 'v';
+  if (array.IsNull(row)) return;
+  if (array.type_id() == arrow::Type::BOOL) {
+    key += static_cast<const arrow::BooleanArray&>(array).Value(row) ? 't' : 'f';
+  } else if (const int width = array.type()->byte_width(); width > 0) {
+    key.append(array.data()->GetValues<char>(1, (array.offset() + row) * width), width);
+  } else {
+    const std::string_view bytes = static_cast<const arrow::BinaryArray&>(array).GetView(row);
+    ((key += std::to_string(bytes.size())) += ':') += bytes;
+  }
+}
+
+std::string HiveEscape(std::string_view text) {
+  std::string out;
+  for (const unsigned char c : text) {
+    const bool special =
+        c < ' ' || c == 0x7f || std::string_view("\"#%'*/:=?\\{[]^").find(c) != std::string_view::npos;
+    out += special ? Format("%{:02X}", c) : std::string(1, c);
+  }
+  return out;
+}
+
+}  // namespace
+
+std::map<StringPairs, std::vector<std::int64_t>> SplitByPartition(const TableDefinition& table,
+                                                                  const Batch& batch) {
+  const std::vector<Field>& fields = table.partition_fields();
+  arrow::ArrayVector columns;
+  for (const Field& field : fields) {
+    columns.push_back(batch->column(table.schema().Find(field.name) - table.schema().fields.data()));
+  }
+  std::map<StringPairs, std::vector<std::int64_t>> partitions;
+  std::unordered_map<std::string, std::vector<std::int64_t>*> known;
+  std::string key;
+  for (std::int64_t row = 0; row < batch->num_rows(); ++row, key.clear()) {
+    for (const ArrayPtr& column : columns) AppendIdentity(key, *column, row);
+    auto& rows = known[key];
+    if (rows == nullptr) {
+      StringPairs values;
+      for (std::size_t i = 0; i < fields.size(); ++i) {
+        values.emplace_back(table.PhysicalName(fields[i]), PartitionValueText(*columns[i], row, fields[i]));
+      }
+      rows = &partitions[values];
+    }
+    rows->push_back(row);
+  }
+  return partitions;
+}
+
+std::string PartitionFolder(const TableDefinition& table, const StringPairs& values) {
+  // Readers take the values from the log, so files do without a folder where its name would mean nothing or
+  // be too long for a disk.
+  constexpr std::size_t kLongestName = 255;
+  if (table.mapping() != ColumnMapping::kNone) return "";
+  std::string folder;
+  for (const auto& [name, value] : values) {
+    const std::string part =
+        HiveEscape(name) + '=' + (value ? HiveEscape(*value) : "__HIVE_DEFAULT_PARTITION__");
+    if (part.size() > kLongestName) break;
+    folder += part + '/';
+  }
+  return folder;
+}
+
+PartitionKey PartitionOf(const TableDefinition& table, const DataFile& file) {
+  PartitionKey key;
+  for (const Field& field : table.partition_fields()) {
+    auto value = ParsePartitionValue(FindValue(file.partition_values, table.PhysicalName(field)), field);
+    // As a double it would equal nothing, not even itself.
+    if (value && field.type.is_float() && std::isnan(std::get<double>(*value))) value = "NaN";
+    key.push_back(std::move(value));
+  }
+  return key;
+}
+
+}  // namespace upriver

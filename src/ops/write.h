@@ -18,6 +18,9 @@ namespace upriver {
 Stream Write(const TableHandle& table, const StatePtr& state, const Stream& rows,
              const WriteOptions& options);
 
+/// The definition under which `Write` stores rows of this schema. `table` is null where there is none yet.
+DefinitionPtr DefinitionForWrite(const TableDefinition* table, const Type& incoming, const WriteOptions& options, Time now);
+
 enum class CreateMode { kCreate, kReplace, kCreateOrReplace };
 
 /// CREATE or REPLACE TABLE. With `rows` it is AS SELECT, and they give the schema.

@@ -41,8 +41,7 @@ void ConflictCheck::CheckTransactions() const {
 void ConflictCheck::CheckAppends() const {
   const std::string isolation = loser_.Isolation();
   const bool is_blind = winner_.info && winner_.info->is_blind_append.value_or(false);
-  const bool redefines = loser_.definition_->metadata() != loser_.read_->definition().metadata();
-  if (isolation == "SnapshotIsolation" || (isolation == "WriteSerializable" && is_blind && !redefines))
+  if (isolation == "SnapshotIsolation" || (isolation == "WriteSerializable" && is_blind && !loser_.Redefines()))
     return;
   const FileFilter filter(loser_.read_->definition(),
                           loser_.read_whole_table_ ? Predicate() : Predicate::Or(loser_.read_predicates_));

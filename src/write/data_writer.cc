@@ -2,6 +2,7 @@
 
 #include <arrow/array/array_primitive.h>
 #include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
@@ -130,6 +131,9 @@ void DataWriter::Flush(bool is_last) {
   } else if (!batches.empty()) {
     batches = {Collect(StreamOf(batches[0]->schema(), batches))};
     partitions = SplitByPartition(*table_, batches[0]);
+    if (HasEmptyPartitionValue(*table_, batches[0])) {
+      log_.context().Warn("an empty string in a partition column is stored as NULL, as Delta requires");
+    }
   }
   for (Batch& batch : batches) batch = Unwrap(batch->SelectColumns(stored_columns_));
 
@@ -157,7 +161,7 @@ void DataWriter::Flush(bool is_last) {
 
 Batch TakeRows(const Batch& batch, const std::vector<std::int64_t>& rows) {
   const auto indexes = std::make_shared<arrow::Int64Array>(std::ssize(rows), arrow::Buffer::Wrap(rows));
-  return Unwrap(arrow::compute::Take(batch, indexes)).record_batch();
+  return Unwrap(arrow::compute::Take(arrow::Datum(batch), arrow::Datum(ArrayPtr(indexes)))).record_batch();
 }
 
 std::int64_t BytesOf(const Batch& batch) { return Unwrap(arrow::util::ReferencedBufferSize(*batch)); }

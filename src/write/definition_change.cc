@@ -97,6 +97,17 @@ void MakeNullable(Type& type) {
   }
 }
 
+void FindAdded(const Type& before, const Type& after, const std::string& prefix, std::vector<std::string>& added) {
+  for (const Field& field : after.fields) {
+    const Field* old = before.Find(field.name);
+    if (old == nullptr || old->type.kind != field.type.kind) {
+      added.push_back(Format("'{}{}'", prefix, field.name));
+    } else {
+      FindAdded(old->type, field.type, prefix + field.name + ".", added);
+    }
+  }
+}
+
 }  // namespace
 
 DefinitionPtr Define(const TableSpec& spec, Time now, const TableDefinition* previous) {
@@ -166,6 +177,22 @@ Type MergeSchemas(const Type& table, const Type& incoming) {
     }
   }
   return merged;
+}
+
+DefinitionPtr WithRoomFor(const DefinitionPtr& table, const Type& incoming, bool merge_schema) {
+  const Type merged = MergeSchemas(table->schema(), incoming);
+  std::vector<std::string> added;
+  FindAdded(table->schema(), merged, "", added);
+  if (added.empty()) return table;
+  if (!merge_schema) {
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("the table has no column {}; its schema is {}", Join(added, " or "), TypeName(table->schema())),
+                "to add what is new, give --merge-schema, or in SQL first run "
+                "SET spark.databricks.delta.schema.autoMerge.enabled = true");
+  }
+  Metadata metadata = table->metadata();
+  metadata.schema_json = SchemaJson(merged);
+  return WithMetadata(*table, std::move(metadata));
 }
 
 std::int64_t MaxColumnId(const TableDefinition& table) {

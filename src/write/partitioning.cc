@@ -62,6 +62,16 @@ std::map<StringPairs, std::vector<std::int64_t>> SplitByPartition(const TableDef
   return partitions;
 }
 
+bool HasEmptyPartitionValue(const TableDefinition& table, const Batch& batch) {
+  for (const Field& field : table.partition_fields()) {
+    const auto strings = std::dynamic_pointer_cast<arrow::BinaryArray>(batch->GetColumnByName(field.name));
+    for (std::int64_t row = 0; strings && row < strings->length(); ++row) {
+      if (strings->value_length(row) == 0 && strings->IsValid(row)) return true;
+    }
+  }
+  return false;
+}
+
 std::string PartitionFolder(const TableDefinition& table, const StringPairs& values) {
   // Readers take the values from the log, so files do without a folder where its name would mean nothing or
   // be too long for a disk.

@@ -17,6 +17,9 @@ namespace upriver {
 std::map<StringPairs, std::vector<std::int64_t>> SplitByPartition(const TableDefinition& table,
                                                                   const Batch& batch);
 
+/// Whether a partition column that the batch has holds an empty string, which the log cannot tell from NULL.
+bool HasEmptyPartitionValue(const TableDefinition& table, const Batch& batch);
+
 /// The folder of a partition's files under the table, with its final slash: `day=2026-08-01/`.
 std::string PartitionFolder(const TableDefinition& table, const StringPairs& values);
 

@@ -92,13 +92,23 @@ void Transaction::RequireUnbrokenLog() const {
               "nothing was committed; run it again if it is still wanted");
 }
 
+bool Transaction::Redefines() const {
+  return !read_ || read_->definition().metadata() != definition_->metadata() ||
+         read_->definition().protocol() != definition_->protocol();
+}
+
+bool Transaction::is_empty() const {
+  return actions_.adds.empty() && actions_.removes.empty() && actions_.transactions.empty() &&
+         actions_.domains.empty() && !Redefines();
+}
+
 bool Transaction::IsBlindAppend() const {
   return actions_.removes.empty() && actions_.change_files.empty() && read_predicates_.empty() &&
          !read_whole_table_;
 }
 
 std::string Transaction::Isolation() const {
-  const bool only_files = definition_ == (read_ ? read_->shared_definition() : nullptr) &&
+  const bool only_files = !Redefines() &&
                           !(actions_.adds.empty() && actions_.removes.empty());
   if (only_files && std::ranges::none_of(actions_.adds, &DataFile::data_change) &&
       std::ranges::none_of(actions_.removes, &DataFile::data_change)) {

@@ -54,6 +54,8 @@ class Transaction {
   void SetDomain(Domain domain) { actions_.domains.push_back(std::move(domain)); }
   void SetBatch(const std::string& app_id, std::int64_t batch);
   const Actions& actions() const { return actions_; }
+  /// Whether a commit would change nothing. Spark makes no version for such DML.
+  bool is_empty() const;
 
   /// For a commit that brings back old files: any other commit is a conflict, so that no vacuum can start
   /// between the check that the files exist and the commit.
@@ -70,6 +72,7 @@ class Transaction {
   friend class ConflictCheck;
 
   void RequireUnbrokenLog() const;
+  bool Redefines() const;
   bool IsBlindAppend() const;
   std::string Isolation() const;
   std::string CommitInfoJson(const Operation& operation, std::optional<Time> in_commit_timestamp) const;

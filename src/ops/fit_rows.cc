@@ -1,0 +1,71 @@
+#include "ops/fit_rows.h"
+
+#include <arrow/array/array_primitive.h>
+#include <arrow/array/builder_time.h>
+#include <arrow/compute/cast.h>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "protocol/arrow_types.h"
+#include "protocol/conform.h"
+#include "protocol/value.h"
+#include "write/identity.h"
+
+namespace upriver {
+namespace {
+
+bool IsTimestamp(const Type& type) { return type.kind == Type::kTimestamp || type.kind == Type::kTimestampNtz; }
+
+/// Between instants and local times, by the session's zone.
+ArrayPtr ShiftZone(const arrow::TimestampArray& times, const Type& to, const Zone& zone) {
+  arrow::TimestampBuilder builder(ToArrow(to), arrow::default_memory_pool());
+  for (const std::optional<std::int64_t> time : times) {
+    Check(!time                         ? builder.AppendNull()
+          : to.kind == Type::kTimestamp ? builder.Append(zone.ToUtc(*time))
+                                        : builder.Append(*time + zone.OffsetSeconds(*time) * kMicrosPerSecond));
+  }
+  return Unwrap(builder.Finish());
+}
+
+ArrayPtr FitColumn(ArrayPtr array, const Type& from, const Field& to, const Zone& zone) {
+  try {
+    if (array->null_count() == array->length()) return Repeat(std::nullopt, to.type, array->length());
+    if (IsTimestamp(from) && IsTimestamp(to.type) && from.kind != to.type.kind) {
+      return ShiftZone(static_cast<const arrow::TimestampArray&>(*array), to.type, zone);
+    }
+    // pandas turns integers into floats to make room for a missing value. The cast refuses fractions.
+    if (from.is_float() && to.type.is_integer()) {
+      array = Unwrap(arrow::compute::Cast(*array, arrow::int64()), {}, ErrorCode::kInvalidArgument);
+    }
+    return Conform(array, to.type);
+  } catch (const Error& error) {
+    throw Error(error.code(), Format("cannot write the column '{}' as {}: {}", to.name, TypeName(to.type), error.what()),
+                "cast it first, or replace the table's schema with --mode overwrite --overwrite-schema");
+  }
+}
+
+}  // namespace
+
+Stream FitToTable(const Stream& given, const TableDefinition& table, const Zone& zone) {
+  const Stream rows = ConformStream(given);
+  const Type from = FromArrowSchema(*rows->schema());
+  Type to{Type::kStruct};
+  for (const Field& field : from.fields) {
+    if (to.Find(field.name) != nullptr) {
+      throw Error(ErrorCode::kInvalidArgument, Format("two columns are named '{}'", field.name), "rename one");
+    }
+    RequireInsertable(to.fields.emplace_back(table.schema().Get(field.name)));
+  }
+  const ArrowSchemaPtr schema = ToArrowSchema(to);
+  return MakeStream(schema, [rows, from, to, schema, zone]() -> Batch {
+    const Batch batch = Next(rows);
+    if (!batch) return nullptr;
+    arrow::ArrayVector columns;
+    for (int i = 0; i < batch->num_columns(); ++i) {
+      columns.push_back(FitColumn(batch->column(i), from.fields[i].type, to.fields[i], zone));
+    }
+    return arrow::RecordBatch::Make(schema, batch->num_rows(), std::move(columns));
+  });
+}
+
+}  // namespace upriver

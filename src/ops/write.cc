@@ -1,0 +1,112 @@
+#include "ops/write.h"
+
+#include <algorithm>
+
+#include "base/result_builder.h"
+#include "base/text.h"
+#include "ops/fit_rows.h"
+#include "ops/overwrite.h"
+#include "protocol/arrow_types.h"
+#include "protocol/conform.h"
+#include "write/append.h"
+#include "write/domains.h"
+
+namespace upriver {
+namespace {
+
+void RequireSamePartitioning(const TableDefinition& table, const std::vector<std::string>& asked) {
+  const auto& columns = table.metadata().partition_columns;
+  if (asked.empty() || std::ranges::equal(asked, columns, EqualsIgnoreCase)) return;
+  throw Error(ErrorCode::kInvalidArgument,
+              Format("cannot partition by {}: the table is {}", Join(asked),
+                     columns.empty() ? "not partitioned" : "partitioned by " + Join(columns)),
+              "leave out --partition-by, or repartition it with --mode overwrite --overwrite-schema");
+}
+
+}  // namespace
+
+DefinitionPtr DefinitionForWrite(const TableDefinition* table, const Type& incoming, const WriteOptions& options, Time now) {
+  if (options.overwrite_schema && (options.mode != WriteMode::kOverwrite || options.merge_schema)) {
+    throw Error(ErrorCode::kInvalidArgument, "--overwrite-schema replaces the table's rows and columns",
+                "give it with --mode overwrite, and without --merge-schema");
+  }
+  if (table == nullptr) return Define({incoming, options.partition_by, options.properties}, now);
+  if (options.overwrite_schema || table->schema().fields.empty()) {
+    return WithNewSchema(*table, incoming, options.partition_by, options.properties);
+  }
+  RequireSamePartitioning(*table, options.partition_by);
+  const DefinitionPtr changed =
+      options.properties.empty() ? std::make_shared<TableDefinition>(*table) : WithProperties(*table, options.properties);
+  return WithRoomFor(changed, incoming, options.merge_schema);
+}
+
+Stream Write(const TableHandle& table, const StatePtr& state, const Stream& rows, const WriteOptions& options) {
+  const Context& context = table.log.context();
+  const auto result = [](Version version, const Appended& appended) {
+    return CountsResult({{"version", version}, {"num_written_rows", appended.rows}, {"num_written_files", appended.files}});
+  };
+  Transaction transaction(table.log, state);
+  if (options.app_id.empty() == options.batch.has_value()) {
+    throw Error(ErrorCode::kInvalidArgument, "an idempotent write needs both an application id and a batch number",
+                "give both or neither");
+  }
+  if (options.batch) {
+    if (const auto last = transaction.ReadBatch(options.app_id); last >= options.batch) {
+      context.Note(Format("skipped batch {}: '{}' has already committed batch {}", *options.batch, options.app_id, *last));
+      return result(state->version(), {});
+    }
+    transaction.SetBatch(options.app_id, *options.batch);
+  }
+  const Type incoming = FromArrowSchema(*rows->schema());
+  transaction.Define(DefinitionForWrite(state ? &state->definition() : nullptr, incoming, options, context.now()));
+  const Queries queries = table.NewQueries();
+  if (options.overwrite_schema) RequireEvaluable(*transaction.definition(), queries);
+
+  const bool overwrite = options.mode == WriteMode::kOverwrite;
+  const Metrics removed = overwrite ? RemoveFiles(transaction, transaction.ReadFiles()) : Metrics();
+  const Appended appended = AppendRows(transaction, queries, FitToTable(rows, *transaction.definition(), context.zone()));
+  if (transaction.is_empty()) return result(state->version(), appended);
+  Operation operation = WriteOperation(*transaction.definition(), overwrite, appended, removed);
+  if (options.overwrite_schema) operation.parameters.Add("canOverwriteSchema", true);
+  if (options.merge_schema) operation.parameters.Add("canMergeSchema", true);
+  return result(transaction.Commit(operation), appended);
+}
+
+void CreateTable(const TableHandle& table, const StatePtr& state, TableSpec spec, CreateMode mode, bool is_managed,
+                 const Stream& rows) {
+  const std::string& root = table.log.root();
+  if (state && mode == CreateMode::kCreate) {
+    throw Error(ErrorCode::kAlreadyExists, Format("there is already a table at {}", root),
+                "use CREATE OR REPLACE TABLE, which keeps its history");
+  }
+  if (!state && mode == CreateMode::kReplace) {
+    throw Error(ErrorCode::kNotFound, Format("there is no table at {} to replace", root), "use CREATE OR REPLACE TABLE");
+  }
+  Transaction transaction(table.log, state);
+  if (rows) spec.schema = FromArrowSchema(*rows->schema());
+  transaction.Define(Define(spec, table.log.context().now(), state ? &state->definition() : nullptr));
+  const DefinitionPtr definition = transaction.definition();
+  const Queries queries = table.NewQueries();
+  RequireEvaluable(*definition, queries);
+  if (!spec.cluster_by.empty() || (state && !ClusteringColumns(*state).empty())) {
+    transaction.SetDomain(ClusteringDomain(*definition, spec.cluster_by));
+  }
+
+  Operation operation{mode == CreateMode::kCreate    ? "CREATE TABLE"
+                      : mode == CreateMode::kReplace ? "REPLACE TABLE"
+                                                     : "CREATE OR REPLACE TABLE"};
+  operation.parameters.Add("partitionBy", ListJson(definition->metadata().partition_columns))
+      .Add("clusterBy", ListJson(spec.cluster_by))
+      .Raw("description", spec.description ? JsonString(*spec.description) : "null")
+      .Add("isManaged", std::string(is_managed ? "true" : "false"))
+      .Add("properties", PropertiesJson(definition->properties()));
+  const Metrics removed = state ? RemoveFiles(transaction, transaction.ReadFiles()) : Metrics();
+  if (rows) {
+    operation.name += " AS SELECT";
+    operation.metrics = AppendRows(transaction, queries, ConformStream(rows)).WriteMetrics();
+    operation.metrics.insert(operation.metrics.end(), removed.begin(), removed.end());
+  }
+  transaction.Commit(operation);
+}
+
+}  // namespace upriver

@@ -1,0 +1,140 @@
+#include "write/append.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "protocol/arrow_types.h"
+#include "protocol/conform.h"
+#include "write/change_writer.h"
+#include "write/value_rules.h"
+
+namespace upriver {
+namespace {
+
+/// One relation through which any number of rows pass, a run of batches at a time.
+struct Window : Source {
+  const Type& schema() const override { return rows->schema(); }
+  std::int64_t EstimatedRows() const override { return rows->EstimatedRows(); }
+  std::vector<Part> Plan(const std::vector<int>& columns, const Predicate& predicate) const override {
+    return rows->Plan(columns, predicate);
+  }
+
+  SourcePtr rows;
+};
+
+/// Fills in omitted columns, and checks rows, by the table's expressions.
+class Evaluator {
+ public:
+  Evaluator(DefinitionPtr table, Queries queries, const arrow::Schema& given, std::vector<RowCheck> checks)
+      : table_(std::move(table)), queries_(std::move(queries)), checks_(std::move(checks)) {
+    std::ranges::move(RowChecksOf(*table_), std::back_inserter(checks_));
+    for (const Field& field : table_->schema().fields) {
+      if (given.GetFieldIndex(field.name) >= 0) continue;
+      const std::string as = " AS " + QuoteIdentifier(field.name);
+      if (field.metadata.contains(kDefaultKey)) defaults_.push_back(DefaultSql(field, queries_) + as);
+      if (field.metadata.contains(kGenerationKey)) generated_.push_back(GeneratedSql(field, *table_, queries_) + as);
+    }
+  }
+
+  bool is_needed() const { return !checks_.empty() || !defaults_.empty(); }
+
+  std::vector<Batch> Evaluate(std::vector<Batch> batches) {
+    window_->rows = BatchesSource(table_->schema(), batches);
+    if (relation_.empty()) relation_ = queries_.Bind(window_);
+    std::string filled = relation_;
+    for (const auto* values : {&defaults_, &generated_}) {
+      if (!values->empty()) filled = Format("(SELECT * REPLACE ({}) FROM {})", Join(*values), filled);
+    }
+    if (filled != relation_) {
+      const ArrowSchemaPtr schema = batches[0]->schema();
+      batches = Drain(queries_.Run("SELECT * FROM " + filled));
+      for (Batch& batch : batches) batch = Conform(batch, table_->schema(), schema);
+      window_->rows = BatchesSource(table_->schema(), batches);
+    }
+    RequireChecks(checks_, *table_, queries_, relation_);
+    return batches;
+  }
+
+ private:
+  DefinitionPtr table_;
+  Queries queries_;
+  std::vector<RowCheck> checks_;
+  std::vector<std::string> defaults_;
+  std::vector<std::string> generated_;
+  std::shared_ptr<Window> window_ = std::make_shared<Window>();
+  std::string relation_;
+};
+
+Stream Evaluated(Stream rows, Evaluator evaluator) {
+  constexpr std::int64_t kRunBytes = 32 << 20;
+  const ArrowSchemaPtr schema = rows->schema();
+  return Concatenate(schema, [schema, rows = std::move(rows), evaluator = std::move(evaluator)]() mutable {
+    std::vector<Batch> run;
+    for (std::int64_t bytes = 0; bytes < kRunBytes;) {
+      Batch batch = Next(rows);
+      if (!batch) break;
+      bytes += BytesOf(batch);
+      run.push_back(std::move(batch));
+    }
+    return run.empty() ? nullptr : StreamOf(schema, evaluator.Evaluate(std::move(run)));
+  });
+}
+
+}  // namespace
+
+Stream CompleteRows(const DefinitionPtr& table, const Queries& queries, const Stream& rows, IdentityValues* identity,
+                    std::vector<RowCheck> more_checks) {
+  const ArrowSchemaPtr schema = ToArrowSchema(table->schema());
+  Stream whole = MakeStream(schema, [table, schema, rows, identity]() -> Batch {
+    Batch batch = Next(rows);
+    if (!batch) return nullptr;
+    batch = Conform(batch, table->schema(), schema);
+    if (identity != nullptr) return identity->Fill(batch);
+    for (const Field& field : table->schema().fields) {
+      if (!IsIdentity(field) || batch->GetColumnByName(field.name)->null_count() == 0) continue;
+      throw Error(ErrorCode::kUnsupported, Format("cannot generate values of the identity column '{}' here", field.name),
+                  "write to this table from a single process");
+    }
+    return batch;
+  });
+  Evaluator evaluator(table, queries, *rows->schema(), std::move(more_checks));
+  if (evaluator.is_needed()) whole = Evaluated(whole, std::move(evaluator));
+  return MakeStream(schema, [table, whole]() -> Batch {
+    const Batch batch = Next(whole);
+    return batch ? EnforceValueRules(*table, batch) : nullptr;
+  });
+}
+
+Appended AppendRows(Transaction& transaction, const Queries& queries, const Stream& rows,
+                    std::vector<RowCheck> more_checks) {
+  const DeltaLog& log = transaction.log();
+  const DefinitionPtr table = transaction.definition();
+  IdentityValues identity(table);
+  DataWriter writer(log, table, {});
+  ChangeWriter changes(log, table, true);
+  ProgressMeter progress(log.shared_context(), "writing rows", 0);
+  const Stream complete = CompleteRows(table, queries, rows, &identity, std::move(more_checks));
+  while (const Batch batch = Next(complete)) {
+    writer.Write(batch);
+    if (!transaction.actions().change_files.empty()) changes.Write(batch, "insert");
+    progress.Advance(batch->num_rows());
+  }
+
+  Appended appended{.rows = writer.rows()};
+  for (DataFile& file : writer.Finish()) {
+    ++appended.files;
+    appended.bytes += file.size_bytes;
+    transaction.Add(std::move(file));
+  }
+  for (DataFile& file : changes.Finish()) {
+    ++appended.change_files;
+    transaction.AddChangeFile(std::move(file));
+  }
+  transaction.Define(identity.Moved());
+  return appended;
+}
+
+}  // namespace upriver

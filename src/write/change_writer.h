@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "write/data_writer.h"
+
+namespace upriver {
+
+/// Writes change data files. Not thread-safe.
+class ChangeWriter {
+ public:
+  ChangeWriter(DeltaLog log, DefinitionPtr table, bool parallel);
+
+  /// The batch starts with the table's columns. `change_type` is `insert`, `update_preimage` and so on.
+  void Write(const Batch& batch, const std::string& change_type);
+  std::vector<DataFile> Finish() { return writer_.Finish(); }
+
+ private:
+  std::size_t columns_;
+  Field type_field_{"_change_type", {Type::kString}};
+  DataWriter writer_;
+};
+
+}  // namespace upriver

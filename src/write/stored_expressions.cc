@@ -1,0 +1,118 @@
+#include "write/stored_expressions.h"
+
+#include <arrow/array/array_primitive.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "base/value_text.h"
+
+namespace upriver {
+namespace {
+
+std::string Translate(const std::string& text, const std::string& role, const Type& columns, const Queries& queries,
+                      const Type& as) {
+  try {
+    return TranslateExpression(text, {{columns}}, queries.translate_options(), as);
+  } catch (const Error& error) {
+    throw Error(error.code(), Format("cannot evaluate {}: {}", role, error.what()), error.hint());
+  }
+}
+
+std::string InvariantOf(const Field& field) {
+  try {
+    const std::string& stored = field.metadata.at(kInvariantKey);
+    return nlohmann::json::parse(field.Text(kInvariantKey).value_or(stored)).at("expression").at("expression");
+  } catch (const nlohmann::json::exception&) {
+    throw Error(ErrorCode::kCorrupt, Format("the invariant of the column '{}' holds no expression", field.name),
+                "no rows can be added until the schema is repaired");
+  }
+}
+
+std::string Backticked(const std::string& name) { return "`" + Join(Split(name, '`'), "``") + "`"; }
+
+}  // namespace
+
+std::string DefaultSql(const Field& field, const Queries& queries) {
+  const auto text = field.Text(kDefaultKey);
+  if (!text) return Format("CAST(NULL AS {})", DuckDbType(field.type));
+  return Translate(*text, Format("the default of '{}'", field.name), Type::Struct({}), queries, field.type);
+}
+
+std::string GeneratedSql(const Field& field, const TableDefinition& table, const Queries& queries) {
+  return Translate(field.Text(kGenerationKey).value_or(""), Format("the generated column '{}'", field.name),
+                   table.schema(), queries, field.type);
+}
+
+std::vector<RowCheck> RowChecksOf(const TableDefinition& table) {
+  std::vector<RowCheck> checks;
+  for (const auto& [name, text] : Constraints(table.properties())) {
+    checks.push_back({Format("the CHECK constraint {} ({})", name, text), text});
+  }
+  AnyField(table.schema(), [&](const Field& field) {
+    if (field.metadata.contains(kInvariantKey)) {
+      const std::string text = InvariantOf(field);
+      checks.push_back({Format("the invariant ({})", text), text});
+    }
+    return false;
+  });
+  for (const Field& field : table.schema().fields) {
+    if (const auto text = field.Text(kGenerationKey)) {
+      checks.push_back({Format("the rule that {} is generated as ({})", field.name, *text),
+                        Format("{} <=> CAST(({}\n) AS {})", Backticked(field.name), *text, TypeName(field.type))});
+    }
+  }
+  return checks;
+}
+
+void RequireChecks(const std::vector<RowCheck>& checks, const TableDefinition& table, const Queries& queries,
+                   const std::string& relation) {
+  if (checks.empty()) return;
+  std::string cases;
+  std::vector<std::vector<std::string>> mentioned;
+  std::string columns;
+  for (std::size_t i = 0; i < checks.size(); ++i) {
+    const std::string condition =
+        Translate(checks[i].condition, checks[i].description, table.schema(), queries, {Type::kBoolean});
+    cases += Format(" WHEN {} IS NOT TRUE THEN {}", condition, i);
+    auto& names = mentioned.emplace_back();
+    for (const auto& reference : ColumnReferences(checks[i].condition)) {
+      const Field* field = table.schema().Find(reference[0]);
+      if (field != nullptr && std::ranges::count(names, field->name) == 0) names.push_back(field->name);
+    }
+  }
+  for (const Field& field : table.schema().fields) {
+    const auto has = [&](const auto& names) { return std::ranges::count(names, field.name) > 0; };
+    if (std::ranges::any_of(mentioned, has)) columns += ", " + QuoteIdentifier(field.name);
+  }
+  const Batch broken = Collect(queries.Run(
+      Format("SELECT * FROM (SELECT CAST(CASE{} END AS BIGINT) AS _upriver_check{} FROM {}) "
+             "WHERE _upriver_check IS NOT NULL LIMIT 1",
+             cases, columns, relation)));
+  if (broken->num_rows() == 0) return;
+  const std::int64_t check = static_cast<const arrow::Int64Array&>(*broken->column(0)).Value(0);
+  std::vector<std::string> values;
+  for (const std::string& name : mentioned[check]) {
+    AppendJson(values.emplace_back(name + " = "), *broken->GetColumnByName(name), 0, Zone());
+  }
+  throw Error(ErrorCode::kConstraint,
+              Format("a row{} breaks {}", values.empty() ? "" : " with " + Join(values), checks[check].description),
+              "nothing was committed");
+}
+
+void RequireEvaluable(const TableDefinition& table, const Queries& queries) {
+  for (const Field& field : table.schema().fields) {
+    if (field.metadata.contains(kDefaultKey)) Drain(queries.Run("SELECT " + DefaultSql(field, queries)));
+    for (const auto& reference : ColumnReferences(field.Text(kGenerationKey).value_or("NULL"))) {
+      const Field* input = table.schema().Find(reference[0]);
+      if (input == nullptr || !input->metadata.contains(kGenerationKey)) continue;
+      throw Error(ErrorCode::kInvalidArgument,
+                  Format("the generated column '{}' refers to the generated column '{}'", field.name, input->name),
+                  "use only ordinary columns in its expression");
+    }
+  }
+  const std::vector<RowCheck> checks = RowChecksOf(table);
+  if (!checks.empty()) RequireChecks(checks, table, queries, queries.Bind(BatchesSource(table.schema(), {})));
+}
+
+}  // namespace upriver

@@ -6,8 +6,8 @@
 
 #include "base/result_builder.h"
 #include "base/text.h"
+#include "protocol/clustering.h"
 #include "protocol/features.h"
-#include "write/domains.h"
 
 namespace upriver {
 namespace {
@@ -76,7 +76,7 @@ Stream Detail(const TableState& state, const std::optional<std::string>& name) {
   const auto commit = log.store().Stat(log.CommitLocation(state.version()));
   const auto features = FeaturesOf(protocol);
   std::vector<std::string> clustering;
-  for (const auto& column : ClusteringColumns(state)) clustering.push_back(Join(column, "."));
+  for (const auto& column : ClusteringColumns(state.definition(), state.Domains())) clustering.push_back(Join(column, "."));
 
   ResultBuilder result({field("format", utf8()), field("id", utf8()), field("name", utf8()), field("description", utf8()),
                         field("location", utf8()), field("createdAt", TimestampType()), field("lastModified", TimestampType()),

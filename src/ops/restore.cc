@@ -7,31 +7,20 @@
 #include "log/availability.h"
 #include "log/reference.h"
 #include "ops/guards.h"
+#include "protocol/clustering.h"
 #include "protocol/features.h"
 #include "write/definition_change.h"
-#include "write/domains.h"
 #include "write/identity.h"
 #include "write/transaction.h"
 
 namespace upriver {
 namespace {
 
-void KeepProperty(Properties& restored, const Properties& current, const std::string& key) {
-  restored.erase(key);
-  if (current.contains(key)) restored[key] = current.at(key);
-}
-
 /// The target's definition, but for what must never go back.
 DefinitionPtr RestoredDefinition(const TableDefinition& current, const TableDefinition& target) {
   Metadata metadata = target.metadata();
   Properties& properties = metadata.properties;
-  for (const std::string& key : {kFileRetention, kLogRetention}) {
-    // A retention that does not parse lets nothing be deleted, so it counts as the longest.
-    const auto length = [&](const Properties& of) { return Retention(of, key).value_or(Duration::max()); };
-    if (length(current.properties()) > length(properties)) KeepProperty(properties, current.properties(), key);
-  }
-  if (!IsEnabled(current.properties(), kEnableLogCleanup, true)) KeepProperty(properties, current.properties(), kEnableLogCleanup);
-  for (const std::string& key : {kRestoreUsers, kCheckpointProtection}) KeepProperty(properties, current.properties(), key);
+  KeepHistoryProperties(properties, current);
   if (target.mapping() != ColumnMapping::kNone) {
     properties[kMaxColumnId] = std::to_string(std::max(MaxColumnId(current), MaxColumnId(target)));
   }

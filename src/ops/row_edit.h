@@ -30,6 +30,7 @@ struct EditCounts {
   std::int64_t updated_vectors = 0;
 
   std::int64_t affected_rows() const { return updated_rows + deleted_rows + inserted_rows; }
+  EditCounts& operator+=(const EditCounts& other);
   /// Under the names that Spark gives them for UPDATE and DELETE, but for the rows changed.
   Metrics FileMetrics() const;
 };
@@ -49,6 +50,7 @@ class RowEdit {
   /// `changes` is a relation, best materialised, of kActionField, kFileField, kRowField and the table's
   /// columns in their own types. An update gives a whole new row, a delete needs no values and an insert no
   /// position. No position comes twice. A NULL in an identity column of an insert gets the next value.
+  /// Unless there are inserts, or the table has `RowChecksOf`, a column left out keeps its values.
   EditCounts Apply(const std::string& changes);
 
  private:

@@ -7,9 +7,9 @@
 #include "ops/fit_rows.h"
 #include "ops/overwrite.h"
 #include "protocol/arrow_types.h"
+#include "protocol/clustering.h"
 #include "protocol/conform.h"
 #include "write/append.h"
-#include "write/domains.h"
 
 namespace upriver {
 namespace {
@@ -88,15 +88,17 @@ void CreateTable(const TableHandle& table, const StatePtr& state, TableSpec spec
   const DefinitionPtr definition = transaction.definition();
   const Queries queries = table.NewQueries();
   RequireEvaluable(*definition, queries);
-  if (!spec.cluster_by.empty() || (state && !ClusteringColumns(*state).empty())) {
+  if (!spec.cluster_by.empty() || (state && state->Domains().contains(kClusteringDomain))) {
     transaction.SetDomain(ClusteringDomain(*definition, spec.cluster_by));
   }
 
+  std::vector<std::string> clustering;
+  for (const ColumnPath& column : spec.cluster_by) clustering.push_back(PathText(column));
   Operation operation{mode == CreateMode::kCreate    ? "CREATE TABLE"
                       : mode == CreateMode::kReplace ? "REPLACE TABLE"
                                                      : "CREATE OR REPLACE TABLE"};
   operation.parameters.Add("partitionBy", ListJson(definition->metadata().partition_columns))
-      .Add("clusterBy", ListJson(spec.cluster_by))
+      .Add("clusterBy", ListJson(clustering))
       .Raw("description", spec.description ? JsonString(*spec.description) : "null")
       .Add("isManaged", std::string(is_managed ? "true" : "false"))
       .Add("properties", PropertiesJson(definition->properties()));

@@ -1,9 +1,23 @@
 #include "write/commit_stamps.h"
 
+#include <simdjson.h>
+
+#include "protocol/json_object.h"
 #include "protocol/statistics.h"
-#include "write/domains.h"
 
 namespace upriver {
+namespace {
+
+constexpr const char* kMarkKey = "rowIdHighWaterMark";
+
+std::int64_t RowIdMark(const std::string& configuration) {
+  simdjson::dom::parser parser;
+  if (std::int64_t mark = 0; parser.parse(configuration)[kMarkKey].get(mark) == simdjson::SUCCESS) return mark;
+  throw Error(ErrorCode::kCorrupt, "the table's record of the highest row id is damaged",
+              "look in _delta_log for the commit that last set " + kRowTrackingDomain);
+}
+
+}  // namespace
 
 CommitStamps::CommitStamps(const DeltaLog& log, StatePtr read, DefinitionPtr definition)
     : log_(log), read_(std::move(read)), definition_(std::move(definition)) {
@@ -66,7 +80,7 @@ void CommitStamps::AssignRowIds(Version version, Actions& actions) const {
     file.base_row_id = mark + 1;
     mark += rows;
   }
-  if (mark != row_id_mark_) actions.domains.push_back(RowTrackingDomain(mark));
+  if (mark != row_id_mark_) actions.domains.push_back({kRowTrackingDomain, JsonObject().Add(kMarkKey, mark).str()});
 }
 
 std::int64_t CountStoredRows(const DeltaLog& log, const DataFile& file) {

@@ -10,6 +10,11 @@
 namespace upriver {
 namespace {
 
+void KeepProperty(Properties& properties, const Properties& current, const std::string& key) {
+  properties.erase(key);
+  if (current.contains(key)) properties[key] = current.at(key);
+}
+
 void Unmap(Type& type) {
   for (Field& field : type.fields) {
     field.metadata.erase(kPhysicalNameKey);
@@ -110,15 +115,24 @@ void FindAdded(const Type& before, const Type& after, const std::string& prefix,
 
 }  // namespace
 
+void KeepHistoryProperties(Properties& properties, const TableDefinition& current) {
+  for (const std::string& key : {kFileRetention, kLogRetention}) {
+    // A retention that does not parse lets nothing be deleted, so it counts as the longest.
+    const auto length = [&](const Properties& of) { return Retention(of, key).value_or(Duration::max()); };
+    if (length(current.properties()) > length(properties)) KeepProperty(properties, current.properties(), key);
+  }
+  if (!IsEnabled(current.properties(), kEnableLogCleanup, true)) KeepProperty(properties, current.properties(), kEnableLogCleanup);
+  for (const std::string& key : {kRestoreUsers, kCheckpointProtection}) KeepProperty(properties, current.properties(), key);
+}
+
 DefinitionPtr Define(const TableSpec& spec, Time now, const TableDefinition* previous) {
   Metadata metadata{.id = RandomUuid(), .description = spec.description, .created = now};
   Type schema = spec.schema;
   Unmap(schema);
   if (previous != nullptr) {
     metadata.id = previous->metadata().id;
-    // These guard or date the table's history, which a replacement does not end.
-    for (const std::string& key : {kColumnMappingMode, kEnableInCommitTimestamps, kCheckpointProtection,
-                                   kRestoreUsers, kFileRetention, kLogRetention}) {
+    KeepHistoryProperties(metadata.properties, *previous);
+    for (const std::string& key : {kColumnMappingMode, kEnableInCommitTimestamps}) {
       if (previous->properties().contains(key)) metadata.properties[key] = previous->properties().at(key);
     }
   }
@@ -129,13 +143,7 @@ DefinitionPtr Define(const TableSpec& spec, Time now, const TableDefinition* pre
   }
   for (const std::string& name : spec.partition_by)
     metadata.partition_columns.push_back(schema.Get(name).name);
-  if (!spec.cluster_by.empty()) {
-    if (!spec.partition_by.empty()) {
-      throw Error(ErrorCode::kInvalidArgument, "a table cannot be both partitioned and clustered",
-                  "leave out PARTITIONED BY or CLUSTER BY");
-    }
-    protocol = WithFeature(protocol, "clustering");
-  }
+  if (!spec.cluster_by.empty()) protocol = WithFeature(protocol, "clustering");
   metadata.schema_json = SchemaJson(schema);
   return Complete(protocol, std::move(metadata), previous, false);
 }

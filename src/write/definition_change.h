@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/column_path.h"
 #include "protocol/table_definition.h"
 
 // Every definition that we make passes through here, which checks it, gives new columns their mapping ids and
@@ -16,7 +17,7 @@ struct TableSpec {
   std::vector<std::string> partition_by;
   Properties properties;  ///< As the user typed them.
   std::optional<std::string> description;
-  std::vector<std::string> cluster_by;  ///< Dotted names.
+  std::vector<ColumnPath> cluster_by;
 };
 
 /// A new table's definition, or that of one that replaces `previous` and keeps its id, its protocol and the
@@ -31,6 +32,10 @@ DefinitionPtr WithMetadata(const TableDefinition& table, Metadata metadata);
 /// For an overwrite that replaces every file: a new schema and partitioning, with the properties kept.
 DefinitionPtr WithNewSchema(const TableDefinition& table, Type schema,
                             const std::vector<std::string>& partition_by, const Properties& typed);
+
+/// For metadata that replaces the table's wholesale, as in RESTORE: keeps the longer retentions, and whatever else
+/// guards its history.
+void KeepHistoryProperties(Properties& properties, const TableDefinition& current);
 
 /// The table's schema followed by the fields, at any depth, that only `incoming` has.
 Type MergeSchemas(const Type& table, const Type& incoming);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/value_text.h"
+#include "protocol/column_path.h"
 
 namespace upriver {
 namespace {
@@ -28,8 +29,6 @@ std::string InvariantOf(const Field& field) {
                 "no rows can be added until the schema is repaired");
   }
 }
-
-std::string Backticked(const std::string& name) { return "`" + Join(Split(name, '`'), "``") + "`"; }
 
 }  // namespace
 
@@ -59,7 +58,7 @@ std::vector<RowCheck> RowChecksOf(const TableDefinition& table) {
   for (const Field& field : table.schema().fields) {
     if (const auto text = field.Text(kGenerationKey)) {
       checks.push_back({Format("the rule that {} is generated as ({})", field.name, *text),
-                        Format("{} <=> CAST(({}\n) AS {})", Backticked(field.name), *text, TypeName(field.type))});
+                        Format("{} <=> CAST(({}\n) AS {})", SparkName(field.name), *text, TypeName(field.type))});
     }
   }
   return checks;

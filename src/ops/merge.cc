@@ -1,0 +1,244 @@
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "base/result_builder.h"
+#include "base/text.h"
+#include "ops/assignments.h"
+#include "ops/merge_bounds.h"
+#include "ops/row_edit.h"
+#include "write/definition_change.h"
+#include "write/identity.h"
+#include "write/stored_expressions.h"
+
+namespace upriver {
+namespace {
+
+using When = MergeClause::When;
+using Action = MergeClause::Action;
+
+const std::string kClauseField = "_upriver_clause";
+const std::string kSourceField = "_upriver_source";
+
+/// A MERGE is one join, which gives each row the number of its clause, and then one `RowEdit`.
+class MergeRun {
+ public:
+  MergeRun(const Target& target, const MergeSpec& spec)
+      : target_(target),
+        spec_(spec),
+        queries_(target.queries),
+        transaction_(target.table.log, target.state),
+        alias_(QuoteIdentifier(target.alias)),
+        source_alias_(QuoteIdentifier(spec.source_alias)),
+        source_type_(queries_.Describe(spec.source)) {}
+
+  Stream Run() {
+    const Time started = transaction_.log().context().now();
+    if (Has(When::kMatched) || Has(When::kNotMatchedBySource)) transaction_.RequireRemovable();
+    if (target_.is_also_read) transaction_.ReadWholeTable();
+    source_ = queries_.Materialize(Format("SELECT *, true AS {} FROM ({})", kSourceField, spec_.source));
+    ResolveValues();
+    RowEdit edit(transaction_, queries_,
+                 Has(When::kNotMatchedBySource) ? Predicate() : MatchableRows(target_, spec_, source_, source_type_));
+    const std::string joined = queries_.Materialize(JoinQuery(edit.rows()));
+    std::string changes = Format("(SELECT * FROM {} WHERE {} IS NOT NULL)", joined, kClauseField);
+    if (const std::int64_t rows = Has(When::kMatched) ? CountMultipleMatches(joined) : 0; rows > 0) {
+      if (!OnlyDeletesMatches()) {
+        throw Error(ErrorCode::kSql,
+                    Format("cannot merge: multiple source rows match the same target row, for {}", Plural(rows, "row")),
+                    "nothing was committed; keep one source row for each key, or make the ON condition tell them apart");
+      }
+      changes = queries_.Materialize(Format("SELECT * FROM {0} QUALIFY {1} IS NULL OR row_number() OVER (PARTITION BY {1}, {2}) = 1",
+                                            changes, kFileField, kRowField));
+    }
+    const EditCounts counts = edit.Apply(changes);
+    if (!transaction_.is_empty()) transaction_.Commit({"MERGE", Parameters(), MetricsOf(counts, changes, started)});
+    return CountsResult({{"num_affected_rows", counts.affected_rows()},
+                         {"num_updated_rows", counts.updated_rows},
+                         {"num_deleted_rows", counts.deleted_rows},
+                         {"num_inserted_rows", counts.inserted_rows}});
+  }
+
+ private:
+  const Type& schema() const { return transaction_.definition()->schema(); }
+  bool Has(When when) const { return std::ranges::count(spec_.clauses, when, &MergeClause::when) > 0; }
+
+  /// The one case in which several source rows may match a target row, as they all do the same to it.
+  bool OnlyDeletesMatches() const {
+    const auto clause = std::ranges::find(spec_.clauses, When::kMatched, &MergeClause::when);
+    return std::ranges::count(spec_.clauses, When::kMatched, &MergeClause::when) == 1 && clause->action == Action::kDelete &&
+           !clause->condition;
+  }
+
+  std::vector<TypedValue> StarValues(const MergeClause& clause) const {
+    std::vector<TypedValue> values;
+    for (const Field& field : schema().fields) {
+      const bool may_lack = spec_.merge_schema || field.metadata.contains(kGenerationKey) || IsIdentity(field) ||
+                            (clause.action == Action::kInsert && field.metadata.contains(kDefaultKey));
+      if (may_lack || source_type_.Find(field.name) != nullptr) continue;
+      throw Error(ErrorCode::kSql, Format("the source has no column '{}', which * needs", field.name),
+                  "add it to the source, list the columns, or use MERGE WITH SCHEMA EVOLUTION");
+    }
+    for (const Field& field : source_type_.fields) {
+      if (!spec_.merge_schema && schema().Find(field.name) == nullptr) continue;
+      values.push_back({{field.name}, source_alias_ + "." + QuoteIdentifier(field.name), field.type});
+    }
+    return values;
+  }
+
+  /// Works out each clause's values, after adding the columns that schema evolution asks for.
+  void ResolveValues() {
+    const std::string target = queries_.Bind(BatchesSource(schema(), {})) + " AS " + alias_;
+    const std::string source = source_ + " AS " + source_alias_;
+    std::vector<std::vector<TypedValue>> typed;
+    for (const MergeClause& clause : spec_.clauses) {
+      typed.push_back(clause.star ? StarValues(clause) : TypeAssignments(target_, schema(), clause.assignments, target + ", " + source));
+      for (const TypedValue& value : spec_.merge_schema ? typed.back() : std::vector<TypedValue>()) {
+        // Only what the source has can become a column, so that a misspelt name is still an error.
+        const auto fields = FieldsAlong(source_type_, value.path);
+        if (fields.empty()) continue;
+        Type incoming = fields.back()->type;
+        for (const Field* field : fields | std::views::reverse) incoming = Type::Struct({{field->name, incoming}});
+        transaction_.Define(WithRoomFor(transaction_.definition(), incoming, true));
+      }
+    }
+    for (std::size_t i = 0; i < typed.size(); ++i) {
+      const bool inserts = spec_.clauses[i].action == Action::kInsert;
+      values_.push_back(NewValues(target_, schema(), typed[i], inserts ? RowKind::kInserted : RowKind::kUpdated));
+    }
+  }
+
+  std::string ClauseCase() const {
+    const std::array states = {Format("{} IS NOT NULL AND {}", kFileField, kSourceField), kFileField + " IS NULL",
+                               kSourceField + " IS NULL"};
+    std::string cases;
+    for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
+      const MergeClause& clause = spec_.clauses[i];
+      // Nested, so that a condition sees only the rows that its clause is for.
+      cases += Format("{}CASE WHEN {} THEN CASE WHEN {} THEN {} END END", i > 0 ? ", " : "", states[static_cast<int>(clause.when)],
+                      clause.condition ? clause.condition->duckdb : "true", i);
+    }
+    return Format("coalesce({})", cases);
+  }
+
+  /// The value of a column under each clause; nothing if it need not be in the changes.
+  std::optional<std::string> ColumnCase(const Field& field, bool is_needed) const {
+    std::string cases;
+    for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
+      const Action action = spec_.clauses[i].action;
+      if (action == Action::kDelete) continue;
+      const bool is_assigned = values_[i].contains(field.name);
+      is_needed |= is_assigned;
+      cases += Format(" WHEN {} THEN {}", i,
+                      is_assigned                 ? values_[i].at(field.name)
+                      : action == Action::kInsert ? DefaultSql(field, queries_)
+                                                  : alias_ + "." + QuoteIdentifier(field.name));
+    }
+    if (!is_needed || cases.empty()) return std::nullopt;
+    return Format("CASE {}{} END", kClauseField, cases);
+  }
+
+  std::string WithGeneratedColumns(const std::string& query) const {
+    std::vector<std::string> items;
+    for (const Field& field : schema().fields) {
+      std::vector<std::string> clauses;
+      for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
+        if (spec_.clauses[i].action != Action::kDelete && !values_[i].contains(field.name)) clauses.push_back(std::to_string(i));
+      }
+      if (!field.metadata.contains(kGenerationKey) || clauses.empty()) continue;
+      items.push_back(Format("CASE WHEN {0} IN ({1}) THEN {2} ELSE {3} END AS {3}", kClauseField, Join(clauses),
+                             GeneratedSql(field, *transaction_.definition(), queries_), QuoteIdentifier(field.name)));
+    }
+    return items.empty() ? query : Format("SELECT * REPLACE ({}) FROM ({})", Join(items), query);
+  }
+
+  std::string JoinQuery(const std::string& rows) const {
+    const bool keeps_source = Has(When::kNotMatched);
+    const bool keeps_target = Has(When::kNotMatchedBySource);
+    std::string actions;
+    for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
+      const std::array kinds = {RowAction::kUpdate, RowAction::kDelete, RowAction::kInsert};
+      actions += Format(" WHEN {} THEN {}", i, ActionSql(kinds[static_cast<int>(spec_.clauses[i].action)]));
+    }
+    // DuckDB lets later items, and WHERE, use an item's name.
+    std::string items = Format("{0} AS {1}, CASE {1}{2} END AS {3}, {4}, {5}", ClauseCase(), kClauseField, actions, kActionField, kFileField, kRowField);
+    const bool needs_whole_rows = keeps_source || !RowChecksOf(*transaction_.definition()).empty();
+    for (const Field& field : schema().fields) {
+      if (const auto value = ColumnCase(field, needs_whole_rows)) items += Format(", {} AS {}", *value, QuoteIdentifier(field.name));
+    }
+    // As in Spark, a match that no clause takes still counts as one, unless all clauses are for matches.
+    const bool keeps_idle_matches = Has(When::kMatched) && (keeps_source || keeps_target);
+    const char* join = keeps_source ? (keeps_target ? "FULL" : "RIGHT") : (keeps_target ? "LEFT" : "INNER");
+    return WithGeneratedColumns(
+        Format("SELECT {0} FROM {1} AS {2} {3} JOIN {4} AS {5} ON {6} WHERE {7} IS NOT NULL{8}", items, rows,
+               alias_, join, source_, source_alias_, spec_.on.duckdb, kClauseField,
+               keeps_idle_matches ? Format(" OR ({} IS NOT NULL AND {})", kFileField, kSourceField) : ""));
+  }
+
+  std::int64_t CountMultipleMatches(const std::string& joined) const {
+    return queries_.Number(
+        Format("SELECT count(*) FROM (SELECT 1 FROM {0} WHERE {1} IS NOT NULL GROUP BY {1}, {2} HAVING count(*) > 1)", joined, kFileField,
+               kRowField));
+  }
+
+  JsonObject Parameters() const {
+    std::array<std::vector<std::string>, 3> lists;
+    for (const MergeClause& clause : spec_.clauses) {
+      JsonObject json;
+      if (clause.condition) json.Add("predicate", ListJson({clause.condition->text}));
+      json.Add("actionType", std::string(std::array{"update", "delete", "insert"}[static_cast<int>(clause.action)]));
+      lists[static_cast<int>(clause.when)].push_back(json.str());
+    }
+    const auto list = [&](When when) { return "[" + Join(lists[static_cast<int>(when)], ",") + "]"; };
+    return JsonObject()
+        .Add("predicate", ListJson({spec_.on.text}))
+        .Add("matchedPredicates", list(When::kMatched))
+        .Add("notMatchedPredicates", list(When::kNotMatched))
+        .Add("notMatchedBySourcePredicates", list(When::kNotMatchedBySource));
+  }
+
+  Metrics MetricsOf(const EditCounts& counts, const std::string& changes, Time started) const {
+    std::array<std::int64_t, 2> by_source{};  // Updated, deleted.
+    for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
+      if (spec_.clauses[i].when != When::kNotMatchedBySource) continue;
+      by_source.at(static_cast<int>(spec_.clauses[i].action)) +=
+          queries_.Number(Format("SELECT count(*) FROM {} WHERE {} = {}", changes, kClauseField, i));
+    }
+    return {{"numSourceRows", queries_.Number("SELECT count(*) FROM " + source_)},
+            {"numOutputRows", counts.inserted_rows + counts.updated_rows + counts.copied_rows},
+            {"numTargetRowsInserted", counts.inserted_rows},
+            {"numTargetRowsUpdated", counts.updated_rows},
+            {"numTargetRowsDeleted", counts.deleted_rows},
+            {"numTargetRowsCopied", counts.copied_rows},
+            {"numTargetRowsMatchedUpdated", counts.updated_rows - by_source[0]},
+            {"numTargetRowsMatchedDeleted", counts.deleted_rows - by_source[1]},
+            {"numTargetRowsNotMatchedBySourceUpdated", by_source[0]},
+            {"numTargetRowsNotMatchedBySourceDeleted", by_source[1]},
+            {"numTargetFilesAdded", counts.added_files},
+            {"numTargetFilesRemoved", counts.removed_files},
+            {"numTargetBytesAdded", counts.added_bytes},
+            {"numTargetBytesRemoved", counts.removed_bytes},
+            {"numTargetChangeFilesAdded", counts.change_files},
+            {"numTargetDeletionVectorsAdded", counts.added_vectors},
+            {"numTargetDeletionVectorsRemoved", counts.removed_vectors},
+            {"numTargetDeletionVectorsUpdated", counts.updated_vectors},
+            {"executionTimeMs", (transaction_.log().context().now() - started).count()}};
+  }
+
+  const Target& target_;
+  const MergeSpec& spec_;
+  const Queries& queries_;
+  Transaction transaction_;
+  std::string alias_;
+  std::string source_alias_;
+  Type source_type_;
+  std::string source_;
+  /// For each clause, by column.
+  std::vector<std::map<std::string, std::string>> values_;
+};
+
+}  // namespace
+
+Stream Merge(const Target& target, const MergeSpec& spec) { return MergeRun(target, spec).Run(); }
+
+}  // namespace upriver

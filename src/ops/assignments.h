@@ -23,13 +23,13 @@ struct TypedValue {
   Type type;
 };
 /// `from` is the FROM clause in which the values make sense.
-std::vector<TypedValue> TypeAssignments(const Target& target, const Type& schema, const std::vector<Assignment>& assignments,
-                                        const std::string& from);
+std::vector<TypedValue> TypeAssignments(const Target& target, const Type& schema,
+                                        const std::vector<Assignment>& assignments, const std::string& from);
 
 enum class RowKind { kUpdated, kInserted };
-/// The new value of each top-level column that is assigned, wholly or in part, by its name in the table. Refuses
-/// what the table forbids, such as updating an identity column.
-std::map<std::string, std::string> NewValues(const Target& target, const Type& schema, const std::vector<TypedValue>& values,
-                                             RowKind kind);
+/// The new value of each top-level column that is assigned, wholly or in part, by its name in the table.
+/// Refuses what the table forbids, such as updating an identity column.
+std::map<std::string, std::string> NewValues(const Target& target, const Type& schema,
+                                             const std::vector<TypedValue>& values, RowKind kind);
 
 }  // namespace upriver

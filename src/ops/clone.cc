@@ -19,14 +19,16 @@
 namespace upriver {
 namespace {
 
-DefinitionPtr CloneDefinition(const TableDefinition& source, const TableDefinition* replaced, const Properties& overrides, Time now) {
+DefinitionPtr CloneDefinition(const TableDefinition& source, const TableDefinition* replaced,
+                              const Properties& overrides, Time now) {
   Metadata metadata = source.metadata();
   metadata.id = replaced != nullptr ? replaced->metadata().id : RandomUuid();
   metadata.name = metadata.description = std::nullopt;
   metadata.created = now;
   Properties& properties = metadata.properties;
   // The clone's rows get fresh ids, so the ids stored in the source's files must go unread.
-  for (const std::string& key : {kCheckpointProtection, kRowIdColumn, kRowVersionColumn}) properties.erase(key);
+  for (const std::string& key : {kCheckpointProtection, kRowIdColumn, kRowVersionColumn})
+    properties.erase(key);
   Protocol protocol = source.protocol();
   if (replaced != nullptr) {
     protocol = MergeProtocols(protocol, replaced->protocol());
@@ -61,34 +63,40 @@ void CopyFile(const TableState& source, const DeltaLog& target, DataFile& file) 
     target.store().Put(*DeletionVectorLocation(target.root(), *file.deletion_vector), vectors.bytes());
   }
   const std::string location = ResolveLogPath(log.root(), file.path);
-  const std::string name = Format("{}part-00000-{}-c000.parquet", PartitionFolder(source.definition(), file.partition_values), RandomUuid());
+  const std::string name = Format("{}part-00000-{}-c000.parquet",
+                                  PartitionFolder(source.definition(), file.partition_values), RandomUuid());
   const auto input = log.store().Open(location, std::nullopt);
   const std::int64_t size = Unwrap(input->GetSize(), "read " + location, ErrorCode::kStorage);
   if (size != file.size_bytes) {
-    throw Error(ErrorCode::kCorrupt, Format("{} has {} bytes, and the log says {}", location, size, file.size_bytes),
+    throw Error(ErrorCode::kCorrupt,
+                Format("{} has {} bytes, and the log says {}", location, size, file.size_bytes),
                 "`upriver verify` lists the damaged files of a table");
   }
   const auto upload = target.store().Create(JoinLocation(target.root(), name));
   for (std::int64_t at = 0; at < size; at += kPieceBytes) {
     log.context().ThrowIfCancelled();
-    upload->Append(std::string_view(*Unwrap(input->ReadAt(at, std::min(kPieceBytes, size - at)), "read " + location, ErrorCode::kStorage)));
+    upload->Append(std::string_view(*Unwrap(input->ReadAt(at, std::min(kPieceBytes, size - at)),
+                                            "read " + location, ErrorCode::kStorage)));
   }
   upload->Finish();
   file.path = PercentEncode(name);
   file.time = log.context().now();
 }
 
-void RequireFreeTarget(const TableState& source, const DeltaLog& target, const TableState* existing, bool replace, bool deep) {
+void RequireFreeTarget(const TableState& source, const DeltaLog& target, const TableState* existing,
+                       bool replace, bool deep) {
   if (existing == nullptr) return;
   if (CanonicalLocation(source.log().root()) == CanonicalLocation(target.root())) {
     throw Error(ErrorCode::kInvalidArgument, Format("cannot clone {} onto itself", target.root()),
                 "to go back to an old version, restore it");
   }
   if (!replace) {
-    throw Error(ErrorCode::kAlreadyExists, Format("there is already a table at {}", target.root()), "choose another target");
+    throw Error(ErrorCode::kAlreadyExists, Format("there is already a table at {}", target.root()),
+                "choose another target");
   }
   if (!deep && existing->Files(FileDetail::kIdentity).size() > 0) {
-    throw Error(ErrorCode::kUnsupported, Format("a shallow clone cannot replace {}, which has rows", target.root()),
+    throw Error(ErrorCode::kUnsupported,
+                Format("a shallow clone cannot replace {}, which has rows", target.root()),
                 "delete them first, or make a DEEP CLONE");
   }
 }
@@ -102,9 +110,10 @@ Stream Clone(const StatePtr& source, const DeltaLog& target, const CloneOptions&
   RequireFreeTarget(*source, target, existing.get(), replace, options.deep);
   RequireWritable(source->definition().protocol(), log.root());
   transaction.ReplaceState();
-  transaction.Define(CloneDefinition(source->definition(), existing ? &existing->definition() : nullptr, options.properties,
-                                     log.context().now()));
-  if (const std::string clustering = PropertyOr(source->Domains(), kClusteringDomain, ""); !clustering.empty()) {
+  transaction.Define(CloneDefinition(source->definition(), existing ? &existing->definition() : nullptr,
+                                     options.properties, log.context().now()));
+  if (const std::string clustering = PropertyOr(source->Domains(), kClusteringDomain, "");
+      !clustering.empty()) {
     transaction.SetDomain({kClusteringDomain, clustering});
   } else if (existing && existing->Domains().contains(kClusteringDomain)) {
     transaction.SetDomain({kClusteringDomain, "{}", true});
@@ -115,12 +124,14 @@ Stream Clone(const StatePtr& source, const DeltaLog& target, const CloneOptions&
   std::vector<DataFile> files = list.ToVector();
   std::vector<const DataFile*> needed;
   for (const DataFile& file : files) needed.push_back(&file);
-  RequireFiles(log, source->version(), needed, Format("clone version {} of {}", source->version(), log.root()));
+  RequireFiles(log, source->version(), needed,
+               Format("clone version {} of {}", source->version(), log.root()));
   ProgressMeter progress(log.shared_context(), "cloning files", std::ssize(files));
-  ParallelFor(files.size(), options.deep ? std::max(log.io_threads(), target.io_threads()) : 1, [&](std::size_t i) {
-    options.deep ? CopyFile(*source, target, files[i]) : PointAtSource(log, files[i]);
-    progress.Advance();
-  });
+  ParallelFor(files.size(), options.deep ? std::max(log.io_threads(), target.io_threads()) : 1,
+              [&](std::size_t i) {
+                options.deep ? CopyFile(*source, target, files[i]) : PointAtSource(log, files[i]);
+                progress.Advance();
+              });
   for (DataFile& file : files) {
     file.data_change = true;
     file.base_row_id = file.default_row_commit_version = std::nullopt;
@@ -130,10 +141,15 @@ Stream Clone(const StatePtr& source, const DeltaLog& target, const CloneOptions&
   const std::int64_t copied = options.deep ? list.size() : 0;
   const std::int64_t copied_bytes = options.deep ? list.size_bytes() : 0;
   Operation operation{.name = "CLONE",
-                      .metrics = {{"sourceTableSize", list.size_bytes()}, {"sourceNumOfFiles", list.size()},
-                                  {"numRemovedFiles", removed[0].second}, {"numCopiedFiles", copied},
-                                  {"removedFilesSize", removed[1].second}, {"copiedFilesSize", copied_bytes}}};
-  operation.parameters.Add("source", log.root()).Add("sourceVersion", source->version()).Add("isShallow", !options.deep);
+                      .metrics = {{"sourceTableSize", list.size_bytes()},
+                                  {"sourceNumOfFiles", list.size()},
+                                  {"numRemovedFiles", removed[0].second},
+                                  {"numCopiedFiles", copied},
+                                  {"removedFilesSize", removed[1].second},
+                                  {"copiedFilesSize", copied_bytes}}};
+  operation.parameters.Add("source", log.root())
+      .Add("sourceVersion", source->version())
+      .Add("isShallow", !options.deep);
   if (!options.deep) PinForClone(*source, target);
   try {
     transaction.Commit(operation);
@@ -141,9 +157,12 @@ Stream Clone(const StatePtr& source, const DeltaLog& target, const CloneOptions&
     if (!options.deep && error.code() != ErrorCode::kCommitUnknown) UnpinClone(log, target);
     throw;
   }
-  return CountsResult({{"source_table_size", list.size_bytes()}, {"source_num_of_files", list.size()},
-                       {"num_removed_files", removed[0].second}, {"num_copied_files", copied},
-                       {"removed_files_size", removed[1].second}, {"copied_files_size", copied_bytes}});
+  return CountsResult({{"source_table_size", list.size_bytes()},
+                       {"source_num_of_files", list.size()},
+                       {"num_removed_files", removed[0].second},
+                       {"num_copied_files", copied},
+                       {"removed_files_size", removed[1].second},
+                       {"copied_files_size", copied_bytes}});
 }
 
 }  // namespace upriver

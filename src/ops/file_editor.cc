@@ -15,18 +15,21 @@ namespace upriver {
 namespace {
 
 bool IsDelete(const Batch& edits, std::int64_t i) {
-  return edits->column_data(EditQueue::kAction)->GetValues<std::int32_t>(1)[i] == static_cast<int>(RowAction::kDelete);
+  return edits->column_data(EditQueue::kAction)->GetValues<std::int32_t>(1)[i] ==
+         static_cast<int>(RowAction::kDelete);
 }
 
 [[noreturn]] void ThrowNoSuchRow() {
-  throw Error(ErrorCode::kInternal, "a change names a row twice, or one that its file does not have", "nothing was committed");
+  throw Error(ErrorCode::kInternal, "a change names a row twice, or one that its file does not have",
+              "nothing was committed");
 }
 
 }  // namespace
 
 std::vector<Field> RowIdFields(const TableDefinition& table) {
   if (!table.preserves_row_ids()) return {};
-  return {{table.properties().at(kRowIdColumn), {Type::kLong}}, {table.properties().at(kRowVersionColumn), {Type::kLong}}};
+  return {{table.properties().at(kRowIdColumn), {Type::kLong}},
+          {table.properties().at(kRowVersionColumn), {Type::kLong}}};
 }
 
 FileEditor::FileEditor(const Transaction& transaction, std::vector<int> edited, bool parallel)
@@ -45,9 +48,9 @@ void FileEditor::Edit(const DataFile& file, EditQueue::FileEdits& edits) {
 
 /// Gives the table's columns, the row id columns if they are kept, and last the row's position.
 Stream FileEditor::Read(const DataFile& file, std::optional<RowSet> only_rows) const {
-  const SourcePtr source =
-      FilesSource(log_, version_, {.definition = table_, .row_ids = table_->preserves_row_ids(), .positions = true},
-                  {{file, std::move(only_rows)}});
+  const SourcePtr source = FilesSource(
+      log_, version_, {.definition = table_, .row_ids = table_->preserves_row_ids(), .positions = true},
+      {{file, std::move(only_rows)}});
   std::vector<int> columns = AllColumns(source->schema());
   columns.erase(columns.end() - 2);
   if (options_.parallel) return ReadSource(log_.shared_context(), source, columns);
@@ -67,7 +70,8 @@ void FileEditor::Rewrite(const DataFile& file, EditQueue::FileEdits& edits) {
       const std::int64_t* positions = Longs(batch, batch->num_columns() - 1);
       const std::int64_t* wanted = Longs(pending, EditQueue::kRow);
       const std::int64_t last = std::min(positions[batch->num_rows() - 1], wanted[pending->num_rows() - 1]);
-      const std::int64_t row_count = std::upper_bound(positions, positions + batch->num_rows(), last) - positions;
+      const std::int64_t row_count =
+          std::upper_bound(positions, positions + batch->num_rows(), last) - positions;
       const std::int64_t edit_count = std::upper_bound(wanted, wanted + pending->num_rows(), last) - wanted;
       if (edit_count == 0) break;
       Count(pending->Slice(0, edit_count));
@@ -120,7 +124,8 @@ void FileEditor::Mask(const DataFile& file, EditQueue::FileEdits& edits) {
 }
 
 void FileEditor::Count(const Batch& edits) {
-  for (std::int64_t i = 0; i < edits->num_rows(); ++i) ++(IsDelete(edits, i) ? counts_.deleted_rows : counts_.updated_rows);
+  for (std::int64_t i = 0; i < edits->num_rows(); ++i)
+    ++(IsDelete(edits, i) ? counts_.deleted_rows : counts_.updated_rows);
 }
 
 Batch FileEditor::Splice(const Batch& rows, const Batch& edits) {
@@ -160,16 +165,19 @@ Batch FileEditor::Splice(const Batch& rows, const Batch& edits) {
 Batch FileEditor::Updated(const Batch& old_rows, const Batch& edits) const {
   const Batch values = EnforceValueRules(*table_, edits);
   arrow::ArrayVector columns = old_rows->columns();
-  for (int i = 0; i < std::ssize(edited_); ++i) columns[edited_[i]] = values->column(EditQueue::kFirstValue + i);
+  for (int i = 0; i < std::ssize(edited_); ++i)
+    columns[edited_[i]] = values->column(EditQueue::kFirstValue + i);
   // The row keeps its id, and takes the version of this commit.
-  if (table_->preserves_row_ids()) columns[columns.size() - 2] = Repeat(std::nullopt, {Type::kLong}, old_rows->num_rows());
+  if (table_->preserves_row_ids())
+    columns[columns.size() - 2] = Repeat(std::nullopt, {Type::kLong}, old_rows->num_rows());
   return arrow::RecordBatch::Make(old_rows->schema(), old_rows->num_rows(), std::move(columns));
 }
 
 void FileEditor::Finish() {
   std::ranges::move(updated_rows_.Finish(), std::back_inserter(actions_.adds));
   actions_.change_files = changes_.Finish();
-  if (stored_vector_) log_.store().Put(*DeletionVectorLocation(log_.root(), *stored_vector_), vectors_.bytes());
+  if (stored_vector_)
+    log_.store().Put(*DeletionVectorLocation(log_.root(), *stored_vector_), vectors_.bytes());
 }
 
 EditCounts FileEditor::AddTo(Transaction& transaction) {

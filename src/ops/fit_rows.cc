@@ -14,15 +14,18 @@
 namespace upriver {
 namespace {
 
-bool IsTimestamp(const Type& type) { return type.kind == Type::kTimestamp || type.kind == Type::kTimestampNtz; }
+bool IsTimestamp(const Type& type) {
+  return type.kind == Type::kTimestamp || type.kind == Type::kTimestampNtz;
+}
 
 /// Between instants and local times, by the session's zone.
 ArrayPtr ShiftZone(const arrow::TimestampArray& times, const Type& to, const Zone& zone) {
   arrow::TimestampBuilder builder(ToArrow(to), arrow::default_memory_pool());
   for (const std::optional<std::int64_t> time : times) {
-    Check(!time                         ? builder.AppendNull()
-          : to.kind == Type::kTimestamp ? builder.Append(zone.ToUtc(*time))
-                                        : builder.Append(*time + zone.OffsetSeconds(*time) * kMicrosPerSecond));
+    Check(!time ? builder.AppendNull()
+          : to.kind == Type::kTimestamp
+              ? builder.Append(zone.ToUtc(*time))
+              : builder.Append(*time + zone.OffsetSeconds(*time) * kMicrosPerSecond));
   }
   return Unwrap(builder.Finish());
 }
@@ -39,7 +42,8 @@ ArrayPtr FitColumn(ArrayPtr array, const Type& from, const Field& to, const Zone
     }
     return Conform(array, to.type);
   } catch (const Error& error) {
-    throw Error(error.code(), Format("cannot write the column '{}' as {}: {}", to.name, TypeName(to.type), error.what()),
+    throw Error(error.code(),
+                Format("cannot write the column '{}' as {}: {}", to.name, TypeName(to.type), error.what()),
                 "cast it first, or replace the table's schema with --mode overwrite --overwrite-schema");
   }
 }
@@ -52,7 +56,8 @@ Stream FitToTable(const Stream& given, const TableDefinition& table, const Zone&
   Type to{Type::kStruct};
   for (const Field& field : from.fields) {
     if (to.Find(field.name) != nullptr) {
-      throw Error(ErrorCode::kInvalidArgument, Format("two columns are named '{}'", field.name), "rename one");
+      throw Error(ErrorCode::kInvalidArgument, Format("two columns are named '{}'", field.name),
+                  "rename one");
     }
     RequireInsertable(to.fields.emplace_back(table.schema().Get(field.name)));
   }

@@ -23,16 +23,19 @@ std::vector<std::string> Destinations(const InsertSpec& spec, const Type& schema
     for (const Field& field : query.fields) names.push_back(field.name);
   } else if (names.empty()) {
     for (const Field& field : schema.fields) {
-      const auto is_fixed = [&](const Assignment& fixed) { return EqualsIgnoreCase(fixed.column.back(), field.name); };
+      const auto is_fixed = [&](const Assignment& fixed) {
+        return EqualsIgnoreCase(fixed.column.back(), field.name);
+      };
       if (std::ranges::none_of(spec.partition, is_fixed)) names.push_back(field.name);
     }
     while (names.size() > query.fields.size() && HasOwnValue(schema.Get(names.back()))) names.pop_back();
-    while (spec.merge_schema && names.size() < query.fields.size()) names.push_back(query.fields[names.size()].name);
+    while (spec.merge_schema && names.size() < query.fields.size())
+      names.push_back(query.fields[names.size()].name);
   }
   if (names.size() == query.fields.size()) return names;
   throw Error(ErrorCode::kSql,
-              Format("cannot insert {} into {} ({})", Plural(std::ssize(query.fields), "value"), Plural(std::ssize(names), "column"),
-                     Join(names)),
+              Format("cannot insert {} into {} ({})", Plural(std::ssize(query.fields), "value"),
+                     Plural(std::ssize(names), "column"), Join(names)),
               "give a value for each, or list the columns: INSERT INTO t (a, b) ...");
 }
 
@@ -46,16 +49,19 @@ std::string FittedQuery(Transaction& transaction, const Target& target, const In
       incoming.fields[i].name = names[i];
       // By position, the names inside a struct mean nothing.
       const Field* known = transaction.definition()->schema().Find(names[i]);
-      if (!spec.by_name && known != nullptr && known->type.kind != Type::kVoid) incoming.fields[i].type = known->type;
+      if (!spec.by_name && known != nullptr && known->type.kind != Type::kVoid)
+        incoming.fields[i].type = known->type;
     }
     transaction.Define(WithRoomFor(transaction.definition(), incoming, true));
   }
 
   const TableDefinition& table = *transaction.definition();
-  auto values = NewValues(target, table.schema(), TypeAssignments(target, table.schema(), spec.partition, ""), RowKind::kInserted);
+  auto values = NewValues(target, table.schema(), TypeAssignments(target, table.schema(), spec.partition, ""),
+                          RowKind::kInserted);
   for (const auto& [name, value] : values) {
     if (!table.IsPartition(table.schema().Get(name))) {
-      throw Error(ErrorCode::kSql, Format("'{}' is not a partition column", name), "give its value with the other columns");
+      throw Error(ErrorCode::kSql, Format("'{}' is not a partition column", name),
+                  "give its value with the other columns");
     }
   }
   std::vector<std::string> aliases;
@@ -64,8 +70,12 @@ std::string FittedQuery(Transaction& transaction, const Target& target, const In
     RequireInsertable(field);
     const std::string& alias = aliases.emplace_back(Format("_upriver_{}", i));
     const Type& type = query.fields[i].type;
-    if (!values.emplace(field.name, spec.by_name ? AssignByName(alias, type, field) : CastTo(alias, type, field.type)).second) {
-      throw Error(ErrorCode::kSql, Format("the column '{}' is given two values", field.name), "keep one of them");
+    if (!values
+             .emplace(field.name,
+                      spec.by_name ? AssignByName(alias, type, field) : CastTo(alias, type, field.type))
+             .second) {
+      throw Error(ErrorCode::kSql, Format("the column '{}' is given two values", field.name),
+                  "keep one of them");
     }
   }
   std::vector<std::string> items;
@@ -74,8 +84,10 @@ std::string FittedQuery(Transaction& transaction, const Target& target, const In
 }
 
 /// The rows that PARTITION (k = v) names.
-Expression PartitionCondition(const Target& target, const Type& schema, const std::vector<Assignment>& partition) {
-  const auto values = NewValues(target, schema, TypeAssignments(target, schema, partition, ""), RowKind::kInserted);
+Expression PartitionCondition(const Target& target, const Type& schema,
+                              const std::vector<Assignment>& partition) {
+  const auto values =
+      NewValues(target, schema, TypeAssignments(target, schema, partition, ""), RowKind::kInserted);
   std::vector<std::string> text;
   std::vector<std::string> duckdb;
   for (const Assignment& fixed : partition) {
@@ -104,7 +116,8 @@ Stream Insert(const Target& target, const InsertSpec& spec) {
   if (target.is_also_read) transaction.ReadWholeTable();
   const std::string query = FittedQuery(transaction, target, spec);
   const DefinitionPtr table = transaction.definition();
-  const bool is_dynamic = spec.overwrite && spec.dynamic_partitions && !spec.replace_where && !table->partition_fields().empty();
+  const bool is_dynamic =
+      spec.overwrite && spec.dynamic_partitions && !spec.replace_where && !table->partition_fields().empty();
   std::optional<Expression> where = spec.replace_where;
   if (!where && spec.overwrite && !is_dynamic && !spec.partition.empty()) {
     where = PartitionCondition(target, table->schema(), spec.partition);
@@ -125,8 +138,10 @@ Stream Insert(const Target& target, const InsertSpec& spec) {
     appended.rows += edit.copied_rows;
     appended.files += edit.added_files;
     appended.bytes += edit.added_bytes;
-    removed = {{"numRemovedFiles", edit.removed_files}, {"numRemovedBytes", edit.removed_bytes},
-               {"numDeletedRows", edit.deleted_rows},   {"numCopiedRows", edit.copied_rows},
+    removed = {{"numRemovedFiles", edit.removed_files},
+               {"numRemovedBytes", edit.removed_bytes},
+               {"numDeletedRows", edit.deleted_rows},
+               {"numCopiedRows", edit.copied_rows},
                {"numAddedChangeFiles", edit.change_files + appended.change_files}};
   }
 

@@ -38,21 +38,26 @@ class MergeRun {
     if (target_.is_also_read) transaction_.ReadWholeTable();
     source_ = queries_.Materialize(Format("SELECT *, true AS {} FROM ({})", kSourceField, spec_.source));
     ResolveValues();
-    RowEdit edit(transaction_, queries_,
-                 Has(When::kNotMatchedBySource) ? Predicate() : MatchableRows(target_, spec_, source_, source_type_));
+    RowEdit edit(
+        transaction_, queries_,
+        Has(When::kNotMatchedBySource) ? Predicate() : MatchableRows(target_, spec_, source_, source_type_));
     const std::string joined = queries_.Materialize(JoinQuery(edit.rows()));
     std::string changes = Format("(SELECT * FROM {} WHERE {} IS NOT NULL)", joined, kClauseField);
     if (const std::int64_t rows = Has(When::kMatched) ? CountMultipleMatches(joined) : 0; rows > 0) {
       if (!OnlyDeletesMatches()) {
         throw Error(ErrorCode::kSql,
-                    Format("cannot merge: multiple source rows match the same target row, for {}", Plural(rows, "row")),
-                    "nothing was committed; keep one source row for each key, or make the ON condition tell them apart");
+                    Format("cannot merge: multiple source rows match the same target row, for {}",
+                           Plural(rows, "row")),
+                    "nothing was committed; keep one source row for each key, or make the ON condition tell "
+                    "them apart");
       }
-      changes = queries_.Materialize(Format("SELECT * FROM {0} QUALIFY {1} IS NULL OR row_number() OVER (PARTITION BY {1}, {2}) = 1",
-                                            changes, kFileField, kRowField));
+      changes = queries_.Materialize(
+          Format("SELECT * FROM {0} QUALIFY {1} IS NULL OR row_number() OVER (PARTITION BY {1}, {2}) = 1",
+                 changes, kFileField, kRowField));
     }
     const EditCounts counts = edit.Apply(changes);
-    if (!transaction_.is_empty()) transaction_.Commit({"MERGE", Parameters(), MetricsOf(counts, changes, started)});
+    if (!transaction_.is_empty())
+      transaction_.Commit({"MERGE", Parameters(), MetricsOf(counts, changes, started)});
     return CountsResult({{"num_affected_rows", counts.affected_rows()},
                          {"num_updated_rows", counts.updated_rows},
                          {"num_deleted_rows", counts.deleted_rows},
@@ -66,14 +71,15 @@ class MergeRun {
   /// The one case in which several source rows may match a target row, as they all do the same to it.
   bool OnlyDeletesMatches() const {
     const auto clause = std::ranges::find(spec_.clauses, When::kMatched, &MergeClause::when);
-    return std::ranges::count(spec_.clauses, When::kMatched, &MergeClause::when) == 1 && clause->action == Action::kDelete &&
-           !clause->condition;
+    return std::ranges::count(spec_.clauses, When::kMatched, &MergeClause::when) == 1 &&
+           clause->action == Action::kDelete && !clause->condition;
   }
 
   std::vector<TypedValue> StarValues(const MergeClause& clause) const {
     std::vector<TypedValue> values;
     for (const Field& field : schema().fields) {
-      const bool may_lack = spec_.merge_schema || field.metadata.contains(kGenerationKey) || IsIdentity(field) ||
+      const bool may_lack = spec_.merge_schema || field.metadata.contains(kGenerationKey) ||
+                            IsIdentity(field) ||
                             (clause.action == Action::kInsert && field.metadata.contains(kDefaultKey));
       if (may_lack || source_type_.Find(field.name) != nullptr) continue;
       throw Error(ErrorCode::kSql, Format("the source has no column '{}', which * needs", field.name),
@@ -92,30 +98,35 @@ class MergeRun {
     const std::string source = source_ + " AS " + source_alias_;
     std::vector<std::vector<TypedValue>> typed;
     for (const MergeClause& clause : spec_.clauses) {
-      typed.push_back(clause.star ? StarValues(clause) : TypeAssignments(target_, schema(), clause.assignments, target + ", " + source));
+      typed.push_back(clause.star
+                          ? StarValues(clause)
+                          : TypeAssignments(target_, schema(), clause.assignments, target + ", " + source));
       for (const TypedValue& value : spec_.merge_schema ? typed.back() : std::vector<TypedValue>()) {
         // Only what the source has can become a column, so that a misspelt name is still an error.
-        const auto fields = FieldsAlong(source_type_, value.path);
+        const auto fields = FindStructPath(source_type_, value.path);
         if (fields.empty()) continue;
         Type incoming = fields.back()->type;
-        for (const Field* field : fields | std::views::reverse) incoming = Type::Struct({{field->name, incoming}});
+        for (const Field* field : fields | std::views::reverse)
+          incoming = Type::Struct({{field->name, incoming}});
         transaction_.Define(WithRoomFor(transaction_.definition(), incoming, true));
       }
     }
     for (std::size_t i = 0; i < typed.size(); ++i) {
       const bool inserts = spec_.clauses[i].action == Action::kInsert;
-      values_.push_back(NewValues(target_, schema(), typed[i], inserts ? RowKind::kInserted : RowKind::kUpdated));
+      values_.push_back(
+          NewValues(target_, schema(), typed[i], inserts ? RowKind::kInserted : RowKind::kUpdated));
     }
   }
 
   std::string ClauseCase() const {
-    const std::array states = {Format("{} IS NOT NULL AND {}", kFileField, kSourceField), kFileField + " IS NULL",
-                               kSourceField + " IS NULL"};
+    const std::array states = {Format("{} IS NOT NULL AND {}", kFileField, kSourceField),
+                               kFileField + " IS NULL", kSourceField + " IS NULL"};
     std::string cases;
     for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
       const MergeClause& clause = spec_.clauses[i];
       // Nested, so that a condition sees only the rows that its clause is for.
-      cases += Format("{}CASE WHEN {} THEN CASE WHEN {} THEN {} END END", i > 0 ? ", " : "", states[static_cast<int>(clause.when)],
+      cases += Format("{}CASE WHEN {} THEN CASE WHEN {} THEN {} END END", i > 0 ? ", " : "",
+                      states[static_cast<int>(clause.when)],
                       clause.condition ? clause.condition->duckdb : "true", i);
     }
     return Format("coalesce({})", cases);
@@ -143,11 +154,13 @@ class MergeRun {
     for (const Field& field : schema().fields) {
       std::vector<std::string> clauses;
       for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
-        if (spec_.clauses[i].action != Action::kDelete && !values_[i].contains(field.name)) clauses.push_back(std::to_string(i));
+        if (spec_.clauses[i].action != Action::kDelete && !values_[i].contains(field.name))
+          clauses.push_back(std::to_string(i));
       }
       if (!field.metadata.contains(kGenerationKey) || clauses.empty()) continue;
-      items.push_back(Format("CASE WHEN {0} IN ({1}) THEN {2} ELSE {3} END AS {3}", kClauseField, Join(clauses),
-                             GeneratedSql(field, *transaction_.definition(), queries_), QuoteIdentifier(field.name)));
+      items.push_back(Format("CASE WHEN {0} IN ({1}) THEN {2} ELSE {3} END AS {3}", kClauseField,
+                             Join(clauses), GeneratedSql(field, *transaction_.definition(), queries_),
+                             QuoteIdentifier(field.name)));
     }
     return items.empty() ? query : Format("SELECT * REPLACE ({}) FROM ({})", Join(items), query);
   }
@@ -161,10 +174,12 @@ class MergeRun {
       actions += Format(" WHEN {} THEN {}", i, ActionSql(kinds[static_cast<int>(spec_.clauses[i].action)]));
     }
     // DuckDB lets later items, and WHERE, use an item's name.
-    std::string items = Format("{0} AS {1}, CASE {1}{2} END AS {3}, {4}, {5}", ClauseCase(), kClauseField, actions, kActionField, kFileField, kRowField);
+    std::string items = Format("{0} AS {1}, CASE {1}{2} END AS {3}, {4}, {5}", ClauseCase(), kClauseField,
+                               actions, kActionField, kFileField, kRowField);
     const bool needs_whole_rows = keeps_source || !RowChecksOf(*transaction_.definition()).empty();
     for (const Field& field : schema().fields) {
-      if (const auto value = ColumnCase(field, needs_whole_rows)) items += Format(", {} AS {}", *value, QuoteIdentifier(field.name));
+      if (const auto value = ColumnCase(field, needs_whole_rows))
+        items += Format(", {} AS {}", *value, QuoteIdentifier(field.name));
     }
     // As in Spark, a match that no clause takes still counts as one, unless all clauses are for matches.
     const bool keeps_idle_matches = Has(When::kMatched) && (keeps_source || keeps_target);
@@ -177,8 +192,9 @@ class MergeRun {
 
   std::int64_t CountMultipleMatches(const std::string& joined) const {
     return queries_.Number(
-        Format("SELECT count(*) FROM (SELECT 1 FROM {0} WHERE {1} IS NOT NULL GROUP BY {1}, {2} HAVING count(*) > 1)", joined, kFileField,
-               kRowField));
+        Format("SELECT count(*) FROM (SELECT 1 FROM {0} WHERE {1} IS NOT NULL GROUP BY {1}, {2} HAVING "
+               "count(*) > 1)",
+               joined, kFileField, kRowField));
   }
 
   JsonObject Parameters() const {
@@ -186,7 +202,8 @@ class MergeRun {
     for (const MergeClause& clause : spec_.clauses) {
       JsonObject json;
       if (clause.condition) json.Add("predicate", ListJson({clause.condition->text}));
-      json.Add("actionType", std::string(std::array{"update", "delete", "insert"}[static_cast<int>(clause.action)]));
+      json.Add("actionType",
+               std::string(std::array{"update", "delete", "insert"}[static_cast<int>(clause.action)]));
       lists[static_cast<int>(clause.when)].push_back(json.str());
     }
     const auto list = [&](When when) { return "[" + Join(lists[static_cast<int>(when)], ",") + "]"; };

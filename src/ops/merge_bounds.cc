@@ -32,7 +32,9 @@ std::vector<std::string_view> Conjuncts(std::string_view condition) {
   }
   parts.push_back(condition.substr(begin));
   if (parts.size() == 1 && tokens.size() > 3 && tokens[0].Is("(") && tokens[tokens.size() - 2].Is(")")) {
-    const auto inner = [&](const Token& token) { return (depth += int{token.Is("(")} - int{token.Is(")")}) > 0; };
+    const auto inner = [&](const Token& token) {
+      return (depth += int{token.Is("(")} - int{token.Is(")")}) > 0;
+    };
     if (std::all_of(tokens.begin(), tokens.end() - 2, inner)) {
       return Conjuncts(condition.substr(tokens[0].end, tokens[tokens.size() - 2].begin - tokens[0].end));
     }
@@ -41,11 +43,15 @@ std::vector<std::string_view> Conjuncts(std::string_view condition) {
 }
 
 /// For `t.a = s.b`, in either order, the names of the target's column and the source's.
-std::optional<std::pair<std::string, std::string>> EquatedColumns(std::string_view conjunct, const std::string& target,
+std::optional<std::pair<std::string, std::string>> EquatedColumns(std::string_view conjunct,
+                                                                  const std::string& target,
                                                                   const std::string& source) {
   const std::vector<Token> t = Tokenize(conjunct);
-  if (t.size() != 8 || !t[1].Is(".") || !t[5].Is(".") || !(t[3].Is("=") || t[3].Is("=="))) return std::nullopt;
-  const auto names = [&](int i, const std::string& alias) { return t[i].is_name() && EqualsIgnoreCase(t[i].text, alias); };
+  if (t.size() != 8 || !t[1].Is(".") || !t[5].Is(".") || !(t[3].Is("=") || t[3].Is("==")))
+    return std::nullopt;
+  const auto names = [&](int i, const std::string& alias) {
+    return t[i].is_name() && EqualsIgnoreCase(t[i].text, alias);
+  };
   if (names(0, target) && names(4, source)) return std::pair(t[2].text, t[6].text);
   if (names(4, target) && names(0, source)) return std::pair(t[6].text, t[2].text);
   return std::nullopt;
@@ -53,16 +59,19 @@ std::optional<std::pair<std::string, std::string>> EquatedColumns(std::string_vi
 
 Predicate KeyRange(const Queries& queries, const Field& column, const Field& key, const std::string& source) {
   const Type& type = column.type;
-  const bool is_comparable = (type.is_integer() && key.type.is_integer()) ||
-                             (SameShape(type, key.type) && type.kind >= Type::kDecimal && type.kind < Type::kVariant &&
-                              type.kind != Type::kBinary && !column.metadata.contains(kCharVarcharKey));
+  const bool is_comparable =
+      (type.is_integer() && key.type.is_integer()) ||
+      (SameShape(type, key.type) && type.kind >= Type::kDecimal && type.kind < Type::kVariant &&
+       type.kind != Type::kBinary && !column.metadata.contains(kCharVarcharKey));
   if (!is_comparable) return {};
-  const Batch range = Collect(queries.Run(Format("SELECT min({0}), max({0}) FROM {1}", QuoteIdentifier(key.name), source)));
+  const Batch range =
+      Collect(queries.Run(Format("SELECT min({0}), max({0}) FROM {1}", QuoteIdentifier(key.name), source)));
   if (range->column(0)->IsNull(0)) return Predicate::Or({});
   std::vector<Predicate> ends;
   for (const int end : {0, 1}) {
     if (const auto value = ParseValue(ValueText(*range->column(end), 0, Zone()), type)) {
-      ends.push_back({end == 0 ? Predicate::kGreaterOrEqual : Predicate::kLessOrEqual, {}, {column.name}, *value});
+      ends.push_back(
+          {end == 0 ? Predicate::kGreaterOrEqual : Predicate::kLessOrEqual, {}, {column.name}, *value});
     }
   }
   return Predicate::And(std::move(ends));
@@ -70,7 +79,8 @@ Predicate KeyRange(const Queries& queries, const Field& column, const Field& key
 
 }  // namespace
 
-Predicate MatchableRows(const Target& target, const MergeSpec& spec, const std::string& source, const Type& source_type) {
+Predicate MatchableRows(const Target& target, const MergeSpec& spec, const std::string& source,
+                        const Type& source_type) {
   const Type& schema = target.state->definition().schema();
   const Queries& queries = target.queries;
   std::vector<Predicate> bounds;
@@ -82,10 +92,12 @@ Predicate MatchableRows(const Target& target, const MergeSpec& spec, const std::
       continue;
     }
     try {
-      const auto is_targets = [&](const auto& name) { return name.size() > 1 && EqualsIgnoreCase(name[0], target.alias); };
+      const auto is_targets = [&](const auto& name) {
+        return name.size() > 1 && EqualsIgnoreCase(name[0], target.alias);
+      };
       if (!std::ranges::all_of(ColumnReferences(conjunct), is_targets)) continue;
-      const std::string condition =
-          TranslateExpression(conjunct, {{schema, {target.alias}, "t"}}, queries.translate_options(), Type{Type::kBoolean});
+      const std::string condition = TranslateExpression(conjunct, {{schema, {target.alias}, "t"}},
+                                                        queries.translate_options(), Type{Type::kBoolean});
       bounds.push_back(queries.FilterOf(schema, condition));
     } catch (const Error& error) {
       // It needs the statement's parameters, and so bounds nothing here.

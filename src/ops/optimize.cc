@@ -27,7 +27,8 @@ bool HasManyDeletedRows(const DeltaLog& log, const DataFile& file) {
 }
 
 /// Packs files in the order they were added, which keeps the ranges of their statistics apart.
-void PackSmallFiles(const DeltaLog& log, const Bin& partition, std::int64_t target_bytes, std::vector<Bin>& bins) {
+void PackSmallFiles(const DeltaLog& log, const Bin& partition, std::int64_t target_bytes,
+                    std::vector<Bin>& bins) {
   Bin bin;
   std::int64_t bytes = 0;
   const auto close = [&] {
@@ -37,7 +38,9 @@ void PackSmallFiles(const DeltaLog& log, const Bin& partition, std::int64_t targ
   };
   for (const DataFile& file : partition) {
     // Only the implementation that clustered a file may cluster it again.
-    if (!file.clustering_provider.empty() || (file.size_bytes >= target_bytes && !HasManyDeletedRows(log, file))) continue;
+    if (!file.clustering_provider.empty() ||
+        (file.size_bytes >= target_bytes && !HasManyDeletedRows(log, file)))
+      continue;
     if (bytes + file.size_bytes > target_bytes) close();
     bin.push_back(file);
     bytes += file.size_bytes;
@@ -49,7 +52,8 @@ std::vector<ColumnPath> ZOrderColumns(const TableDefinition& table, const std::v
   std::vector<ColumnPath> columns;
   for (const std::string& name : names) {
     const Type& schema = table.schema();
-    columns.push_back(SpelledPath(schema, schema.Find(name) != nullptr ? ColumnPath{name} : Split(name, '.')));
+    columns.push_back(
+        SpelledPath(schema, schema.Find(name) != nullptr ? ColumnPath{name} : Split(name, '.')));
     if (table.IsPartition(schema.Get(columns.back()[0]))) {
       throw Error(ErrorCode::kInvalidArgument, Format("cannot Z-order by the partition column '{}'", name),
                   "its rows are already together; leave it out");
@@ -73,11 +77,13 @@ std::string ZOrderQuery(const std::string& relation, const std::vector<ColumnPat
   std::vector<std::string> terms;
   for (int i = 0; i < std::min(count, 62); ++i) {
     names.push_back(Format("_upriver_rank{}", i));
-    ranks.push_back(Format("CAST(percent_rank() OVER (ORDER BY {}) * {} AS BIGINT) AS {}", values[i], (1 << bits) - 1, names[i]));
-    for (int bit = 0; bit < bits; ++bit) terms.push_back(Format("((({} >> {}) & 1) << {})", names[i], bit, bit * count + i));
+    ranks.push_back(Format("CAST(percent_rank() OVER (ORDER BY {}) * {} AS BIGINT) AS {}", values[i],
+                           (1 << bits) - 1, names[i]));
+    for (int bit = 0; bit < bits; ++bit)
+      terms.push_back(Format("((({} >> {}) & 1) << {})", names[i], bit, bit * count + i));
   }
-  return Format("SELECT * EXCLUDE ({}) FROM (SELECT *, {} FROM {} AS t) ORDER BY {}", Join(names), Join(ranks), relation,
-                Join(terms, " | "));
+  return Format("SELECT * EXCLUDE ({}) FROM (SELECT *, {} FROM {} AS t) ORDER BY {}", Join(names),
+                Join(ranks), relation, Join(terms, " | "));
 }
 
 std::vector<DataFile> RewriteBin(const TableHandle& table, const TableState& state, const Bin& bin,
@@ -90,15 +96,18 @@ std::vector<DataFile> RewriteBin(const TableHandle& table, const TableState& sta
     expected += CountStoredRows(table.log, file) - file.deleted_rows();
   }
   const SourcePtr source =
-      FilesSource(table.log, state.version(), {.definition = definition, .row_ids = definition->preserves_row_ids()}, std::move(reads));
+      FilesSource(table.log, state.version(),
+                  {.definition = definition, .row_ids = definition->preserves_row_ids()}, std::move(reads));
   const Queries queries = table.NewQueries();
-  const Stream rows = order.empty() ? ReadSource(table.log.shared_context(), source, AllColumns(source->schema()))
-                                    : Conformed(queries.Run(ZOrderQuery(queries.Bind(source), order)), source->schema());
+  const Stream rows =
+      order.empty() ? ReadSource(table.log.shared_context(), source, AllColumns(source->schema()))
+                    : Conformed(queries.Run(ZOrderQuery(queries.Bind(source), order)), source->schema());
   DataWriter writer(table.log, definition, {.hidden = RowIdFields(*definition), .parallel = parallel});
   while (const Batch batch = Next(rows)) writer.Write(batch);
   if (writer.rows() != expected) {
     throw Error(ErrorCode::kCorrupt,
-                Format("cannot optimize {}: files that the log says hold {} hold {}", table.log.root(), Plural(expected, "row"), writer.rows()),
+                Format("cannot optimize {}: files that the log says hold {} hold {}", table.log.root(),
+                       Plural(expected, "row"), writer.rows()),
                 "nothing was committed; `upriver verify --deep` names them");
   }
   return writer.Finish();
@@ -111,41 +120,56 @@ std::vector<std::int64_t> SortedSizes(const std::vector<DataFile>& files) {
   return sizes;
 }
 
-std::int64_t Sum(const std::vector<std::int64_t>& sizes) { return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}); }
+std::int64_t Sum(const std::vector<std::int64_t>& sizes) {
+  return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0});
+}
 
 Operation OptimizeOperation(const OptimizeOptions& options, const Actions& actions) {
   const auto added = SortedSizes(actions.adds);
-  const auto quartile = [&](std::size_t i) { return added.empty() ? 0 : added[std::min(added.size() * i / 4, added.size() - 1)]; };
+  const auto quartile = [&](std::size_t i) {
+    return added.empty() ? 0 : added[std::min(added.size() * i / 4, added.size() - 1)];
+  };
   Operation operation{"OPTIMIZE"};
-  operation.parameters.Add("predicate", ListJson(options.where.empty() ? std::vector<std::string>() : std::vector{options.where}))
+  operation.parameters
+      .Add("predicate",
+           ListJson(options.where.empty() ? std::vector<std::string>() : std::vector{options.where}))
       .Add("zOrderBy", ListJson(options.zorder_by))
       .Add("auto", false);
-  operation.metrics = {{"numAddedFiles", std::ssize(added)},
-                       {"numRemovedFiles", std::ssize(actions.removes)},
-                       {"numAddedBytes", Sum(added)},
-                       {"numRemovedBytes", Sum(SortedSizes(actions.removes))},
-                       {"minFileSize", quartile(0)},
-                       {"p25FileSize", quartile(1)},
-                       {"p50FileSize", quartile(2)},
-                       {"p75FileSize", quartile(3)},
-                       {"maxFileSize", quartile(4)},
-                       {"numDeletionVectorsRemoved", std::ranges::count_if(actions.removes, &DataFile::deleted_rows)}};
+  operation.metrics = {
+      {"numAddedFiles", std::ssize(added)},
+      {"numRemovedFiles", std::ssize(actions.removes)},
+      {"numAddedBytes", Sum(added)},
+      {"numRemovedBytes", Sum(SortedSizes(actions.removes))},
+      {"minFileSize", quartile(0)},
+      {"p25FileSize", quartile(1)},
+      {"p50FileSize", quartile(2)},
+      {"p75FileSize", quartile(3)},
+      {"maxFileSize", quartile(4)},
+      {"numDeletionVectorsRemoved", std::ranges::count_if(actions.removes, &DataFile::deleted_rows)}};
   return operation;
 }
 
-Stream OptimizeResult(const std::string& root, const Actions& actions, std::int64_t considered, std::int64_t bins) {
+Stream OptimizeResult(const std::string& root, const Actions& actions, std::int64_t considered,
+                      std::int64_t bins) {
   const auto number = [](const char* name) { return arrow::field(name, arrow::int64()); };
-  const auto sizes_type = arrow::struct_({number("min"), number("max"), arrow::field("avg", arrow::float64()), number("totalFiles"), number("totalSize")});
+  const auto sizes_type = arrow::struct_({number("min"), number("max"), arrow::field("avg", arrow::float64()),
+                                          number("totalFiles"), number("totalSize")});
   const auto sizes_of = [](const std::vector<DataFile>& files) {
     const auto sizes = SortedSizes(files);
     if (sizes.empty()) return Cell(std::vector<Cell>{{}, {}, 0.0, 0, 0});
-    return Cell(std::vector<Cell>{sizes.front(), sizes.back(), static_cast<double>(Sum(sizes)) / static_cast<double>(sizes.size()), sizes.size(), Sum(sizes)});
+    return Cell(std::vector<Cell>{sizes.front(), sizes.back(),
+                                  static_cast<double>(Sum(sizes)) / static_cast<double>(sizes.size()),
+                                  sizes.size(), Sum(sizes)});
   };
-  ResultBuilder result({arrow::field("path", arrow::utf8()),
-                        arrow::field("metrics", arrow::struct_({number("numFilesAdded"), number("numFilesRemoved"),
-                                                                arrow::field("filesAdded", sizes_type), arrow::field("filesRemoved", sizes_type),
-                                                                number("numBins"), number("totalConsideredFiles"), number("totalFilesSkipped")}))});
-  result.Add({root, Cell(std::vector<Cell>{actions.adds.size(), actions.removes.size(), sizes_of(actions.adds), sizes_of(actions.removes), bins,
+  ResultBuilder result(
+      {arrow::field("path", arrow::utf8()),
+       arrow::field("metrics",
+                    arrow::struct_({number("numFilesAdded"), number("numFilesRemoved"),
+                                    arrow::field("filesAdded", sizes_type),
+                                    arrow::field("filesRemoved", sizes_type), number("numBins"),
+                                    number("totalConsideredFiles"), number("totalFilesSkipped")}))});
+  result.Add({root, Cell(std::vector<Cell>{actions.adds.size(), actions.removes.size(),
+                                           sizes_of(actions.adds), sizes_of(actions.removes), bins,
                                            considered, considered - std::ssize(actions.removes)})});
   return result.Finish();
 }
@@ -153,7 +177,8 @@ Stream OptimizeResult(const std::string& root, const Actions& actions, std::int6
 void RequirePartitionCondition(const TableDefinition& table, const std::string& where) {
   for (const auto& name : ColumnReferences(where)) {
     if (table.IsPartition(table.schema().Get(name[0]))) continue;
-    throw Error(ErrorCode::kInvalidArgument, Format("OPTIMIZE chooses whole partitions, and '{}' is not a partition column", name[0]),
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("OPTIMIZE chooses whole partitions, and '{}' is not a partition column", name[0]),
                 "use only partition columns in the condition");
   }
 }
@@ -168,17 +193,20 @@ Stream Optimize(const TableHandle& table, const OptimizeOptions& options) {
   if (!options.where.empty()) RequirePartitionCondition(definition, options.where);
   std::vector<ColumnPath> order = ClusteringColumns(definition, state->Domains());
   if (!order.empty() && !options.zorder_by.empty()) {
-    throw Error(ErrorCode::kInvalidArgument, "a clustered table is ordered by its clustering columns", "leave out ZORDER BY");
+    throw Error(ErrorCode::kInvalidArgument, "a clustered table is ordered by its clustering columns",
+                "leave out ZORDER BY");
   }
   if (order.empty()) order = ZOrderColumns(definition, options.zorder_by);
 
   // Only the files that it rewrites matter to it, so it records no read.
-  const FileList files = state->Files(FileDetail::kEverything, PredicateOf(options.where, definition.schema(), table.NewQueries()));
+  const FileList files = state->Files(FileDetail::kEverything,
+                                      PredicateOf(options.where, definition.schema(), table.NewQueries()));
   std::map<PartitionKey, Bin> partitions;
   files.ForEach([&](const DataFile& file) { partitions[PartitionOf(definition, file)].push_back(file); });
   std::vector<Bin> bins;
   for (const auto& [key, partition] : partitions) {
-    options.zorder_by.empty() ? PackSmallFiles(log, partition, TargetFileBytes(definition.properties()), bins) : bins.push_back(partition);
+    options.zorder_by.empty() ? PackSmallFiles(log, partition, TargetFileBytes(definition.properties()), bins)
+                              : bins.push_back(partition);
   }
 
   std::vector<std::vector<DataFile>> written(bins.size());

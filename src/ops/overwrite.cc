@@ -12,7 +12,8 @@ Metrics RemoveFiles(Transaction& transaction, std::vector<DataFile> files) {
   return {{"numRemovedFiles", std::ssize(files)}, {"numRemovedBytes", bytes}};
 }
 
-Operation WriteOperation(const TableDefinition& table, bool overwrite, const Appended& appended, const Metrics& removed) {
+Operation WriteOperation(const TableDefinition& table, bool overwrite, const Appended& appended,
+                         const Metrics& removed) {
   Operation operation{.name = "WRITE", .metrics = appended.WriteMetrics()};
   operation.parameters.Add("mode", std::string(overwrite ? "Overwrite" : "Append"))
       .Add("partitionBy", ListJson(table.metadata().partition_columns));

@@ -18,7 +18,8 @@ namespace {
 const std::string kAlias = "t";
 
 std::string ConditionSql(const std::string& where, const Type& schema, const Queries& queries) {
-  return TranslateExpression(where, {{schema, {kAlias}, kAlias}}, queries.translate_options(), Type{Type::kBoolean});
+  return TranslateExpression(where, {{schema, {kAlias}, kAlias}}, queries.translate_options(),
+                             Type{Type::kBoolean});
 }
 
 ArrayPtr LogicalPartitionValues(const TableDefinition& table, const FileColumns& chunk) {
@@ -61,7 +62,8 @@ Batch FilesBatch(const ArrowSchemaPtr& schema, const TableDefinition& table, con
     paths = TakeRows(all, {chunk.rows.begin(), chunk.rows.end()})->column(0);
   }
   return arrow::RecordBatch::Make(
-      schema, count, {paths, Unwrap(sizes.Finish()), LogicalPartitionValues(table, chunk), Unwrap(deleted.Finish())});
+      schema, count,
+      {paths, Unwrap(sizes.Finish()), LogicalPartitionValues(table, chunk), Unwrap(deleted.Finish())});
 }
 
 }  // namespace
@@ -70,7 +72,8 @@ Stream Read(const StatePtr& state, const EnginePtr& engine, const ScanOptions& o
   const ContextPtr& context = state->log().shared_context();
   const Type& schema = state->definition().schema();
   if (options.limit && *options.limit < 0) {
-    throw Error(ErrorCode::kInvalidArgument, Format("cannot read {} rows", *options.limit), "give a limit of 0 or more");
+    throw Error(ErrorCode::kInvalidArgument, Format("cannot read {} rows", *options.limit),
+                "give a limit of 0 or more");
   }
   std::vector<int> columns;
   for (const std::string& name : options.columns) {
@@ -85,7 +88,8 @@ Stream Read(const StatePtr& state, const EnginePtr& engine, const ScanOptions& o
     const Queries queries(engine, context);
     std::vector<std::string> names;
     for (const int column : columns) names.push_back(QuoteIdentifier(schema.fields[column].name));
-    rows = queries.Run(Format("SELECT {} FROM {} AS {} WHERE {}{}", Join(names), queries.Bind(TableSource(state)), kAlias,
+    rows = queries.Run(Format("SELECT {} FROM {} AS {} WHERE {}{}", Join(names),
+                              queries.Bind(TableSource(state)), kAlias,
                               ConditionSql(options.where, schema, queries),
                               options.limit ? Format(" LIMIT {}", *options.limit) : ""));
   }
@@ -98,10 +102,11 @@ Predicate PredicateOf(const std::string& where, const Type& schema, const Querie
 
 Stream ListFiles(const StatePtr& state, const EnginePtr& engine, const std::string& where) {
   const DefinitionPtr& table = state->shared_definition();
-  const Predicate predicate = PredicateOf(where, table->schema(), Queries(engine, state->log().shared_context()));
-  const ArrowSchemaPtr schema =
-      arrow::schema({arrow::field("path", arrow::utf8()), arrow::field("size_bytes", arrow::int64()),
-                     arrow::field("partition_values", StringMapType()), arrow::field("deleted_rows", arrow::int64())});
+  const Predicate predicate =
+      PredicateOf(where, table->schema(), Queries(engine, state->log().shared_context()));
+  const ArrowSchemaPtr schema = arrow::schema(
+      {arrow::field("path", arrow::utf8()), arrow::field("size_bytes", arrow::int64()),
+       arrow::field("partition_values", StringMapType()), arrow::field("deleted_rows", arrow::int64())});
   FileList files = state->Files(FileDetail::kIdentity, predicate);
   std::erase_if(files.chunks, [](const FileColumns& chunk) { return chunk.rows.empty(); });
   return MakeStream(schema, [schema, table, files = std::move(files), next = std::size_t{0}]() mutable {

@@ -39,14 +39,18 @@ void ReportSideEffects(const TableState& current, const TableState& target, cons
   Properties all = now;
   all.insert(target.definition().properties().begin(), target.definition().properties().end());
   for (const auto& [key, ignored] : all) {
-    if (key == kMaxColumnId || key == kInCommitTimestampsSinceVersion || key == kInCommitTimestampsSinceTime ||
-        key == kRowIdColumn || key == kRowVersionColumn) continue;
-    const auto text = [&](const Properties& of) { return of.contains(key) ? "'" + of.at(key) + "'" : "unset"; };
+    if (key == kMaxColumnId || key == kInCommitTimestampsSinceVersion ||
+        key == kInCommitTimestampsSinceTime || key == kRowIdColumn || key == kRowVersionColumn)
+      continue;
+    const auto text = [&](const Properties& of) {
+      return of.contains(key) ? "'" + of.at(key) + "'" : "unset";
+    };
     if (text(restored.properties()) != text(now)) {
-      context.Warn(Format("the restore changes the property {} from {} to {}", key, text(now), text(restored.properties())));
+      context.Warn(Format("the restore changes the property {} from {} to {}", key, text(now),
+                          text(restored.properties())));
     } else if (text(target.definition().properties()) != text(now)) {
-      context.Note(Format("the property {} stays {}; at version {} it was {}", key, text(now), target.version(),
-                          text(target.definition().properties())));
+      context.Note(Format("the property {} stays {}; at version {} it was {}", key, text(now),
+                          target.version(), text(target.definition().properties())));
     }
   }
   if (!SameShape(current.definition().schema(), restored.schema())) {
@@ -56,8 +60,10 @@ void ReportSideEffects(const TableState& current, const TableState& target, cons
   const auto before = applications.empty() ? applications : target.Transactions();
   for (const auto& [id, app] : applications) {
     if (before.contains(id) && before.at(id).version == app.version) continue;
-    context.Warn(Format("the job '{}' has written up to batch {} since version {}, and will not resend the batches that "
-                        "the restore undoes", id, app.version, target.version()));
+    context.Warn(Format(
+        "the job '{}' has written up to batch {} since version {}, and will not resend the batches that "
+        "the restore undoes",
+        id, app.version, target.version()));
   }
 }
 
@@ -66,7 +72,8 @@ void RestoreClustering(Transaction& transaction, const TableState& current, cons
   const std::string now = PropertyOr(current.Domains(), kClusteringDomain, "");
   const std::string then = PropertyOr(target.Domains(), kClusteringDomain, "");
   if (now == then) return;
-  transaction.SetDomain(then.empty() ? ClusteringDomain(target.definition(), {}) : Domain{kClusteringDomain, then});
+  transaction.SetDomain(then.empty() ? ClusteringDomain(target.definition(), {})
+                                     : Domain{kClusteringDomain, then});
 }
 
 Operation RestoreOperation(const Context& context, const Ref& to, Version version) {
@@ -101,7 +108,8 @@ Stream Restore(const DeltaLog& log, const Ref& to, const RestoreOptions& options
                                       {"removed_files_size", removed.size_bytes()},
                                       {"restored_files_size", restored.size_bytes()}});
   if (target->version() == current->version()) {
-    context.Note(Format("version {} is already the latest, so there is nothing to restore", target->version()));
+    context.Note(
+        Format("version {} is already the latest, so there is nothing to restore", target->version()));
     return Limit(result, 0);
   }
 
@@ -113,7 +121,8 @@ Stream Restore(const DeltaLog& log, const Ref& to, const RestoreOptions& options
   const DefinitionPtr definition = RestoredDefinition(current->definition(), target->definition());
   ReportSideEffects(*current, *target, *definition);
   if (options.dry_run) {
-    context.Note(Format("dry run: version {} would be restored as version {}", target->version(), current->version() + 1));
+    context.Note(Format("dry run: version {} would be restored as version {}", target->version(),
+                        current->version() + 1));
     return result;
   }
 
@@ -127,12 +136,15 @@ Stream Restore(const DeltaLog& log, const Ref& to, const RestoreOptions& options
     transaction.Add(std::move(file));
   }
   Operation operation = RestoreOperation(context, to, target->version());
-  operation.metrics = {{"tableSizeAfterRestore", wanted.size_bytes()}, {"numOfFilesAfterRestore", wanted.size()},
-                       {"numRemovedFiles", removed.size()},            {"numRestoredFiles", restored.size()},
-                       {"removedFilesSize", removed.size_bytes()},     {"restoredFilesSize", restored.size_bytes()}};
+  operation.metrics = {{"tableSizeAfterRestore", wanted.size_bytes()},
+                       {"numOfFilesAfterRestore", wanted.size()},
+                       {"numRemovedFiles", removed.size()},
+                       {"numRestoredFiles", restored.size()},
+                       {"removedFilesSize", removed.size_bytes()},
+                       {"restoredFilesSize", restored.size_bytes()}};
   const Version version = transaction.Commit(operation);
-  context.Note(Format("restored version {} as version {}; to undo that, restore version {}", target->version(), version,
-                      current->version()));
+  context.Note(Format("restored version {} as version {}; to undo that, restore version {}",
+                      target->version(), version, current->version()));
   return result;
 }
 

@@ -21,9 +21,9 @@ std::string ColumnList(const Type& columns) {
 
 EditCounts& EditCounts::operator+=(const EditCounts& other) {
   using E = EditCounts;
-  for (const auto count : {&E::updated_rows, &E::deleted_rows, &E::inserted_rows, &E::copied_rows, &E::added_files,
-                           &E::added_bytes, &E::removed_files, &E::removed_bytes, &E::change_files, &E::added_vectors,
-                           &E::removed_vectors, &E::updated_vectors}) {
+  for (const auto count : {&E::updated_rows, &E::deleted_rows, &E::inserted_rows, &E::copied_rows,
+                           &E::added_files, &E::added_bytes, &E::removed_files, &E::removed_bytes,
+                           &E::change_files, &E::added_vectors, &E::removed_vectors, &E::updated_vectors}) {
     this->*count += other.*count;
   }
   return *this;
@@ -46,17 +46,21 @@ RowEdit::RowEdit(Transaction& transaction, Queries queries, const Predicate& pre
   std::vector<FileRead> reads;
   for (const DataFile& file : files_) reads.push_back({file});
   rows_ = queries_.Bind(FilesSource(transaction.log(), transaction.read()->version(),
-                                    {.definition = transaction.definition(), .positions = true}, std::move(reads)));
+                                    {.definition = transaction.definition(), .positions = true},
+                                    std::move(reads)));
 }
 
 EditCounts RowEdit::Apply(const std::string& changes) {
   const DefinitionPtr table = transaction_.definition();
   const auto with_action = [&](const std::string& columns, const char* comparison, RowAction action) {
-    return Format("SELECT {} FROM {} WHERE {} {} {}", columns, changes, kActionField, comparison, ActionSql(action));
+    return Format("SELECT {} FROM {} WHERE {} {} {}", columns, changes, kActionField, comparison,
+                  ActionSql(action));
   };
-  const std::int64_t touched = queries_.Number(with_action("count(DISTINCT " + kFileField + ")", "<>", RowAction::kInsert));
+  const std::int64_t touched =
+      queries_.Number(with_action("count(DISTINCT " + kFileField + ")", "<>", RowAction::kInsert));
   const Type given = queries_.Describe("SELECT * FROM " + changes);
-  Type edits = Type::Struct({{kActionField, {Type::kInteger}}, {kFileField, {Type::kLong}}, {kRowField, {Type::kLong}}});
+  Type edits = Type::Struct(
+      {{kActionField, {Type::kInteger}}, {kFileField, {Type::kLong}}, {kRowField, {Type::kLong}}});
   std::vector<int> edited;
   for (const int column : AllColumns(table->schema())) {
     if (given.Find(table->schema().fields[column].name) == nullptr) continue;
@@ -69,10 +73,12 @@ EditCounts RowEdit::Apply(const std::string& changes) {
   if (touched > 0) {
     transaction_.RequireRemovable();
     if (!edited.empty()) {
-      RequireChecks(RowChecksOf(*table), *table, queries_, "(" + with_action("*", "=", RowAction::kUpdate) + ")");
+      RequireChecks(RowChecksOf(*table), *table, queries_,
+                    "(" + with_action("*", "=", RowAction::kUpdate) + ")");
     }
     EditQueue queue(Conformed(
-        queries_.Run(Format("{} ORDER BY {}, {}", with_action(ColumnList(edits), "<>", RowAction::kInsert), kFileField, kRowField)),
+        queries_.Run(Format("{} ORDER BY {}, {}", with_action(ColumnList(edits), "<>", RowAction::kInsert),
+                            kFileField, kRowField)),
         edits));
     const DeltaLog& log = transaction_.log();
     std::deque<FileEditor> editors;
@@ -98,7 +104,8 @@ EditCounts RowEdit::Apply(const std::string& changes) {
 
   if (!has_whole_rows) return counts;
   const Appended inserted =
-      AppendRows(transaction_, queries_, queries_.Run(with_action(ColumnList(table->schema()), "=", RowAction::kInsert)));
+      AppendRows(transaction_, queries_,
+                 queries_.Run(with_action(ColumnList(table->schema()), "=", RowAction::kInsert)));
   return counts += {.inserted_rows = inserted.rows,
                     .added_files = inserted.files,
                     .added_bytes = inserted.bytes,

@@ -8,9 +8,10 @@
 namespace upriver {
 namespace {
 
-Stream CommitEdit(Transaction& transaction, Operation operation, const std::optional<Expression>& where, const char* metric,
-                  const EditCounts& counts, Time started) {
-  operation.parameters.Add("predicate", ListJson(where ? std::vector{where->text} : std::vector<std::string>()));
+Stream CommitEdit(Transaction& transaction, Operation operation, const std::optional<Expression>& where,
+                  const char* metric, const EditCounts& counts, Time started) {
+  operation.parameters.Add("predicate",
+                           ListJson(where ? std::vector{where->text} : std::vector<std::string>()));
   operation.metrics = counts.FileMetrics();
   operation.metrics.emplace_back(metric, counts.affected_rows());
   operation.metrics.emplace_back("executionTimeMs", (transaction.log().context().now() - started).count());
@@ -21,14 +22,16 @@ Stream CommitEdit(Transaction& transaction, Operation operation, const std::opti
 std::string SetText(const std::vector<Assignment>& assignments) {
   std::vector<std::string> items;
   for (const Assignment& assignment : assignments) {
-    items.push_back(PathText(assignment.column) + " = " + (assignment.value ? assignment.value->text : "DEFAULT"));
+    items.push_back(PathText(assignment.column) + " = " +
+                    (assignment.value ? assignment.value->text : "DEFAULT"));
   }
   return Join(items);
 }
 
 }  // namespace
 
-Stream Update(const Target& target, const std::vector<Assignment>& assignments, const std::optional<Expression>& where) {
+Stream Update(const Target& target, const std::vector<Assignment>& assignments,
+              const std::optional<Expression>& where) {
   const Time started = target.table.log.context().now();
   Transaction transaction(target.table.log, target.state);
   transaction.RequireRemovable();
@@ -37,11 +40,13 @@ Stream Update(const Target& target, const std::vector<Assignment>& assignments, 
   RowEdit edit = EditWhere(transaction, target, where);
   const std::string alias = QuoteIdentifier(target.alias);
   const std::string from = edit.rows() + " AS " + alias;
-  const auto values = NewValues(target, table.schema(), TypeAssignments(target, table.schema(), assignments, from), RowKind::kUpdated);
+  const auto values = NewValues(
+      target, table.schema(), TypeAssignments(target, table.schema(), assignments, from), RowKind::kUpdated);
 
   // Columns that stay are not read here, unless a stored expression may need them.
   const bool needs_whole_rows = !RowChecksOf(table).empty();
-  std::vector<std::string> items = {ActionSql(RowAction::kUpdate) + " AS " + kActionField, kFileField, kRowField};
+  std::vector<std::string> items = {ActionSql(RowAction::kUpdate) + " AS " + kActionField, kFileField,
+                                    kRowField};
   std::vector<std::string> generated;
   for (const Field& field : table.schema().fields) {
     const std::string name = QuoteIdentifier(field.name);
@@ -49,7 +54,8 @@ Stream Update(const Target& target, const std::vector<Assignment>& assignments, 
       items.push_back(values.at(field.name) + " AS " + name);
     } else if (needs_whole_rows) {
       items.push_back(alias + "." + name);
-      if (field.metadata.contains(kGenerationKey)) generated.push_back(GeneratedSql(field, table, queries) + " AS " + name);
+      if (field.metadata.contains(kGenerationKey))
+        generated.push_back(GeneratedSql(field, table, queries) + " AS " + name);
     }
   }
   std::string query = Format("SELECT {} FROM {} WHERE {}", Join(items), from, where ? where->duckdb : "true");
@@ -57,13 +63,15 @@ Stream Update(const Target& target, const std::vector<Assignment>& assignments, 
 
   Operation operation{"UPDATE"};
   operation.parameters.Add("set", SetText(assignments));
-  return CommitEdit(transaction, operation, where, "numUpdatedRows", edit.Apply(queries.Materialize(query)), started);
+  return CommitEdit(transaction, operation, where, "numUpdatedRows", edit.Apply(queries.Materialize(query)),
+                    started);
 }
 
 Stream Delete(const Target& target, const std::optional<Expression>& where) {
   const Time started = target.table.log.context().now();
   Transaction transaction(target.table.log, target.state);
-  return CommitEdit(transaction, {"DELETE"}, where, "numDeletedRows", DeleteRows(transaction, target, where), started);
+  return CommitEdit(transaction, {"DELETE"}, where, "numDeletedRows", DeleteRows(transaction, target, where),
+                    started);
 }
 
 Stream Truncate(const Target& target) {

@@ -25,7 +25,8 @@ void RequireSamePartitioning(const TableDefinition& table, const std::vector<std
 
 }  // namespace
 
-DefinitionPtr DefinitionForWrite(const TableDefinition* table, const Type& incoming, const WriteOptions& options, Time now) {
+DefinitionPtr DefinitionForWrite(const TableDefinition* table, const Type& incoming,
+                                 const WriteOptions& options, Time now) {
   if (options.overwrite_schema && (options.mode != WriteMode::kOverwrite || options.merge_schema)) {
     throw Error(ErrorCode::kInvalidArgument, "--overwrite-schema replaces the table's rows and columns",
                 "give it with --mode overwrite, and without --merge-schema");
@@ -35,36 +36,42 @@ DefinitionPtr DefinitionForWrite(const TableDefinition* table, const Type& incom
     return WithNewSchema(*table, incoming, options.partition_by, options.properties);
   }
   RequireSamePartitioning(*table, options.partition_by);
-  const DefinitionPtr changed =
-      options.properties.empty() ? std::make_shared<TableDefinition>(*table) : WithProperties(*table, options.properties);
+  const DefinitionPtr changed = options.properties.empty() ? std::make_shared<TableDefinition>(*table)
+                                                           : WithProperties(*table, options.properties);
   return WithRoomFor(changed, incoming, options.merge_schema);
 }
 
-Stream Write(const TableHandle& table, const StatePtr& state, const Stream& rows, const WriteOptions& options) {
+Stream Write(const TableHandle& table, const StatePtr& state, const Stream& rows,
+             const WriteOptions& options) {
   const Context& context = table.log.context();
   const auto result = [](Version version, const Appended& appended) {
-    return CountsResult({{"version", version}, {"num_written_rows", appended.rows}, {"num_written_files", appended.files}});
+    return CountsResult(
+        {{"version", version}, {"num_written_rows", appended.rows}, {"num_written_files", appended.files}});
   };
   Transaction transaction(table.log, state);
   if (options.app_id.empty() == options.batch.has_value()) {
-    throw Error(ErrorCode::kInvalidArgument, "an idempotent write needs both an application id and a batch number",
+    throw Error(ErrorCode::kInvalidArgument,
+                "an idempotent write needs both an application id and a batch number",
                 "give both or neither");
   }
   if (options.batch) {
     if (const auto last = transaction.ReadBatch(options.app_id); last >= options.batch) {
-      context.Note(Format("skipped batch {}: '{}' has already committed batch {}", *options.batch, options.app_id, *last));
+      context.Note(Format("skipped batch {}: '{}' has already committed batch {}", *options.batch,
+                          options.app_id, *last));
       return result(state->version(), {});
     }
     transaction.SetBatch(options.app_id, *options.batch);
   }
   const Type incoming = FromArrowSchema(*rows->schema());
-  transaction.Define(DefinitionForWrite(state ? &state->definition() : nullptr, incoming, options, context.now()));
+  transaction.Define(
+      DefinitionForWrite(state ? &state->definition() : nullptr, incoming, options, context.now()));
   const Queries queries = table.NewQueries();
   if (options.overwrite_schema) RequireEvaluable(*transaction.definition(), queries);
 
   const bool overwrite = options.mode == WriteMode::kOverwrite;
   const Metrics removed = overwrite ? RemoveFiles(transaction, transaction.ReadFiles()) : Metrics();
-  const Appended appended = AppendRows(transaction, queries, FitToTable(rows, *transaction.definition(), context.zone()));
+  const Appended appended =
+      AppendRows(transaction, queries, FitToTable(rows, *transaction.definition(), context.zone()));
   if (transaction.is_empty()) return result(state->version(), appended);
   Operation operation = WriteOperation(*transaction.definition(), overwrite, appended, removed);
   if (options.overwrite_schema) operation.parameters.Add("canOverwriteSchema", true);
@@ -72,15 +79,16 @@ Stream Write(const TableHandle& table, const StatePtr& state, const Stream& rows
   return result(transaction.Commit(operation), appended);
 }
 
-void CreateTable(const TableHandle& table, const StatePtr& state, TableSpec spec, CreateMode mode, bool is_managed,
-                 const Stream& rows) {
+void CreateTable(const TableHandle& table, const StatePtr& state, TableSpec spec, CreateMode mode,
+                 bool is_managed, const Stream& rows) {
   const std::string& root = table.log.root();
   if (state && mode == CreateMode::kCreate) {
     throw Error(ErrorCode::kAlreadyExists, Format("there is already a table at {}", root),
                 "use CREATE OR REPLACE TABLE, which keeps its history");
   }
   if (!state && mode == CreateMode::kReplace) {
-    throw Error(ErrorCode::kNotFound, Format("there is no table at {} to replace", root), "use CREATE OR REPLACE TABLE");
+    throw Error(ErrorCode::kNotFound, Format("there is no table at {} to replace", root),
+                "use CREATE OR REPLACE TABLE");
   }
   Transaction transaction(table.log, state);
   if (rows) spec.schema = FromArrowSchema(*rows->schema());

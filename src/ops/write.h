@@ -19,7 +19,8 @@ Stream Write(const TableHandle& table, const StatePtr& state, const Stream& rows
              const WriteOptions& options);
 
 /// The definition under which `Write` stores rows of this schema. `table` is null where there is none yet.
-DefinitionPtr DefinitionForWrite(const TableDefinition* table, const Type& incoming, const WriteOptions& options, Time now);
+DefinitionPtr DefinitionForWrite(const TableDefinition* table, const Type& incoming,
+                                 const WriteOptions& options, Time now);
 
 enum class CreateMode { kCreate, kReplace, kCreateOrReplace };
 

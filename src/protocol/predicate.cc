@@ -67,7 +67,7 @@ std::vector<std::vector<std::string>> Predicate::Columns() const {
   return columns;
 }
 
-std::vector<const Field*> FieldsAlong(const Type& schema, const std::vector<std::string>& column) {
+std::vector<const Field*> FindStructPath(const Type& schema, const std::vector<std::string>& column) {
   std::vector<const Field*> fields;
   const Type* type = &schema;
   for (const std::string& name : column) {

@@ -52,6 +52,6 @@ struct Predicate {
 };
 
 /// The fields along a path through structs; empty if there is no such path.
-std::vector<const Field*> FieldsAlong(const Type& schema, const std::vector<std::string>& column);
+std::vector<const Field*> FindStructPath(const Type& schema, const std::vector<std::string>& column);
 
 }  // namespace upriver

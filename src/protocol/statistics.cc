@@ -142,7 +142,7 @@ Type StatisticsType(const TableDefinition& table) {
 
 FileFilter::FileFilter(const TableDefinition& table, Predicate predicate) : predicate_(std::move(predicate)) {
   for (auto& logical : predicate_.Columns()) {
-    const auto fields = FieldsAlong(table.schema(), logical);
+    const auto fields = FindStructPath(table.schema(), logical);
     if (fields.empty() || fields.back()->type.kind >= Type::kVariant) continue;
     Column column{
         std::move(logical), {}, *fields.back(), fields.size() == 1 && table.IsPartition(*fields[0])};

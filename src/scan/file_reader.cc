@@ -137,7 +137,7 @@ class FileReader::Cursor {
   }
 
   Bounds BoundsOf(int group, const std::vector<std::string>& name) const {
-    const std::vector<const Field*> path = FieldsAlong(reader_->schema_, name);
+    const std::vector<const Field*> path = FindStructPath(reader_->schema_, name);
     if (path.empty() || path.back()->type.kind >= Type::kVariant) return {};
     const Column column = reader_->Locate(static_cast<int>(path[0] - reader_->schema_.fields.data()));
     switch (column.origin) {

@@ -35,7 +35,8 @@ class Evaluator {
       if (given.GetFieldIndex(field.name) >= 0) continue;
       const std::string as = " AS " + QuoteIdentifier(field.name);
       if (field.metadata.contains(kDefaultKey)) defaults_.push_back(DefaultSql(field, queries_) + as);
-      if (field.metadata.contains(kGenerationKey)) generated_.push_back(GeneratedSql(field, *table_, queries_) + as);
+      if (field.metadata.contains(kGenerationKey))
+        generated_.push_back(GeneratedSql(field, *table_, queries_) + as);
     }
   }
 
@@ -85,8 +86,8 @@ Stream Evaluated(Stream rows, Evaluator evaluator) {
 
 }  // namespace
 
-Stream CompleteRows(const DefinitionPtr& table, const Queries& queries, const Stream& rows, IdentityValues* identity,
-                    std::vector<RowCheck> more_checks) {
+Stream CompleteRows(const DefinitionPtr& table, const Queries& queries, const Stream& rows,
+                    IdentityValues* identity, std::vector<RowCheck> more_checks) {
   const ArrowSchemaPtr schema = ToArrowSchema(table->schema());
   Stream whole = MakeStream(schema, [table, schema, rows, identity]() -> Batch {
     Batch batch = Next(rows);
@@ -95,7 +96,8 @@ Stream CompleteRows(const DefinitionPtr& table, const Queries& queries, const St
     if (identity != nullptr) return identity->Fill(batch);
     for (const Field& field : table->schema().fields) {
       if (!IsIdentity(field) || batch->GetColumnByName(field.name)->null_count() == 0) continue;
-      throw Error(ErrorCode::kUnsupported, Format("cannot generate values of the identity column '{}' here", field.name),
+      throw Error(ErrorCode::kUnsupported,
+                  Format("cannot generate values of the identity column '{}' here", field.name),
                   "write to this table from a single process");
     }
     return batch;

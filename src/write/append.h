@@ -9,13 +9,13 @@
 
 namespace upriver {
 
-/// New rows as the table must store them. `rows` has some of its columns, by name and in their types; the others
-/// get their default, generated or identity values, or NULL. The stream throws kConstraint at a row that breaks a
-/// rule of the table or one of `more_checks`. DuckDB is used only if there is an expression to evaluate.
-/// `identity` must outlive the stream, and may be null where its marks cannot be committed: a NULL in an identity
-/// column is then refused.
-Stream CompleteRows(const DefinitionPtr& table, const Queries& queries, const Stream& rows, IdentityValues* identity,
-                    std::vector<RowCheck> more_checks = {});
+/// New rows as the table must store them. `rows` has some of its columns, by name and in their types; the
+/// others get their default, generated or identity values, or NULL. The stream throws kConstraint at a row
+/// that breaks a rule of the table or one of `more_checks`. DuckDB is used only if there is an expression to
+/// evaluate. `identity` must outlive the stream, and may be null where its marks cannot be committed: a NULL
+/// in an identity column is then refused.
+Stream CompleteRows(const DefinitionPtr& table, const Queries& queries, const Stream& rows,
+                    IdentityValues* identity, std::vector<RowCheck> more_checks = {});
 
 struct Appended {
   std::int64_t rows = 0;
@@ -24,11 +24,14 @@ struct Appended {
   std::int64_t change_files = 0;
 
   /// Under the names that Spark gives them for WRITE.
-  Metrics WriteMetrics() const { return {{"numFiles", files}, {"numOutputRows", rows}, {"numOutputBytes", bytes}}; }
+  Metrics WriteMetrics() const {
+    return {{"numFiles", files}, {"numOutputRows", rows}, {"numOutputBytes", bytes}};
+  }
 };
 
-/// Completes and writes the rows, and adds their files to the transaction. It comes after any change to single
-/// rows: if the commit has change files, readers of the feed ignore its adds, so the rows go into one too.
+/// Completes and writes the rows, and adds their files to the transaction. It comes after any change to
+/// single rows: if the commit has change files, readers of the feed ignore its adds, so the rows go into one
+/// too.
 Appended AppendRows(Transaction& transaction, const Queries& queries, const Stream& rows,
                     std::vector<RowCheck> more_checks = {});
 

@@ -12,7 +12,8 @@ constexpr const char* kMarkKey = "rowIdHighWaterMark";
 
 std::int64_t RowIdMark(const std::string& configuration) {
   simdjson::dom::parser parser;
-  if (std::int64_t mark = 0; parser.parse(configuration)[kMarkKey].get(mark) == simdjson::SUCCESS) return mark;
+  if (std::int64_t mark = 0; parser.parse(configuration)[kMarkKey].get(mark) == simdjson::SUCCESS)
+    return mark;
   throw Error(ErrorCode::kCorrupt, "the table's record of the highest row id is damaged",
               "look in _delta_log for the commit that last set " + kRowTrackingDomain);
 }
@@ -80,7 +81,8 @@ void CommitStamps::AssignRowIds(Version version, Actions& actions) const {
     file.base_row_id = mark + 1;
     mark += rows;
   }
-  if (mark != row_id_mark_) actions.domains.push_back({kRowTrackingDomain, JsonObject().Add(kMarkKey, mark).str()});
+  if (mark != row_id_mark_)
+    actions.domains.push_back({kRowTrackingDomain, JsonObject().Add(kMarkKey, mark).str()});
 }
 
 std::int64_t CountStoredRows(const DeltaLog& log, const DataFile& file) {

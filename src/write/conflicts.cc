@@ -41,7 +41,8 @@ void ConflictCheck::CheckTransactions() const {
 void ConflictCheck::CheckAppends() const {
   const std::string isolation = loser_.Isolation();
   const bool is_blind = winner_.info && winner_.info->is_blind_append.value_or(false);
-  if (isolation == "SnapshotIsolation" || (isolation == "WriteSerializable" && is_blind && !loser_.Redefines()))
+  if (isolation == "SnapshotIsolation" ||
+      (isolation == "WriteSerializable" && is_blind && !loser_.Redefines()))
     return;
   const FileFilter filter(loser_.read_->definition(),
                           loser_.read_whole_table_ ? Predicate() : Predicate::Or(loser_.read_predicates_));

@@ -102,7 +102,8 @@ void MakeNullable(Type& type) {
   }
 }
 
-void FindAdded(const Type& before, const Type& after, const std::string& prefix, std::vector<std::string>& added) {
+void FindAdded(const Type& before, const Type& after, const std::string& prefix,
+               std::vector<std::string>& added) {
   for (const Field& field : after.fields) {
     const Field* old = before.Find(field.name);
     if (old == nullptr || old->type.kind != field.type.kind) {
@@ -119,10 +120,13 @@ void KeepHistoryProperties(Properties& properties, const TableDefinition& curren
   for (const std::string& key : {kFileRetention, kLogRetention}) {
     // A retention that does not parse lets nothing be deleted, so it counts as the longest.
     const auto length = [&](const Properties& of) { return Retention(of, key).value_or(Duration::max()); };
-    if (length(current.properties()) > length(properties)) KeepProperty(properties, current.properties(), key);
+    if (length(current.properties()) > length(properties))
+      KeepProperty(properties, current.properties(), key);
   }
-  if (!IsEnabled(current.properties(), kEnableLogCleanup, true)) KeepProperty(properties, current.properties(), kEnableLogCleanup);
-  for (const std::string& key : {kRestoreUsers, kCheckpointProtection}) KeepProperty(properties, current.properties(), key);
+  if (!IsEnabled(current.properties(), kEnableLogCleanup, true))
+    KeepProperty(properties, current.properties(), kEnableLogCleanup);
+  for (const std::string& key : {kRestoreUsers, kCheckpointProtection})
+    KeepProperty(properties, current.properties(), key);
 }
 
 DefinitionPtr Define(const TableSpec& spec, Time now, const TableDefinition* previous) {
@@ -194,7 +198,8 @@ DefinitionPtr WithRoomFor(const DefinitionPtr& table, const Type& incoming, bool
   if (added.empty()) return table;
   if (!merge_schema) {
     throw Error(ErrorCode::kInvalidArgument,
-                Format("the table has no column {}; its schema is {}", Join(added, " or "), TypeName(table->schema())),
+                Format("the table has no column {}; its schema is {}", Join(added, " or "),
+                       TypeName(table->schema())),
                 "to add what is new, give --merge-schema, or in SQL first run "
                 "SET spark.databricks.delta.schema.autoMerge.enabled = true");
   }

@@ -33,14 +33,14 @@ DefinitionPtr WithMetadata(const TableDefinition& table, Metadata metadata);
 DefinitionPtr WithNewSchema(const TableDefinition& table, Type schema,
                             const std::vector<std::string>& partition_by, const Properties& typed);
 
-/// For metadata that replaces the table's wholesale, as in RESTORE: keeps the longer retentions, and whatever else
-/// guards its history.
+/// For metadata that replaces the table's wholesale, as in RESTORE: keeps the longer retentions, and whatever
+/// else guards its history.
 void KeepHistoryProperties(Properties& properties, const TableDefinition& current);
 
 /// The table's schema followed by the fields, at any depth, that only `incoming` has.
 Type MergeSchemas(const Type& table, const Type& incoming);
-/// The table as it is if it has every field of `incoming`. If not, the table with them added where `merge_schema`
-/// allows, or else an error that names them.
+/// The table as it is if it has every field of `incoming`. If not, the table with them added where
+/// `merge_schema` allows, or else an error that names them.
 DefinitionPtr WithRoomFor(const DefinitionPtr& table, const Type& incoming, bool merge_schema);
 /// The highest column mapping id in the schema or on record.
 std::int64_t MaxColumnId(const TableDefinition& table);

@@ -15,7 +15,8 @@ Int128 NextValue(const Field& field) {
   const Int128 start = field.Number(kIdentityStartKey).value_or(1);
   const Int128 step = field.Number(kIdentityStepKey).value_or(1);
   const auto mark = field.Number(kIdentityMarkKey);
-  if (step == 0) throw Error(ErrorCode::kCorrupt, Format("the identity column '{}' has a step of 0", field.name));
+  if (step == 0)
+    throw Error(ErrorCode::kCorrupt, Format("the identity column '{}' has a step of 0", field.name));
   if (!mark || (step > 0 ? *mark < start : *mark > start)) return start;
   return start + ((*mark - start) / step + 1) * step;
 }
@@ -32,7 +33,8 @@ Batch IdentityValues::Fill(Batch batch) {
     arrow::Int64Builder values;
     for (const std::optional<std::int64_t> value : static_cast<const arrow::Int64Array&>(*given)) {
       if (!value && (next > INT64_MAX || next < INT64_MIN)) {
-        throw Error(ErrorCode::kConstraint, Format("the identity column '{}' has run out of values", field.name),
+        throw Error(ErrorCode::kConstraint,
+                    Format("the identity column '{}' has run out of values", field.name),
                     "nothing was committed");
       }
       Check(values.Append(value.value_or(static_cast<std::int64_t>(next))));
@@ -62,7 +64,9 @@ void KeepIdentityMarks(Type& schema, const TableDefinition& current) {
   for (Field& field : schema.fields) {
     for (const Field& now : current.schema().fields) {
       const auto mark = now.Number(kIdentityMarkKey);
-      if (!IsIdentity(field) || !mark || current.PhysicalName(now) != PhysicalName(field, ColumnMapping::kName)) continue;
+      if (!IsIdentity(field) || !mark ||
+          current.PhysicalName(now) != PhysicalName(field, ColumnMapping::kName))
+        continue;
       const auto old = field.Number(kIdentityMarkKey);
       if (!old || (field.Number(kIdentityStepKey) > 0 ? *mark > *old : *mark < *old)) {
         field.metadata[kIdentityMarkKey] = std::to_string(*mark);

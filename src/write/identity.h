@@ -26,8 +26,8 @@ class IdentityValues {
 inline bool IsIdentity(const Field& field) { return field.metadata.contains(kIdentityStartKey); }
 /// Throws if the column is GENERATED ALWAYS AS IDENTITY.
 void RequireInsertable(const Field& field);
-/// Gives each identity column of `schema` the mark that `current` has for it, if that is further along, so that
-/// going back in time issues no value twice.
+/// Gives each identity column of `schema` the mark that `current` has for it, if that is further along, so
+/// that going back in time issues no value twice.
 void KeepIdentityMarks(Type& schema, const TableDefinition& current);
 
 }  // namespace upriver

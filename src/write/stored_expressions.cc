@@ -11,8 +11,8 @@
 namespace upriver {
 namespace {
 
-std::string Translate(const std::string& text, const std::string& role, const Type& columns, const Queries& queries,
-                      const Type& as) {
+std::string Translate(const std::string& text, const std::string& role, const Type& columns,
+                      const Queries& queries, const Type& as) {
   try {
     return TranslateExpression(text, {{columns}}, queries.translate_options(), as);
   } catch (const Error& error) {
@@ -23,9 +23,12 @@ std::string Translate(const std::string& text, const std::string& role, const Ty
 std::string InvariantOf(const Field& field) {
   try {
     const std::string& stored = field.metadata.at(kInvariantKey);
-    return nlohmann::json::parse(field.Text(kInvariantKey).value_or(stored)).at("expression").at("expression");
+    return nlohmann::json::parse(field.Text(kInvariantKey).value_or(stored))
+        .at("expression")
+        .at("expression");
   } catch (const nlohmann::json::exception&) {
-    throw Error(ErrorCode::kCorrupt, Format("the invariant of the column '{}' holds no expression", field.name),
+    throw Error(ErrorCode::kCorrupt,
+                Format("the invariant of the column '{}' holds no expression", field.name),
                 "no rows can be added until the schema is repaired");
   }
 }
@@ -57,8 +60,9 @@ std::vector<RowCheck> RowChecksOf(const TableDefinition& table) {
   });
   for (const Field& field : table.schema().fields) {
     if (const auto text = field.Text(kGenerationKey)) {
-      checks.push_back({Format("the rule that {} is generated as ({})", field.name, *text),
-                        Format("{} <=> CAST(({}\n) AS {})", SparkName(field.name), *text, TypeName(field.type))});
+      checks.push_back(
+          {Format("the rule that {} is generated as ({})", field.name, *text),
+           Format("{} <=> CAST(({}\n) AS {})", SparkName(field.name), *text, TypeName(field.type))});
     }
   }
   return checks;
@@ -84,19 +88,20 @@ void RequireChecks(const std::vector<RowCheck>& checks, const TableDefinition& t
     const auto has = [&](const auto& names) { return std::ranges::count(names, field.name) > 0; };
     if (std::ranges::any_of(mentioned, has)) columns += ", " + QuoteIdentifier(field.name);
   }
-  const Batch broken = Collect(queries.Run(
-      Format("SELECT * FROM (SELECT CAST(CASE{} END AS BIGINT) AS _upriver_check{} FROM {}) "
-             "WHERE _upriver_check IS NOT NULL LIMIT 1",
-             cases, columns, relation)));
+  const Batch broken = Collect(
+      queries.Run(Format("SELECT * FROM (SELECT CAST(CASE{} END AS BIGINT) AS _upriver_check{} FROM {}) "
+                         "WHERE _upriver_check IS NOT NULL LIMIT 1",
+                         cases, columns, relation)));
   if (broken->num_rows() == 0) return;
   const std::int64_t check = static_cast<const arrow::Int64Array&>(*broken->column(0)).Value(0);
   std::vector<std::string> values;
   for (const std::string& name : mentioned[check]) {
     AppendJson(values.emplace_back(name + " = "), *broken->GetColumnByName(name), 0, Zone());
   }
-  throw Error(ErrorCode::kConstraint,
-              Format("a row{} breaks {}", values.empty() ? "" : " with " + Join(values), checks[check].description),
-              "nothing was committed");
+  throw Error(
+      ErrorCode::kConstraint,
+      Format("a row{} breaks {}", values.empty() ? "" : " with " + Join(values), checks[check].description),
+      "nothing was committed");
 }
 
 void RequireEvaluable(const TableDefinition& table, const Queries& queries) {
@@ -105,9 +110,10 @@ void RequireEvaluable(const TableDefinition& table, const Queries& queries) {
     for (const auto& reference : ColumnReferences(field.Text(kGenerationKey).value_or("NULL"))) {
       const Field* input = table.schema().Find(reference[0]);
       if (input == nullptr || !input->metadata.contains(kGenerationKey)) continue;
-      throw Error(ErrorCode::kInvalidArgument,
-                  Format("the generated column '{}' refers to the generated column '{}'", field.name, input->name),
-                  "use only ordinary columns in its expression");
+      throw Error(
+          ErrorCode::kInvalidArgument,
+          Format("the generated column '{}' refers to the generated column '{}'", field.name, input->name),
+          "use only ordinary columns in its expression");
     }
   }
   const std::vector<RowCheck> checks = RowChecksOf(table);

@@ -108,8 +108,7 @@ bool Transaction::IsBlindAppend() const {
 }
 
 std::string Transaction::Isolation() const {
-  const bool only_files = !Redefines() &&
-                          !(actions_.adds.empty() && actions_.removes.empty());
+  const bool only_files = !Redefines() && !(actions_.adds.empty() && actions_.removes.empty());
   if (only_files && std::ranges::none_of(actions_.adds, &DataFile::data_change) &&
       std::ranges::none_of(actions_.removes, &DataFile::data_change)) {
     return "SnapshotIsolation";

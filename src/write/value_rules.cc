@@ -35,23 +35,26 @@ std::int64_t CountCharacters(std::string_view text) {
 }
 
 [[noreturn]] void ThrowNull(const std::string& column, const char* what = "a NULL") {
-  throw Error(ErrorCode::kConstraint, Format("the column '{}' is NOT NULL, and a row has {} in it", column, what),
+  throw Error(ErrorCode::kConstraint,
+              Format("the column '{}' is NOT NULL, and a row has {} in it", column, what),
               "nothing was committed; give every row a value");
 }
 
 void CheckLength(const arrow::StringArray& strings, std::int64_t length, const std::string& column) {
   for (std::int64_t row = 0; row < strings.length(); ++row) {
-    if (strings.value_length(row) <= length || strings.IsNull(row) || CountCharacters(strings.GetView(row)) <= length) continue;
+    if (strings.value_length(row) <= length || strings.IsNull(row) ||
+        CountCharacters(strings.GetView(row)) <= length)
+      continue;
     throw Error(ErrorCode::kConstraint,
-                Format("{} is too long for the column '{}', which holds {}", JsonString(strings.GetView(row)), column,
-                       Plural(length, "character")),
+                Format("{} is too long for the column '{}', which holds {}", JsonString(strings.GetView(row)),
+                       column, Plural(length, "character")),
                 "nothing was committed; shorten it");
   }
 }
 
 /// `inherited_nulls` are those that the array has because its struct is NULL.
-void CheckField(const arrow::Array& array, const Field& field, const std::string& column, std::int64_t inherited_nulls,
-                Lengths& lengths) {
+void CheckField(const arrow::Array& array, const Field& field, const std::string& column,
+                std::int64_t inherited_nulls, Lengths& lengths) {
   if (!field.nullable && array.null_count() > inherited_nulls) ThrowNull(column);
   if (const auto declared = lengths.empty() ? field.Text(kCharVarcharKey) : std::nullopt) {
     lengths = DeclaredLengths(*declared);
@@ -62,7 +65,8 @@ void CheckField(const arrow::Array& array, const Field& field, const std::string
     lengths.pop_front();
   }
   if (!type.is_nested()) return;
-  const ArrayPtr items = type.kind == Type::kStruct ? nullptr : Unwrap(static_cast<const arrow::ListArray&>(array).Flatten());
+  const ArrayPtr items =
+      type.kind == Type::kStruct ? nullptr : Unwrap(static_cast<const arrow::ListArray&>(array).Flatten());
   if (type.kind == Type::kArray) return CheckField(*items, type.fields[0], column + ".element", 0, lengths);
   const auto& parent = static_cast<const arrow::StructArray&>(items ? *items : array);
   for (int i = 0; i < parent.num_fields(); ++i) {
@@ -74,7 +78,8 @@ void CheckField(const arrow::Array& array, const Field& field, const std::string
 ArrayPtr Pad(const arrow::StringArray& strings, std::int64_t length) {
   arrow::StringBuilder builder;
   for (const std::optional<std::string_view> text : strings) {
-    Check(text ? builder.Append(std::string(*text).append(length - CountCharacters(*text), ' ')) : builder.AppendNull());
+    Check(text ? builder.Append(std::string(*text).append(length - CountCharacters(*text), ' '))
+               : builder.AppendNull());
   }
   return Unwrap(builder.Finish());
 }
@@ -85,7 +90,8 @@ bool HasRule(const Field& field) { return !field.nullable || field.metadata.cont
 
 Batch EnforceValueRules(const TableDefinition& table, Batch batch) {
   for (const Field& field : table.schema().fields) {
-    const int index = HasRule(field) || AnyField(field.type, HasRule) ? batch->schema()->GetFieldIndex(field.name) : -1;
+    const int index =
+        HasRule(field) || AnyField(field.type, HasRule) ? batch->schema()->GetFieldIndex(field.name) : -1;
     if (index < 0) continue;
     const ArrayPtr array = batch->column(index);
     Lengths lengths;
@@ -98,7 +104,8 @@ Batch EnforceValueRules(const TableDefinition& table, Batch batch) {
       batch = Unwrap(batch->SetColumn(index, batch->schema()->field(index), padded));
     } else if (!field.nullable && table.IsPartition(field)) {
       for (std::int64_t row = 0; row < strings.length(); ++row) {
-        if (strings.value_length(row) == 0) ThrowNull(field.name, "an empty string, which in a partition column is NULL,");
+        if (strings.value_length(row) == 0)
+          ThrowNull(field.name, "an empty string, which in a partition column is NULL,");
       }
     }
   }

@@ -98,13 +98,6 @@ std::string DuckDbType(const Type& type);
 /// Spark's CAST of a DuckDB expression. Structs convert by position.
 std::string CastTo(const std::string& expression, const Type& from, const Type& to);
 
-/// A macro that translated text relies on.
-struct MacroDefinition {
-  std::string name;
-  std::string statement;
-};
-/// The macros that `duckdb_text` calls, each after those that it calls in turn.
-std::vector<MacroDefinition> MacrosUsedBy(std::string_view duckdb_text);
 /// SET GLOBAL statements that translated text relies on.
 std::vector<std::string> DialectSettings();
 

@@ -1,7 +1,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "dialect/translate.h"
+#include "dialect/expression.h"
 
 namespace upriver {
 namespace {
@@ -160,6 +160,7 @@ std::string DuckDbType(const Type& type) {
     case Type::kMap:
       return Format("MAP({}, {})", DuckDbType(type.fields[0].type), DuckDbType(type.fields[1].type));
     case Type::kStruct: {
+      if (dialect::IsInterval(type)) return "INTERVAL";
       std::vector<std::string> fields;
       fields.reserve(type.fields.size());
       for (const Field& field : type.fields) {

@@ -1,0 +1,244 @@
+#include <algorithm>
+
+#include "dialect/binder.h"
+
+namespace upriver::dialect {
+namespace {
+
+/// Aliases that each use the one before twice would otherwise fill the memory.
+constexpr std::size_t kMaxExpressionBytes = std::size_t{16} << 20;
+
+bool HasOwnName(const Node& node) {
+  return node.kind == Node::kColumn || node.kind == Node::kAlias || node.kind == Node::kField ||
+         node.kind == Node::kStar;
+}
+
+}  // namespace
+
+Expr Binder::Bind(const Node& node, const Scope& scope) {
+  return Locate(cursor_, *node.token, [&] {
+    Expr value = BindNode(node, scope);
+    if (value.sql.size() > kMaxExpressionBytes)
+      throw Problem("this expression is too large", "split it up with subqueries");
+    return value;
+  });
+}
+
+Expr Binder::BindNode(const Node& node, const Scope& scope) {
+  switch (node.kind) {
+    case Node::kLiteral:
+      return node.value;
+    case Node::kColumn:
+      return BindColumn(node, scope);
+    case Node::kParameter:
+      return BindParameter(node.text);
+    case Node::kCall:
+      return BindCall(node, scope);
+    case Node::kCase:
+      return BindCase(node, scope);
+    case Node::kCast:
+      return BindCast(node, scope);
+    case Node::kSubquery:
+      return BindSubquery(node, scope);
+    case Node::kField:
+      return Member(Bind(node.children[0], scope), node.text);
+    case Node::kOperator: {
+      Exprs operands;
+      for (const Node& child : node.children) operands.push_back(Bind(child, scope));
+      return ApplyOperator(node.text, operands, options_.zone);
+    }
+    case Node::kAlias:
+    case Node::kSort: {
+      if (node.names.size() > 1) throw Problem("only explode and its relatives take several aliases");
+      Expr value = Bind(node.children[0], scope);
+      value.name = node.kind == Node::kSort ? node.text : node.names[0];
+      return value;
+    }
+    default:
+      throw Problem(node.kind == Node::kStar
+                        ? "* cannot stand here"
+                        : "a lambda must be the argument of a function such as transform");
+  }
+}
+
+Exprs Binder::BindAll(const Nodes& nodes, const Scope& scope) {
+  Exprs values;
+  for (const Node& node : nodes) {
+    for (Expr& value : node.kind == Node::kStar ? BindStar(node, scope) : Exprs{Bind(node, scope)})
+      values.push_back(std::move(value));
+  }
+  return values;
+}
+
+Exprs Binder::BindStar(const Node& star, const Scope& scope) {
+  return Locate(cursor_, *star.token, [&] {
+    Exprs values = scope.Expand(star.names);
+    const Scope own{Qualify(values), &scope};
+    for (const Expr& dropped : BindAll(star.children, own)) {
+      if (std::erase_if(values, [&](const Expr& value) { return value.sql == dropped.sql; }) == 0) {
+        Unsupported(Format("EXCEPT of {}, which is not one of the columns,", dropped.name));
+      }
+    }
+    return values;
+  });
+}
+
+Expr Binder::BindCondition(const Node& node, const Scope& scope) {
+  return Locate(cursor_, *node.token, [&] { return Condition(Bind(node, scope)); });
+}
+
+Expr Binder::BindColumn(const Node& node, const Scope& scope) {
+  if (auto value = scope.Find(node.names)) {
+    if (IsRandom(*value))
+      Unsupported(Format("reusing the random value {}", value->name), "select it in a subquery first");
+    return *value;
+  }
+  const std::string word = Lower(Join(node.names, "."));
+  if (word != "current_date" && word != "current_timestamp" && word != "localtimestamp")
+    scope.Missing(node.names);
+  return CallFunction({word, {}, options_.zone, options_.now});
+}
+
+Expr Binder::BindParameter(const std::string& name) {
+  const auto found = options_.parameters.find(name);
+  if (found == options_.parameters.end()) throw Problem(Format("the parameter :{} has no value", name));
+  const std::string& text = found->second;
+  bool exact = true;
+  const Type type = ParseDuckDbType(options_.describe("SELECT " + text).at(0).type, exact);
+  return {Format("CAST({} AS {})", text, DuckDbType(type)), type, name};
+}
+
+Expr Binder::BindCase(const Node& node, const Scope& scope) {
+  const bool simple = !node.text.empty();
+  const auto choose = [&](const Expr& subject) {
+    Exprs conditions;
+    Exprs results;
+    for (std::size_t i = simple ? 1 : 0; i < node.children.size(); ++i) {
+      if (i + 1 < node.children.size()) {
+        const Node& when = node.children[i++];
+        conditions.push_back(simple ? ApplyOperator("=", {subject, Bind(when, scope)}, options_.zone)
+                                    : BindCondition(when, scope));
+      }
+      results.push_back(Bind(node.children[i], scope));
+    }
+    results = Unify(std::move(results), options_.zone);
+    Expr result{"CASE", results[0].type, "CASE"};
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      result.sql += i < conditions.size() ? Format(" WHEN {} THEN {}", conditions[i].sql, results[i].sql)
+                                          : " ELSE " + results[i].sql;
+      result.name += i < conditions.size() ? Format(" WHEN {} THEN {}", conditions[i].name, results[i].name)
+                                           : " ELSE " + results[i].name;
+    }
+    return Expr{result.sql + " END", result.type, result.name + " END"};
+  };
+  return simple ? Let(Bind(node.children[0], scope), choose) : choose({});
+}
+
+Expr Binder::BindCast(const Node& node, const Scope& scope) {
+  const Expr value = Bind(node.children[0], scope);
+  const Type& to = node.value.type;
+  if (node.text == "LITERAL") {
+    auto time = TimeLiteral(value.name, to.kind, options_.zone);
+    if (!time)
+      throw Problem(Format("'{}' is not a {}", value.name, TypeName(to)),
+                    "write it as 2026-08-01 or 2026-08-01 10:00:00");
+    return *time;
+  }
+  Expr result = Cast(value, to, &options_.zone, node.text == "CAST" ? OnFailure::kRaise : OnFailure::kNull);
+  result.literal.reset();
+  if (node.children[0].kind != Node::kColumn)
+    result.name = Format("{}({} AS {})", node.text, value.name, Upper(TypeName(to)));
+  return result;
+}
+
+Expr Binder::BindSubquery(const Node& node, const Scope& scope) {
+  if (!options_.resolve) Unsupported("a subquery in this expression");
+  const Rows rows = BindQuery(*node.query, &scope);
+  if (node.text == "EXISTS") return {Format("(EXISTS ({}))", rows.sql), {Type::kBoolean}, "exists()"};
+  Exprs left(1);
+  if (node.text == "IN") {
+    const Node& value = node.children[0];
+    left = BindAll(value.kind == Node::kCall && value.text == "struct" && rows.columns.size() > 1
+                       ? value.children
+                       : node.children,
+                   scope);
+  }
+  if (rows.columns.size() != left.size()) {
+    throw Problem(Format("this subquery must give {}, not {}", Plural(std::ssize(left), "column"),
+                         rows.columns.size()));
+  }
+  if (node.text.empty()) return {Format("({})", rows.sql), rows.columns[0].type, "scalarsubquery()"};
+  for (std::size_t i = 0; i < left.size(); ++i) left[i] = Unify({left[i], rows.columns[i]}, options_.zone)[0];
+  const std::string name = Format("({} IN (listquery()))", JoinNames(left));
+  if (left.size() == 1)
+    return {Format("({} IN ({}))", left[0].sql, Convert(rows, left)), {Type::kBoolean}, name};
+  // DuckDB compares rows as if NULL were a value.
+  const Source right = Enclose({Convert(rows, left), left});
+  Names tests;
+  for (std::size_t i = 0; i < left.size(); ++i)
+    tests.push_back(Format("{} = {}", left[i].sql, right.columns[i].value.sql));
+  return {Format("CASE WHEN EXISTS (FROM {0} WHERE {1}) THEN true WHEN NOT EXISTS (FROM {0} WHERE ({1}) IS "
+                 "NULL) THEN false END",
+                 right.sql, Join(tests, " AND ")),
+          {Type::kBoolean},
+          name};
+}
+
+Call Binder::BindArguments(const Node& node, const Scope& scope) {
+  Call call{
+      node.text,        {}, options_.zone, options_.now, {}, Format("_l{}", lambda_depth_), node.distinct,
+      node.ignore_nulls};
+  for (const Node& child : node.children) {
+    if (child.kind == Node::kLambda) {
+      call.lambdas.push_back({child.names.size(), [this, &child, &scope](Exprs parameters) {
+                                Rename(parameters, child.names);
+                                ++lambda_depth_;
+                                Expr body = Bind(child.children[0], {Qualify(parameters), &scope});
+                                --lambda_depth_;
+                                return body;
+                              }});
+    } else if (child.kind == Node::kSort) {
+      call.order.push_back(Bind(child, scope));
+    } else if (child.kind != Node::kStar) {
+      call.arguments.push_back(Bind(child, scope));
+      if (node.text == "struct" && !HasOwnName(child))
+        call.arguments.back().name = Format("col{}", call.size());
+    } else if (node.text == "count" && !node.distinct && child.names.empty()) {
+      call.arguments.push_back(IntegerLiteral(1));
+    } else {
+      for (Expr& value : BindStar(child, scope)) call.arguments.push_back(std::move(value));
+    }
+  }
+  if (node.filter) call.filter = BindCondition(*node.filter, scope).sql;
+  return call;
+}
+
+Expr Binder::BindCall(const Node& node, const Scope& scope) {
+  const bool aggregate = IsAggregate(node.text);
+  if (aggregate && !options_.resolve)
+    throw Problem(Format("the aggregate {} cannot stand in this expression", node.text));
+  // In `SELECT sum(x) AS x ... ORDER BY sum(x)`, the last x is the table's.
+  Call call = BindArguments(node, aggregate && !node.window && scope.aliases ? *scope.outer : scope);
+  if (node.window) call.window = BindWindow(*node.window, scope);
+  return CallFunction(call);
+}
+
+std::string Binder::BindWindow(const Window& window, const Scope& scope) {
+  if (!window.name.empty()) {
+    for (const Scope* at = &scope; at != nullptr; at = at->outer) {
+      if (at->query == nullptr) continue;
+      for (const auto& [name, named] : at->query->windows) {
+        if (EqualsIgnoreCase(name, window.name) && named.name.empty()) return BindWindow(named, {{}, &scope});
+      }
+    }
+    throw Problem(Format("there is no window {}", window.name));
+  }
+  std::string sql =
+      window.partition.empty() ? "" : "PARTITION BY " + JoinSql(BindAll(window.partition, scope));
+  Names keys;
+  for (const Expr& key : BindAll(window.order, scope)) keys.push_back(Format("{} {}", key.sql, key.name));
+  if (!keys.empty()) sql += " ORDER BY " + Join(keys);
+  return Format("({} {})", sql, Substitute(window.frame, BindAll(window.offsets, {})));
+}
+
+}  // namespace upriver::dialect

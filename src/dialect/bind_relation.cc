@@ -1,0 +1,210 @@
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "dialect/binder.h"
+
+namespace upriver::dialect {
+namespace {
+
+Exprs ValuesOf(const Columns& columns, bool hidden_too = false) {
+  Exprs values;
+  for (const Column& column : columns) {
+    if (hidden_too || !column.hidden) values.push_back(column.value);
+  }
+  return values;
+}
+
+Names SharedNames(const Columns& left, const Columns& right) {
+  Names names;
+  for (const Expr& value : ValuesOf(left)) {
+    if (Scope{right}.Find({value.name})) names.push_back(value.name);
+  }
+  return names;
+}
+
+/// Hides one side's USING column, and gives its value.
+Expr TakeJoinColumn(Columns& columns, const std::string& name) {
+  const Scope scope{columns};
+  const auto value = scope.Find({name});
+  if (!value) scope.Missing({name});
+  for (Column& column : columns) column.hidden = column.hidden || column.value.sql == value->sql;
+  return *value;
+}
+
+}  // namespace
+
+Source Binder::Enclose(const Rows& rows, const Names& qualifier) {
+  const std::string alias = NewAlias();
+  Source source;
+  Names names;
+  std::set<std::string> taken;
+  for (const Expr& column : rows.columns) {
+    std::string name = column.name;
+    while (name.empty() || !taken.insert(Lower(name)).second) name += Format("_{}", names.size());
+    names.push_back(QuoteIdentifier(name));
+    source.columns.push_back({{Format("{}.{}", alias, names.back()), column.type, column.name}, qualifier});
+  }
+  source.sql = Format("({}) AS {}({})", rows.sql, alias, Join(names));
+  return source;
+}
+
+std::string Binder::Convert(const Rows& rows, const Exprs& columns) {
+  const auto duckdb_type = [](const Expr& column) { return DuckDbType(column.type); };
+  if (std::ranges::equal(rows.columns, columns, {}, duckdb_type, duckdb_type)) return rows.sql;
+  const Source source = Enclose(rows);
+  Exprs values = ValuesOf(source.columns);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = Cast(values[i], columns[i].type, &options_.zone);
+  return Format("{} FROM {}", SelectList(values), source.sql);
+}
+
+Source Binder::BindRelation(const Relation& relation, const Scope* outer, const Columns& left) {
+  return Locate(cursor_, *relation.token, [&] {
+    if (relation.kind == Relation::kLateralView) return BindLateralView(relation, outer);
+    const Scope scope{relation.lateral || relation.kind == Relation::kFunction ? left : Columns{}, outer};
+    Source source;
+    if (relation.kind == Relation::kJoin) source = BindJoin(relation, outer);
+    if (relation.kind == Relation::kTable) source = BindTable(relation);
+    if (relation.kind == Relation::kQuery) source = Enclose(BindQuery(*relation.query, &scope));
+    if (relation.kind == Relation::kValues) source = Enclose(BindValues(relation, scope));
+    if (relation.kind == Relation::kFunction) {
+      const std::string name = Lower(relation.table.name[0]);
+      source = name == "range" || IsGenerator(name) ? Enclose(BindTableFunction(relation, scope))
+                                                    : BindTable(relation);
+    }
+    if (relation.alias.empty()) return source;
+    Exprs values = ValuesOf(source.columns);
+    Rename(values, relation.column_aliases);
+    return Source{source.sql, Qualify(values, {relation.alias})};
+  });
+}
+
+TableReference Binder::BindReference(const Relation& relation) {
+  TableReference table = relation.table;
+  if (relation.version) {
+    const Node& node = *relation.version;
+    const Expr value = Bind(node, {});
+    table.version = value.literal;
+    if (!table.version) cursor_.Fail(*node.token, "VERSION AS OF takes a number or a string");
+  }
+  if (relation.timestamp) {
+    const Expr value = Bind(*relation.timestamp, {});
+    if (!IsTemporal(value.type) && value.kind() != Type::kString) {
+      cursor_.Fail(*relation.timestamp->token, "TIMESTAMP AS OF takes a string, a date or a timestamp",
+                   "put the time in quotes, as in '2026-08-01'");
+    }
+    table.timestamp = value.sql;
+  }
+  for (const Node& argument : relation.arguments) {
+    table.arguments.push_back(
+        {argument.names.empty() ? "" : argument.names[0], Bind(argument.children[0], {}).sql});
+  }
+  return table;
+}
+
+Source Binder::BindTable(const Relation& relation) {
+  const TableReference table = BindReference(relation);
+  if (table.kind == TableReference::Kind::kTable && table.name.size() == 1) {
+    for (const NamedQuery& named : std::views::reverse(named_queries_)) {
+      if (!EqualsIgnoreCase(named.name, table.name[0])) continue;
+      if (table.version || table.timestamp)
+        throw Problem(Format("{} is a query of the WITH clause, which has no versions", named.name));
+      return Enclose(named.rows, table.name);
+    }
+  }
+  if (!options_.resolve) Unsupported("reading a table here");
+  const std::string text = options_.resolve(table);
+  Source source{"", {}};
+  const std::string alias = NewAlias();
+  source.sql = Format("{} AS {}", text, alias);
+  for (const DescribedColumn& column : options_.describe("SELECT * FROM " + text)) {
+    bool exact = true;
+    Expr value{Format("{}.{}", alias, QuoteIdentifier(column.name)), ParseDuckDbType(column.type, exact),
+               column.name};
+    if (!exact) value.sql = Format("CAST({} AS {})", value.sql, DuckDbType(value.type));
+    source.columns.push_back({std::move(value), table.name});
+  }
+  return source;
+}
+
+Rows Binder::BindTableFunction(const Relation& relation, const Scope& scope) {
+  Call call{Lower(relation.table.name[0]), {}, options_.zone};
+  for (const Node& argument : relation.arguments) call.arguments.push_back(Bind(argument.children[0], scope));
+  if (call.name != "range") {
+    const Exprs columns = Generate(call);
+    return {SelectList(columns), columns};
+  }
+  Exprs bounds = call.Require("l|lll");
+  bounds.resize(std::min<std::size_t>(bounds.size(), 3));  // The fourth is a number of partitions.
+  return {Format("FROM range({})", JoinSql(bounds)), {{"", {Type::kLong}, "id"}}};
+}
+
+Rows Binder::BindValues(const Relation& relation, const Scope& scope) {
+  std::vector<Exprs> rows;
+  Exprs columns;
+  for (const Node& row : relation.arguments) {
+    rows.push_back(row.kind == Node::kCall && row.text == "struct" && row.token->Is("(")
+                       ? BindAll(row.children, scope)
+                       : Exprs{Bind(row, scope)});
+    const Exprs& values = rows.back();
+    while (rows.size() == 1 && columns.size() < values.size())
+      columns.push_back({"", {}, Format("col{}", columns.size() + 1)});
+    Locate(cursor_, *row.token, [&] {
+      if (values.size() != columns.size())
+        throw Problem(Format("this row has {}, but the first has {}", Plural(std::ssize(values), "value"),
+                             columns.size()));
+      for (std::size_t i = 0; i < values.size(); ++i)
+        columns[i].type = CommonType(columns[i].type, values[i].type);
+    });
+  }
+  Names texts;
+  for (Exprs& values : rows) {
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = Cast(values[i], columns[i].type, &options_.zone);
+    texts.push_back(Format("({})", JoinSql(values)));
+  }
+  return {"VALUES " + Join(texts), columns};
+}
+
+Source Binder::BindJoin(const Relation& relation, const Scope* outer) {
+  Source left = BindRelation(relation.inputs[0], outer);
+  Source right = BindRelation(relation.inputs[1], outer, left.columns);
+  const std::string& kind = relation.join;
+  Columns columns;
+  Exprs conditions;
+  for (const std::string& name :
+       relation.natural ? SharedNames(left.columns, right.columns) : relation.using_columns) {
+    const Exprs sides{TakeJoinColumn(left.columns, name), TakeJoinColumn(right.columns, name)};
+    conditions.push_back(ApplyOperator("=", sides, options_.zone));
+    columns.push_back(
+        {kind == "FULL" ? CallFunction({"coalesce", sides, options_.zone}) : sides[kind == "RIGHT" ? 1 : 0]});
+    columns.back().value.name = name;
+  }
+  columns.insert(columns.end(), left.columns.begin(), left.columns.end());
+  const std::size_t left_count = columns.size();
+  columns.insert(columns.end(), right.columns.begin(), right.columns.end());
+  for (const Node& condition : relation.arguments)
+    conditions.push_back(BindCondition(condition, {columns, outer}));
+  if (kind == "SEMI" || kind == "ANTI") columns.resize(left_count);
+  if (conditions.empty() && kind == "INNER")
+    return {Format("({} CROSS JOIN {})", left.sql, right.sql), columns};
+  return {Format("({} {} JOIN {} ON {})", left.sql, kind, right.sql,
+                 conditions.empty() ? "true" : JoinSql(conditions, " AND ")),
+          columns};
+}
+
+Source Binder::BindLateralView(const Relation& relation, const Scope* outer) {
+  const Source input = BindRelation(relation.inputs[0], outer);
+  Exprs values = ValuesOf(input.columns, true);
+  for (Expr& value : BindGenerator(relation.arguments[0], relation.column_aliases, {input.columns, outer}))
+    values.push_back(std::move(value));
+  Source view = Enclose({Format("{} FROM {}", SelectList(values), input.sql), values}, {relation.alias});
+  for (std::size_t i = 0; i < input.columns.size(); ++i) {
+    view.columns[i].qualifier = input.columns[i].qualifier;
+    view.columns[i].hidden = input.columns[i].hidden;
+  }
+  return view;
+}
+
+}  // namespace upriver::dialect

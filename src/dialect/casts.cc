@@ -1,0 +1,201 @@
+#include <algorithm>
+
+#include "dialect/expression.h"
+
+namespace upriver::dialect {
+namespace {
+
+/// Java's spelling: 1.0E10, 1.0E-4, NaN, Infinity. $2 is the mantissa's digits.
+constexpr std::string_view kFloatText =
+    "CASE WHEN isnan($1) THEN 'NaN' WHEN isinf($1) THEN replace(CAST($1 AS VARCHAR), 'inf', 'Infinity') "
+    "WHEN $1 = 0 OR abs($1) >= 0.001 AND abs($1) < 1e7 THEN CAST($1 AS VARCHAR) "
+    "ELSE list_transform([trim(replace(split_part(CAST(abs($1) AS VARCHAR), 'e', 1), '.', ''), '0')], "
+    "lambda _d: if($1 < 0, '-', '') || _d[1] || '.' || if(length(_d) = 1, '0', _d[2:]) || 'E' || "
+    "CAST(log10(abs($1)) - log10(CAST(_d[1] || '.' || _d[2:] || '0' AS DOUBLE)) AS INTEGER))[1] END";
+
+Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure failure, bool by_name);
+
+Expr PlainCast(const Expr& value, const Type& to, OnFailure failure = OnFailure::kRaise) {
+  return {Format("{}CAST({} AS {})", failure == OnFailure::kNull ? "TRY_" : "", value.sql, DuckDbType(to)),
+          to};
+}
+
+Expr ToText(const Expr& value);
+
+std::string TextOrNull(const Expr& value) { return Format("coalesce({}, 'null')", ToText(value).sql); }
+
+Expr ToText(const Expr& value) {
+  const Type& type = value.type;
+  if (type.kind == Type::kString) return value;
+  if (type.is_float()) return Make(Type::kString, kFloatText, {value});
+  if (type.kind == Type::kBinary) return Make(Type::kString, "decode($1)", {value});
+  if (type.kind == Type::kTimestamp) return ToText(PlainCast(value, {Type::kTimestampNtz}));
+  if (type.kind == Type::kDecimal && type.precision == type.scale) {
+    return Make(Type::kString, R"(regexp_replace(CAST($1 AS VARCHAR), '^(-?)\.', '\10.'))", {value});
+  }
+  if (type.kind == Type::kArray) {
+    return Make(Type::kString, "('[' || array_to_string(list_transform($1, lambda _e: $2), ', ') || ']')",
+                {value, Verbatim(TextOrNull({"_e", ElementOf(type)}))});
+  }
+  if (type.kind == Type::kMap) {
+    const Expr entry{"_e", Type::Struct(type.fields)};
+    return Make(Type::kString,
+                "('{' || array_to_string(list_transform(map_entries($1), lambda _e: $2 || ' -> ' || $3), ', "
+                "') || '}')",
+                {value, Verbatim(TextOrNull(FieldAt(entry, 0))), Verbatim(TextOrNull(FieldAt(entry, 1)))});
+  }
+  if (IsStruct(type)) {
+    return Let(value, [](const Expr& row) {
+      std::vector<std::string> fields(row.type.fields.size());
+      for (std::size_t i = 0; i < fields.size(); ++i) fields[i] = TextOrNull(FieldAt(row, i));
+      return Make(Type::kString, "CASE WHEN $1 IS NOT NULL THEN '{' || concat_ws(', ', $2) || '}' END",
+                  {row, Verbatim(Join(fields))});
+    });
+  }
+  if (type.kind >= Type::kVariant) Unsupported(Format("a cast from {} to string", Spelling(type)));
+  return PlainCast(value, {Type::kString});
+}
+
+/// Gives NULL for text that Spark would not take, of which DuckDB takes some.
+std::string_view TextReader(const Type& to) {
+  if (to.is_integer()) return R"(TRY_CAST(regexp_extract($1, '^\s*([+-]?\d+)\s*$', 1) AS $2))";
+  switch (to.kind) {
+    case Type::kBoolean:
+      return R"(CASE WHEN regexp_full_match($1, '(?i)\s*(t|true|y|yes|1)\s*') THEN true )"
+             R"(WHEN regexp_full_match($1, '(?i)\s*(f|false|n|no|0)\s*') THEN false END)";
+    case Type::kDate:
+      return R"(TRY_CAST(regexp_extract(regexp_replace(trim($1), '^\d{4}(-\d\d?)?$', '\0-1-1 '), )"
+             R"('^(\d{4,7}-\d\d?-\d\d?)($|[ T]|-1 $)', 1) AS $2))";
+    case Type::kTimestamp:
+    case Type::kTimestampNtz:
+      return R"(CASE WHEN regexp_matches($1, '^\s*\d{4,6}-\d\d?-\d\d?([ T]|$)') THEN TRY_CAST($1 AS $2) )"
+             R"(WHEN regexp_full_match($1, '\d{4}(-\d\d?)?') )"
+             R"(THEN TRY_CAST(regexp_extract($1 || '-1-1', '^\d+-\d+-\d+') AS $2) END)";
+    default:
+      return "TRY_CAST(replace($1, '_', '?') AS $2)";
+  }
+}
+
+Expr FromText(const Expr& value, const Type& to, const Zone* zone, OnFailure failure) {
+  if (to.kind == Type::kBinary) return Make(to, "encode($1)", {value});
+  if (value.literal && IsTemporal(to) && (zone != nullptr || to.kind != Type::kTimestamp)) {
+    if (auto time = TimeLiteral(*value.literal, to.kind, zone != nullptr ? *zone : Zone())) return *time;
+  }
+  if (value.literal && to.is_numeric()) {
+    const std::string_view plain = to.is_integer() ? "-0123456789" : "-0123456789.";
+    if (value.literal->find_first_not_of(plain) == std::string::npos) return PlainCast(value, to, failure);
+  }
+  const Exprs arguments{value, Verbatim(DuckDbType(to)), Verbatim(TypeName(to))};
+  if (failure == OnFailure::kNull) return Make(to, TextReader(to), arguments);
+  return Make(to,
+              Format("coalesce({}, CASE WHEN $1 IS NOT NULL THEN error('cannot cast ''' || $1 || "
+                     "''' to $3; try_cast gives NULL for such a value') END)",
+                     TextReader(to)),
+              arguments);
+}
+
+Expr ToNumber(const Expr& value, const Type& to, OnFailure failure) {
+  Expr number = value;
+  if (value.kind() == Type::kTimestamp) {
+    number = Make(Type{Type::kDecimal, 38, 6}, "(CAST(epoch_us($1) AS DECIMAL(38,0)) * 0.000001)", {value});
+    if (to.is_integer()) number.sql = Format("floor({})", number.sql);
+  } else if (UnitOf(value.type) == IntervalUnit::kDays) {
+    number = Make(Type::kLong, "datepart('day', $1)", {value});
+  } else if (to.is_integer() && value.type.is_numeric() && !value.type.is_integer()) {
+    number.sql = Format("trunc({})", value.sql);
+  } else if ((to.is_float() && value.kind() == Type::kDecimal &&
+              (value.literal || value.type.precision > 15)) ||
+             (to.kind == Type::kDecimal && value.type.is_float())) {
+    // DuckDB's direct conversions multiply by a power of ten, which can be off in the last digit.
+    number.sql = Format("CAST({} AS VARCHAR)",
+                        value.kind() == Type::kFloat ? Cast(value, Type::kDouble).sql : value.sql);
+  }
+  Expr result = PlainCast(number, to, failure);
+  if (value.type.is_integer()) result.literal = value.literal;
+  return result;
+}
+
+Expr CastStruct(const Expr& value, const Type& to, const Zone* zone, OnFailure failure, bool by_name) {
+  const Type& from = value.type;
+  const bool named =
+      by_name && std::ranges::all_of(to.fields, [&](const Field& f) { return from.Find(f.name) != nullptr; });
+  return Let(value, [&](const Expr& row) {
+    Exprs fields;
+    for (const Field& field : to.fields) {
+      const std::size_t index = named ? row.type.Find(field.name) - row.type.fields.data() : fields.size();
+      fields.push_back(CastAny(FieldAt(row, index), field.type, zone, failure, by_name));
+      fields.back().name = field.name;
+    }
+    return Make(to, "CASE WHEN $1 IS NOT NULL THEN $2 END", {row, MakeStruct(fields)});
+  });
+}
+
+Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure failure, bool by_name) {
+  const Type& from = value.type;
+  if (DuckDbType(from) == DuckDbType(to) || to.kind == Type::kVoid) return {value.sql, to, "", value.literal};
+  if (from.kind == Type::kVoid) return PlainCast(value, to);
+  if (to.kind == Type::kString) return ToText(value);
+  if (from.kind == Type::kString && to.kind < Type::kVariant) return FromText(value, to, zone, failure);
+  const bool counts = from.is_numeric() || from.kind == Type::kBoolean;
+  if (to.is_numeric() && (counts || from.kind == Type::kTimestamp || UnitOf(from) == IntervalUnit::kDays)) {
+    return ToNumber(value, to, failure);
+  }
+  if (to.kind == Type::kBoolean && counts) return Make(to, "($1 <> 0)", {value});
+  if (IsTemporal(from) && IsTemporal(to)) return PlainCast(value, to);
+  if (from.is_numeric() && to.kind == Type::kTimestamp) {
+    return Make(to, "make_timestamptz(CAST(trunc($1 * CAST(1000000 AS BIGINT)) AS BIGINT))", {value});
+  }
+  if (from.kind == Type::kArray && to.kind == Type::kArray) {
+    const Expr element = CastAny({"_e", ElementOf(from)}, ElementOf(to), zone, failure, by_name);
+    if (element.sql == PlainCast({"_e"}, ElementOf(to)).sql) return PlainCast(value, to);
+    return Make(to, "list_transform($1, lambda _e: $2)", {value, element});
+  }
+  if (from.kind == Type::kMap && to.kind == Type::kMap) {
+    const Expr entries = Make(Type::Array(Type::Struct(from.fields)), "map_entries($1)", {value});
+    return Make(to, "map_from_entries($1)",
+                {CastAny(entries, Type::Array(Type::Struct(to.fields)), zone, failure, by_name)});
+  }
+  if (IsStruct(from) && IsStruct(to) && from.fields.size() == to.fields.size()) {
+    return CastStruct(value, to, zone, failure, by_name);
+  }
+  throw Problem(Format("cannot cast {} to {}", Spelling(from), Spelling(to)));
+}
+
+}  // namespace
+
+Expr Cast(const Expr& value, const Type& to, const Zone* zone, OnFailure failure) {
+  Expr result = CastAny(value, to, zone, failure, false);
+  result.name = value.name;
+  return result;
+}
+
+Expr Assign(const Expr& value, const Type& to, const Zone& zone) {
+  return to.kind == Type::kBoolean ? Condition(value) : CastAny(value, to, &zone, OnFailure::kRaise, true);
+}
+
+Expr Condition(const Expr& value) {
+  if (value.kind() != Type::kBoolean && value.kind() != Type::kVoid && value.kind() != Type::kString) {
+    throw Problem(Format("expected a boolean, but {} is of type {}", value.name, Spelling(value.type)));
+  }
+  return Cast(value, Type::kBoolean);
+}
+
+Expr FieldAt(const Expr& value, std::size_t index) {
+  const Field& field = value.type.fields[index];
+  return {Format("struct_extract({}, {})", value.sql, QuoteString(field.name)), field.type, field.name};
+}
+
+Expr MakeStruct(const Exprs& fields) {
+  if (fields.empty()) Unsupported("a struct without fields");
+  Type type = Type::Struct({});
+  std::vector<std::string> parts;
+  for (const Expr& field : fields) {
+    if (type.Find(field.name) != nullptr)
+      Unsupported(Format("a struct with two fields called {}", field.name));
+    type.fields.push_back({field.name, field.type});
+    parts.push_back(Format("{} := {}", QuoteIdentifier(field.name), field.sql));
+  }
+  return {Format("struct_pack({})", Join(parts)), type};
+}
+
+}  // namespace upriver::dialect

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+#include "dialect/translate.h"
+
+namespace upriver::dialect {
+
+/// A translated expression.
+struct Expr {
+  /// DuckDB text that can stand as an operand anywhere, and whose type is `DuckDbType(type)`.
+  std::string sql;
+  Type type;
+  /// What Spark calls a column that holds it.
+  std::string name;
+  /// The text of a literal other than NULL.
+  std::optional<std::string> literal;
+
+  Type::Kind kind() const { return type.kind; }
+};
+using Exprs = std::vector<Expr>;
+
+/// An error that has yet to be given its place in the user's text.
+class Problem : public Error {
+ public:
+  explicit Problem(const std::string& message, std::string hint = {}, ErrorCode code = ErrorCode::kSql)
+      : Error(code, message, std::move(hint)) {}
+};
+[[noreturn]] void Unsupported(std::string_view what, std::string hint = {});
+
+/// No table holds an interval, so `Type` has no kind for one. Here it is a struct without fields, whose
+/// precision is its finest unit.
+enum class IntervalUnit { kNone, kMonths, kDays, kTime };
+Type IntervalType(IntervalUnit unit);
+IntervalUnit UnitOf(const Type& type);
+inline bool IsInterval(const Type& type) { return UnitOf(type) != IntervalUnit::kNone; }
+inline bool IsStruct(const Type& type) { return type.kind == Type::kStruct && !IsInterval(type); }
+inline bool IsTimestamp(const Type& type) {
+  return type.kind == Type::kTimestamp || type.kind == Type::kTimestampNtz;
+}
+inline bool IsTemporal(const Type& type) { return type.kind == Type::kDate || IsTimestamp(type); }
+inline const Type& ElementOf(const Type& array) { return array.fields[0].type; }
+/// For messages.
+std::string Spelling(const Type& type);
+/// Reads DuckDB's spelling. `exact` is cleared if a value must be cast to have the type returned.
+Type ParseDuckDbType(std::string_view text, bool& exact);
+
+/// Replaces $1 to $9 with the arguments, and $* with all of them. An argument that is long or random is
+/// evaluated once however often it is named. `pattern` must hold none of the user's text: see `Verbatim`.
+std::string Fill(std::string_view pattern, const Exprs& arguments);
+/// Like `Fill`, but the arguments are always written in place.
+std::string Substitute(std::string_view pattern, const Exprs& arguments);
+Expr Make(Type type, std::string_view pattern, const Exprs& arguments);
+Expr Make(Type::Kind kind, std::string_view pattern, const Exprs& arguments);
+/// An argument of `Fill` that is no value, such as a type or a lambda.
+Expr Verbatim(std::string sql);
+/// Gives `body` a stand-in for `value` that it may use any number of times.
+Expr Let(const Expr& value, const std::function<Expr(const Expr&)>& body);
+bool IsRandom(const Expr& value);
+std::string JoinSql(const Exprs& values, std::string_view separator = ", ");
+std::string JoinNames(const Exprs& values, std::string_view separator = ", ");
+
+// literals.cc
+
+Expr NullLiteral();
+Expr BooleanLiteral(bool value);
+Expr StringLiteral(const std::string& text);
+Expr IntegerLiteral(std::int64_t value);
+/// With its sign and suffix.
+Expr NumberLiteral(std::string_view text);
+Expr BinaryLiteral(std::string_view hex);
+/// Nothing unless the text is a date or a time.
+std::optional<Expr> TimeLiteral(std::string_view text, Type::Kind kind, const Zone& zone);
+Expr InstantLiteral(std::int64_t micros);
+/// From amounts and units in turn, such as {"1", "day", "2", "hours"}.
+Expr IntervalLiteral(const std::vector<std::string>& words);
+/// From text such as '1 12:30', with the units before and after TO.
+Expr IntervalLiteral(std::string_view text, std::string_view first_unit, std::string_view last_unit);
+bool IsIntervalUnit(std::string_view word);
+/// The literal that an argument must be.
+const std::string& ConstantText(const Expr& value, std::string_view what);
+std::int64_t ConstantInteger(const Expr& value, std::string_view what);
+
+// casts.cc
+
+enum class OnFailure { kRaise, kNull };
+/// Spark's CAST. Without a zone, the engine reads literal timestamps.
+Expr Cast(const Expr& value, const Type& to, const Zone* zone = nullptr,
+          OnFailure failure = OnFailure::kRaise);
+inline Expr Cast(const Expr& value, Type::Kind to, const Zone* zone = nullptr) {
+  return Cast(value, Type{to}, zone);
+}
+/// Like `Cast`, but matches the fields of structs by name if both have the same names.
+Expr Assign(const Expr& value, const Type& to, const Zone& zone);
+/// A boolean, or an error if Spark would not take the value for one.
+Expr Condition(const Expr& value);
+Expr FieldAt(const Expr& value, std::size_t index);
+/// A struct whose fields take the names of the values.
+Expr MakeStruct(const Exprs& fields);
+
+// coercion.cc
+
+/// The narrowest type that Spark converts both to. Throws if there is none.
+Type CommonType(const Type& a, const Type& b);
+Type CommonType(const Exprs& values);
+/// Casts all to their common type.
+Exprs Unify(Exprs values, const Zone& zone);
+/// Like `Unify`, but leaves out the casts that DuckDB makes alike, so that a filter stays plain.
+Exprs Comparable(Exprs values, const Zone& zone);
+/// The decimal that holds any value of an integer or decimal type.
+Type AsDecimal(const Type& type);
+/// Past 38 digits, gives up decimals as Spark does.
+Type BoundedDecimal(int precision, int scale);
+
+// operators.cc
+
+/// `op` is a symbol or keywords in capitals, such as "+", "NOT" or "IS NULL".
+Expr ApplyOperator(std::string_view op, const Exprs& operands, const Zone& zone);
+/// One of + - * / % DIV.
+Expr Arithmetic(std::string_view op, Expr left, Expr right, const Zone& zone);
+/// The quotient of two exact numbers, rounded half up.
+Expr DivideDecimals(const Expr& left, const Expr& right, const Type& result);
+
+}  // namespace upriver::dialect

@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <array>
+
+#include "dialect/functions.h"
+
+namespace upriver::dialect {
+namespace {
+
+constexpr auto kOverloads = std::to_array<Overload>({
+    {"array", "c*", 'A', "list_value($*)"},
+    {"size cardinality array_size", "a", 'i', "len($1)"},
+    {"size cardinality", "m", 'i', "cardinality($1)"},
+    {"[]", "aw", 'E',
+     "CASE WHEN $2 < 0 AND $1 IS NOT NULL OR $2 >= len($1) THEN error('the index ' || $2 || ' is out of "
+     "bounds for an array of ' || "
+     "len($1) || '; get() gives NULL for it') ELSE list_extract($1, $2 + 1) END"},
+    {"get", "ai", 'E', "CASE WHEN $2 >= 0 THEN list_extract($1, $2 + 1) END"},
+    {"element_at", "aw", 'E',
+     "CASE WHEN $2 = 0 OR abs($2) > len($1) THEN error('the index ' || $2 || ' is out of bounds; element_at "
+     "counts "
+     "from 1, and try_element_at gives NULL past the end') ELSE list_extract($1, $2) END"},
+    {"try_element_at", "aw", 'E',
+     "CASE WHEN $2 = 0 THEN error('try_element_at counts from 1') ELSE list_extract($1, $2) END"},
+    {"array_contains", "ae", 'b',
+     "CASE WHEN list_contains($1, $2) THEN true WHEN $2 IS NOT NULL AND list_count($1) = len($1) THEN false "
+     "END"},
+    {"array_position", "ae", 'l',
+     "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN coalesce(list_position($1, $2), 0) END"},
+    {"array_append", "ae", '1', "CASE WHEN $1 IS NOT NULL THEN list_append($1, $2) END"},
+    {"array_prepend", "ae", '1', "CASE WHEN $1 IS NOT NULL THEN list_prepend($2, $1) END"},
+    {"array_remove", "ae", '1',
+     "CASE WHEN $2 IS NOT NULL THEN list_filter($1, lambda _e: _e IS DISTINCT FROM $2) END"},
+    {"array_compact", "a", '1', "list_filter($1, lambda _e: _e IS NOT NULL)"},
+    {"array_distinct", "a", '1', "list_filter($1, lambda _e, _i: list_position($1, _e) = _i)"},
+    {"array_min", "a", 'E', "list_min($1)"},
+    {"array_max", "a", 'E', "list_max($1)"},
+    {"array_repeat", "xi", 'A', "list_transform(range($2), lambda _e: $1)"},
+    {"sort_array", "a", '1', "list_sort($1, 'ASC', 'NULLS FIRST')"},
+    {"sort_array", "ab", '1',
+     "CASE WHEN $2 THEN list_sort($1, 'ASC', 'NULLS FIRST') ELSE list_sort($1, 'DESC', 'NULLS LAST') END"},
+    {"slice", "aii", '1',
+     "CASE WHEN $2 = 0 OR $3 < 0 THEN error('slice counts from 1, and takes no negative length') "
+     "WHEN -$2 > len($1) THEN $1[:0] ELSE $1[$2:][:$3] END"},
+});
+
+Expr Lookup(const Call& call) {
+  const Exprs values = call.Require("xx");
+  if (IsStruct(values[0].type) && call.name == "[]") {
+    const Field* field = values[0].type.Find(ConstantText(values[1], "a field's name"));
+    if (field != nullptr) return FieldAt(values[0], field - values[0].type.fields.data());
+  }
+  if (values[0].kind() != Type::kMap) call.Mismatch();
+  Type map = values[0].type;
+  map.fields[0].type = CommonType(map.fields[0].type, values[1].type);
+  const Exprs both{Cast(values[0], map, &call.zone), Cast(values[1], map.fields[0].type, &call.zone)};
+  if (call.name == "map_contains_key") return Make(Type::kBoolean, "map_contains($1, $2)", both);
+  return Make(map.fields[1].type, "map_extract_value($1, $2)", both);
+}
+
+Expr Struct(const Call& call) {
+  if (call.name == "struct") return MakeStruct(call.arguments);
+  if (call.size() % 2 == 1) call.Mismatch();
+  Exprs fields;
+  for (std::size_t i = 0; i < call.size(); i += 2) {
+    fields.push_back({call[i + 1].sql, call[i + 1].type, ConstantText(call[i], "a field's name")});
+  }
+  return MakeStruct(fields);
+}
+
+Expr Map(const Call& call) {
+  if (call.size() % 2 == 1) call.Mismatch();
+  std::array<Exprs, 2> sides;
+  for (std::size_t i = 0; i < call.size(); ++i) sides.at(i % 2).push_back(call[i]);
+  return {Format("map([{}], [{}])", JoinSql(Unify(sides[0], call.zone)), JoinSql(Unify(sides[1], call.zone))),
+          Type::Map(CommonType(sides[0]), CommonType(sides[1]))};
+}
+
+Expr MapPart(const Call& call) {
+  const Exprs values = call.Require("m");
+  const std::vector<Field>& sides = values[0].type.fields;
+  const Type part =
+      call.name == "map_entries" ? Type::Struct(sides) : sides[call.name == "map_keys" ? 0 : 1].type;
+  return Make(Type::Array(part), call.name + "($1)", values);
+}
+
+Expr MapFrom(const Call& call) {
+  if (call.name == "map_from_arrays") {
+    const Exprs values = call.Require("aa");
+    return Make(Type::Map(ElementOf(values[0].type), ElementOf(values[1].type)), "map($1, $2)", values);
+  }
+  const Exprs values = call.Require("a");
+  const Type& entry = ElementOf(values[0].type);
+  if (!IsStruct(entry) || entry.fields.size() != 2) call.Mismatch();
+  return Make(Type::Map(entry.fields[0].type, entry.fields[1].type), "map_from_entries($1)", values);
+}
+
+/// DuckDB's own map_concat lets a later key win, where Spark raises an error.
+Expr MapConcat(const Call& call) {
+  Exprs entries;
+  for (const Expr& map : Unify(call.Require("m*"), call.zone))
+    entries.push_back(MapPart({"map_entries", {map}}));
+  return MapFrom({"map_from_entries", {CallFunction({"concat", entries, call.zone})}});
+}
+
+Expr TextToMap(const Call& call) {
+  Exprs values = call.Require("s|ss");
+  if (values.size() < 2) values.push_back(StringLiteral(","));
+  if (values.size() < 3) values.push_back(StringLiteral(":"));
+  const Expr pair =
+      CallFunction({"split", {{"_p", {Type::kString}}, values[2], IntegerLiteral(2)}, call.zone});
+  return Make(Type::Map({Type::kString}, {Type::kString}),
+              "map_from_entries(list_transform(list_transform(string_split_regex($1, $2), lambda _p: $3), "
+              "lambda _p: row(_p[1], _p[2])))",
+              {values[0], values[1], pair});
+}
+
+Expr SetOperation(const Call& call) {
+  const Exprs values = Unify(call.Require("aa"), call.zone);
+  if (call.name == "arrays_overlap") {
+    return Make(Type::kBoolean,
+                "CASE WHEN list_has_any($1, $2) THEN true WHEN len($1) * len($2) = list_count($1) * "
+                "list_count($2) THEN false END",
+                values);
+  }
+  const std::string kept = call.name == "array_union"
+                               ? "list_concat($1, $2)"
+                               : Format("list_filter($1, lambda _e: list_position($2, _e) IS {}NULL)",
+                                        call.name == "array_except" ? "" : "NOT ");
+  return CallFunction(
+      {"array_distinct",
+       {Make(values[0].type, Format("CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN {} END", kept),
+             values)}});
+}
+
+Expr ArrayJoin(const Call& call) {
+  Exprs values = call.Require("as|s");
+  values[0] = Cast(values[0], Type::Array({Type::kString}));
+  const char* items = values.size() == 2 ? "list_filter($1, lambda _e: _e IS NOT NULL)"
+                                         : "list_transform($1, lambda _e: coalesce(_e, $3))";
+  values[0] = Make(values[0].type, items, values);
+  return Make(
+      Type::kString,
+      "CASE WHEN len($1) = 0 THEN left($2, 0) ELSE list_reduce($1, lambda _a, _b: _a || $2 || _b) END",
+      values);
+}
+
+Expr Flatten(const Call& call) {
+  const Exprs values = call.Require("a");
+  if (ElementOf(values[0].type).kind != Type::kArray) call.Mismatch();
+  return Make(ElementOf(values[0].type), "CASE WHEN list_count($1) = len($1) THEN flatten($1) END", values);
+}
+
+Expr Zip(const Call& call) {
+  const Exprs values = call.Require("a*");
+  Type row = Type::Struct({});
+  std::string missing = "false";
+  for (const Expr& value : values) {
+    const bool named = value.name.find('(') == std::string::npos && row.Find(value.name) == nullptr;
+    row.fields.push_back({named ? value.name : std::to_string(row.fields.size()), ElementOf(value.type)});
+    missing += Format(" OR {} IS NULL", value.sql);
+  }
+  return {Format("CASE WHEN NOT ({}) THEN CAST(list_zip({}) AS {}[]) END", missing, JoinSql(values),
+                 DuckDbType(row)),
+          Type::Array(row)};
+}
+
+Expr Sequence(const Call& call) {
+  Exprs values = call.Require("cc|x");
+  const Type type = values[0].type;
+  if (!type.is_integer() && !IsTemporal(type)) call.Mismatch();
+  if (values.size() == 2) {
+    values.push_back(Make(
+        Type::kLong, type.is_integer() ? "if($1 <= $2, 1, -1)" : "to_days(if($1 <= $2, 1, -1))", values));
+  }
+  values.push_back(Verbatim(DuckDbType(type)));
+  // Each element is counted from the start, so that the 31st of a month comes back after a shorter month.
+  const char* elements = type.is_integer()
+                             ? "generate_series($1, $2, $3)"
+                             : "list_filter(list_transform(range(len(generate_series($1, $2, $3))), lambda "
+                               "_i: $1 + $3 * _i), lambda _e: _e BETWEEN least($1, $2) AND greatest($1, $2))";
+  return Make(Type::Array(type),
+              Format("CASE WHEN len(generate_series($1, $2, $3)) = 0 THEN error('the step of a sequence must "
+                     "lead to its end') ELSE CAST({} AS $4[]) END",
+                     elements),
+              values);
+}
+
+constexpr auto kSpecials = std::to_array<Special>({
+    {"array", [](const Call&) { return Expr{"[]", Type::Array({})}; }},
+    {"[] element_at try_element_at map_contains_key", Lookup},
+    {"struct named_struct", Struct},
+    {"map", Map},
+    {"map_keys map_values map_entries", MapPart},
+    {"map_from_arrays map_from_entries", MapFrom},
+    {"map_concat", MapConcat},
+    {"str_to_map", TextToMap},
+    {"array_union array_intersect array_except arrays_overlap", SetOperation},
+    {"array_join", ArrayJoin},
+    {"flatten", Flatten},
+    {"arrays_zip", Zip},
+    {"sequence", Sequence},
+});
+
+}  // namespace
+
+FunctionGroup CollectionFunctions() { return {kOverloads, kSpecials}; }
+
+}  // namespace upriver::dialect

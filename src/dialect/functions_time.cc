@@ -1,0 +1,212 @@
+#include <algorithm>
+#include <array>
+
+#include "dialect/functions.h"
+
+namespace upriver::dialect {
+namespace {
+
+constexpr auto kOverloads = std::to_array<Overload>({
+    {"year", "d", 'i', "year($1)"},
+    {"quarter", "d", 'i', "quarter($1)"},
+    {"month", "d", 'i', "month($1)"},
+    {"day dayofmonth", "d", 'i', "day($1)"},
+    {"dayofyear", "d", 'i', "dayofyear($1)"},
+    {"dayofweek", "d", 'i', "dayofweek($1) + 1"},
+    {"weekday", "d", 'i', "isodow($1) - 1"},
+    {"weekofyear", "d", 'i', "week($1)"},
+    {"dayname", "d", 's', "strftime($1, '%a')"},
+    {"monthname", "d", 's', "strftime($1, '%b')"},
+    {"hour", "T", 'i', "hour($1)"},
+    {"minute", "T", 'i', "minute($1)"},
+    {"second", "T", 'i', "second($1)"},
+    {"last_day", "d", 'd', "last_day($1)"},
+    {"next_day", "ds", 'd',
+     "$1 + CAST((coalesce(list_position(['mo', 'tu', 'we', 'th', 'fr', 'sa', 'su'], lower($2[:2])), "
+     "error($2 || ' is not a day of the week')) - isodow($1) + 6) % 7 + 1 AS INTEGER)"},
+    {"date_add dateadd", "di", 'd', "$1 + $2"},
+    {"date_sub", "di", 'd', "$1 - $2"},
+    {"datediff date_diff", "dd", 'i', "$1 - $2"},
+    {"add_months", "di", 'd', "CAST($1 + to_months($2) AS DATE)"},
+    {"months_between", "TT", 'f',
+     "round((year($1) - year($2)) * 12 + month($1) - month($2) + CASE WHEN day($1) = day($2) OR "
+     "day($1) = day(last_day($1)) AND day($2) = day(last_day($2)) THEN 0 ELSE ((day($1) - day($2)) * 86400 + "
+     "floor(epoch(CAST($1 AS TIME))) - floor(epoch(CAST($2 AS TIME)))) / 2678400 END, 8)"},
+    {"make_date", "iii", 'd', "make_date($1, $2, $3)"},
+    {"make_timestamp make_timestamp_ltz", "iiiiif", 't', "CAST(make_timestamp($*) AS TIMESTAMPTZ)"},
+    {"make_timestamp make_timestamp_ltz", "iiiiifs", 't', "make_timestamptz($*)"},
+    {"make_timestamp_ntz", "iiiiif", 'T', "make_timestamp($*)"},
+    {"unix_date", "d", 'i', "$1 - DATE '1970-01-01'"},
+    {"date_from_unix_date", "i", 'd', "DATE '1970-01-01' + $1"},
+    {"unix_seconds", "t", 'l', "floor(CAST(epoch_us($1) AS DECIMAL(38,0)) * 0.000001)"},
+    {"unix_millis", "t", 'l', "floor(CAST(epoch_us($1) AS DECIMAL(38,0)) * 0.001)"},
+    {"unix_micros", "t", 'l', "epoch_us($1)"},
+    {"timestamp_seconds", "n", 't', "make_timestamptz(CAST(trunc($1 * CAST(1000000 AS BIGINT)) AS BIGINT))"},
+    {"timestamp_millis", "l", 't', "make_timestamptz($1 * 1000)"},
+    {"timestamp_micros", "l", 't', "make_timestamptz($1)"},
+});
+
+Expr Now(const Call& call) {
+  call.Require("");
+  if (call.name == "current_timezone") return StringLiteral(call.zone.name());
+  const Expr now = InstantLiteral(ToMillis(call.now) * 1000);
+  if (call.name == "localtimestamp") return Cast(now, Type::kTimestampNtz);
+  return call.name == "current_date" || call.name == "curdate" ? Cast(now, Type::kDate) : now;
+}
+
+Expr Parse(const Call& call) {
+  const Exprs values = call.Require("x|s");
+  Type to{call.name.ends_with("date") ? Type::kDate : Type::kTimestamp};
+  if (call.name.ends_with("ntz")) to.kind = Type::kTimestampNtz;
+  const OnFailure failure = call.name.starts_with("try_") ? OnFailure::kNull : OnFailure::kRaise;
+  if (values.size() == 1 || IsTemporal(values[0].type)) return Cast(values[0], to, &call.zone, failure);
+  return ParseWithPattern(Cast(values[0], Type::kString), ConstantText(values[1], "a date pattern"), to,
+                          failure);
+}
+
+Expr UnixTimestamp(const Call& call) {
+  Exprs values = call.Require("|xs");
+  if (values.empty()) values.push_back(Now({"now", {}, call.zone, call.now}));
+  if (values.size() == 1) values.push_back(StringLiteral("yyyy-MM-dd HH:mm:ss"));
+  return Cast(Parse({"to_timestamp", values, call.zone}), Type::kLong);
+}
+
+Expr DateFormat(const Call& call) {
+  const bool from_seconds = call.name == "from_unixtime";
+  const bool local = !from_seconds && call.size() > 0 && call[0].kind() == Type::kTimestampNtz;
+  Exprs values = from_seconds ? call.Require("l|s") : call.Require(local ? "Ts" : "ts");
+  if (from_seconds) values[0] = Cast(values[0], Type::kTimestamp);
+  return FormatWithPattern(
+      values[0], values.size() == 1 ? "yyyy-MM-dd HH:mm:ss" : ConstantText(values[1], "a date pattern"));
+}
+
+/// The one spelling of a unit that has several.
+std::string UnitName(const Expr& value) {
+  const std::string word = Lower(ConstantText(value, "a unit of time"));
+  for (const char* spellings :
+       {"year y years yr yrs yyyy yy", "quarter qtr", "month mon mons months mm", "week w weeks",
+        "day d days dd", "hour h hours hr hrs", "minute m min mins minutes", "second s sec seconds secs",
+        "dayofweek dow", "dayofweek_iso dow_iso", "dayofyear doy"}) {
+    const std::vector<std::string> names = Split(spellings, ' ');
+    if (std::ranges::count(names, word) > 0) return names[0];
+  }
+  return word;
+}
+
+/// Counted in the calendar first, then on the clock.
+constexpr auto kUnits = std::to_array<std::string_view>(
+    {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"});
+constexpr std::size_t kDayUnit = 4;
+
+std::size_t UnitIndex(const std::string& unit) {
+  const std::size_t index = std::ranges::find(kUnits, unit) - kUnits.begin();
+  if (index == kUnits.size())
+    throw Problem(Format("{} is not a unit of time", unit), "use YEAR, MONTH, DAY, HOUR, MINUTE or SECOND");
+  return index;
+}
+
+Expr Truncate(const Call& call) {
+  const bool date = call.name == "trunc";
+  const Exprs values = call.Require(date ? "ds" : "st");
+  const std::string unit = UnitName(values[date ? 1 : 0]);
+  const Expr& time = values[date ? 0 : 1];
+  if (UnitIndex(unit) >= kDayUnit && date) return Cast(NullLiteral(), Type::kDate);
+  return Make(time.type, Format("CAST(date_trunc('{}', $1) AS {})", unit, DuckDbType(time.type)), {time});
+}
+
+Expr Extract(const Call& call) {
+  const bool interval = call.Match("sv").has_value();
+  const Exprs values = call.Require(interval ? "sv" : "sT");
+  std::string unit = UnitName(values[0]);
+  if (unit == "second")
+    return Make(Type{Type::kDecimal, 8, 6}, "CAST(microsecond($2) * 0.000001 AS DECIMAL(8,6))", values);
+  if (unit == "dayofweek" || unit == "dayofyear") return CallFunction({unit, {values[1]}});
+  if (unit == "dayofweek_iso" || unit == "yearofweek") {
+    unit = unit == "yearofweek" ? "isoyear" : "isodow";
+  } else if (unit.ends_with("second")) {
+    Unsupported(Format("extracting a {}", unit), "SECOND has the fraction");
+  } else {
+    UnitIndex(unit);
+  }
+  return Make(Type::kInteger, Format("CAST(datepart('{}', $2) AS INTEGER)", unit), values);
+}
+
+Expr AddUnits(const Call& call) {
+  const bool local = call.size() == 3 && call[2].kind() == Type::kTimestampNtz;
+  const Exprs values = call.Require(local ? "slT" : "slt");
+  const std::string unit = UnitName(values[0]);
+  const char* count = UnitIndex(unit) <= kDayUnit ? "CAST($2 AS INTEGER)" : "$2";
+  return Make(values[2].type, Format("($3 + to_{}s({}))", unit, count), values);
+}
+
+Expr CountUnits(const Call& call) {
+  const Exprs values = call.Require("sTT");
+  const std::size_t unit = UnitIndex(UnitName(values[0]));
+  constexpr std::array kMonths = {12, 3, 1};
+  if (unit >= kMonths.size())
+    return Make(Type::kLong, Format("date_sub('{}', $2, $3)", kUnits.at(unit)), values);
+  // A month is whole once the day and time come round again. DuckDB also counts the end of a shorter month.
+  return Make(Type::kLong,
+              Format("((date_diff('month', $2, $3) + CASE WHEN $3 > $2 AND {0} < {1} THEN -1 WHEN $3 < $2 "
+                     "AND {0} > {1} THEN 1 ELSE 0 END) // {2})",
+                     "(day($3), CAST($3 AS TIME))", "(day($2), CAST($2 AS TIME))", kMonths.at(unit)),
+              values);
+}
+
+/// The local time in `zone` at an instant, or the reverse.
+Expr InZone(const Expr& time, const Expr& zone) {
+  const bool to_local = time.kind() == Type::kTimestamp;
+  const Type type{to_local ? Type::kTimestampNtz : Type::kTimestamp};
+  // DuckDB knows zones by name only.
+  if (zone.literal && zone.literal->find_first_of("+-") < zone.literal->find('/') &&
+      zone.literal->find('/') == std::string::npos) {
+    const auto fixed = Zone::Find(*zone.literal);
+    if (!fixed) throw Problem(Format("{} is not a time zone", *zone.literal));
+    return Make(
+        type, Format("(timezone('UTC', $1) + to_seconds({}))", fixed->OffsetSeconds(0) * (to_local ? 1 : -1)),
+        {time});
+  }
+  return Make(type, "timezone($2, $1)", {time, zone});
+}
+
+Expr ShiftZone(const Call& call) {
+  const Expr utc = StringLiteral("UTC");
+  if (call.name == "convert_timezone") {
+    Exprs values = call.Require(call.size() == 2 ? "sT" : "ssT");
+    if (values.size() == 2) values.insert(values.begin(), StringLiteral(call.zone.name()));
+    return InZone(InZone(values[2], values[0]), values[1]);
+  }
+  const Exprs values = call.Require("ts");
+  return call.name == "from_utc_timestamp" ? InZone(InZone(values[0], values[1]), utc)
+                                           : InZone(InZone(values[0], utc), values[1]);
+}
+
+Expr MakeInterval(const Call& call) {
+  const bool months = call.name == "make_ym_interval";
+  Exprs values = call.Require(months ? "|ii" : "|iiif");
+  values.resize(4, IntegerLiteral(0));
+  if (months) return Make(IntervalType(IntervalUnit::kMonths), "to_months($1 * 12 + $2)", values);
+  return Make(IntervalType(IntervalUnit::kTime),
+              "(TIMESTAMP 'epoch' + to_days($1) + to_hours($2) + to_minutes($3) + to_seconds($4) - TIMESTAMP "
+              "'epoch')",
+              values);
+}
+
+constexpr auto kSpecials = std::to_array<Special>({
+    {"now current_timestamp current_date curdate localtimestamp current_timezone", Now},
+    {"to_date to_timestamp to_timestamp_ltz to_timestamp_ntz try_to_date try_to_timestamp", Parse},
+    {"unix_timestamp to_unix_timestamp", UnixTimestamp},
+    {"date_format from_unixtime", DateFormat},
+    {"trunc date_trunc", Truncate},
+    {"extract date_part datepart", Extract},
+    {"timestampadd dateadd date_add", AddUnits},
+    {"timestampdiff timediff datediff date_diff", CountUnits},
+    {"from_utc_timestamp to_utc_timestamp convert_timezone", ShiftZone},
+    {"make_dt_interval make_ym_interval", MakeInterval},
+});
+
+}  // namespace
+
+FunctionGroup TimeFunctions() { return {kOverloads, kSpecials}; }
+
+}  // namespace upriver::dialect

@@ -1,0 +1,102 @@
+#include "dialect/translate.h"
+
+#include <algorithm>
+
+#include "dialect/binder.h"
+
+namespace upriver {
+namespace {
+
+using dialect::Binder;
+using dialect::Node;
+using dialect::Parser;
+
+void CollectColumns(const Node& node, dialect::Names variables, std::vector<dialect::Names>& columns) {
+  const auto is_first_part = [&](const std::string& name) { return EqualsIgnoreCase(name, node.names[0]); };
+  if (node.kind == Node::kColumn && std::ranges::none_of(variables, is_first_part))
+    columns.push_back(node.names);
+  if (node.kind == Node::kLambda) variables.insert(variables.end(), node.names.begin(), node.names.end());
+  for (const Node& child : node.children) CollectColumns(child, variables, columns);
+}
+
+template <typename Construct>
+std::string_view TakeText(Cursor& cursor, Construct (Parser::*take)()) {
+  const std::size_t start = cursor.position();
+  Parser parser(cursor);
+  (parser.*take)();
+  return cursor.TextSince(start);
+}
+
+Node ParseWhole(Cursor& cursor) {
+  Node node = Parser(cursor).Expression();
+  if (!cursor.AtEnd()) cursor.Expected("the end of the expression");
+  return node;
+}
+
+}  // namespace
+
+std::string TranslateQuery(std::string_view query, const TranslateOptions& options) {
+  Cursor cursor(query);
+  const dialect::Query parsed = Parser(cursor).TakeQuery();
+  cursor.ExpectEnd();
+  return Binder(cursor, options).BindQuery(parsed, nullptr).sql;
+}
+
+std::string TranslateExpression(std::string_view expression, const std::vector<InputRelation>& inputs,
+                                const TranslateOptions& options, const std::optional<Type>& as) {
+  Cursor cursor(expression);
+  const Node node = ParseWhole(cursor);
+  dialect::Scope scope;
+  for (const InputRelation& input : inputs) {
+    const std::string prefix = input.alias.empty() ? "" : QuoteIdentifier(input.alias) + ".";
+    for (const Field& field : input.columns.fields) {
+      scope.columns.push_back({{prefix + QuoteIdentifier(field.name), field.type, field.name}, input.name});
+    }
+  }
+  const dialect::Expr value = Binder(cursor, options).Bind(node, scope);
+  if (!as) return value.sql;
+  return dialect::Locate(cursor, *node.token, [&] { return dialect::Assign(value, *as, options.zone).sql; });
+}
+
+std::vector<std::vector<std::string>> ColumnReferences(std::string_view expression) {
+  Cursor cursor(expression);
+  std::vector<dialect::Names> columns;
+  CollectColumns(ParseWhole(cursor), {}, columns);
+  return columns;
+}
+
+bool AtQuery(const Cursor& cursor) { return Parser::AtQuery(cursor); }
+std::string_view TakeQueryText(Cursor& cursor) { return TakeText(cursor, &Parser::TakeQuery); }
+std::string_view TakeExpressionText(Cursor& cursor) { return TakeText(cursor, &Parser::Expression); }
+std::string_view TakeRelationText(Cursor& cursor) { return TakeText(cursor, &Parser::RelationPrimary); }
+
+TableReference TakeTableReference(Cursor& cursor, const TranslateOptions& options) {
+  return Binder(cursor, options).BindReference(Parser(cursor).TableWithVersion());
+}
+
+bool TakeAsOf(Cursor& cursor, const TranslateOptions& options, TableReference& table) {
+  dialect::Relation relation{.table = table};
+  if (!Parser(cursor).AsOf(relation)) return false;
+  table = Binder(cursor, options).BindReference(relation);
+  return true;
+}
+
+std::string UserMessage(std::string_view duckdb_message) {
+  std::string_view text = duckdb_message;
+  for (const std::string_view rest :
+       {"\n\nLINE ", "\nLINE ", "\n\tCandidate", "\nEither add it", "\n\nUse \"SET"}) {
+    text = text.substr(0, text.find(rest));
+  }
+  if (const auto kind = text.find(" Error: "); kind < 24) text.remove_prefix(kind + 8);
+  return std::string(Trim(text));
+}
+
+std::string CastTo(const std::string& expression, const Type& from, const Type& to) {
+  return dialect::Cast({expression, from}, to).sql;
+}
+
+std::vector<std::string> DialectSettings() {
+  return {"SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc'"};
+}
+
+}  // namespace upriver

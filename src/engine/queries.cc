@@ -84,7 +84,7 @@ Queries::Queries(EnginePtr engine, ContextPtr context)
     : scope_(std::make_shared<Scope>(std::move(engine), std::move(context))) {}
 
 TranslateOptions Queries::translate_options() const {
-  TranslateOptions options{.now = scope_->now};
+  TranslateOptions options{.now = scope_->now, .zone = scope_->context->zone()};
   options.describe = [queries = *this](const std::string& query) {
     const Batch rows = Collect(queries.Run("DESCRIBE " + query));
     const auto text = [&](int column, std::int64_t row) {

@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.29)
 project(upriver VERSION 0.1.0 LANGUAGES CXX)
 
+option(UPRIVER_PYTHON "Build the Python package" OFF)
 option(UPRIVER_TESTS "Build the C++ tests" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -38,6 +39,9 @@ upriver_layer(api)
 upriver_library()
 
 add_subdirectory(src/cli)
+if(UPRIVER_PYTHON)
+  add_subdirectory(python)
+endif()
 if(UPRIVER_TESTS)
   add_subdirectory(tests)
 endif()

@@ -1,6 +1,10 @@
+import sys
+
 import pytest
 
-from harness import Upriver, unpack_corpus_table
+from harness import PACKAGE, Upriver, unpack_corpus_table
+
+sys.path.insert(0, str(PACKAGE))
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ mkdir -p "$home"
   wait "$go_build"
 ) 9>"$home/.lock"
 
-build upriver_cli upriver_tests
+build upriver_cli upriver_python upriver_tests
 
 # Paths among the arguments replace the whole folder.
 tests=(tests/interop)

@@ -2,9 +2,9 @@
 set -euo pipefail
 source tools/common.sh
 
-find include src tests \( -name '*.cc' -o -name '*.h' \) -print0 | xargs -0 clang-format --dry-run --Werror
+find include python src tests \( -name '*.cc' -o -name '*.h' \) -print0 | xargs -0 clang-format --dry-run --Werror
 ruff check .
 ruff format --check .
-mypy tools
+mypy tools python/upriver
 build all
 python tools/tidy.py "$build_dir" "$@"

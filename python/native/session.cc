@@ -1,0 +1,176 @@
+#include "session.h"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "base/text.h"
+
+namespace upriver::python {
+namespace {
+
+namespace nb = nanobind;
+using Message = std::optional<std::string>;
+using State = std::shared_ptr<SqlSession>;
+
+const std::string kMessageSetting = "spark.databricks.delta.commitInfo.userMetadata";
+
+/// Moves keyword arguments into the fields of a struct, and refuses those that are left.
+class Keywords {
+ public:
+  explicit Keywords(const nb::dict& given) { left_.update(given); }
+
+  template <typename T>
+  Keywords& Take(const char* name, T& field) {
+    const nb::object value = left_.attr("pop")(name, nb::none());
+    if (value.is_none() || nb::try_cast(value, field)) return *this;
+    throw nb::type_error(Format("{} has the wrong type", name).c_str());
+  }
+
+  void End() const {
+    if (left_.size() == 0) return;
+    throw nb::type_error(Format("unknown option {}", nb::repr(left_.keys()[0]).c_str()).c_str());
+  }
+
+ private:
+  nb::dict left_;
+};
+
+void Construct(PySession* self, const nb::dict& given) {
+  Options options;
+  bool quiet = false;
+  Keywords(given)
+      .Take("timezone", options.timezone)
+      .Take("clock", options.clock)
+      .Take("warehouse", options.warehouse)
+      .Take("storage_options", options.storage_options)
+      .Take("threads", options.threads)
+      .Take("memory_limit_bytes", options.memory_limit_bytes)
+      .Take("read_only", options.read_only)
+      .Take("message", options.message)
+      .Take("quiet", quiet)
+      .End();
+  new (self) PySession(std::move(options), quiet);
+}
+
+InputOptions ToInputOptions(const nb::dict& given) {
+  InputOptions input;
+  Keywords(given)
+      .Take("format", input.format)
+      .Take("delimiter", input.delimiter)
+      .Take("encoding", input.encoding)
+      .Take("decimal", input.decimal)
+      .Take("date_format", input.date_format)
+      .Take("skip", input.skip)
+      .End();
+  return input;
+}
+
+template <typename Work>
+Rows Call(PySession& self, const Message& message, const Work& work) {
+  return self.Run(message, [&](const State& state) {
+    Stream result = work(state);
+    return Rows(self.caller(), std::move(result));
+  });
+}
+
+PyTable Open(PySession& self, const std::string& table, const Message& message) {
+  return self.Run(message, [&](const State& state) {
+    return PyTable{self.caller(), MakeDetached<Table>(Session(state).Open(table))};
+  });
+}
+
+Rows Sql(PySession& self, const std::string& script, const std::map<std::string, nb::capsule>& tables,
+         const std::optional<nb::capsule>& parameters, const Message& message) {
+  Bindings bindings;
+  for (const auto& [name, rows] : tables) bindings.tables[name] = ImportStream(self.first_context(), rows);
+  if (parameters) bindings.parameters = Collect(ImportStream(self.first_context(), *parameters));
+  return Call(self, message, [&](const State& state) { return state->Run(script, bindings); });
+}
+
+Rows Write(PySession& self, const std::string& table, const nb::capsule& data, const nb::dict& given,
+           const Message& message) {
+  const WriteOptions options = ToWriteOptions(given);
+  const Stream rows = ImportStream(self.first_context(), data);
+  return Call(self, message, [&](const State& state) { return Session(state).Write(table, rows, options); });
+}
+
+Rows WriteFiles(PySession& self, const std::string& table, const std::vector<std::string>& files,
+                const nb::dict& given, const nb::dict& given_input, const Message& message) {
+  const WriteOptions options = ToWriteOptions(given);
+  const InputOptions input = ToInputOptions(given_input);
+  return Call(self, message,
+              [&](const State& state) { return Session(state).WriteFiles(table, files, options, input); });
+}
+
+Rows Clone(PySession& self, const std::string& source, const std::string& target, const PyRef& at, bool deep,
+           const Properties& properties, const Message& message) {
+  return Call(self, message, [&](const State& state) {
+    return Session(state).Clone(source, target, {.at = ToRef(at), .deep = deep, .properties = properties});
+  });
+}
+
+}  // namespace
+
+Ref ToRef(const PyRef& ref) {
+  return std::visit([](const auto& value) { return Ref(value); }, ref);
+}
+
+WriteOptions ToWriteOptions(const nb::dict& given) {
+  WriteOptions options;
+  Keywords(given)
+      .Take("mode", options.mode)
+      .Take("partition_by", options.partition_by)
+      .Take("properties", options.properties)
+      .Take("merge_schema", options.merge_schema)
+      .Take("overwrite_schema", options.overwrite_schema)
+      .Take("app_id", options.app_id)
+      .Take("batch", options.batch)
+      .End();
+  return options;
+}
+
+PySession::PySession(Options options, bool quiet)
+    : relay_(std::make_shared<Relay>(quiet)),
+      context_(std::make_shared<Context>(Relay::Attach(relay_, std::move(options)))),
+      state_(MakeDetached<SqlSession>(context_, MakeStore(context_))) {}
+
+PySession::Turn::Turn(PySession& session, const Message& message)
+    : lock_(session.mutex_), state_(*session.state_), has_message_(message.has_value()) {
+  if (!message) return;
+  SqlSettings settings = state_.settings();
+  previous_ = settings.Get(kMessageSetting);
+  settings.Set(kMessageSetting, *message);
+  state_.Configure(std::move(settings));
+}
+
+PySession::Turn::~Turn() {
+  if (!has_message_) return;
+  SqlSettings settings = state_.settings();
+  settings.Reset(kMessageSetting);
+  if (previous_) settings.Set(kMessageSetting, *previous_);
+  state_.Configure(std::move(settings));
+}
+
+void BindSession(nb::module_& module) {
+  nb::enum_<Clock>(module, "Clock")
+      .value("auto", Clock::kAuto)
+      .value("file", Clock::kFile)
+      .value("recorded", Clock::kRecorded);
+  nb::enum_<WriteMode>(module, "WriteMode")
+      .value("append", WriteMode::kAppend)
+      .value("overwrite", WriteMode::kOverwrite);
+  const nb::arg any;
+  const auto maybe = nb::arg().none();
+  nb::class_<PySession>(module, "Session")
+      .def("__init__", Construct)
+      .def("open", Open, any, maybe)
+      .def("sql", Sql, any, any, maybe, maybe)
+      .def("write", Write, any, any, any, maybe)
+      .def("write_files", WriteFiles, any, any, any, any, maybe)
+      .def("clone", Clone, any, any, any, any, any, maybe);
+}
+
+}  // namespace upriver::python

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "rows.h"
+#include "sql/sql_session.h"
+#include "upriver/session.h"
+
+namespace upriver::python {
+
+/// A time travels as text.
+using PyRef = std::variant<Version, std::string>;
+Ref ToRef(const PyRef& ref);
+
+/// A session that Python's threads may share: they take turns.
+class PySession {
+ public:
+  PySession(Options options, bool quiet);
+
+  /// Runs `work(state)`, with `message`, if there is one, for the commits that it makes.
+  template <typename Work>
+  auto Run(const std::optional<std::string>& message, const Work& work) {
+    return relay_->Run([&] {
+      const Turn turn(*this, message);
+      return work(state_);
+    });
+  }
+
+  /// For use within `Run`.
+  Caller caller() const { return {relay_, state_->context()}; }
+  const ContextPtr& first_context() const { return context_; }
+
+ private:
+  class Turn {
+   public:
+    Turn(PySession& session, const std::optional<std::string>& message);
+    ~Turn();
+
+   private:
+    std::lock_guard<std::mutex> lock_;
+    SqlSession& state_;
+    bool has_message_;
+    std::optional<std::string> previous_;
+  };
+
+  RelayPtr relay_;
+  ContextPtr context_;
+  std::shared_ptr<SqlSession> state_;
+  std::mutex mutex_;
+};
+
+struct PyTable {
+  Caller caller;
+  std::shared_ptr<const Table> table;
+};
+
+WriteOptions ToWriteOptions(const nanobind::dict& given);
+
+void BindTable(nanobind::module_& module);
+void BindSession(nanobind::module_& module);
+
+}  // namespace upriver::python

@@ -1,0 +1,145 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "errors.h"
+#include "session.h"
+
+namespace upriver::python {
+namespace {
+
+namespace nb = nanobind;
+using Names = std::vector<std::string>;
+using Count = std::optional<std::int64_t>;
+using MaybeRef = std::optional<PyRef>;
+using String = const std::string&;
+
+struct PySnapshot {
+  Caller caller;
+  std::shared_ptr<const Snapshot> snapshot;
+};
+
+std::optional<Ref> ToMaybeRef(const MaybeRef& ref) { return ref ? std::optional(ToRef(*ref)) : std::nullopt; }
+
+/// A Python method from a function of a `Table` that gives a stream.
+template <typename... Arguments>
+auto Method(Stream (*function)(const Table&, Arguments...)) {
+  return [function](const PyTable& self, Arguments... arguments) {
+    return RowsOf(self.caller, [&] { return function(*self.table, arguments...); });
+  };
+}
+
+Stream History(const Table& table, Count limit) { return table.History(limit); }
+Stream Detail(const Table& table) { return table.Detail(); }
+Stream Tags(const Table& table) { return table.Tags(); }
+Stream AddTag(const Table& table, String name, const PyRef& at) { return table.AddTag(name, ToRef(at)); }
+Stream DropTag(const Table& table, String name) { return table.DropTag(name); }
+Stream Retention(const Table& table) { return table.Retention(); }
+Stream Checkpoint(const Table& table) { return table.Checkpoint(); }
+
+Stream Changes(const Table& table, const PyRef& from, const MaybeRef& to, const Names& key, bool follow) {
+  return table.Changes({.from = ToRef(from), .to = ToMaybeRef(to), .key = key, .follow = follow});
+}
+
+Stream Diff(const Table& table, const PyRef& from, const PyRef& to, const Names& key, bool summary) {
+  return table.Diff({.from = ToRef(from), .to = ToRef(to), .key = key, .summary = summary});
+}
+
+Stream Blame(const Table& table, const Names& key, String where) {
+  return table.Blame({.key = key, .where = where});
+}
+
+Stream Bisect(const Table& table, String bad, String check, const MaybeRef& from, const PyRef& to) {
+  return table.Bisect({.bad = bad, .check = check, .from = ToMaybeRef(from), .to = ToRef(to)});
+}
+
+Stream Restore(const Table& table, const PyRef& to, bool dry_run) {
+  return table.Restore(ToRef(to), {.dry_run = dry_run});
+}
+
+Stream Revert(const Table& table, const PyRef& commit, const Names& key, bool dry_run,
+              OnConflict on_conflict) {
+  return table.Revert(ToRef(commit), {.key = key, .dry_run = dry_run, .on_conflict = on_conflict});
+}
+
+Stream Vacuum(const Table& table, const std::optional<std::string>& retain, bool dry_run, bool force) {
+  const auto duration = ParseDuration(retain.value_or(""));
+  if (retain && !duration) {
+    throw Error(ErrorCode::kInvalidArgument, "retain cannot be '" + *retain + "'",
+                "give a timedelta, or a duration with its unit such as '30 days'");
+  }
+  return table.Vacuum({.retain = duration, .dry_run = dry_run, .force = force});
+}
+
+Stream Verify(const Table& table, const PyRef& at, bool all, bool deep) {
+  return table.Verify({.at = ToRef(at), .all = all, .deep = deep});
+}
+
+Stream Optimize(const Table& table, String where, const Names& zorder_by) {
+  return table.Optimize({.where = where, .zorder_by = zorder_by});
+}
+
+nb::str Report(const PyTable& self, const MaybeRef& from, const PyRef& to, const Names& key) {
+  return Text(self.caller.relay->Run(
+      [&] { return self.table->Report({.from = ToMaybeRef(from), .to = ToRef(to), .key = key}); }));
+}
+
+PySnapshot At(const PyTable& self, const PyRef& ref) {
+  return self.caller.relay->Run(
+      [&] { return PySnapshot{self.caller, MakeDetached<Snapshot>(self.table->At(ToRef(ref)))}; });
+}
+
+void BindSnapshot(nb::module_& module) {
+  nb::class_<PySnapshot>(module, "Snapshot")
+      .def("version", [](const PySnapshot& self) { return self.snapshot->version(); })
+      .def("timestamp_millis",
+           [](const PySnapshot& self) {
+             return self.caller.relay->Run([&] { return ToMillis(self.snapshot->timestamp()); });
+           })
+      .def("no_rows",
+           [](const PySnapshot& self) { return Rows(self.caller, StreamOf(self.snapshot->schema(), {})); })
+      .def(
+          "scan",
+          [](const PySnapshot& self, const Names& columns, String where, Count limit) {
+            return RowsOf(self.caller, [&] { return self.snapshot->Scan({columns, where, limit}); });
+          },
+          nb::arg(), nb::arg(), nb::arg().none())
+      .def("files", [](const PySnapshot& self, String where) {
+        return RowsOf(self.caller, [&] { return self.snapshot->Files(where); });
+      });
+}
+
+}  // namespace
+
+void BindTable(nb::module_& module) {
+  BindSnapshot(module);
+  nb::enum_<OnConflict>(module, "OnConflict")
+      .value("fail", OnConflict::kFail)
+      .value("skip", OnConflict::kSkip)
+      .value("force", OnConflict::kForce);
+  const nb::arg any;
+  const auto maybe = nb::arg().none();
+  nb::class_<PyTable>(module, "Table")
+      .def("location", [](const PyTable& self) { return Text(self.table->location()); })
+      .def("at", At)
+      .def("history", Method(History), maybe)
+      .def("detail", Method(Detail))
+      .def("changes", Method(Changes), any, maybe, any, any)
+      .def("diff", Method(Diff))
+      .def("blame", Method(Blame))
+      .def("bisect", Method(Bisect), any, any, maybe, any)
+      .def("report", Report, maybe, any, any)
+      .def("restore", Method(Restore))
+      .def("revert", Method(Revert))
+      .def("add_tag", Method(AddTag))
+      .def("drop_tag", Method(DropTag))
+      .def("tags", Method(Tags))
+      .def("retention", Method(Retention))
+      .def("vacuum", Method(Vacuum), maybe, any, any)
+      .def("verify", Method(Verify))
+      .def("optimize", Method(Optimize))
+      .def("checkpoint", Method(Checkpoint));
+}
+
+}  // namespace upriver::python

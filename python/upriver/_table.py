@@ -1,0 +1,202 @@
+import datetime
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, Self, Unpack
+
+from . import _arguments, _native
+from ._arguments import Location, Names, Options, Ref, maybe_ref, names, ref
+from ._result import Result
+from ._snapshot import Snapshot
+
+
+class Table:
+    """A Delta table, by path, URI or name. It holds no version: each call sees the table as it then is.
+
+    A version is named by a number, a `datetime`, or text such as "latest~2", "2 hours ago" or a tag.
+    Conditions are Spark SQL. `message` is recorded in the commit. Each result has the columns of the command
+    of the same name. The options are those of `Session`.
+    """
+
+    def __init__(self, table: Location, **options: Unpack[Options]) -> None:
+        self._open(_arguments.open_session(options), table)
+
+    def _open(self, session: _native.Session, table: Location) -> Self:
+        self._session = session
+        self._name = _arguments.location(table)
+        self._table = session.open(self._name, None)
+        return self
+
+    def _own_name(self) -> str:
+        """The name that it was opened by, unless `chdir` or USE has since made that mean another table."""
+        if self._name.startswith("/") or self._session.open(self._name, None).location() == self.location:
+            return self._name
+        return self.location
+
+    def _signing(self, message: str | None) -> _native.Table:
+        return self._table if message is None else self._session.open(self._own_name(), message)
+
+    def __repr__(self) -> str:
+        return f"upriver.Table({self.location!r})"
+
+    @property
+    def location(self) -> str:
+        """Its folder, as an absolute path or a URI."""
+        return self._table.location()
+
+    def at(self, version: Ref = "latest") -> Snapshot:
+        """One version. A time means the last commit at or before it."""
+        return Snapshot(self._table.at(ref(version)), self.location)
+
+    def read(
+        self,
+        at: Ref = "latest",
+        *,
+        columns: Names | None = None,
+        where: str | None = None,
+        limit: int | None = None,
+    ) -> Result:
+        """Short for `table.at(at).scan(columns, where, limit)`."""
+        return self.at(at).scan(columns, where, limit)
+
+    def files(self, at: Ref = "latest", *, where: str | None = None) -> Result:
+        """Short for `table.at(at).files(where)`."""
+        return self.at(at).files(where)
+
+    def history(self, limit: int | None = None) -> Result:
+        """The commits, newest first, as in Spark's DESCRIBE HISTORY."""
+        return Result(self._table.history(_arguments.count("limit", limit)))
+
+    def detail(self) -> Result:
+        """Size, partitioning, properties and features, as in Spark's DESCRIBE DETAIL."""
+        return Result(self._table.detail())
+
+    def diff(
+        self, from_ref: Ref, to_ref: Ref = "latest", key: Names | None = None, *, summary: bool = False
+    ) -> Result:
+        """The rows that differ, with `_change_type`. `key` pairs them into updates; `summary` counts them."""
+        key = names(key)
+        return Result(self._table.diff(ref(from_ref), ref(to_ref), key, summary), key=key)
+
+    def changes(
+        self, from_ref: Ref, to_ref: Ref | None = None, key: Names | None = None, *, follow: bool = False
+    ) -> Result:
+        """The changed rows of each commit, both ends included; derived where no feed was recorded.
+
+        With `follow`, the result's `batches()` wait for new commits.
+        """
+        key = names(key)
+        return Result(
+            self._table.changes(ref(from_ref), maybe_ref(to_ref), key, follow), key=key, endless=follow
+        )
+
+    def blame(self, key: Names, where: str) -> Result:
+        """Every change to each key whose row ever matched `where`, with its operation and user."""
+        key = names(key)
+        return Result(self._table.blame(key, where), key=key)
+
+    def bisect(
+        self,
+        bad: str | None = None,
+        *,
+        check: str | None = None,
+        from_ref: Ref | None = None,
+        to_ref: Ref = "latest",
+    ) -> Result:
+        """The history row of the version where a row first matches `bad`, or the query `check` fails."""
+        return Result(self._table.bisect(bad or "", check or "", maybe_ref(from_ref), ref(to_ref)))
+
+    def report(
+        self,
+        from_ref: Ref | None = None,
+        to_ref: Ref = "latest",
+        key: Names | None = None,
+        *,
+        output: str | os.PathLike[str] | None = None,
+    ) -> str:
+        """A self-contained HTML page for an audit, which is also saved if `output` names a file."""
+        page = self._table.report(maybe_ref(from_ref), ref(to_ref), names(key))
+        if output is not None:
+            Path(output).write_text(page, encoding="utf-8")
+        return page
+
+    def restore(self, to: Ref, *, dry_run: bool = False, message: str | None = None) -> Result:
+        """Makes an earlier version the latest, in a new commit."""
+        return Result(self._signing(message).restore(ref(to), dry_run))
+
+    def revert(
+        self,
+        version: Ref,
+        key: Names | None = None,
+        *,
+        dry_run: bool = False,
+        on_conflict: Literal["fail", "skip", "force"] = "fail",
+        message: str | None = None,
+    ) -> Result:
+        """Undoes one commit and keeps the later ones; with `key`, cell by cell.
+
+        What was changed again since raises `ConflictError`, unless `on_conflict` says otherwise.
+        """
+        policy = _arguments.choice(_native.OnConflict, "on_conflict", on_conflict)
+        return Result(self._signing(message).revert(ref(version), names(key), dry_run, policy))
+
+    def clone(
+        self,
+        target: Location,
+        at: Ref = "latest",
+        *,
+        deep: bool = False,
+        properties: Mapping[str, object] | None = None,
+        message: str | None = None,
+    ) -> Result:
+        """Makes a new table from a version. It points at this table's files, or with `deep` copies them."""
+        source, settings = self._own_name(), _arguments.pairs(properties)
+        return Result(
+            self._session.clone(source, _arguments.location(target), ref(at), deep, settings, message)
+        )
+
+    def optimize(
+        self, *, where: str | None = None, zorder_by: Names | None = None, message: str | None = None
+    ) -> Result:
+        """Rewrites small files as large ones, in the partitions that match `where`."""
+        return Result(self._signing(message).optimize(where or "", names(zorder_by)))
+
+    def checkpoint(self) -> Result:
+        """Writes a checkpoint of the latest version."""
+        return Result(self._table.checkpoint())
+
+    def add_tag(self, name: str, at: Ref = "latest", *, message: str | None = None) -> Result:
+        """Names a version, and keeps it from upriver's vacuum and log cleanup."""
+        return Result(self._signing(message).add_tag(name, ref(at)))
+
+    def drop_tag(self, name: str) -> Result:
+        """Removes a tag."""
+        return Result(self._table.drop_tag(name))
+
+    def tags(self) -> Result:
+        """The tags, and whether each is readable."""
+        return Result(self._table.tags())
+
+    def retention(self) -> Result:
+        """For each version: whether it is readable, if not why, and when a vacuum may end it."""
+        return Result(self._table.retention())
+
+    def vacuum(
+        self,
+        retain: datetime.timedelta | str | None = None,
+        *,
+        dry_run: bool = False,
+        force: bool = False,
+        message: str | None = None,
+    ) -> Result:
+        """Deletes the files that no retained or tagged version needs, and lists them.
+
+        `retain`, such as "30 days", is by default the table's own retention. A shorter one needs `force`.
+        """
+        if isinstance(retain, datetime.timedelta):
+            retain = f"{retain // datetime.timedelta(milliseconds=1)} milliseconds"
+        return Result(self._signing(message).vacuum(None if retain is None else str(retain), dry_run, force))
+
+    def verify(self, at: Ref = "latest", *, all: bool = False, deep: bool = False) -> Result:
+        """A row for each problem of one version, or of `all`. `deep` also reads each file's footer."""
+        return Result(self._table.verify(ref(at), all, deep))

@@ -42,6 +42,8 @@ class Catalog {
 
   /// The first part of a name that leaves it out, or that starts with `spark_catalog`.
   virtual std::string default_catalog() const = 0;
+  /// For messages: "the warehouse /data".
+  virtual std::string Description() const = 0;
   virtual std::vector<std::string> Catalogs() = 0;
   /// These two throw kNotFound if what they list is absent.
   virtual std::vector<std::string> Databases(const std::string& catalog) = 0;

@@ -20,6 +20,12 @@ std::string PathText(const ColumnPath& path) {
   return Join(parts, ".");
 }
 
+std::vector<std::string> PathTexts(const std::vector<ColumnPath>& paths) {
+  std::vector<std::string> texts(paths.size());
+  std::ranges::transform(paths, texts.begin(), PathText);
+  return texts;
+}
+
 std::vector<const Field*> FieldsAlong(const Type& schema, const ColumnPath& path) {
   std::vector<const Field*> fields;
   for (const std::string& name : path) {

@@ -14,6 +14,7 @@ using ColumnPath = std::vector<std::string>;
 std::string SparkName(const std::string& name);
 /// "a.`b c`"
 std::string PathText(const ColumnPath& path);
+std::vector<std::string> PathTexts(const std::vector<ColumnPath>& paths);
 
 /// The fields along a path written in any letter case. Throws an error that lists what there is instead.
 std::vector<const Field*> FieldsAlong(const Type& schema, const ColumnPath& path);

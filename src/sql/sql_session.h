@@ -42,6 +42,14 @@ struct Destination {
   std::optional<std::pair<TableName, CatalogEntry>> new_name;
 };
 
+/// The version that either the table's `@` suffix or `given` names, or else the latest. Both is an error.
+Ref OneRef(const TableHandle& table, const std::optional<Ref>& given);
+/// Throws if the table was named with an `@` suffix, where only the table itself makes sense.
+void RequireUnpinned(const TableHandle& table);
+/// Throws unless all that the folder holds could be left over from a failed attempt to create the table.
+/// Other files would be deleted by its first VACUUM.
+void RequireVacant(const DeltaLog& log);
+
 /// The state behind a `Session`. For one thread at a time. The shell completes names with SHOW DATABASES and
 /// SHOW TABLES.
 class SqlSession {
@@ -52,6 +60,8 @@ class SqlSession {
   const ContextPtr& context() const { return context_; }
   const StorePtr& store() const { return store_; }
   const EnginePtr& engine() const { return engine_; }
+  /// Changes the message, the callbacks and the like for later calls. The store and catalog keep the first.
+  void SetContext(ContextPtr context);
 
   /// Runs a script and gives the last result, or passes each to `consume` if there is one.
   Stream Run(std::string_view script, const Bindings& bindings = {},
@@ -66,6 +76,9 @@ class SqlSession {
 
   NameParts ParseArgument(const std::string& table) const;
   TableHandle Open(const NameParts& name, const DatabaseName& current) const;
+  /// Throws kNotFound unless the catalog has the name.
+  CatalogEntry Require(const TableName& name) const;
+  TableHandle AtEntry(const TableName& name, const CatalogEntry& entry) const;
   /// Nothing for a path.
   std::optional<TableName> Qualify(const NameParts& name, const DatabaseName& current) const;
   DatabaseName QualifyDatabase(const NameParts& name) const;
@@ -82,10 +95,9 @@ class SqlSession {
   void Configure(SqlSettings settings);
 
  private:
-  TableHandle AtPath(std::string path) const;
-  TableHandle AtEntry(const TableName& name, const CatalogEntry& entry) const;
+  TableHandle AtPath(const std::string& path) const;
 
-  ContextPtr first_context_;
+  ContextPtr base_context_;
   ContextPtr context_;
   StorePtr store_;
   EnginePtr engine_;

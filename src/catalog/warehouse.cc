@@ -1,0 +1,212 @@
+#include "catalog/warehouse.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+
+#include "base/text.h"
+#include "catalog/warehouse_record.h"
+#include "log/delta_log.h"
+
+namespace upriver {
+namespace {
+
+const std::string kCatalog = "main";
+const std::string kDefaultDatabase = "default";
+const std::string kRecords = "_catalog";
+
+/// Names become folders, so they are held to what Spark's own catalog allows, and letters of any script.
+bool IsValidName(const std::string& name) {
+  const auto is_allowed = [](unsigned char c) {
+    return std::islower(c) != 0 || std::isdigit(c) != 0 || c == '_' || c >= 0x80;
+  };
+  return !name.empty() && name != kRecords && name != "_delta_log" && std::ranges::all_of(name, is_allowed);
+}
+
+void RequireValidName(const std::string& name) {
+  if (IsValidName(name)) return;
+  throw Error(ErrorCode::kInvalidArgument, Format("'{}' cannot name a table or a database", name),
+              "use letters, digits and underscores; a path is written delta.`/data/orders`");
+}
+
+void RequireOurs(const std::string& catalog) {
+  if (catalog == kCatalog) return;
+  throw Error(ErrorCode::kNotFound, Format("there is no catalog {}", catalog),
+              "the warehouse is called main or spark_catalog; --catalog connects to a metastore");
+}
+
+std::string RootOf(const Options& options) {
+  if (!options.warehouse.empty()) return NormalizeLocation(options.warehouse);
+  const char* folder = std::getenv("UPRIVER_WAREHOUSE");
+  return NormalizeLocation(folder != nullptr && *folder != '\0' ? folder : "spark-warehouse");
+}
+
+class Warehouse : public Catalog {
+ public:
+  Warehouse(ContextPtr context, StorePtr store)
+      : context_(std::move(context)), store_(std::move(store)), root_(RootOf(context_->options())) {}
+
+  std::string default_catalog() const override { return kCatalog; }
+  std::string Description() const override { return "the warehouse " + root_; }
+  std::vector<std::string> Catalogs() override { return {kCatalog}; }
+
+  std::vector<std::string> Databases(const std::string& catalog) override {
+    RequireOurs(catalog);
+    std::set<std::string> names = NamesIn(root_, ".db");
+    names.merge(NamesIn(JoinLocation(root_, kRecords), ".json"));
+    names.insert(kDefaultDatabase);
+    return {names.begin(), names.end()};
+  }
+
+  std::vector<std::string> Tables(const DatabaseName& database) override {
+    RequireDatabase(database);
+    std::set<std::string> names = NamesIn(FolderOf(database), "");
+    names.merge(NamesIn(RecordsOf(database), ".json"));
+    std::erase_if(names, [&](const std::string& name) { return !Find({database, name}); });
+    return {names.begin(), names.end()};
+  }
+
+  std::optional<CatalogEntry> Find(const TableName& name) override {
+    RequireOurs(name.parent.catalog);
+    if (!IsValidName(name.parent.database) || !IsValidName(name.table)) return std::nullopt;
+    if (const auto record = ReadRecord(*store_, RecordOf(name))) {
+      return record->location ? std::optional(CatalogEntry{*record->location}) : std::nullopt;
+    }
+    const std::string folder = FolderOf(name);
+    return HoldsTable(folder) ? std::optional(CatalogEntry{folder, true}) : std::nullopt;
+  }
+
+  CatalogEntry Place(const TableName& name, const std::optional<std::string>& location) override {
+    RequireDatabase(name.parent);
+    RequireValidName(name.table);
+    return {location ? *location : FolderOf(name), !location};
+  }
+
+  void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition& /*table*/) override {
+    if (entry.is_managed) {
+      store_->Delete({RecordOf(name)});
+    } else {
+      Claim(name, entry.location);
+    }
+  }
+
+  void Unregister(const TableName& name) override {
+    if (HoldsTable(FolderOf(name))) {
+      store_->Put(RecordOf(name), RecordJson({}));
+    } else {
+      store_->Delete({RecordOf(name)});
+    }
+  }
+
+  void Rename(const TableName& from, const TableName& to) override {
+    const std::string folder = Place(to, {}).location;
+    const CatalogEntry entry = Find(from).value();
+    if (!entry.is_managed) {
+      Claim(to, entry.location);
+      Unregister(from);
+      return;
+    }
+    if (IsRemote(entry.location) || IsRemote(folder)) {
+      throw Error(ErrorCode::kUnsupported, "cannot rename a managed table in an object store",
+                  "copy it with CREATE TABLE ... DEEP CLONE");
+    }
+    std::error_code error;
+    std::filesystem::create_directories(ParentOf(folder), error);
+    std::filesystem::rename(entry.location, folder, error);
+    if (error) {
+      throw Error(ErrorCode::kStorage,
+                  Format("cannot move {} to {}: {}", entry.location, folder, error.message()));
+    }
+    store_->Delete({RecordOf(to)});
+  }
+
+  void CreateDatabase(const DatabaseName& name, const std::optional<std::string>& location) override {
+    RequireOurs(name.catalog);
+    RequireValidName(name.database);
+    if (!store_->PutIfAbsent(RecordOf(name), RecordJson({location}))) {
+      throw Error(ErrorCode::kAlreadyExists, Format("the database {} already exists", name.database));
+    }
+  }
+
+  void DropDatabase(const DatabaseName& name) override {
+    const std::string folder = JoinLocation(root_, name.database + ".db");
+    if (!store_->List(folder, {.names_only = true}).empty()) {
+      throw Error(ErrorCode::kDenied,
+                  Format("cannot drop the database {}: {} holds other files", name.database, folder),
+                  "move or delete them first");
+    }
+    std::vector<std::string> files;
+    for (const std::string& table : NamesIn(RecordsOf(name), ".json"))
+      files.push_back(RecordOf({name, table}));
+    files.insert(files.end(), {RecordsOf(name), RecordOf(name), folder});
+    store_->Delete(files);
+  }
+
+ private:
+  std::string RecordsOf(const DatabaseName& name) const {
+    return JoinLocation(root_, kRecords + "/" + name.database);
+  }
+  std::string RecordOf(const DatabaseName& name) const { return RecordsOf(name) + ".json"; }
+  std::string RecordOf(const TableName& name) const {
+    return JoinLocation(RecordsOf(name.parent), name.table + ".json");
+  }
+
+  std::string FolderOf(const DatabaseName& name) const {
+    if (name.database == kDefaultDatabase) return root_;
+    const auto record = ReadRecord(*store_, RecordOf(name));
+    return record && record->location ? *record->location : JoinLocation(root_, name.database + ".db");
+  }
+  std::string FolderOf(const TableName& name) const {
+    return JoinLocation(FolderOf(name.parent), name.table);
+  }
+
+  /// The valid names that, with `suffix`, are in a folder.
+  std::set<std::string> NamesIn(const std::string& folder, std::string_view suffix) const {
+    std::set<std::string> names;
+    for (const ObjectInfo& object : store_->List(folder, {.names_only = true})) {
+      if (!object.name.ends_with(suffix) || object.is_folder == (suffix == ".json")) continue;
+      std::string name = object.name.substr(0, object.name.size() - suffix.size());
+      if (IsValidName(name)) names.insert(std::move(name));
+    }
+    return names;
+  }
+
+  bool HoldsTable(const std::string& folder) const {
+    // Nearly every table has one of these two files, which spares listing a long log.
+    const DeltaLog log(context_, store_, folder);
+    return store_->Stat(log.CommitLocation(0)) || store_->Stat(log.Locate("_last_checkpoint")) ||
+           log.Exists();
+  }
+
+  void RequireDatabase(const DatabaseName& name) {
+    const std::vector<std::string> names = Databases(name.catalog);
+    if (std::ranges::count(names, name.database) > 0) return;
+    throw Error(ErrorCode::kNotFound, Format("there is no database {} in {}", name.database, Description()),
+                "CREATE DATABASE makes one; a path needs a slash, as in ./orders.delta");
+  }
+
+  /// Of two that give one name to different places at once, only one succeeds.
+  void Claim(const TableName& name, const std::string& location) {
+    const std::string json = RecordJson({location});
+    if (store_->PutIfAbsent(RecordOf(name), json)) return;
+    const auto record = ReadRecord(*store_, RecordOf(name));
+    if (record && record->location && record->location != location) {
+      throw Error(ErrorCode::kAlreadyExists, Format("the table {} already exists", name.Text()));
+    }
+    store_->Put(RecordOf(name), json);
+  }
+
+  ContextPtr context_;
+  StorePtr store_;
+  std::string root_;
+};
+
+}  // namespace
+
+std::unique_ptr<Catalog> MakeWarehouse(const ContextPtr& context, const StorePtr& store) {
+  return std::make_unique<Warehouse>(context, store);
+}
+
+}  // namespace upriver

@@ -1,0 +1,52 @@
+#include "ops/drop_table.h"
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "log/tags.h"
+#include "ops/guards.h"
+#include "ops/tag.h"
+
+namespace upriver {
+namespace {
+
+void DeleteAllUnder(Store& store, const std::string& folder) {
+  std::vector<std::string> files;
+  for (const ObjectInfo& object : store.List(folder, {.recursive = true, .names_only = true})) {
+    files.push_back(JoinLocation(folder, object.name));
+  }
+  store.Delete(files);
+}
+
+}  // namespace
+
+void RequireReleasable(const DeltaLog& log, bool moves_files, std::string_view action) {
+  log.context().RequireWritable(Format("{} {}", action, log.root()));
+  if (const std::vector<std::string> tags = TagNames(log); !tags.empty()) {
+    throw Error(ErrorCode::kDenied,
+                Format("cannot {} {}: it has the tags {}", action, log.root(), Join(tags)),
+                "drop them first, or the shallow clones that they are kept for");
+  }
+  if (!moves_files) return;
+  try {
+    if (const StatePtr latest = TableState::LoadIfExists(log)) RequireListedUser(*latest, action);
+  } catch (const Error& error) {
+    // A damaged table is one that people most want to drop.
+    if (error.code() != ErrorCode::kCorrupt) throw;
+  }
+}
+
+void DeleteTable(const DeltaLog& log) {
+  PrepareDrop(log, true);
+  std::error_code error;
+  const bool is_local = !IsRemote(log.root());
+  if (!is_local || !std::filesystem::is_symlink(log.root(), error)) {
+    // The log goes first, oldest first, so that no older version ever passes for the latest.
+    DeleteAllUnder(log.store(), JoinLocation(log.root(), "_delta_log"));
+    DeleteAllUnder(log.store(), log.root());
+  }
+  if (is_local) std::filesystem::remove_all(log.root(), error);
+  if (error) throw Error(ErrorCode::kStorage, Format("cannot delete {}: {}", log.root(), error.message()));
+}
+
+}  // namespace upriver

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/stream.h"
+#include "log/table_state.h"
+
+// SHOW and DESCRIBE of one version, with Spark's columns. `name` is the table's, if a catalog found it.
+
+namespace upriver {
+
+/// The table's properties, and its protocol in the form of properties.
+Properties ShownProperties(const TableDefinition& table);
+Stream ShowProperties(const TableDefinition& table, const std::optional<std::string>& key);
+Stream ShowPartitions(const TableState& state);
+/// A statement that makes an empty table like this one, then one for each constraint.
+Stream ShowCreateTable(const TableState& state, const std::optional<std::string>& name);
+
+Stream DescribeColumns(const Type& schema);
+Stream DescribeTable(const TableState& state, const std::optional<std::string>& name, bool is_extended);
+
+}  // namespace upriver

@@ -1,0 +1,134 @@
+#include "sql/relations.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "log/reference.h"
+#include "ops/describe.h"
+#include "ops/input_file.h"
+#include "scan/table_scan.h"
+#include "sql/constant.h"
+#include "sql/table_functions.h"
+
+namespace upriver {
+namespace {
+
+/// Whether this is ``csv.`path` `` or the like, and not a table in a database called csv.
+bool IsFile(const NameParts& name) {
+  static const std::vector<std::string> kFormats = {"arrow", "csv", "json", "jsonl", "parquet", "tsv"};
+  return name.size() == 2 && std::ranges::count(kFormats, Lower(name[0])) > 0 &&
+         name[1].find_first_of("./-") != std::string::npos;
+}
+
+}  // namespace
+
+Relations::Relations(SqlSession& session)
+    : session_(session), queries_(session.engine(), session.context()) {}
+
+TranslateOptions Relations::Options(const Scope& scope) {
+  if (scope.owner) owners_.push_back(*scope.owner);
+  TranslateOptions options = queries_.translate_options();
+  options.resolve = [this, &scope](const TableReference& reference) { return Resolve(reference, scope); };
+  options.parameters = scope.parameters;
+  return options;
+}
+
+Stream Relations::Run(const std::string& query) const {
+  Stream rows = queries_.Run(query);
+  if (owners_.empty()) return rows;
+  return MakeStream(rows->schema(), [owners = owners_, rows] { return Next(rows); });
+}
+
+bool Relations::IsView(const NameParts& name, const Scope& scope) const {
+  return name.size() == 1 &&
+         (scope.tables.contains(Lower(name[0])) || session_.views().contains(Lower(name[0])));
+}
+
+bool Relations::IsTable(const NameParts& name, const Scope& scope) const {
+  return !IsView(name, scope) && !IsFile(name);
+}
+
+TableHandle Relations::Open(const NameParts& name, const Scope& scope) const {
+  if (!IsTable(name, scope)) {
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        Format("{} is a {}, not a Delta table", name.back(), IsFile(name) ? "file" : "temporary view"),
+        "it has no versions and can only be queried; CREATE TABLE ... AS SELECT makes a table of it");
+  }
+  return session_.Open(name, scope.database);
+}
+
+Ref Relations::RefOf(const TableHandle& table, const TableReference& reference) const {
+  std::optional<Ref> given;
+  if (reference.version) given = *reference.version;
+  if (reference.timestamp) given = Constant(queries_, *reference.timestamp).AsTime(*session_.context());
+  return OneRef(table, given);
+}
+
+StatePtr Relations::StateAt(const TableHandle& table, const Ref& ref) {
+  Versions& versions = versions_[CanonicalLocation(table.log.root())];
+  const ParsedRef parsed = ParseRef(ref, *session_.context());
+  const auto* relative = std::get_if<BeforeLatest>(&parsed);
+  if (relative != nullptr && !versions.latest) versions.latest = TableState::Load(table.log);
+  if (relative != nullptr && relative->steps == 0) return versions.latest;
+  const bool counts_back = relative != nullptr && relative->steps <= versions.latest->version();
+  StatePtr& state = versions.past[ref.value];
+  if (!state)
+    state = ResolveState(table.log, counts_back ? Ref(versions.latest->version() - relative->steps) : ref);
+  return state;
+}
+
+void Relations::Hold(const StatePtr& state) {
+  versions_[CanonicalLocation(state->log().root())].latest = state;
+}
+
+bool Relations::ReadsLatest(const TableHandle& table) const {
+  const auto found = versions_.find(CanonicalLocation(table.log.root()));
+  return found != versions_.end() && found->second.latest_is_read;
+}
+
+std::string Relations::Resolve(const TableReference& reference, const Scope& scope) {
+  if (reference.kind == TableReference::Kind::kTable) return ResolveTable(reference, scope);
+  if (reference.kind == TableReference::Kind::kFunction) {
+    return queries_.Store(CallTableFunction(session_, queries_, reference, scope));
+  }
+  const TableHandle table = Open(reference.name, scope);
+  if (reference.kind == TableReference::Kind::kDetail) {
+    return queries_.Store(Detail(*StateAt(table, RefOf(table, reference)), table.name));
+  }
+  RequireUnpinned(table);
+  return queries_.Store(History(table.log, reference.limit));
+}
+
+std::string Relations::ResolveTable(const TableReference& reference, const Scope& scope) {
+  const NameParts& name = reference.name;
+  const bool travels = reference.version || reference.timestamp;
+  if (!travels && IsView(name, scope)) {
+    const std::string key = Lower(name[0]);
+    return scope.tables.contains(key) ? scope.tables.at(key) : ResolveView(key, session_.views().at(key));
+  }
+  if (!travels && IsFile(name)) {
+    return queries_.Store(ReadInputFiles(session_.context(), {name[1]}, {.format = Lower(name[0])}));
+  }
+  const TableHandle table = Open(name, scope);
+  const StatePtr state = StateAt(table, RefOf(table, reference));
+  Versions& versions = versions_[CanonicalLocation(table.log.root())];
+  versions.latest_is_read |= state == versions.latest;
+  return queries_.Bind(TableSource(state));
+}
+
+std::string Relations::ResolveView(const std::string& name, const TempView& view) {
+  if (std::ranges::count(open_views_, name) > 0) {
+    throw Error(ErrorCode::kSql, Format("the view {} refers to itself", name),
+                "give the new view another name");
+  }
+  open_views_.push_back(name);
+  const std::string query = TranslateQuery(view.query, Options(view.scope));
+  open_views_.pop_back();
+  if (view.columns.empty()) return Format("({})", query);
+  std::vector<std::string> columns(view.columns.size());
+  std::ranges::transform(view.columns, columns.begin(), QuoteIdentifier);
+  return Format("(SELECT * FROM ({}) AS v({}))", query, Join(columns));
+}
+
+}  // namespace upriver

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sql/sql_session.h"
+
+namespace upriver {
+
+/// What one statement reads. It keeps one latest version of each table and one current time, however often
+/// the statement, or a view inside it, names them.
+class Relations {
+ public:
+  explicit Relations(SqlSession& session);
+  Relations(const Relations&) = delete;
+
+  const Queries& queries() const { return queries_; }
+  /// For text written in `scope`. Both must outlive the result.
+  TranslateOptions Options(const Scope& scope);
+  /// Runs a translated query. The result keeps alive all that it reads.
+  Stream Run(const std::string& query) const;
+
+  /// The DuckDB text of a table, view, file or table function.
+  std::string Resolve(const TableReference& reference, const Scope& scope);
+  std::string ResolveView(const std::string& name, const TempView& view);
+  /// Whether the name is that of a temporary view or a bound table.
+  bool IsView(const NameParts& name, const Scope& scope) const;
+  /// Whether it is neither that nor a file's.
+  bool IsTable(const NameParts& name, const Scope& scope) const;
+
+  /// Refuses a view or a file.
+  TableHandle Open(const NameParts& name, const Scope& scope) const;
+  /// What AS OF or an `@` suffix names, or else the latest version.
+  Ref RefOf(const TableHandle& table, const TableReference& reference) const;
+  StatePtr StateAt(const TableHandle& table, const Ref& ref);
+  /// Makes `state` the latest version for the rest of the statement.
+  void Hold(const StatePtr& state);
+  /// Whether a query so far reads the table's latest version.
+  bool ReadsLatest(const TableHandle& table) const;
+
+ private:
+  struct Versions {
+    StatePtr latest;
+    bool latest_is_read = false;
+    std::map<decltype(Ref::value), StatePtr> past;
+  };
+
+  std::string ResolveTable(const TableReference& reference, const Scope& scope);
+
+  SqlSession& session_;
+  Queries queries_;
+  std::map<std::string, Versions> versions_;  ///< By canonical location.
+  std::vector<std::string> open_views_;
+  std::vector<Queries> owners_;
+};
+
+}  // namespace upriver

@@ -1,0 +1,111 @@
+// Statements that change only the session: temporary views, SET and RESET.
+
+#include <arrow/type.h>
+
+#include <algorithm>
+
+#include "base/result_builder.h"
+#include "base/text.h"
+#include "sql/statement.h"
+#include "sql/syntax.h"
+
+namespace upriver {
+namespace {
+
+Stream CreateView(Statement& statement, bool replaces) {
+  Cursor& cursor = statement.cursor;
+  const std::string name = Lower(cursor.TakeName());
+  TempView view{.scope = statement.scope};
+  if (cursor.At("(")) view.columns = cursor.TakeNameList();
+  if (cursor.Accept("COMMENT")) cursor.TakeString();
+  if (cursor.At("USING"))
+    Unsupported(cursor, "a view USING a format", "write AS SELECT * FROM csv.`orders.csv`");
+  cursor.Expect("AS");
+  view.query = TakeQueryText(cursor);
+  cursor.ExpectEnd();
+  if (!replaces && statement.session.views().contains(name)) {
+    throw Error(ErrorCode::kAlreadyExists, Format("the view {} already exists", name),
+                "use CREATE OR REPLACE TEMP VIEW");
+  }
+  const Type columns =
+      statement.queries().Describe("SELECT * FROM " + statement.relations.ResolveView(name, view));
+  if (!view.columns.empty() && view.columns.size() != columns.fields.size()) {
+    throw Error(ErrorCode::kSql, Format("the view names {} but its query has {}",
+                                        Plural(std::ssize(view.columns), "column"), columns.fields.size()));
+  }
+  statement.session.views().insert_or_assign(name, std::move(view));
+  return NoResult();
+}
+
+Stream SettingRows(const Properties& settings) {
+  ResultBuilder rows({arrow::field("key", arrow::utf8()), arrow::field("value", arrow::utf8())});
+  for (const auto& [key, value] : settings) rows.Add({key, value});
+  return rows.Finish();
+}
+
+std::string TakeKey(Cursor& cursor) {
+  const std::size_t start = cursor.position();
+  while (!cursor.AtEnd() && !cursor.At("=")) cursor.Take();
+  const std::string_view key = cursor.TextSince(start);
+  if (key.find_first_of(" \t\n") != std::string_view::npos) {
+    cursor.Seek(start);
+    cursor.Expected("key = value");
+  }
+  return std::string(key.size() > 2 && key.starts_with('`') ? key.substr(1, key.size() - 2) : key);
+}
+
+/// The rest of the statement as it stands, or without its quotes if it is one string.
+std::string TakeSettingValue(Statement& statement, const Token& equals) {
+  const Token& token = statement.cursor.Take();
+  const bool is_quoted = token.kind == Token::Kind::kString || token.kind == Token::Kind::kQuotedName;
+  return is_quoted && statement.cursor.AtEnd() ? token.text
+                                               : std::string(Trim(statement.text.substr(equals.end)));
+}
+
+}  // namespace
+
+Stream RunCreateView(Statement& statement) { return CreateView(statement, false); }
+Stream RunCreateOrReplaceView(Statement& statement) { return CreateView(statement, true); }
+
+Stream RunDropView(Statement& statement) {
+  const bool if_exists = statement.cursor.Accept("IF EXISTS");
+  const std::string name = Lower(statement.cursor.TakeName());
+  statement.cursor.ExpectEnd();
+  if (statement.session.views().erase(name) == 0 && !if_exists) {
+    throw Error(ErrorCode::kNotFound, Format("there is no view {}", name), "SHOW VIEWS lists them");
+  }
+  return NoResult();
+}
+
+Stream RunSet(Statement& statement) {
+  Cursor& cursor = statement.cursor;
+  SqlSettings settings = statement.session.settings();
+  if (cursor.AtEnd()) return SettingRows(settings.all());
+  if (cursor.Accept("TIME ZONE")) {
+    settings.Set(kTimeZoneSetting, cursor.Accept("LOCAL") ? Zone::Host().name() : cursor.TakeString());
+    cursor.ExpectEnd();
+    statement.session.Configure(settings);
+    return NoResult();
+  }
+  const std::string key = TakeKey(cursor);
+  if (key.empty()) cursor.Expected("the name of a setting");
+  if (cursor.AtEnd() && key == kTimeZoneSetting)
+    return SettingRows({{key, statement.context().zone().name()}});
+  if (cursor.AtEnd()) return SettingRows({{key, settings.Get(key).value_or("<undefined>")}});
+  const std::string value = TakeSettingValue(statement, cursor.Take());
+  if (!settings.Set(key, value))
+    statement.context().Note(Format("the setting {} has no effect in upriver", key));
+  statement.session.Configure(settings);
+  return SettingRows({{key, value}});
+}
+
+Stream RunReset(Statement& statement) {
+  const std::string key = TakeKey(statement.cursor);
+  statement.cursor.ExpectEnd();
+  SqlSettings settings = key.empty() ? SqlSettings() : statement.session.settings();
+  settings.Reset(key);
+  statement.session.Configure(settings);
+  return NoResult();
+}
+
+}  // namespace upriver

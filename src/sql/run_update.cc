@@ -1,0 +1,44 @@
+// UPDATE, DELETE and TRUNCATE.
+
+#include "sql/dml_syntax.h"
+#include "sql/syntax.h"
+
+namespace upriver {
+namespace {
+
+std::optional<Expression> TakeWhere(Statement& statement, const NamedTarget& named) {
+  if (!statement.cursor.Accept("WHERE")) return std::nullopt;
+  return TakeCondition(statement, {named.input});
+}
+
+}  // namespace
+
+Stream RunUpdate(Statement& statement) {
+  NamedTarget named = TakeTarget(statement, true);
+  statement.cursor.Expect("SET");
+  const std::vector<Assignment> assignments = TakeAssignments(statement, {named.input});
+  if (statement.cursor.At("FROM")) Unsupported(statement.cursor, "UPDATE ... FROM", "use MERGE INTO");
+  const std::optional<Expression> where = TakeWhere(statement, named);
+  return Update(Finish(statement, named), assignments, where);
+}
+
+Stream RunDelete(Statement& statement) {
+  Cursor& cursor = statement.cursor;
+  cursor.Expect("FROM");
+  NamedTarget named = TakeTarget(statement, true);
+  // In Spark, the slip `DELETE FROM t is_stale` takes the word for an alias and deletes every row.
+  if (cursor.AtEnd() && named.input.name.size() == 1) cursor.Expected("WHERE after the table's alias");
+  const std::optional<Expression> where = TakeWhere(statement, named);
+  return Delete(Finish(statement, named), where);
+}
+
+Stream RunTruncate(Statement& statement) {
+  statement.cursor.Expect("TABLE");
+  NamedTarget named = TakeTarget(statement, false);
+  if (statement.cursor.At("PARTITION")) {
+    Unsupported(statement.cursor, "truncating a partition", "use DELETE FROM ... WHERE");
+  }
+  return Truncate(Finish(statement, named));
+}
+
+}  // namespace upriver

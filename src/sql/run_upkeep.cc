@@ -1,0 +1,138 @@
+// RESTORE, REVERT, OPTIMIZE, VACUUM, tags and REFRESH.
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "log/tags.h"
+#include "ops/optimize.h"
+#include "ops/restore.h"
+#include "ops/revert.h"
+#include "ops/tag.h"
+#include "ops/vacuum.h"
+#include "sql/statement.h"
+#include "sql/syntax.h"
+
+namespace upriver {
+namespace {
+
+/// A number, or any reference in quotes.
+Ref TakeVersion(Cursor& cursor) {
+  return cursor.Peek().kind == Token::Kind::kString ? Ref(cursor.TakeString()) : Ref(cursor.TakeInteger());
+}
+
+std::string TakeTagName(Cursor& cursor) {
+  return cursor.Peek().kind == Token::Kind::kString ? cursor.Take().text : cursor.TakeName();
+}
+
+bool HasTag(const TableHandle& table, const std::string& name) {
+  return std::ranges::count(TagNames(table.log), name) > 0;
+}
+
+Duration TakeRetention(Cursor& cursor) {
+  constexpr double kLongestMillis = 1e15;
+  const Token& count = cursor.Peek();
+  if (count.kind != Token::Kind::kNumber) cursor.Expected("a number of hours");
+  cursor.Take();
+  const auto unit = cursor.Peek().is_name() ? ParseDuration("1 " + cursor.Peek().text) : std::nullopt;
+  if (!unit) cursor.Expected("HOURS");
+  cursor.Take();
+  const double millis = std::strtod(count.text.c_str(), nullptr) * static_cast<double>(unit->count());
+  return Duration(static_cast<std::int64_t>(std::min(millis, kLongestMillis)));
+}
+
+}  // namespace
+
+Stream RunRestore(Statement& statement) {
+  Cursor& cursor = statement.cursor;
+  cursor.Accept("TABLE");
+  const TableHandle table = statement.relations.Open(cursor.TakeTableName(), statement.scope);
+  RequireUnpinned(table);
+  cursor.Accept("TO");
+  TableReference to;
+  if (!TakeAsOf(cursor, statement.options, to)) cursor.Expected("VERSION AS OF or TIMESTAMP AS OF");
+  const RestoreOptions options{.dry_run = cursor.Accept("DRY RUN")};
+  cursor.ExpectEnd();
+  return Restore(table.log, statement.relations.RefOf(table, to), options);
+}
+
+Stream RunRevert(Statement& statement) {
+  Cursor& cursor = statement.cursor;
+  cursor.Accept("TABLE");
+  const TableHandle table = statement.TakeTable();
+  cursor.Expect("VERSION");
+  const Ref commit = TakeVersion(cursor);
+  RevertOptions options;
+  if (cursor.Accept("KEY")) options.key = cursor.TakeNameList();
+  if (cursor.Accept("ON CONFLICT SKIP")) {
+    options.on_conflict = OnConflict::kSkip;
+  } else if (cursor.Accept("ON CONFLICT FORCE")) {
+    options.on_conflict = OnConflict::kForce;
+  } else if (cursor.Accept("ON CONFLICT") && !cursor.Accept("FAIL")) {
+    cursor.Expected("FAIL, SKIP or FORCE");
+  }
+  options.dry_run = cursor.Accept("DRY RUN");
+  cursor.ExpectEnd();
+  return Revert(table, commit, options);
+}
+
+Stream RunOptimize(Statement& statement) {
+  Cursor& cursor = statement.cursor;
+  const TableHandle table = statement.TakeTable();
+  OptimizeOptions options;
+  if (cursor.At("FULL")) Unsupported(cursor, "OPTIMIZE FULL", "ZORDER BY rewrites every file");
+  if (cursor.Accept("WHERE")) options.where = TakeExpressionText(cursor);
+  if (cursor.Accept("ZORDER BY")) {
+    for (const ColumnPath& path : TakeColumnPaths(cursor)) options.zorder_by.push_back(Join(path, "."));
+  }
+  cursor.ExpectEnd();
+  return Optimize(table, options);
+}
+
+Stream RunVacuum(Statement& statement) {
+  Cursor& cursor = statement.cursor;
+  const TableHandle table = statement.TakeTable();
+  VacuumOptions options{.force = !statement.session.settings().checks_retention()};
+  while (!cursor.AtEnd()) {
+    if (cursor.At("LITE") || cursor.At("USING")) Unsupported(cursor, "this kind of VACUUM", "leave it out");
+    if (cursor.Accept("RETAIN")) {
+      options.retain = TakeRetention(cursor);
+    } else if (cursor.Accept("DRY RUN")) {
+      options.dry_run = true;
+    } else if (!cursor.Accept("FULL")) {
+      cursor.Expected("RETAIN, DRY RUN or the end of the statement");
+    }
+  }
+  return Vacuum(table.log, options);
+}
+
+Stream RunRefresh(Statement& statement) {
+  // Nothing is cached between statements.
+  statement.cursor.Accept("TABLE");
+  statement.cursor.TakeTableName();
+  statement.cursor.ExpectEnd();
+  return NoResult();
+}
+
+Stream RunCreateTag(Statement& statement, const TableHandle& table) {
+  Cursor& cursor = statement.cursor;
+  const bool if_absent = cursor.Accept("IF NOT EXISTS");
+  const std::string name = TakeTagName(cursor);
+  TableReference as_of;
+  TakeAsOf(cursor, statement.options, as_of);
+  const Ref at =
+      cursor.Accept("AS OF VERSION") ? TakeVersion(cursor) : statement.relations.RefOf(table, as_of);
+  Options options = statement.context().options();
+  if (cursor.Accept("COMMENT")) options.message = cursor.TakeString();
+  cursor.ExpectEnd();
+  if (if_absent && HasTag(table, name)) return NoResult();
+  return AddTag({statement.context().With(options), table.log.shared_store(), table.log.root()}, name, at);
+}
+
+Stream RunDropTag(Statement& statement, const TableHandle& table) {
+  const bool if_exists = statement.cursor.Accept("IF EXISTS");
+  const std::string name = TakeTagName(statement.cursor);
+  statement.cursor.ExpectEnd();
+  return if_exists && !HasTag(table, name) ? NoResult() : DropTag(table.log, name);
+}
+
+}  // namespace upriver

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "dialect/cursor.h"
+#include "sql/relations.h"
+
+namespace upriver {
+
+/// One statement as it is parsed and run. A runner reads it to its end before it changes anything.
+struct Statement {
+  Statement(SqlSession& its_session, const Scope& its_scope, std::string_view its_text);
+
+  const Context& context() const { return *session.context(); }
+  const Queries& queries() const { return relations.queries(); }
+  /// A query in DuckDB's SQL, with `ctes` before it.
+  std::string Translate(std::string_view query) const;
+  /// The table whose name comes next, with no version.
+  TableHandle TakeTable();
+
+  SqlSession& session;
+  const Scope& scope;
+  std::string_view text;
+  Cursor cursor;
+  Relations relations;
+  TranslateOptions options;
+  std::string_view ctes;  ///< The WITH clause before an INSERT or a MERGE.
+};
+
+Stream RunStatement(SqlSession& session, const Scope& scope, std::string_view text);
+
+// The runners. Each starts after the words that chose it; see the list in statement.cc.
+
+Stream RunInsert(Statement& statement);
+Stream RunUpdate(Statement& statement);
+Stream RunDelete(Statement& statement);
+Stream RunTruncate(Statement& statement);
+Stream RunMerge(Statement& statement);
+
+Stream RunCreateTable(Statement& statement);
+Stream RunCreateOrReplaceTable(Statement& statement);
+Stream RunReplaceTable(Statement& statement);
+Stream RunAlterTable(Statement& statement);
+Stream RunCommentOnTable(Statement& statement);
+Stream RunCommentOnColumn(Statement& statement);
+
+Stream RunDropTable(Statement& statement);
+Stream RunRenameTable(Statement& statement, const NameParts& from);
+Stream RunCreateDatabase(Statement& statement);
+Stream RunDropDatabase(Statement& statement);
+Stream RunUse(Statement& statement);
+
+Stream RunCreateView(Statement& statement);
+Stream RunCreateOrReplaceView(Statement& statement);
+Stream RunDropView(Statement& statement);
+Stream RunSet(Statement& statement);
+Stream RunReset(Statement& statement);
+
+Stream RunDescribe(Statement& statement);
+Stream RunShow(Statement& statement);
+
+Stream RunRestore(Statement& statement);
+Stream RunRevert(Statement& statement);
+Stream RunOptimize(Statement& statement);
+Stream RunVacuum(Statement& statement);
+Stream RunRefresh(Statement& statement);
+Stream RunCreateTag(Statement& statement, const TableHandle& table);
+Stream RunDropTag(Statement& statement, const TableHandle& table);
+
+}  // namespace upriver

@@ -1,0 +1,71 @@
+#include "sql/table_functions.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "ops/changes.h"
+#include "ops/diff.h"
+#include "sql/constant.h"
+
+namespace upriver {
+namespace {
+
+using Arguments = std::map<std::string, Constant>;
+
+/// The arguments by the names of their parameters, of which the first two are required.
+Arguments Evaluate(const Queries& queries, const TableReference& call,
+                   const std::vector<std::string>& parameters) {
+  const auto misuse = [&] {
+    return Error(ErrorCode::kSql, Format("wrong arguments for {}", call.name.back()),
+                 Format("it takes ({}), of which the first two are required", Join(parameters)));
+  };
+  if (call.arguments.size() > parameters.size()) throw misuse();
+  Arguments arguments;
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    const std::string name = call.arguments[i].name.empty() ? parameters[i] : Lower(call.arguments[i].name);
+    if (std::ranges::count(parameters, name) == 0 || arguments.contains(name)) throw misuse();
+    arguments.try_emplace(name, queries, call.arguments[i].value);
+  }
+  if (!arguments.contains(parameters[0]) || !arguments.contains(parameters[1])) throw misuse();
+  return arguments;
+}
+
+Stream ChangesOf(const TableHandle& table, const Arguments& arguments) {
+  // As in Spark, a string here is always a time.
+  const auto ref = [&](const Constant& end) {
+    return end.is_integer() ? end.AsRef(table.log.context()) : Ref(end.AsTime(table.log.context()));
+  };
+  ChangesOptions options{.from = ref(arguments.at("start"))};
+  if (arguments.contains("end")) options.to = ref(arguments.at("end"));
+  return Changes(table, options, MissingFeed::kRefuse);
+}
+
+Stream DiffOf(const TableHandle& table, const Arguments& arguments) {
+  DiffOptions options{.from = arguments.at("start").AsRef(table.log.context())};
+  if (arguments.contains("end")) options.to = arguments.at("end").AsRef(table.log.context());
+  if (arguments.contains("key")) options.key = arguments.at("key").AsNames();
+  return Diff(table, options);
+}
+
+}  // namespace
+
+Stream CallTableFunction(const SqlSession& session, const Queries& queries, const TableReference& call,
+                         const Scope& scope) {
+  const std::string function = Lower(Join(call.name, "."));
+  const bool is_diff = function == "table_diff";
+  const bool by_path = function == "table_changes_by_path";
+  if (!is_diff && !by_path && function != "table_changes") {
+    throw Error(ErrorCode::kUnsupported, Format("there is no table function {}", function),
+                "there are table_changes, table_changes_by_path and table_diff; a file is csv.`orders.csv`");
+  }
+  std::vector<std::string> parameters = {"table", "start", "end"};
+  if (is_diff) parameters.emplace_back("key");
+  const Arguments arguments = Evaluate(queries, call, parameters);
+  const std::string named = arguments.at("table").AsText();
+  const TableHandle table =
+      session.Open(by_path ? NameParts{"delta", named} : session.ParseArgument(named), scope.database);
+  RequireUnpinned(table);
+  return is_diff ? DiffOf(table, arguments) : ChangesOf(table, arguments);
+}
+
+}  // namespace upriver

@@ -36,7 +36,8 @@ std::vector<Record> ParseScript(const std::string& text) {
     while (!lines[at].empty() && !lines[++at].empty()) record.expected.push_back(lines[at]);
     if (has_divider == (record.kind == Record::Kind::kOk) ||
         (record.kind == Record::Kind::kError && record.expected.empty())) {
-      throw std::runtime_error(Format("line {}: queries and errors, and only they, say what to expect", record.line));
+      throw std::runtime_error(
+          Format("line {}: queries and errors, and only they, say what to expect", record.line));
     }
     records.push_back(std::exchange(record, {}));
   }

@@ -89,7 +89,8 @@ std::string Fault(Sandbox& sandbox, const Record& record) {
   } catch (const Error& error) {
     const std::string message = Replace(error.what() + ("\n" + error.hint()), sandbox.folder(), "${dir}");
     const auto is_said = [&](const std::string& line) { return message.find(line) != std::string::npos; };
-    if (must_fail && error.code() != ErrorCode::kInternal && std::ranges::all_of(expected, is_said)) return {};
+    if (must_fail && error.code() != ErrorCode::kInternal && std::ranges::all_of(expected, is_said))
+      return {};
     return "failed with: " + message;
   }
   if (must_fail) return "did not fail, and gave:\n" + Join(found, "\n");

@@ -1,0 +1,185 @@
+"""Generates the benchmark's tables, once. Every value comes from a fixed seed."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import deltalake
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+ROWS_PER_FILE = 100_000
+REGIONS = ["north", "south", "east", "west", "centre", "coast", "islands", "abroad"]
+FIRST_COMMIT = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
+SECONDS_PER_COMMIT = 60
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The tables of one scale, where 1 is the standard size."""
+
+    folder: Path
+    scale: int
+
+    def path(self, name: str) -> Path:
+        """Makes the table if it is absent."""
+        path = self.folder / f"x{self.scale}" / name
+        if not path.exists():
+            print(f"generating {path}", flush=True)
+            draft = path.with_suffix(".draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(parents=True)
+            MAKERS[name](self, draft)
+            draft.rename(path)
+        return path
+
+
+def link_copy(table: Path, copy: Path) -> None:
+    """A copy to change. Delta never changes a file but `_last_checkpoint`, so links do for the others."""
+    shutil.copytree(table, copy, copy_function=os.link, dirs_exist_ok=True)
+    if (hint := copy / "_delta_log/_last_checkpoint").exists():
+        text = hint.read_text()
+        hint.unlink()
+        hint.write_text(text)
+
+
+def sales_rows(ids: np.ndarray, seed: int) -> pa.Table:
+    random, count = np.random.default_rng(seed), len(ids)
+    customers = pc.utf8_lpad(pa.array(random.integers(0, 1_000_000, count)).cast(pa.string()), 7, "0")
+    return pa.table(
+        {
+            "id": ids,
+            "store": random.integers(0, 1000, count, dtype=np.int32),
+            "quantity": random.integers(1, 100, count, dtype=np.int32),
+            "price": random.integers(100, 100_000, count) / 100,
+            "day": pa.array(random.integers(19_000, 20_000, count, dtype=np.int32), pa.date32()),
+            "region": pa.array(REGIONS).take(random.integers(0, len(REGIONS), count)),
+            "customer": pc.binary_join_element_wise("customer-", customers, ""),
+        }
+    )
+
+
+def make_sales(tables: Tables, path: Path) -> None:
+    """One append per file, then one more so that the full table is an old version."""
+    files, table = 100 * tables.scale, None
+    for file in range(files + 1):
+        first = file * ROWS_PER_FILE
+        rows = sales_rows(np.arange(first, first + (ROWS_PER_FILE if file < files else 1)), file)
+        deltalake.write_deltalake(table or path, rows, mode="append")
+        table = table or deltalake.DeltaTable(path)
+
+
+def make_updated(tables: Tables, path: Path) -> None:
+    """Sales, then an update of 1,000 rows in one file of every twenty."""
+    link_copy(tables.path("sales"), path)
+    deltalake.DeltaTable(path).update(
+        {"price": "price + 1"}, predicate=f"id < {5 * tables.scale * ROWS_PER_FILE} AND id % 100 = 0"
+    )
+
+
+def make_merge_source(tables: Tables, path: Path) -> None:
+    """Half are new. The others are spread evenly over every file of sales."""
+    count, rows = 50_000 * tables.scale, 100 * tables.scale * ROWS_PER_FILE
+    ids = np.concatenate([np.arange(0, rows, rows // count), rows + 1 + np.arange(count)])
+    pq.write_table(sales_rows(ids, 10**6), path / "rows.parquet")
+
+
+# The other tables are logs, written here because no engine makes so many commits in reasonable time.
+
+PROTOCOL = {"minReaderVersion": 1, "minWriterVersion": 2}
+COLUMNS = {"id": "long", "price": "double", "customer": "string"}
+FIELDS = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in COLUMNS.items()]
+METADATA = {
+    "id": "6f1c2a52-8d0e-4b7a-9c3f-2e5d7a1b4c90",
+    "format": {"provider": "parquet", "options": {}},
+    "schemaString": json.dumps({"type": "struct", "fields": FIELDS}),
+    "partitionColumns": [],
+    "configuration": {},
+    "createdTime": int(FIRST_COMMIT * 1000),
+}
+
+
+def adds(first: int, count: int) -> Iterator[dict[str, object]]:
+    """With names as long and as random as Spark's, and statistics on each column."""
+    names = np.random.default_rng(first).bytes(16 * count).hex()
+    for index in range(count):
+        file, name = first + index, names[32 * index : 32 * index + 32]
+        low = f'{{"id":{file * 1000},"price":{file % 977 / 10},"customer":"customer-0{file % 9973:06}"}}'
+        high = f'{{"id":{file * 1000 + 999},"price":{900 + file % 991 / 10},"customer":"customer-9{name[:6]}"}}'
+        yield {
+            "path": f"part-00000-{name[:8]}-{name[8:12]}-{name[12:16]}-{name[16:20]}-{name[20:]}-c000.parquet",
+            "partitionValues": {},
+            "size": 20_000 + file % 4001,
+            "modificationTime": int(FIRST_COMMIT * 1000) + file,
+            "dataChange": True,
+            "stats": f'{{"numRecords":1000,"minValues":{low},"maxValues":{high},'
+            '"nullCount":{"id":0,"price":0,"customer":0}}',
+        }
+
+
+def commit(table: Path, version: int, actions: list[dict[str, object]]) -> None:
+    seconds = FIRST_COMMIT + version * SECONDS_PER_COMMIT
+    info = {
+        "timestamp": int(seconds * 1000),
+        "operation": "WRITE",
+        "operationParameters": {"mode": "Append", "partitionBy": "[]"},
+        "isolationLevel": "Serializable",
+        "isBlindAppend": True,
+        "operationMetrics": {"numFiles": str(len(actions)), "numOutputRows": str(1000 * len(actions))},
+        "engineInfo": "benchmark",
+    }
+    start = [{"protocol": PROTOCOL}, {"metaData": METADATA}] if version == 0 else []
+    file = table / f"_delta_log/{version:020}.json"
+    file.parent.mkdir(exist_ok=True)
+    lines = [json.dumps(action, separators=(",", ":")) for action in [{"commitInfo": info}, *start, *actions]]
+    file.write_text("\n".join(lines) + "\n")
+    os.utime(file, (seconds, seconds))
+
+
+def make_commits(tables: Tables, path: Path) -> None:
+    for version in range(10_000 * tables.scale):
+        commit(path, version, [{"add": add} for add in adds(version * 10, 10)])
+
+
+def make_checkpoint(tables: Tables, path: Path) -> None:
+    """A checkpoint at version 10, laid out as deltalake lays one out, and 31 commits after it."""
+    commit(path, 0, [])
+    deltalake.DeltaTable(path).create_checkpoint()
+    seed = path / f"_delta_log/{0:020}.checkpoint.parquet"
+    start = pq.read_table(seed)
+    shutil.rmtree(path / "_delta_log")
+    files, group = 1_000_000 * tables.scale, 250_000
+    commit(path, 10, [])
+    with pq.ParquetWriter(path / f"_delta_log/{10:020}.checkpoint.parquet", start.schema) as writer:
+        writer.write_table(start)
+        for first in range(0, files, group):
+            writer.write_table(pa.Table.from_pylist([{"add": add} for add in adds(first, group)], start.schema))
+    (path / "_delta_log/_last_checkpoint").write_text(json.dumps({"version": 10, "size": files + 2}))
+    for index in range(31):
+        commit(path, 11 + index, [{"add": add} for add in adds(files + index * 10, 10)])
+
+
+def make_many_files(tables: Tables, path: Path) -> None:
+    """100 appends. The data files are empty, as a restore does not open them."""
+    count = 1000 * tables.scale
+    for version in range(100):
+        files = list(adds(version * count, count))
+        commit(path, version, [{"add": add} for add in files])
+        for add in files:
+            (path / str(add["path"])).touch()
+
+
+MAKERS: dict[str, Callable[[Tables, Path], None]] = {
+    "sales": make_sales,
+    "updated": make_updated,
+    "merge_source": make_merge_source,
+    "commits": make_commits,
+    "checkpoint": make_checkpoint,
+    "many_files": make_many_files,
+}

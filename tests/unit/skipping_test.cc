@@ -66,7 +66,7 @@ class RowByRow : public Source {
 
  private:
   Bounds BoundsOf(std::int64_t row, const std::vector<std::string>& column) const {
-    const Type& type = FieldsAlong(schema_, column).back()->type;
+    const Type& type = FindStructPath(schema_, column).back()->type;
     if (type.is_nested() || type.kind == Type::kBinary) return {};
     ArrayPtr array = rows_->GetColumnByName(column[0]);
     if (column.size() > 1) array = static_cast<const arrow::StructArray&>(*array).field(0);

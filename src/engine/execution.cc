@@ -15,6 +15,8 @@ namespace {
 
 using duck::Api;
 
+constexpr std::string_view kInterrupted = "INTERRUPT Error";
+
 /// DuckDB polls nothing of ours during a long sort or join, so another thread must interrupt it.
 void InterruptWhenCancelled(const std::stop_token& stop, const Context& context,
                             duck::Connection* connection) {
@@ -30,7 +32,7 @@ void InterruptWhenCancelled(const std::stop_token& stop, const Context& context,
 }  // namespace
 
 Execution::Execution(std::shared_ptr<Engine> engine, const ContextPtr& context, const std::string& query)
-    : engine_(std::move(engine)), run_(std::make_shared<ScanRun>(context)) {
+    : engine_(std::move(engine)), query_(query), run_(std::make_shared<ScanRun>(context)) {
   context->ThrowIfCancelled();
   if (query.find('\0') != std::string::npos) {
     throw Error(ErrorCode::kSql, "a name in the query holds a NUL character");
@@ -54,12 +56,23 @@ Execution::~Execution() {
 void Execution::Fail(const char* message) const {
   run_->RethrowIfFailed();
   const std::string_view text = message != nullptr ? message : "the query failed";
-  if (text.starts_with("INTERRUPT Error")) throw Error(ErrorCode::kCancelled, "cancelled");
+  if (text.starts_with(kInterrupted)) throw Error(ErrorCode::kCancelled, "cancelled");
   if (text.starts_with("Out of Memory Error")) {
     throw Error(ErrorCode::kSql, Format("the query ran out of memory: {}", Split(text, '\n')[0].substr(21)),
                 "raise --memory-limit, lower --threads, or make room in the folder that TMPDIR names");
   }
   throw Error(ErrorCode::kSql, UserMessage(text));
+}
+
+void Execution::FailInStream(const char* message) const {
+  run_->RethrowIfFailed();
+  if (!std::string_view(message).starts_with(kInterrupted)) Fail(message);
+  run_->context()->ThrowIfCancelled();
+  // Once rows are flowing, DuckDB 1.5.1 reports a failure on one of its threads as an interruption, and drops
+  // the cause. A run that returns no rows keeps it.
+  Execution(engine_, run_->context(), "EXPLAIN ANALYZE " + query_).Start(query_);
+  throw Error(ErrorCode::kSql, "the query failed part of the way through, but not when run again to find why",
+              "it may have run short of memory or disk space; try again");
 }
 
 void Execution::FailOn(duck::ErrorData* error) const {
@@ -118,7 +131,7 @@ Batch Execution::Fetch() {
   run_->context()->ThrowIfCancelled();
   const duck::Owned<duck::Chunk> chunk(Api().fetch_chunk(*result_));
   if (!chunk) {
-    if (const char* message = Api().result_error(result_.get())) Fail(message);
+    if (const char* message = Api().result_error(result_.get())) FailInStream(message);
     return nullptr;
   }
   ArrowArray exported{};

@@ -29,9 +29,11 @@ class Execution {
   /// Starts without looking at the plan.
   void Execute();
   [[noreturn]] void Fail(const char* message) const;
+  [[noreturn]] void FailInStream(const char* message) const;
   void FailOn(duck::ErrorData* error) const;
 
   std::shared_ptr<Engine> engine_;
+  std::string query_;
   std::shared_ptr<ScanRun> run_;
   duck::Owned<duck::Connection> connection_;
   duck::Owned<duck::ArrowOptions> arrow_options_;

@@ -197,7 +197,7 @@ TEST_F(SkippingTest, NeverChangesAnAnswer) {
   int narrowed = 0;
   for (int round = 0; round < kQueries; ++round) {
     skipping_->read = kRows;
-    narrowed += RowsReadBy(Expand(Pick(shapes), 2)) < kRows;
+    narrowed += RowsReadBy(Expand(Pick(shapes), round % 3)) < kRows;
     ASSERT_FALSE(HasFailure()) << "--gtest_random_seed=" << seed_ - 1;
   }
   EXPECT_GT(narrowed, kQueries / 8);

@@ -5,7 +5,6 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 import deltalake
@@ -13,11 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from workloads import FIRST_COMMIT_SECONDS, ROWS_PER_FILE, SECONDS_PER_COMMIT
 
-ROWS_PER_FILE = 100_000
 REGIONS = ["north", "south", "east", "west", "centre", "coast", "islands", "abroad"]
-FIRST_COMMIT = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
-SECONDS_PER_COMMIT = 60
 
 
 @dataclass(frozen=True)
@@ -28,25 +25,34 @@ class Tables:
     scale: int
 
     def path(self, name: str) -> Path:
-        """Makes the table if it is absent."""
+        """Makes the table if it is absent, and undoes whatever an interrupted run did to it."""
         path = self.folder / f"x{self.scale}" / name
         if not path.exists():
             print(f"generating {path}", flush=True)
             draft = path.with_suffix(".draft")
+            path.with_suffix(".json").unlink(missing_ok=True)
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(parents=True)
             MAKERS[name](self, draft)
             draft.rename(path)
+        undo_changes(path)
         return path
 
 
-def link_copy(table: Path, copy: Path) -> None:
-    """A copy to change. Delta never changes a file but `_last_checkpoint`, so links do for the others."""
-    shutil.copytree(table, copy, copy_function=os.link, dirs_exist_ok=True)
-    if (hint := copy / "_delta_log/_last_checkpoint").exists():
-        text = hint.read_text()
-        hint.unlink()
-        hint.write_text(text)
+def undo_changes(table: Path) -> None:
+    """The first call notes what the table holds. A change only adds files and rewrites `_last_checkpoint`."""
+    hint, manifest = table / "_delta_log/_last_checkpoint", table.with_suffix(".json")
+    names = set(os.listdir(table))
+    if "_delta_log" in names:
+        names |= {f"_delta_log/{name}" for name in os.listdir(table / "_delta_log")}
+    if not manifest.exists():
+        manifest.write_text(json.dumps([sorted(names), hint.read_text() if hint.exists() else None]))
+    original, hint_text = json.loads(manifest.read_text())
+    for path in (table / name for name in names.difference(original)):
+        (shutil.rmtree if path.is_dir() else os.unlink)(path)
+    if hint_text:
+        hint.unlink(missing_ok=True)  # It may be a link to another table's.
+        hint.write_text(hint_text)
 
 
 def sales_rows(ids: np.ndarray, seed: int) -> pa.Table:
@@ -77,7 +83,7 @@ def make_sales(tables: Tables, path: Path) -> None:
 
 def make_updated(tables: Tables, path: Path) -> None:
     """Sales, then an update of 1,000 rows in one file of every twenty."""
-    link_copy(tables.path("sales"), path)
+    shutil.copytree(tables.path("sales"), path, copy_function=os.link, dirs_exist_ok=True)
     deltalake.DeltaTable(path).update(
         {"price": "price + 1"}, predicate=f"id < {5 * tables.scale * ROWS_PER_FILE} AND id % 100 = 0"
     )
@@ -101,7 +107,7 @@ METADATA = {
     "schemaString": json.dumps({"type": "struct", "fields": FIELDS}),
     "partitionColumns": [],
     "configuration": {},
-    "createdTime": int(FIRST_COMMIT * 1000),
+    "createdTime": FIRST_COMMIT_SECONDS * 1000,
 }
 
 
@@ -116,7 +122,7 @@ def adds(first: int, count: int) -> Iterator[dict[str, object]]:
             "path": f"part-00000-{name[:8]}-{name[8:12]}-{name[12:16]}-{name[16:20]}-{name[20:]}-c000.parquet",
             "partitionValues": {},
             "size": 20_000 + file % 4001,
-            "modificationTime": int(FIRST_COMMIT * 1000) + file,
+            "modificationTime": FIRST_COMMIT_SECONDS * 1000 + file,
             "dataChange": True,
             "stats": f'{{"numRecords":1000,"minValues":{low},"maxValues":{high},'
             '"nullCount":{"id":0,"price":0,"customer":0}}',
@@ -124,9 +130,9 @@ def adds(first: int, count: int) -> Iterator[dict[str, object]]:
 
 
 def commit(table: Path, version: int, actions: list[dict[str, object]]) -> None:
-    seconds = FIRST_COMMIT + version * SECONDS_PER_COMMIT
+    seconds = FIRST_COMMIT_SECONDS + version * SECONDS_PER_COMMIT
     info = {
-        "timestamp": int(seconds * 1000),
+        "timestamp": seconds * 1000,
         "operation": "WRITE",
         "operationParameters": {"mode": "Append", "partitionBy": "[]"},
         "isolationLevel": "Serializable",

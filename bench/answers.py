@@ -36,4 +36,6 @@ def checksum(name: str, values: pa.Array) -> int:
 def disagreement(first: Answer, second: Answer) -> list[str]:
     """Of the columns that both have. It is an error to have none in common."""
     shared = first.keys() & second.keys()
-    return [name for name in sorted(shared) if first[name] != second[name]] if len(shared) > 1 else ["columns"]
+    return (
+        [name for name in sorted(shared) if first[name] != second[name]] if len(shared) > 1 else ["columns"]
+    )

@@ -39,7 +39,10 @@ async def proxy(listener: socket.socket, port: int) -> None:
 class Bucket:
     def __init__(self, port: int) -> None:
         self.files = fs.S3FileSystem(
-            access_key=USER, secret_key=PASSWORD, region="us-east-1", endpoint_override=f"http://127.0.0.1:{port}"
+            access_key=USER,
+            secret_key=PASSWORD,
+            region="us-east-1",
+            endpoint_override=f"http://127.0.0.1:{port}",
         )
 
     def upload_log(self, table: Path, pause_after: int) -> str:
@@ -61,7 +64,9 @@ class Bucket:
 
     def seconds_after(self, table: str, version: int) -> float:
         """A time within the pause that follows the version."""
-        following = self.files.get_file_info(f"{table.removeprefix('s3://')}/_delta_log/{version + 1:020}.json")
+        following = self.files.get_file_info(
+            f"{table.removeprefix('s3://')}/_delta_log/{version + 1:020}.json"
+        )
         return float(following.mtime.timestamp()) - 2
 
 
@@ -87,7 +92,16 @@ def minio(program: Path, folder: Path) -> Iterator[Bucket]:
     )
     settings = {"MINIO_ROOT_USER": USER, "MINIO_ROOT_PASSWORD": PASSWORD, "MINIO_SCANNER_SPEED": "slowest"}
     settings |= dict.fromkeys(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"], "off")
-    command = [str(program), "server", "--quiet", "--certs-dir", "certs", "--address", f"127.0.0.1:{port}", "data"]
+    command = [
+        str(program),
+        "server",
+        "--quiet",
+        "--certs-dir",
+        "certs",
+        "--address",
+        f"127.0.0.1:{port}",
+        "data",
+    ]
     with (folder / "server.log").open("w") as log:
         server = subprocess.Popen(command, cwd=folder, env=os.environ | settings, stdout=log, stderr=log)
     try:

@@ -38,9 +38,17 @@ CONTENDERS = {
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("workloads", nargs="*", choices=workloads(1), metavar="WORKLOAD", help="any of %(choices)s; default all")
+    add(
+        "workloads",
+        nargs="*",
+        choices=workloads(1),
+        metavar="WORKLOAD",
+        help="any of %(choices)s; default all",
+    )
     add("--only", type=lambda text: text.split(","), help=f"some of {','.join(CONTENDERS)}")
-    add("--scale", type=int, default=1, help="multiplies every size; above 1, only upriver and the floors run")
+    add(
+        "--scale", type=int, default=1, help="multiplies every size; above 1, only upriver and the floors run"
+    )
     add("--memory-limit-gb", type=float, help="for upriver")
     add("--minio", action="store_true", help="the metadata workloads on MinIO, behind a delay of 20 ms")
     add("--rounds", type=int, default=7, help="timed calls of each contender (%(default)s)")
@@ -128,7 +136,9 @@ class Benchmark:
 
 
 def check(workload: Workload, results: dict[str, Measurements]) -> None:
-    answers = {name: answer for name, one in results.items() if one.calls and (answer := one.calls[0]["answer"])}
+    answers = {
+        name: answer for name, one in results.items() if one.calls and (answer := one.calls[0]["answer"])
+    }
     for name, answer in answers.items():
         if answer["rows"] != workload.rows:
             sys.exit(f"bench: {workload.title}: {name} gave {answer['rows']} rows, not {workload.rows}")
@@ -152,7 +162,8 @@ def report(title: str, results: dict[str, Measurements]) -> None:
 def describe_machine() -> str:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    return f"{len(os.sched_getaffinity(0))} cores of {processor[0]}, {memory:.0f} GiB, Linux {platform.release()}"
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} cores of {processor[0]}, {memory:.0f} GiB, Linux {platform.release()}"
 
 
 def main() -> None:
@@ -162,7 +173,11 @@ def main() -> None:
     known = workloads(arguments.scale)
     limit = int(arguments.memory_limit_gb * 10**9) if arguments.memory_limit_gb else None
     with ExitStack() as cleanup:
-        bucket = cleanup.enter_context(minio(INTEROP / "minio", tables.folder / "minio")) if arguments.minio else None
+        bucket = (
+            cleanup.enter_context(minio(INTEROP / "minio", tables.folder / "minio"))
+            if arguments.minio
+            else None
+        )
         cleanup.callback(lambda: benchmark.stop(list(benchmark.processes)))
         chosen = [known[name] for name in arguments.workloads or (METADATA_WORKLOADS if bucket else known)]
         jobs = [replace(locate(workload.job, tables, bucket), memory_limit=limit) for workload in chosen]

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -117,9 +118,11 @@ def adds(first: int, count: int) -> Iterator[dict[str, object]]:
     for index in range(count):
         file, name = first + index, names[32 * index : 32 * index + 32]
         low = f'{{"id":{file * 1000},"price":{file % 977 / 10},"customer":"customer-0{file % 9973:06}"}}'
-        high = f'{{"id":{file * 1000 + 999},"price":{900 + file % 991 / 10},"customer":"customer-9{name[:6]}"}}'
+        high = (
+            f'{{"id":{file * 1000 + 999},"price":{900 + file % 991 / 10},"customer":"customer-9{name[:6]}"}}'
+        )
         yield {
-            "path": f"part-00000-{name[:8]}-{name[8:12]}-{name[12:16]}-{name[16:20]}-{name[20:]}-c000.parquet",
+            "path": f"part-00000-{uuid.UUID(name)}-c000.parquet",
             "partitionValues": {},
             "size": 20_000 + file % 4001,
             "modificationTime": FIRST_COMMIT_SECONDS * 1000 + file,
@@ -165,7 +168,9 @@ def make_checkpoint(tables: Tables, path: Path) -> None:
     with pq.ParquetWriter(path / f"_delta_log/{10:020}.checkpoint.parquet", start.schema) as writer:
         writer.write_table(start)
         for first in range(0, files, group):
-            writer.write_table(pa.Table.from_pylist([{"add": add} for add in adds(first, group)], start.schema))
+            writer.write_table(
+                pa.Table.from_pylist([{"add": add} for add in adds(first, group)], start.schema)
+            )
     (path / "_delta_log/_last_checkpoint").write_text(json.dumps({"version": 10, "size": files + 2}))
     for index in range(31):
         commit(path, 11 + index, [{"add": add} for add in adds(files + index * 10, 10)])

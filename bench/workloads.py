@@ -49,7 +49,9 @@ def workloads(scale: int) -> dict[str, Workload]:
         "lookup": Workload("SQL point lookup", Job("query", "sales", full, lookup), 1),
         "diff": Workload(f"Diff of {5000 * scale:,} rows", Job("diff", "updated", files), 10_000 * scale),
         "update": Workload(f"UPDATE in {files // 5} files", Job("update", "sales", 0, one_percent), rows + 1),
-        "merge": Workload(f"MERGE of {100_000 * scale:,} rows", Job("merge", "sales"), rows + 1 + 50_000 * scale),
+        "merge": Workload(
+            f"MERGE of {100_000 * scale:,} rows", Job("merge", "sales"), rows + 1 + 50_000 * scale
+        ),
         "restore": Workload("RESTORE of sales", Job("restore", "sales", 49), 50 * ROWS_PER_FILE),
         "restore-many": Workload(
             f"RESTORE of {100_000 * scale:,} files", Job("restore", "many_files", 49), 50_000 * 1000 * scale

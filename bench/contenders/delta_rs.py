@@ -55,7 +55,9 @@ def update(job: Job) -> None:
 
 
 def merge(job: Job) -> None:
-    plan = DeltaTable(job.table).merge(pq.read_table(job.text), "t.id = s.id", source_alias="s", target_alias="t")
+    plan = DeltaTable(job.table).merge(
+        pq.read_table(job.text), "t.id = s.id", source_alias="s", target_alias="t"
+    )
     plan.when_matched_update_all().when_not_matched_insert_all().execute()
 
 

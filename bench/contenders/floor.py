@@ -35,7 +35,9 @@ def prepare(job: Job) -> tuple[Job, list[str]]:
 
 
 def parse_log(job: Job, *arguments: object) -> None:
-    subprocess.run([Path(os.environ["BENCH_PROGRAMS"], "parse_log"), job.table, *map(str, arguments)], check=True)
+    subprocess.run(
+        [Path(os.environ["BENCH_PROGRAMS"], "parse_log"), job.table, *map(str, arguments)], check=True
+    )
 
 
 def files(job: Job, _: list[str]) -> None:
@@ -45,7 +47,11 @@ def files(job: Job, _: list[str]) -> None:
     columns = ["add.path", "add.size", "add.partitionValues", "add.deletionVector"]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         groups = range(pq.ParquetFile(checkpoint).num_row_groups)
-        list(pool.map(lambda n: pq.ParquetFile(checkpoint).read_row_group(n, columns, use_threads=False), groups))
+        list(
+            pool.map(
+                lambda n: pq.ParquetFile(checkpoint).read_row_group(n, columns, use_threads=False), groups
+            )
+        )
 
 
 def history(job: Job, _: list[str]) -> None:

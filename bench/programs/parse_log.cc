@@ -1,4 +1,5 @@
-// parse_log TABLE COMMITS [first-line]: lists the log, and has simdjson parse its first commits on every core.
+// parse_log TABLE COMMITS [first-line]: lists the log, and has simdjson parse its first commits on every
+// core.
 #include <dirent.h>
 #include <fcntl.h>
 #include <simdjson.h>

@@ -1,5 +1,5 @@
-// peak COMMAND...: runs the command, then prints its peak memory in bytes on standard error. A child of Python
-// cannot be measured so, as it starts with its parent's peak.
+// peak COMMAND...: runs the command, then prints its peak memory in bytes on standard error. A child of
+// Python cannot be measured so, as it starts with its parent's peak.
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

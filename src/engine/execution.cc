@@ -98,11 +98,15 @@ ArrowSchemaPtr Execution::schema() {
   return schema_ = Unwrap(arrow::ImportSchema(&exported), "return the query's columns", ErrorCode::kSql);
 }
 
+std::string Execution::TextOf(const std::string& query) const {
+  Execution other(engine_, run_->context(), query);
+  other.Execute();
+  return static_cast<const arrow::StringArray&>(*other.Fetch()->column(0)).GetString(0);
+}
+
 std::map<std::int64_t, ScanNeeds> Execution::NeedsOf(const std::string& select) const {
-  Execution plan(engine_, run_->context(),
-                 Format("SELECT json_serialize_plan({}, optimize := true)::VARCHAR", QuoteString(select)));
-  plan.Execute();
-  return NeedsOfPlan(static_cast<const arrow::StringArray&>(*plan.Fetch()->column(0)).GetString(0));
+  return NeedsOfPlan(
+      TextOf(Format("SELECT json_serialize_plan({}, optimize := true)::VARCHAR", QuoteString(select))));
 }
 
 void Execution::Start(const std::string& select) {

@@ -22,6 +22,10 @@ class Execution {
   /// Null at the end.
   Batch Fetch();
 
+  const std::string& query() const { return query_; }
+  bool scans_void() const { return run_->scans_void; }
+  /// The value of another query, which gives one string.
+  std::string TextOf(const std::string& query) const;
   /// What a part of the query needs of each source that it scans.
   std::map<std::int64_t, ScanNeeds> NeedsOf(const std::string& select) const;
 

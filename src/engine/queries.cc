@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "engine/execution.h"
-#include "engine/vectors.h"
+#include "engine/result_types.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
 
@@ -32,27 +32,6 @@ class OneReading : public Source {
   Type schema_;
   Stream rows_;
 };
-
-void RecogniseVariants(Type& type) {
-  if (type == VariantInDuckDb()) type = {Type::kVariant};
-  for (Field& field : type.fields) RecogniseVariants(field.type);
-}
-
-Field DeltaField(const arrow::Field& result) {
-  Field field = FromArrow(result);
-  RecogniseVariants(field.type);
-  return field;
-}
-
-/// Nothing for a type that Delta lacks, such as an interval.
-std::optional<Field> DeltaFieldIfAny(const arrow::Field& result) {
-  try {
-    return DeltaField(result);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kUnsupported) throw;
-    return std::nullopt;
-  }
-}
 
 }  // namespace
 
@@ -120,14 +99,14 @@ std::string Queries::Materialize(const std::string& query) const {
 Stream Queries::Run(const std::string& query) const {
   const auto execution = std::make_shared<Execution>(scope_->engine, scope_->context, query);
   const ArrowSchemaPtr given = execution->schema();
-  arrow::FieldVector fields;
+  arrow::FieldVector fields = given->fields();
   std::vector<std::pair<int, Type>> conversions;
+  const auto types = DeltaTypesOf(*execution);
   for (int i = 0; i < given->num_fields(); ++i) {
-    const auto field = DeltaFieldIfAny(*given->field(i));
-    fields.push_back(field ? ToArrow(*field) : given->field(i));
-    if (field &&
-        (field->type.kind >= Type::kVariant || !fields[i]->type()->Equals(given->field(i)->type()))) {
-      conversions.emplace_back(i, field->type);
+    if (!types[i]) continue;
+    fields[i] = ToArrow(Field{fields[i]->name(), *types[i]});
+    if (types[i]->kind >= Type::kVariant || !fields[i]->type()->Equals(given->field(i)->type())) {
+      conversions.emplace_back(i, *types[i]);
     }
   }
   execution->Start(query.starts_with("DESCRIBE ") ? "" : query);
@@ -150,9 +129,13 @@ std::int64_t Queries::Number(const std::string& query) const {
 }
 
 Type Queries::Describe(const std::string& query) const {
-  const ArrowSchemaPtr given = Execution(scope_->engine, scope_->context, query).schema();
+  Execution execution(scope_->engine, scope_->context, query);
+  const auto types = DeltaTypesOf(execution);
   Type schema{Type::kStruct};
-  for (const auto& field : given->fields()) schema.fields.push_back(DeltaField(*field));
+  for (const auto& field : execution.schema()->fields()) {
+    const auto& type = types[schema.fields.size()];
+    schema.fields.push_back(type ? Field{field->name(), *type} : FromArrow(*field));
+  }
   return schema;
 }
 

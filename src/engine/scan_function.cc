@@ -207,6 +207,8 @@ void ScanFunction::Bind(duck::BindInfo* info) {
     }
     for (const Field& field : scan->source->schema().fields)
       Api().bind_add_result_column(info, field.name.c_str(), ToLogicalType(field.type).get());
+    if (AnyField(scan->source->schema(), [](const Field& field) { return field.type.kind == Type::kVoid; }))
+      scan->run->scans_void = true;
     Api().bind_set_cardinality(info, scan->source->EstimatedRows(), false);
     Api().bind_set_bind_data(info, scan.release(), Delete<BoundScan>);
   } catch (...) {

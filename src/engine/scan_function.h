@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <map>
 #include <memory>
@@ -19,6 +20,8 @@ class ScanRun {
   const ContextPtr& context() const { return context_; }
   /// Set before the query starts.
   std::map<std::int64_t, ScanNeeds> needs;
+  /// Whether a source that the query names has a void column or field.
+  std::atomic<bool> scans_void = false;
 
   /// For a `catch (...)` in code that DuckDB calls, which passes on no more than a message.
   void KeepCurrentException();

@@ -13,9 +13,10 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
+from deltalake import DeltaTable
+
 from answers import Answer, disagreement
 from contender import Measurements, Process, offers
-from deltalake import DeltaTable
 from object_store import Bucket, minio
 from tables import Tables, undo_changes
 from workloads import FIRST_COMMIT_SECONDS, METADATA_WORKLOADS, SECONDS_PER_COMMIT, Job, Workload, workloads

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+
 from workloads import FIRST_COMMIT_SECONDS, ROWS_PER_FILE, SECONDS_PER_COMMIT
 
 REGIONS = ["north", "south", "east", "west", "centre", "coast", "islands", "abroad"]

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pyarrow as pa
+
 from workloads import MERGE, Job
 
 VERSION = ""

@@ -7,9 +7,9 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import DeltaTable
-from workloads import Job
 
 from contenders import count_rows
+from workloads import Job
 
 VERSION = f"deltalake {deltalake.__version__}"
 

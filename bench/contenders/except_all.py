@@ -1,9 +1,9 @@
 """What people do without a diff: EXCEPT ALL, both ways, between two versions in DuckDB."""
 
 from deltalake import DeltaTable
-from workloads import Job
 
 from contenders.floor import CONNECTION
+from workloads import Job
 
 VERSION = ""
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from deltalake import DeltaTable
-from workloads import Job
 
 from contenders import count_rows
+from workloads import Job
 
 VERSION = f"pyarrow {pa.__version__}, DuckDB {duckdb.__version__}"
 CONNECTION = duckdb.connect(

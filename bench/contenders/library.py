@@ -4,10 +4,10 @@ from datetime import datetime
 from functools import cache
 
 import pyarrow as pa
-import upriver
-from workloads import MERGE, Job
 
+import upriver
 from contenders import count_rows
+from workloads import MERGE, Job
 
 VERSION = f"upriver {upriver.__version__}"
 

@@ -1,6 +1,7 @@
 """Polars' `scan_delta`."""
 
 import polars as pl
+
 from workloads import Job
 
 VERSION = f"Polars {pl.__version__}"

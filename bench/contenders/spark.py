@@ -6,6 +6,7 @@ import tempfile
 from importlib.metadata import version
 
 from pyspark.sql import SparkSession
+
 from workloads import MERGE, Job
 
 VERSION = f"Spark {version('pyspark')} with Delta {version('delta-spark')}"

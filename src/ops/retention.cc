@@ -57,12 +57,12 @@ Expiries VacuumExpiries(const TableState& latest, const LogSurvey& survey, const
 Expiries CleanupExpiries(const TableState& latest, const LogListing& listing, const LogSurvey& survey,
                          const std::vector<Version>& pinned) {
   const Duration retention = RequireRetention(latest, kLogRetention);
+  std::vector<Version> starts = {latest.version()};  // It may get a checkpoint at any moment.
+  for (const Checkpoint& checkpoint : listing.checkpoints) starts.push_back(checkpoint.version);
   Expiries expiries;
-  for (const Checkpoint& checkpoint : listing.checkpoints) {
-    const auto made = survey.SupersededAt(checkpoint.version - 1);
-    if (made && MayStartLogAt(checkpoint.version, latest, pinned)) {
-      expiries.emplace(checkpoint.version, CommitExpiry(*made, retention));
-    }
+  for (const Version start : starts) {
+    const auto made = survey.SupersededAt(start - 1);
+    if (made && MayStartLogAt(start, latest, pinned)) expiries.emplace(start, CommitExpiry(*made, retention));
   }
   return expiries;
 }

@@ -149,7 +149,9 @@ class RetentionModel : public KeepTest, public ::testing::WithParamInterface<int
       if (read_all || ended) {
         Rows rows;
         const auto read = [&] { rows = SortedRowsOf(table().At(version).Scan({.columns = {"id"}})); };
-        if (Succeeds(read, readable)) ASSERT_EQ(rows, RowsFor(past.ids));
+        if (Succeeds(read, readable)) {
+          ASSERT_EQ(rows, RowsFor(past.ids));
+        }
       }
       past.readable = readable;
       past.promised_until =

@@ -23,6 +23,10 @@ dependencies:
   - azure-storage-blobs-cpp
   - azure-identity-cpp
   - libgoogle-cloud-storage-devel 3.3.*
+  - libcurl
+  - libthrift
+  - thrift-compiler
+  - libboost-headers  # Thrift's headers include them.
   - cli11
   - libedit
   - libiconv

@@ -50,6 +50,27 @@ class FixedToken : public credentials::TokenCredential {
   std::string token_;
 };
 
+/// Adds the shared access signature of the moment to each request.
+class LeasedSignature : public http::Policies::HttpPolicy {
+ public:
+  explicit LeasedSignature(StorageSettings settings) : settings_(std::move(settings)) {}
+
+  std::unique_ptr<HttpPolicy> Clone() const override { return std::make_unique<LeasedSignature>(*this); }
+
+  std::unique_ptr<http::RawResponse> Send(http::Request& request, http::Policies::NextHttpPolicy next,
+                                          const Azure::Core::Context& context) const override {
+    const std::string sas = settings_.Get(Setting::kAzureSas);
+    for (const std::string& field : Split(sas.substr(sas.starts_with('?') ? 1 : 0), '&')) {
+      const auto equals = field.find('=');
+      request.GetUrl().AppendQueryParameter(field.substr(0, equals), field.substr(equals + 1));
+    }
+    return next.Send(request, context);
+  }
+
+ private:
+  StorageSettings settings_;
+};
+
 /// When a connection drops, the SDK's transport resends a request without rewinding its body, and both sides
 /// then wait for each other. This makes that attempt fail instead.
 class Transport : public http::CurlTransport {
@@ -133,7 +154,9 @@ blobs::BlobContainerClient ClientOf(const BucketAddress& address, const StorageS
   options.Transport = identity.Transport;
   options.Retry.MaxRetries = 0;
 
-  if (settings.IsTrue(Setting::kAzureAnonymous)) return blobs::BlobContainerClient(url, options);
+  if (settings.lease()) options.PerRetryPolicies.push_back(std::make_unique<LeasedSignature>(settings));
+  if (settings.lease() || settings.IsTrue(Setting::kAzureAnonymous))
+    return blobs::BlobContainerClient(url, options);
   if (const auto key = settings.Get(Setting::kAzureKey); !key.empty() && is_ours) {
     Azure::Core::Convert::Base64Decode(key);  // Throws for a malformed key now, not at each request.
     return blobs::BlobContainerClient(

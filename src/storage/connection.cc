@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "storage/lease.h"
 
 namespace upriver {
 namespace {
@@ -47,6 +48,7 @@ std::string Connection::KeyOf(std::string_view location) const {
 bool Connection::Send(std::string_view action, std::string_view location,
                       const std::function<void()>& request, std::optional<int> expected) const {
   for (int retries = 0;; ++retries) {
+    if (settings_.lease()) settings_.lease()->Renew();
     try {
       request();
       return true;

@@ -1,6 +1,8 @@
 #include <google/cloud/credentials.h>
 #include <google/cloud/storage/client.h>
 
+#include <mutex>
+
 #include "base/text.h"
 #include "storage/bucket.h"
 
@@ -117,6 +119,8 @@ class GcsBucket : public Bucket {
  public:
   GcsBucket(std::string name, const StorageSettings& settings)
       : name_(std::move(name)),
+        settings_(settings),
+        token_(settings.Get(Setting::kGcsToken)),
         client_(ClientOf(settings)),
         max_retries_(settings.max_retries()),
         has_custom_endpoint_(!settings.Get(Setting::kGcsEndpoint).empty()) {}
@@ -175,9 +179,18 @@ class GcsBucket : public Bucket {
 
  private:
   /// Copies share their connections. The SDK promises nothing for one copy used by two threads.
-  gcs::Client client() const { return client_; }
+  gcs::Client client() {
+    const std::string token = settings_.Get(Setting::kGcsToken);
+    const std::lock_guard lock(mutex_);
+    // A client's token is fixed, and a leased one changes.
+    if (std::exchange(token_, token) != token) client_ = ClientOf(settings_);
+    return client_;
+  }
 
   std::string name_;
+  StorageSettings settings_;
+  std::mutex mutex_;
+  std::string token_;
   gcs::Client client_;
   int max_retries_;
   bool has_custom_endpoint_;

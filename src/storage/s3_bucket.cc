@@ -19,6 +19,7 @@
 
 #include "base/text.h"
 #include "storage/bucket.h"
+#include "storage/lease.h"
 
 namespace upriver {
 namespace {
@@ -32,7 +33,21 @@ void StartSdk() {
   std::call_once(started, [] { Aws::InitAPI({}); });
 }
 
+class LeasedCredentials : public Aws::Auth::AWSCredentialsProvider {
+ public:
+  explicit LeasedCredentials(LeasePtr lease) : lease_(std::move(lease)) {}
+
+  Aws::Auth::AWSCredentials GetAWSCredentials() override {
+    SettingValues values = lease_->values();
+    return {values[Setting::kS3KeyId], values[Setting::kS3Secret], values[Setting::kS3SessionToken]};
+  }
+
+ private:
+  LeasePtr lease_;
+};
+
 std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsOf(const StorageSettings& settings) {
+  if (settings.lease()) return std::make_shared<LeasedCredentials>(settings.lease());
   if (settings.IsTrue(Setting::kS3Anonymous)) {
     return std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>();
   }

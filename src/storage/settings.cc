@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/text.h"
+#include "storage/lease.h"
 #include "upriver/error.h"
 
 namespace upriver {
@@ -84,7 +85,7 @@ bool Lists(std::string_view names, std::string_view name) {
 
 }  // namespace
 
-StorageSettings::StorageSettings(const Properties& options) {
+StorageSettings::StorageSettings(const Properties& options, LeasePtr lease) : lease_(std::move(lease)) {
   std::set<CredentialOf> given;
   for (const auto& [name, value] : options) {
     bool known = Lists(kIgnored, name);
@@ -105,6 +106,9 @@ StorageSettings::StorageSettings(const Properties& options) {
     }
   }
   ExpandConnectionString();
+  if (!lease_) return;
+  for (const Setting setting : kSecrets) values_.erase(setting);
+  for (const Setting setting : {kS3Anonymous, kAzureAnonymous, kGcsAnonymous}) values_.erase(setting);
 }
 
 /// Fills the Azure settings that are still unset.
@@ -128,7 +132,8 @@ void StorageSettings::ExpandConnectionString() {
 
 std::string StorageSettings::Get(Setting setting) const {
   const auto found = values_.find(setting);
-  return found == values_.end() ? "" : found->second;
+  if (found != values_.end()) return found->second;
+  return lease_ ? lease_->values()[setting] : "";
 }
 
 bool StorageSettings::IsTrue(Setting setting) const { return Lists("true 1 yes y on", Get(setting)); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "upriver/types.h"
@@ -36,12 +37,19 @@ enum class Setting {
   kGcsAnonymous,
 };
 
+using SettingValues = std::map<Setting, std::string>;
+class CredentialLease;
+using LeasePtr = std::shared_ptr<CredentialLease>;
+
 /// How to reach the object stores: storage options, and beneath them the environment. Once an option gives
 /// any credential for a cloud, the environment gives none for it, so that halves of two identities never mix.
 class StorageSettings {
  public:
-  /// Throws for an unknown option, without repeating its value.
-  explicit StorageSettings(const Properties& options);
+  /// Throws for an unknown option, without repeating its value. With a lease, it alone gives credentials, and
+  /// they change over time.
+  explicit StorageSettings(const Properties& options, LeasePtr lease = nullptr);
+
+  const LeasePtr& lease() const { return lease_; }
 
   /// Empty if unset.
   std::string Get(Setting setting) const;
@@ -54,7 +62,8 @@ class StorageSettings {
  private:
   void ExpandConnectionString();
 
-  std::map<Setting, std::string> values_;
+  SettingValues values_;
+  LeasePtr lease_;
 };
 
 }  // namespace upriver

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "storage/bucket.h"
+#include "storage/lease.h"
 #include "storage/local_store.h"
 #include "storage/object_store.h"
 
@@ -15,8 +16,8 @@ namespace {
 /// Makes a store for each bucket when it is first named, so that local work starts no SDK.
 class RoutingStore : public Store {
  public:
-  explicit RoutingStore(ContextPtr context)
-      : context_(std::move(context)), settings_(context_->options().storage_options) {}
+  explicit RoutingStore(ContextPtr context, LeasePtr lease = nullptr)
+      : context_(std::move(context)), settings_(context_->options().storage_options, std::move(lease)) {}
 
   std::optional<ObjectInfo> Stat(const std::string& location) override {
     return For(location).Stat(location);
@@ -69,6 +70,10 @@ class RoutingStore : public Store {
 }  // namespace
 
 StorePtr MakeStore(const ContextPtr& context) { return std::make_shared<RoutingStore>(context); }
+
+StorePtr MakeLeasedStore(const ContextPtr& context, LeasePtr lease) {
+  return std::make_shared<RoutingStore>(context, std::move(lease));
+}
 
 int IoThreads(const Context& context, std::string_view location) {
   return IsRemote(location) ? std::max(kRemoteRequests, context.threads()) : context.threads();

@@ -1,0 +1,231 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/text.h"
+#include "catalog/remote.h"
+#include "catalog/unity_client.h"
+#include "catalog/vended_store.h"
+#include "protocol/json_object.h"
+#include "storage/address.h"
+
+namespace upriver {
+namespace {
+
+using Json = nlohmann::json;
+
+/// The API joins the parts of a name with dots, and has no way to quote one.
+std::string Escape(const std::string& part) {
+  if (!part.empty() && part.find_first_of("./") == std::string::npos) return PercentEncode(part, "");
+  throw Error(ErrorCode::kInvalidArgument, Format("'{}' cannot be part of a name in Unity Catalog", part),
+              "a part has no dot or slash; a path is written delta.`/data/orders`");
+}
+
+std::string Escape(const DatabaseName& name) { return Escape(name.catalog) + "." + Escape(name.database); }
+std::string PathOf(const DatabaseName& name) { return "/schemas/" + Escape(name); }
+std::string PathOf(const TableName& name) {
+  return "/tables/" + Escape(name.parent) + "." + Escape(name.table);
+}
+std::string UrlOf(const std::string& location) { return IsRemote(location) ? location : ToUri(location); }
+
+/// Only those for the table's own cloud count: without them its SDK would go looking for others.
+CredentialLease::Grant GrantOf(const Json& reply, const std::string& location) {
+  CredentialLease::Grant grant;
+  if (const auto expiry = reply.find("expiration_time");
+      expiry != reply.end() && expiry->is_number_integer()) {
+    grant.expires = FromMillis(std::max<std::int64_t>(expiry->get<std::int64_t>(), 0));
+  }
+  if (!IsRemote(location)) return grant;
+  const auto take = [&](Setting setting, const char* group, const char* key) {
+    return !(grant.values[setting] = TextAt(reply.value(group, Json()), key)).empty();
+  };
+  const Cloud cloud = AddressOf(location).cloud;
+  if (cloud == Cloud::kS3) take(Setting::kS3SessionToken, "aws_temp_credentials", "session_token");
+  const bool whole =
+      cloud == Cloud::kAzure ? take(Setting::kAzureSas, "azure_user_delegation_sas", "sas_token")
+      : cloud == Cloud::kGcs ? take(Setting::kGcsToken, "gcp_oauth_token", "oauth_token")
+                             : take(Setting::kS3KeyId, "aws_temp_credentials", "access_key_id") &&
+                                   take(Setting::kS3Secret, "aws_temp_credentials", "secret_access_key");
+  if (whole) return grant;
+  throw Error(ErrorCode::kDenied, Format("the catalog vended no credentials for {}", location),
+              "have it set up for that storage, or give the location instead of the name to use your own");
+}
+
+std::string ColumnTypeName(const Type& type) {
+  if (type.kind == Type::kVoid) return "NULL";
+  if (type.kind == Type::kByte) return "BYTE";
+  if (type.kind == Type::kShort) return "SHORT";
+  if (type.kind == Type::kLong) return "LONG";
+  const std::string name = TypeName(type);
+  return Upper(name.substr(0, name.find_first_of("<(")));
+}
+
+std::string ColumnsJson(const TableDefinition& table) {
+  const std::vector<Field>& partitions = table.partition_fields();
+  std::vector<std::string> columns;
+  for (const Field& field : table.schema().fields) {
+    JsonObject column;
+    column.Add("name", field.name)
+        .Add("type_text", TypeName(field.type))
+        .Add("type_json", FieldJson(field))
+        .Add("type_name", ColumnTypeName(field.type))
+        .Add("position", columns.size())
+        .Add("nullable", field.nullable)
+        .Add("comment", field.Text(kCommentKey));
+    if (field.type.kind == Type::kDecimal) {
+      column.Add("type_precision", field.type.precision).Add("type_scale", field.type.scale);
+    }
+    if (table.IsPartition(field)) {
+      column.Add("partition_index",
+                 std::ranges::find(partitions, field.name, &Field::name) - partitions.begin());
+    }
+    columns.push_back(column.str());
+  }
+  return "[" + Join(columns, ",") + "]";
+}
+
+class UnityCatalog : public Catalog {
+ public:
+  UnityCatalog(const ContextPtr& context, StorePtr store, const std::string& url)
+      : context_(context), store_(std::move(store)), client_(std::make_shared<UnityClient>(context, url)) {}
+
+  std::string default_catalog() const override { return "main"; }
+  std::string Description() const override { return client_->description(); }
+  std::vector<std::string> Catalogs() override { return List("list the catalogs", "catalogs", ""); }
+
+  std::vector<std::string> Databases(const std::string& catalog) override {
+    return List("list the databases of " + catalog, "schemas", Format("catalog_name={}&", Escape(catalog)));
+  }
+
+  std::vector<std::string> Tables(const DatabaseName& name) override {
+    return List("list the tables of " + name.Text(), "tables",
+                Format("catalog_name={}&schema_name={}&", Escape(name.catalog), Escape(name.database)));
+  }
+
+  std::optional<CatalogEntry> Find(const TableName& name) override {
+    Json table;
+    try {
+      table = client_->Send("look up " + name.Text(), "GET", PathOf(name));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound) throw;
+      return std::nullopt;
+    }
+    if (TextAt(table, "table_type").ends_with("VIEW")) throw IsAView(name);
+    if (const std::string format = TextAt(table, "data_source_format"); format != "DELTA") {
+      throw IsNotDelta(name, format.empty() ? "not stated" : Lower(format));
+    }
+    for (const char* feature : {"catalogManaged", "catalogOwned-preview"}) {
+      if (!table["properties"].contains(kFeaturePrefix + feature)) continue;
+      throw Error(ErrorCode::kUnsupported,
+                  Format("{} is a catalog-managed table, which upriver does not support", name.Text()),
+                  "its catalog decides its commits, so use an engine that asks the catalog");
+    }
+    if (TextAt(table, "storage_location").empty()) {
+      throw Error(ErrorCode::kDenied, Format("{} does not say where {} is", Description(), name.Text()),
+                  "ask its owner for the grant to read it from outside the catalog");
+    }
+    const std::string location = NormalizeLocation(TextAt(table, "storage_location"));
+    const auto lease = [&](const std::string& verb, const char* operation) {
+      return Lease(verb + name.Text(), location, "/temporary-table-credentials",
+                   JsonObject().Add("table_id", TextAt(table, "table_id")).Add("operation", operation));
+    };
+    // The files of a managed table are the catalog's to delete, never ours.
+    return CatalogEntry{location, false,
+                        MakeVendedStore(context_, store_, location, lease("read ", "READ"),
+                                        lease("write to ", "READ_WRITE"))};
+  }
+
+  CatalogEntry Place(const TableName& name, const std::optional<std::string>& location) override {
+    Escape(name.table);
+    client_->Send("find the database " + name.parent.Text(), "GET", PathOf(name.parent));
+    if (!location) {
+      throw Error(
+          ErrorCode::kUnsupported,
+          Format("cannot create {}: in Unity Catalog upriver makes only external tables", name.Text()),
+          "use CREATE TABLE ... LOCATION");
+    }
+    if (!IsRemote(*location)) return {*location};
+    const LeasePtr lease = Lease("create a table at " + *location, *location, "/temporary-path-credentials",
+                                 JsonObject().Add("url", *location).Add("operation", "PATH_CREATE_TABLE"));
+    return {*location, false, MakeVendedStore(context_, store_, *location, lease, lease)};
+  }
+
+  void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition& table) override {
+    client_->Send("register " + name.Text(), "POST", "/tables",
+                  JsonObject()
+                      .Add("name", name.table)
+                      .Add("catalog_name", name.parent.catalog)
+                      .Add("schema_name", name.parent.database)
+                      .Add("table_type", "EXTERNAL")
+                      .Add("data_source_format", "DELTA")
+                      .Add("storage_location", UrlOf(entry.location))
+                      .Add("comment", table.metadata().description)
+                      .Raw("columns", ColumnsJson(table))
+                      .str());
+  }
+
+  void Unregister(const TableName& name) override {
+    const std::string action = "drop " + name.Text();
+    if (TextAt(client_->Send(action, "GET", PathOf(name)), "table_type") != "EXTERNAL") {
+      throw Error(ErrorCode::kUnsupported,
+                  Format("cannot {}: it is a managed table, whose files the catalog would delete", action),
+                  "upriver drops only external tables; use the catalog's own tools");
+    }
+    client_->Send(action, "DELETE", PathOf(name));
+  }
+
+  void Rename(const TableName& /*from*/, const TableName& /*to*/) override { throw CannotRename(*this); }
+
+  void CreateDatabase(const DatabaseName& name, const std::optional<std::string>& location) override {
+    JsonObject schema;
+    schema.Add("name", name.database).Add("catalog_name", name.catalog);
+    if (location) schema.Add("storage_root", UrlOf(*location));
+    client_->Send("create the database " + name.Text(), "POST", "/schemas", schema.str());
+  }
+
+  void DropDatabase(const DatabaseName& name) override {
+    client_->Send("drop the database " + name.Text(), "DELETE", PathOf(name));
+  }
+
+ private:
+  /// A page may be empty and yet not be the last.
+  std::vector<std::string> List(const std::string& action, const std::string& kind,
+                                const std::string& query) const {
+    std::set<std::string> names;
+    std::set<std::string> tokens;
+    std::string token;
+    do {
+      if (!tokens.insert(token).second) {
+        throw Error(ErrorCode::kStorage,
+                    Format("cannot {}: {} keeps sending the same page", action, Description()));
+      }
+      // Zero asks for pages of the server's own length.
+      Json page = client_->Send(action, "GET",
+                                Format("/{}?{}max_results=0{}{}", kind, query,
+                                       token.empty() ? "" : "&page_token=", PercentEncode(token, "")));
+      for (const Json& item : page[kind]) names.insert(TextAt(item, "name"));
+      token = TextAt(page, "next_page_token");
+    } while (!token.empty());
+    return {names.begin(), names.end()};
+  }
+
+  LeasePtr Lease(const std::string& action, const std::string& location, const char* path,
+                 const JsonObject& request) const {
+    return std::make_shared<CredentialLease>(context_, [=, client = client_] {
+      return GrantOf(client->Send(action, "POST", path, request.str()), location);
+    });
+  }
+
+  ContextPtr context_;
+  StorePtr store_;
+  std::shared_ptr<const UnityClient> client_;
+};
+
+}  // namespace
+
+std::unique_ptr<Catalog> MakeUnityCatalog(const ContextPtr& context, const StorePtr& store,
+                                          const std::string& url) {
+  return std::make_unique<UnityCatalog>(context, store, url);
+}
+
+}  // namespace upriver

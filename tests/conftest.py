@@ -5,6 +5,7 @@ import pytest
 from harness import PACKAGE, Upriver, unpack_corpus_table
 
 sys.path.insert(0, str(PACKAGE))
+from unity_mock import serving_unity
 
 
 @pytest.fixture
@@ -17,3 +18,10 @@ def upriver(tmp_path):
 def corpus(tmp_path):
     """Gives a private copy of the corpus table of that name. Skips the test where there is no corpus."""
     return lambda name: unpack_corpus_table(name, tmp_path)
+
+
+@pytest.fixture
+def unity():
+    """A mock Unity Catalog on loopback, with the database main.default."""
+    with serving_unity() as server:
+        yield server

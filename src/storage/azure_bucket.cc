@@ -236,7 +236,8 @@ class AzureBucket : public Bucket {
  public:
   AzureBucket(const BucketAddress& address, const StorageSettings& settings)
       : container_(ClientOf(address, settings)),
-        has_custom_endpoint_(!settings.Get(Setting::kAzureEndpoint).empty()) {}
+        has_custom_endpoint_(!settings.Get(Setting::kAzureEndpoint).empty()),
+        is_leased_(settings.lease() != nullptr) {}
 
   ObjectInfo Head(const std::string& key) override {
     const auto blob = Send([&] { return container_.GetBlobClient(key).GetProperties().Value; });
@@ -290,12 +291,14 @@ class AzureBucket : public Bucket {
     for (const auto& reply : replies) SendDelete([&] { reply.GetResponse(); });
   }
 
-  std::size_t delete_batch() const override { return 256; }
+  /// A batch goes to the container, and a vended signature covers only the table's folder.
+  std::size_t delete_batch() const override { return is_leased_ ? 1 : 256; }
   bool has_custom_endpoint() const override { return has_custom_endpoint_; }
 
  private:
   blobs::BlobContainerClient container_;
   bool has_custom_endpoint_;
+  bool is_leased_;
 };
 
 }  // namespace

@@ -1,0 +1,190 @@
+#include "ops/changes_plan.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "log/reference.h"
+#include "ops/compare/definition_diff.h"
+
+namespace upriver {
+namespace {
+
+bool HasFeed(const Commit& commit) { return commit.definition()->records_changes(); }
+bool UsesChangeFiles(const Commit& commit) { return HasFeed(commit) && !commit.change_files.empty(); }
+
+/// Spark rewrites the files that a MERGE matched even if no row changes, and then records no change files.
+bool IsIdleMerge(const Commit& commit) {
+  return commit.operation() == "MERGE" && commit.Metric("numTargetRowsInserted") == 0 &&
+         commit.Metric("numTargetRowsUpdated") == 0 && commit.Metric("numTargetRowsDeleted") == 0;
+}
+
+/// Leaves in `changed` the files that the commit's changes are read from.
+void ChooseFiles(Commit& commit) {
+  if (!HasFeed(commit) || (commit.change_files.empty() && !IsIdleMerge(commit))) return;
+  commit.changed.before = {commit.version() - 1, commit.definition()};
+  commit.changed.after.files = commit.change_files;
+}
+
+bool CanReadAll(const TableDefinition& stored, const TableDefinition& wanted) {
+  const Alignment alignment(stored, wanted);
+  const auto is_kept = [&](const Field& field) { return alignment.source.Find(field.name) != nullptr; };
+  return alignment.clashes.empty() && std::ranges::all_of(stored.schema().fields, is_kept);
+}
+
+}  // namespace
+
+ChangesPlan::ChangesPlan(DeltaLog log, const ChangesOptions& options, MissingFeed missing_feed)
+    : log_(std::move(log)),
+      missing_feed_(missing_feed),
+      has_key_(!options.key.empty()),
+      follows_(options.follow) {
+  ResolveRange(options);
+  ChooseDefinition();
+}
+
+void ChangesPlan::ResolveRange(const ChangesOptions& options) {
+  const Context& context = log_.context();
+  const ParsedRef from = ParseRef(options.from, context);
+  const Time* since = std::get_if<Time>(&from);
+  next_ = ResolveVersion(log_, options.from, TimeRounding::kAtOrAfter);
+  last_ = options.to ? ResolveVersion(log_, *options.to) : INT64_MAX;
+  const LogListing& listing = timeline_.emplace(log_).listing();
+  if (next_ > last_) {
+    // Two times in order, with no commit between them, make an empty range.
+    const ParsedRef to = ParseRef(*options.to, context);
+    const Time* until = std::get_if<Time>(&to);
+    if (since == nullptr || until == nullptr || *until < *since) {
+      throw Error(ErrorCode::kInvalidArgument,
+                  Format("the range of changes ends, at version {}, before it starts, at version {}", last_, next_),
+                  "give the earlier end first; `upriver diff` compares in either direction");
+    }
+  }
+  const bool may_start_later = follows_ || since != nullptr;
+  if (next_ < 0 || next_ > listing.latest() + (may_start_later ? 1 : 0)) ThrowNoSegment(log_, listing, next_);
+  if (!follows_) last_ = std::min(last_, listing.latest());
+  if (since != nullptr && is_complete()) context.Note("nothing was committed in that time");
+  if (since != nullptr && next_ > 0 && next_ == listing.commits.front().version &&
+      timeline_->TimeOf(next_) > *since) {
+    context.Warn(Format("the log before version {} is gone, so earlier changes are left out", next_));
+  }
+}
+
+void ChangesPlan::ChooseDefinition() {
+  const LogListing& listing = timeline_->listing();
+  const StatePtr end = TableState::Load(log_, listing, std::min(last_, listing.latest()));
+  definition_ = end->shared_definition();
+  definition_version_ = end->version();
+  // As in Spark, without column mapping the columns are those of the latest version.
+  if (end->is_latest() || definition_->mapping() != ColumnMapping::kNone) return;
+  const StatePtr latest = TableState::Load(log_, listing, listing.latest());
+  if (latest->definition().mapping() == ColumnMapping::kNone && CanReadAll(*definition_, latest->definition())) {
+    definition_ = latest->shared_definition();
+  }
+}
+
+std::vector<CommitChanges> ChangesPlan::Next() {
+  if (is_complete()) return {};
+  Version latest = 0;
+  if (timeline_) {
+    latest = timeline_->listing().latest();
+  } else {
+    latest = log_.List(ListDetail::kNames, next_ - 1).latest();
+    if (latest < next_ - 1) {
+      throw Error(ErrorCode::kVersionUnavailable,
+                  Format("{} no longer has version {}: it was dropped or replaced", log_.root(), next_ - 1));
+    }
+    if (latest >= next_) timeline_.emplace(log_);
+  }
+  std::vector<CommitChanges> planned;
+  if (latest >= next_) {
+    if (!walk_) walk_.emplace(log_, timeline_->listing(), next_);
+    std::vector<Commit> commits = walk_->ReadTo(std::min(last_, latest));
+    CheckFeed(commits);
+    for (Commit& commit : commits) {
+      CheckColumns(commit);
+      ChooseFiles(commit);
+    }
+    RequireFilesOf(commits);
+    for (Commit& commit : commits) {
+      if (commit.operation() == "RESTORE" && missing_feed_ == MissingFeed::kDerive) {
+        log_.context().Note(Format("version {} is a RESTORE: rows seen before may come again", commit.version()));
+      }
+      if (!commit.changed.empty()) planned.push_back(Plan(std::move(commit)));
+    }
+    next_ = walk_->next();
+  }
+  timeline_.reset();
+  return planned;
+}
+
+void ChangesPlan::CheckFeed(const std::vector<Commit>& commits) {
+  std::vector<VersionRange> unrecorded;
+  for (const Commit& commit : commits) {
+    if (!HasFeed(commit)) Extend(unrecorded, commit.version());
+  }
+  if (unrecorded.empty()) return;
+  const std::string versions = VersionsText(unrecorded);
+  if (missing_feed_ == MissingFeed::kRefuse) {
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("[DELTA_MISSING_CHANGE_DATA] change data was not recorded for {} of {}", versions,
+                       log_.root()),
+                Format("table_diff and `upriver changes` need no feed; to record one from now on, set {} to true",
+                       kEnableChangeDataFeed));
+  }
+  if (std::exchange(has_said_derived_, true)) return;
+  log_.context().Note(Format("no change feed was recorded for {}, so the changes are derived from the files{}",
+                             versions, has_key_ ? "" : "; give a key to see updates as such"));
+}
+
+void ChangesPlan::CheckColumns(const Commit& commit) const {
+  const FileDiff& files = commit.changed;
+  const bool is_new = commit.version() > definition_version_;
+  if (is_new && files.before.definition != files.after.definition &&
+      !CanReadAll(*commit.definition(), *definition_)) {
+    throw Error(ErrorCode::kUnsupported,
+                Format("version {} changed the schema: {}", commit.version(),
+                       Join(SchemaChanges(*definition_, *commit.definition()), "; ")),
+                Format("follow again from version {}, to get the new columns", next_));
+  }
+}
+
+void ChangesPlan::RequireFilesOf(const std::vector<Commit>& commits) const {
+  std::vector<const FileDiff*> diffs;
+  for (const Commit& commit : commits) diffs.push_back(&commit.changed);
+  const std::vector<std::string> lost = FindLostFiles(log_, diffs);
+  for (std::size_t i = lost.size(); i-- > 0;) {
+    if (lost[i].empty()) continue;
+    const Version version = commits[i].version();
+    throw Error(ErrorCode::kVersionUnavailable,
+                Format("cannot read the changes of version {} of {}: files were vacuumed or deleted, such as {}",
+                       version, log_.root(), lost[i]),
+                Format("the changes from version {} on can be read", version + 1));
+  }
+}
+
+CommitChanges ChangesPlan::Plan(Commit commit) {
+  using Kind = CommitChanges::Kind;
+  const Version version = commit.version();
+  const std::string operation = commit.operation();
+  const bool uses_change_files = UsesChangeFiles(commit);
+  // A recorded feed shows a restore or an overwrite as whole files, as Spark does. But a change of single rows
+  // that left no change files must not pass off its copied rows as changes.
+  const bool is_whole_files =
+      HasFeed(commit) && !has_key_ && operation != "UPDATE" && operation != "DELETE" && operation != "MERGE";
+  CommitChanges changes{version, *timeline_->TimeOf(version), Kind::kToCompare,
+                        Comparison::OfCommit(log_, std::move(commit.changed), *definition_)};
+  const Comparison& comparison = changes.comparison;
+  for (const auto& [rows, alignment] : {std::tie(comparison.rows.before, comparison.before),
+                                        std::tie(comparison.rows.after, comparison.after)}) {
+    if (rows.reads.empty() || alignment.clashes.empty()) continue;
+    throw Error(ErrorCode::kUnsupported,
+                Format("cannot show the changes of version {} in the columns of version {}: {} changed type",
+                       version, definition_version_, Join(alignment.clashes)),
+                "ask for a range on one side of that change; `upriver diff` compares across it");
+  }
+  if (is_whole_files || comparison.rows.is_one_sided()) changes.kind = Kind::kAsTheyStand;
+  if (uses_change_files) changes.kind = Kind::kChangeFiles;
+  return changes;
+}
+
+}  // namespace upriver

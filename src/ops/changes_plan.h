@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "log/timeline.h"
+#include "ops/changes.h"
+#include "ops/compare/row_diff.h"
+
+namespace upriver {
+
+/// Where the changed rows of one commit are.
+struct CommitChanges {
+  enum class Kind {
+    kChangeFiles,  ///< `comparison.rows.after` holds change files, whose rows name their own type.
+    kAsTheyStand,  ///< The earlier side's rows are deletes, and the later side's inserts.
+    kToCompare,    ///< Both sides may hold rows that were merely copied.
+  };
+
+  Version version = 0;
+  Time timestamp;
+  Kind kind = Kind::kAsTheyStand;
+  Comparison comparison;
+};
+
+/// Decides, from the log and deletion vectors alone, what a read of the change feed consists of. All that can
+/// be known to fail about a commit fails when it is planned.
+class ChangesPlan {
+ public:
+  ChangesPlan(DeltaLog log, const ChangesOptions& options, MissingFeed missing_feed);
+
+  /// It gives the columns of the result.
+  const TableDefinition& definition() const { return *definition_; }
+  /// Whether every commit of the range has been planned. A followed range without an end never is.
+  bool is_complete() const { return next_ > last_; }
+  /// The commits of the range that exist by now and were not given before, less those that changed no row.
+  std::vector<CommitChanges> Next();
+
+ private:
+  void ResolveRange(const ChangesOptions& options);
+  void ChooseDefinition();
+  void CheckFeed(const std::vector<Commit>& commits);
+  void CheckColumns(const Commit& commit) const;
+  void RequireFilesOf(const std::vector<Commit>& commits) const;
+  CommitChanges Plan(Commit commit);
+
+  DeltaLog log_;
+  MissingFeed missing_feed_;
+  bool has_key_;
+  bool follows_;
+  std::optional<Timeline> timeline_;  ///< Set while it is fresh.
+  Version next_ = 0;
+  Version last_ = 0;
+  DefinitionPtr definition_;
+  Version definition_version_ = 0;
+  std::optional<CommitWalk> walk_;
+  bool has_said_derived_ = false;
+};
+
+}  // namespace upriver

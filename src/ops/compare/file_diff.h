@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "log/table_state.h"
+#include "scan/table_scan.h"
+
+// Which files, and which of their rows, differ between two versions. Nothing here reads a data file.
+
+namespace upriver {
+
+/// Files of one version, each as its add describes it.
+struct VersionFiles {
+  Version version = 0;
+  DefinitionPtr definition;
+  std::vector<DataFile> files;
+};
+
+/// The files that only one of two versions holds. A file whose deletion vector differs is on both sides.
+struct FileDiff {
+  VersionFiles before;
+  VersionFiles after;
+
+  bool empty() const { return before.files.empty() && after.files.empty(); }
+};
+
+FileDiff DiffFiles(const TableState& before, const TableState& after, FileDetail detail);
+/// Every file of both, for versions that read the same file differently.
+FileDiff AllFiles(const TableState& before, const TableState& after);
+
+/// Throws unless the files of both sides exist. `action` completes "cannot ...".
+void RequireFiles(const DeltaLog& log, const FileDiff& diff, std::string_view action);
+/// For each diff, the location of a file of its that is gone, or an empty string.
+std::vector<std::string> FindLostFiles(const DeltaLog& log, const std::vector<const FileDiff*>& diffs);
+
+/// Rows of one version: whole files, and parts of files.
+struct VersionRows {
+  Version version = 0;
+  DefinitionPtr definition;
+  std::vector<FileRead> reads;
+
+  SourcePtr Source(const DeltaLog& log) const { return FilesSource(log, version, {definition}, reads); }
+};
+
+/// The later version holds the rows of the earlier, less `before`, plus `after`. Rows that a rewrite copied
+/// are on both sides; so where one side is empty, the other is exactly the change.
+struct RowCandidates {
+  VersionRows before;
+  VersionRows after;
+
+  bool is_one_sided() const { return before.reads.empty() || after.reads.empty(); }
+};
+
+/// Narrows each file that is on both sides to the rows in which its two deletion vectors differ, which it
+/// reads. With `whole_files` it narrows none.
+RowCandidates CandidateRows(const DeltaLog& log, FileDiff diff, bool whole_files = false);
+
+}  // namespace upriver

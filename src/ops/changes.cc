@@ -69,8 +69,8 @@ class ChangesReader {
     if (commit.kind == Kind::kAsTheyStand) return result_.PartsOf(table_.log, comparison, stamp);
     VersionRows& files = comparison.rows.after;
     comparison.after.PassThrough(kChangeType);
-    const SourcePtr rows = FilesSource(table_.log, files.version, {files.definition, {kChangeType}},
-                                       std::move(files.reads));
+    const SourcePtr rows =
+        FilesSource(table_.log, files.version, {files.definition, {kChangeType}}, std::move(files.reads));
     return result_.PartsOf(comparison.after.Apply(rows), "", stamp);
   }
 

@@ -54,9 +54,10 @@ void ChangesPlan::ResolveRange(const ChangesOptions& options) {
     const ParsedRef to = ParseRef(*options.to, context);
     const Time* until = std::get_if<Time>(&to);
     if (since == nullptr || until == nullptr || *until < *since) {
-      throw Error(ErrorCode::kInvalidArgument,
-                  Format("the range of changes ends, at version {}, before it starts, at version {}", last_, next_),
-                  "give the earlier end first; `upriver diff` compares in either direction");
+      throw Error(
+          ErrorCode::kInvalidArgument,
+          Format("the range of changes ends, at version {}, before it starts, at version {}", last_, next_),
+          "give the earlier end first; `upriver diff` compares in either direction");
     }
   }
   const bool may_start_later = follows_ || since != nullptr;
@@ -77,7 +78,8 @@ void ChangesPlan::ChooseDefinition() {
   // As in Spark, without column mapping the columns are those of the latest version.
   if (end->is_latest() || definition_->mapping() != ColumnMapping::kNone) return;
   const StatePtr latest = TableState::Load(log_, listing, listing.latest());
-  if (latest->definition().mapping() == ColumnMapping::kNone && CanReadAll(*definition_, latest->definition())) {
+  if (latest->definition().mapping() == ColumnMapping::kNone &&
+      CanReadAll(*definition_, latest->definition())) {
     definition_ = latest->shared_definition();
   }
 }
@@ -107,7 +109,8 @@ std::vector<CommitChanges> ChangesPlan::Next() {
     RequireFilesOf(commits);
     for (Commit& commit : commits) {
       if (commit.operation() == "RESTORE" && missing_feed_ == MissingFeed::kDerive) {
-        log_.context().Note(Format("version {} is a RESTORE: rows seen before may come again", commit.version()));
+        log_.context().Note(
+            Format("version {} is a RESTORE: rows seen before may come again", commit.version()));
       }
       if (!commit.changed.empty()) planned.push_back(Plan(std::move(commit)));
     }
@@ -125,15 +128,17 @@ void ChangesPlan::CheckFeed(const std::vector<Commit>& commits) {
   if (unrecorded.empty()) return;
   const std::string versions = VersionsText(unrecorded);
   if (missing_feed_ == MissingFeed::kRefuse) {
-    throw Error(ErrorCode::kInvalidArgument,
-                Format("[DELTA_MISSING_CHANGE_DATA] change data was not recorded for {} of {}", versions,
-                       log_.root()),
-                Format("table_diff and `upriver changes` need no feed; to record one from now on, set {} to true",
-                       kEnableChangeDataFeed));
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        Format("[DELTA_MISSING_CHANGE_DATA] change data was not recorded for {} of {}", versions,
+               log_.root()),
+        Format("table_diff and `upriver changes` need no feed; to record one from now on, set {} to true",
+               kEnableChangeDataFeed));
   }
   if (std::exchange(has_said_derived_, true)) return;
-  log_.context().Note(Format("no change feed was recorded for {}, so the changes are derived from the files{}",
-                             versions, has_key_ ? "" : "; give a key to see updates as such"));
+  log_.context().Note(
+      Format("no change feed was recorded for {}, so the changes are derived from the files{}", versions,
+             has_key_ ? "" : "; give a key to see updates as such"));
 }
 
 void ChangesPlan::CheckColumns(const Commit& commit) const {
@@ -155,10 +160,11 @@ void ChangesPlan::RequireFilesOf(const std::vector<Commit>& commits) const {
   for (std::size_t i = lost.size(); i-- > 0;) {
     if (lost[i].empty()) continue;
     const Version version = commits[i].version();
-    throw Error(ErrorCode::kVersionUnavailable,
-                Format("cannot read the changes of version {} of {}: files were vacuumed or deleted, such as {}",
-                       version, log_.root(), lost[i]),
-                Format("the changes from version {} on can be read", version + 1));
+    throw Error(
+        ErrorCode::kVersionUnavailable,
+        Format("cannot read the changes of version {} of {}: files were vacuumed or deleted, such as {}",
+               version, log_.root(), lost[i]),
+        Format("the changes from version {} on can be read", version + 1));
   }
 }
 
@@ -167,12 +173,12 @@ CommitChanges ChangesPlan::Plan(Commit commit) {
   const Version version = commit.version();
   const std::string operation = commit.operation();
   const bool uses_change_files = UsesChangeFiles(commit);
-  // A recorded feed shows a restore or an overwrite as whole files, as Spark does. But a change of single rows
-  // that left no change files must not pass off its copied rows as changes.
+  // A recorded feed shows a restore or an overwrite as whole files, as Spark does. But a change of single
+  // rows that left no change files must not pass off its copied rows as changes.
   const bool is_whole_files =
       HasFeed(commit) && !has_key_ && operation != "UPDATE" && operation != "DELETE" && operation != "MERGE";
   CommitChanges changes{version, *timeline_->TimeOf(version), Kind::kToCompare,
-                        Comparison::OfCommit(log_, std::move(commit.changed), *definition_)};
+                        Comparison::InColumnsOf(log_, std::move(commit.changed), *definition_)};
   const Comparison& comparison = changes.comparison;
   for (const auto& [rows, alignment] : {std::tie(comparison.rows.before, comparison.before),
                                         std::tie(comparison.rows.after, comparison.after)}) {

@@ -26,7 +26,8 @@ void Widen(const Lineage& lineage, const Type& earlier, Type& later) {
     return;
   }
   for (std::size_t i = 0; i < later.fields.size(); ++i) {
-    if (const Field* part = lineage.Origin(earlier, later, i)) Widen(lineage, part->type, later.fields[i].type);
+    if (const Field* part = lineage.Origin(earlier, later, i))
+      Widen(lineage, part->type, later.fields[i].type);
   }
 }
 
@@ -55,7 +56,8 @@ class AlignedSource : public Source {
     std::vector<int> stored;
     for (const int column : columns) {
       RefuseClash(target.fields.emplace_back(alignment_.target.fields[column]));
-      const Field* field = rows_->schema().Find(source->fields.emplace_back(alignment_.source.fields[column]).name);
+      const Field* field =
+          rows_->schema().Find(source->fields.emplace_back(alignment_.source.fields[column]).name);
       if (field != nullptr) stored.push_back(static_cast<int>(field - rows_->schema().fields.data()));
     }
     std::vector<Part> parts = rows_->Plan(stored, alignment_.ToStored(predicate));
@@ -67,7 +69,8 @@ class AlignedSource : public Source {
           const Batch batch = Next(rows);
           if (!batch) return nullptr;
           arrow::ArrayDataVector arrays = Conform(batch, *source, conformed)->column_data();
-          for (int i = 0; i < schema->num_fields(); ++i) arrays[i] = Relabel(*arrays[i], schema->field(i)->type());
+          for (int i = 0; i < schema->num_fields(); ++i)
+            arrays[i] = Relabel(*arrays[i], schema->field(i)->type());
           return arrow::RecordBatch::Make(schema, batch->num_rows(), std::move(arrays));
         });
       };
@@ -78,10 +81,10 @@ class AlignedSource : public Source {
  private:
   void RefuseClash(const Field& column) const {
     if (std::ranges::find(alignment_.clashes, column.name) == alignment_.clashes.end()) return;
-    throw Error(ErrorCode::kUnsupported,
-                Format("column '{}' once had a type that cannot be read as {}", column.name,
-                       TypeName(column.type)),
-                "choose versions on one side of that change");
+    throw Error(
+        ErrorCode::kUnsupported,
+        Format("column '{}' once had a type that cannot be read as {}", column.name, TypeName(column.type)),
+        "choose versions on one side of that change");
   }
 
   Alignment alignment_;
@@ -132,8 +135,8 @@ Alignment::Alignment(const TableDefinition& stored, const TableDefinition& wante
       const Field* origin = lineage.Origin(from, to, i);
       named.fields[i].name = origin != nullptr ? origin->name : kAbsent;
       if (origin == nullptr) {
-        revives_column |= stored.mapping() != ColumnMapping::kNone &&
-                          field.Number(kColumnIdKey).value_or(-1) <= last_id;
+        revives_column |=
+            stored.mapping() != ColumnMapping::kNone && field.Number(kColumnIdKey).value_or(-1) <= last_id;
         continue;
       }
       matches_by_name |= to.kind == Type::kStruct && !lineage.SameStorage(*origin, field);

@@ -25,8 +25,8 @@ class Lineage {
   bool may_use_names_ = false;
 };
 
-/// How to read the rows of one version in the columns of another. Renamed columns are followed, narrower types
-/// widened, added columns NULL and dropped ones left out, at any depth.
+/// How to read the rows of one version in the columns of another. Renamed columns are followed, narrower
+/// types widened, added columns NULL and dropped ones left out, at any depth.
 struct Alignment {
   Alignment(const TableDefinition& stored, const TableDefinition& wanted);
 

@@ -27,34 +27,38 @@ ChangeResult::ChangeResult(const Context& context, Type columns, const std::vect
 }
 
 Batch ChangeResult::Finish(std::vector<ArrayPtr> columns, std::int64_t rows, const Stamp& stamp) const {
-  for (const auto& value : stamp) columns.push_back(Repeat(value, columns_->fields[columns.size()].type, rows));
+  for (const auto& value : stamp)
+    columns.push_back(Repeat(value, columns_->fields[columns.size()].type, rows));
   return arrow::RecordBatch::Make(schema_, rows, std::move(columns));
 }
 
 Stream ChangeResult::Of(RowChanges changes, Stamp stamp) const {
-  return MakeStream(schema_, [self = *this, changes = std::move(changes), stamp = std::move(stamp),
-                              change = std::optional<RowChange>()]() mutable -> Batch {
-    constexpr std::size_t kBatchRows = 32'768;
-    constexpr std::size_t kBatchBytes = 16 << 20;
-    std::vector<std::string> rows;
-    std::size_t bytes = 0;
-    arrow::StringBuilder types;
-    const auto add = [&](const std::string& row, std::string_view type) {
-      bytes += rows.emplace_back(row).size();
-      Check(types.Append(type));
-    };
-    while (rows.size() < kBatchRows && bytes < kBatchBytes) {
-      if (!change || change->count == 0) change = changes.Next();
-      if (!change) break;
-      --change->count;
-      if (change->before) add(*change->before, change->after ? "update_preimage" : "delete");
-      if (change->after) add(*change->after, change->before ? "update_postimage" : "insert");
-    }
-    if (rows.empty()) return nullptr;
-    std::vector<ArrayPtr> columns = changes.codec().Decode(rows);
-    columns.push_back(Unwrap(types.Finish()));
-    return self.Finish(std::move(columns), std::ssize(rows), stamp);
-  });
+  return MakeStream(schema_,
+                    [self = *this, changes = std::move(changes), stamp = std::move(stamp),
+                     change = std::optional<RowChange>()]() mutable -> Batch {
+                      constexpr std::size_t kBatchRows = 32'768;
+                      constexpr std::size_t kBatchBytes = 16 << 20;
+                      std::vector<std::string> rows;
+                      std::size_t bytes = 0;
+                      arrow::StringBuilder types;
+                      const auto add = [&](const std::string& row, std::string_view type) {
+                        bytes += rows.emplace_back(row).size();
+                        Check(types.Append(type));
+                      };
+                      while (rows.size() < kBatchRows && bytes < kBatchBytes) {
+                        if (!change || change->count == 0) change = changes.Next();
+                        if (!change) break;
+                        --change->count;
+                        if (change->before)
+                          add(*change->before, change->after ? "update_preimage" : "delete");
+                        if (change->after)
+                          add(*change->after, change->before ? "update_postimage" : "insert");
+                      }
+                      if (rows.empty()) return nullptr;
+                      std::vector<ArrayPtr> columns = changes.codec().Decode(rows);
+                      columns.push_back(Unwrap(types.Finish()));
+                      return self.Finish(std::move(columns), std::ssize(rows), stamp);
+                    });
 }
 
 std::vector<Source::Part> ChangeResult::PartsOf(const SourcePtr& source, const std::string& change_type,
@@ -77,7 +81,8 @@ std::vector<Source::Part> ChangeResult::PartsOf(const DeltaLog& log, const Compa
   std::vector<Source::Part> parts;
   const auto add = [&](const VersionRows& rows, const Alignment& alignment, const char* change_type) {
     if (rows.reads.empty()) return;
-    std::ranges::move(PartsOf(alignment.Apply(rows.Source(log)), change_type, stamp), std::back_inserter(parts));
+    std::ranges::move(PartsOf(alignment.Apply(rows.Source(log)), change_type, stamp),
+                      std::back_inserter(parts));
   };
   add(comparison.rows.before, comparison.before, "delete");
   add(comparison.rows.after, comparison.after, "insert");

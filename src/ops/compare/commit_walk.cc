@@ -56,10 +56,12 @@ void CommitWalk::LookUp(const std::vector<Actions>& commits) {
     std::string scratch;
     return unknown.contains(std::string(chunk.key(row, scratch)));
   };
-  base_->Files(FileDetail::kStatistics).Where(log_.context().threads(), is_unknown).ForEach([&](DataFile file) {
-    const std::string key = FileKey(file);
-    files_[key] = std::move(file);
-  });
+  base_->Files(FileDetail::kStatistics)
+      .Where(log_.context().threads(), is_unknown)
+      .ForEach([&](DataFile file) {
+        const std::string key = FileKey(file);
+        files_[key] = std::move(file);
+      });
 }
 
 Commit CommitWalk::Apply(Actions actions) {
@@ -69,8 +71,9 @@ Commit CommitWalk::Apply(Actions actions) {
   if (!before && (!actions.protocol || !actions.metadata)) {
     definition_ = TableState::Load(log_, version)->shared_definition();  // It says what is missing.
   } else if (actions.protocol || actions.metadata) {
-    definition_ = std::make_shared<TableDefinition>(actions.protocol ? *actions.protocol : before->protocol(),
-                                                    actions.metadata ? *actions.metadata : before->metadata());
+    definition_ =
+        std::make_shared<TableDefinition>(actions.protocol ? *actions.protocol : before->protocol(),
+                                          actions.metadata ? *actions.metadata : before->metadata());
   }
   const FileDiff none{{version - 1, before ? before : definition_}, {version, definition_}};
   Commit commit{std::move(actions.info), none, none, std::move(actions.change_files)};
@@ -95,7 +98,8 @@ Commit CommitWalk::Apply(Actions actions) {
   for (const DataFile& file : actions.removes) {
     const std::string key = FileKey(file);
     std::optional<DataFile>& live = files_[key];
-    if (live && !added.contains(key)) diff_of(file).before.files.push_back(*std::exchange(live, std::nullopt));
+    if (live && !added.contains(key))
+      diff_of(file).before.files.push_back(*std::exchange(live, std::nullopt));
   }
   for (DataFile& file : actions.adds) {
     std::optional<DataFile>& live = files_[FileKey(file)];

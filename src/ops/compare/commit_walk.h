@@ -29,8 +29,8 @@ struct Commit {
 /// values and statistics, so each is looked up among the live files.
 class CommitWalk {
  public:
-  /// `first` must be a version that the listed log can rebuild. If the one before it cannot be, the removes of
-  /// `first` are taken as they stand.
+  /// `first` must be a version that the listed log can rebuild. If the one before it cannot be, the removes
+  /// of `first` are taken as they stand.
   CommitWalk(DeltaLog log, const LogListing& listing, Version first);
 
   Version next() const { return next_; }

@@ -18,7 +18,8 @@ using Setting = std::optional<std::string>;
 void CompareSetting(const std::string& what, const Setting& from, const Setting& to, Phrases& out) {
   if (from == to) return;
   if (from && to) return out.push_back(Format("{} changed from '{}' to '{}'", what, *from, *to));
-  out.push_back(to ? Format("{} was set to '{}'", what, *to) : Format("{} was unset (it was '{}')", what, *from));
+  out.push_back(to ? Format("{} was set to '{}'", what, *to)
+                   : Format("{} was unset (it was '{}')", what, *from));
 }
 
 void CompareParts(const Lineage& lineage, const Type& from, const Type& to, const std::string& prefix,
@@ -31,8 +32,10 @@ void CompareField(const Lineage& lineage, const Field& from, const Field& to, co
   if (from.nullable != to.nullable) {
     out.push_back(Format("column {} became {}", name, to.nullable ? "nullable" : "NOT NULL"));
   }
-  for (const auto& [key, label] : {std::pair(kCommentKey, "comment"), {kGenerationKey, "expression"},
-                                   {kDefaultKey, "default"}, {kCharVarcharKey, "declared type"}}) {
+  for (const auto& [key, label] : {std::pair(kCommentKey, "comment"),
+                                   {kGenerationKey, "expression"},
+                                   {kDefaultKey, "default"},
+                                   {kCharVarcharKey, "declared type"}}) {
     CompareSetting(Format("the {} of column {}", label, name), from.Text(key), to.Text(key), out);
   }
   if (to.type.is_nested() && to.type.kind == from.type.kind) {
@@ -72,10 +75,12 @@ Phrases SchemaChanges(const TableDefinition& from, const TableDefinition& to) {
   const Lineage lineage(from, to);
   Phrases out;
   CompareParts(lineage, from.schema(), to.schema(), "", out);
-  const auto same = [&](const Field& a, const Field& b) { return a.name == b.name || lineage.SameStorage(a, b); };
+  const auto same = [&](const Field& a, const Field& b) {
+    return a.name == b.name || lineage.SameStorage(a, b);
+  };
   if (!std::ranges::equal(from.partition_fields(), to.partition_fields(), same)) {
-    out.push_back(Format("the partitioning changed from ({}) to ({})", Join(from.metadata().partition_columns),
-                         Join(to.metadata().partition_columns)));
+    out.push_back(Format("the partitioning changed from ({}) to ({})",
+                         Join(from.metadata().partition_columns), Join(to.metadata().partition_columns)));
   }
   return out;
 }

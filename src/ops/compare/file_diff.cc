@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "log/availability.h"
 #include "protocol/file_key.h"
+#include "protocol/statistics.h"
 
 namespace upriver {
 namespace {
@@ -33,6 +34,20 @@ FileDiff DiffFiles(const TableState& before, const TableState& after, FileDetail
 
 FileDiff AllFiles(const TableState& before, const TableState& after) {
   return {Of(before, before.Files(FileDetail::kStatistics)), Of(after, after.Files(FileDetail::kStatistics))};
+}
+
+std::optional<RowTurnover> TurnoverOf(const FileDiff& diff) {
+  std::unordered_map<std::string, std::int64_t> net;
+  for (const auto& [side, sign] : {std::pair(&diff.before, -1), {&diff.after, 1}}) {
+    for (const DataFile& file : side->files) {
+      const auto stored = StoredRows(file.stats);
+      if (!stored) return std::nullopt;
+      net[PathKey(file)] += sign * (*stored - file.deleted_rows());
+    }
+  }
+  RowTurnover turnover;
+  for (const auto& [path, rows] : net) (rows > 0 ? turnover.added : turnover.removed) += std::abs(rows);
+  return turnover;
 }
 
 void RequireFiles(const DeltaLog& log, const FileDiff& diff, std::string_view action) {
@@ -79,7 +94,8 @@ RowCandidates CandidateRows(const DeltaLog& log, FileDiff diff, bool whole_files
     after->only_rows = was_hidden.Without(is_hidden);
   });
   for (VersionRows* side : {&rows.before, &rows.after}) {
-    std::erase_if(side->reads, [](const FileRead& read) { return read.only_rows && read.only_rows->empty(); });
+    std::erase_if(side->reads,
+                  [](const FileRead& read) { return read.only_rows && read.only_rows->empty(); });
   }
   return rows;
 }

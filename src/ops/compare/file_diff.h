@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +31,14 @@ struct FileDiff {
 FileDiff DiffFiles(const TableState& before, const TableState& after, FileDetail detail);
 /// Every file of both, for versions that read the same file differently.
 FileDiff AllFiles(const TableState& before, const TableState& after);
+
+/// Rows that came and went with the files, copied ones included.
+struct RowTurnover {
+  std::int64_t added = 0;
+  std::int64_t removed = 0;
+};
+/// From the log alone, so nothing if a file has no statistics. A file on both sides counts by its net change.
+std::optional<RowTurnover> TurnoverOf(const FileDiff& diff);
 
 /// Throws unless the files of both sides exist. `action` completes "cannot ...".
 void RequireFiles(const DeltaLog& log, const FileDiff& diff, std::string_view action);

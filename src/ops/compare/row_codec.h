@@ -17,8 +17,8 @@ namespace upriver {
 
 /// Turns rows into bytes and back, so that rows of any schema are compared, sorted and spliced as strings.
 /// Two rows have the same bytes only if they hold the same values: NULL equals NULL, NaN equals NaN, -0.0 is
-/// not 0.0, and a map's entries count in their stored order. Bytes sort as their values do, NULL first, and no
-/// row is a prefix of another. Thread-safe, and cheap to copy.
+/// not 0.0, and a map's entries count in their stored order. Bytes sort as their values do, NULL first, and
+/// no row is a prefix of another. Thread-safe, and cheap to copy.
 class RowCodec {
  public:
   /// The columns named in `key` are laid out first. With none named, the whole row is its own key.
@@ -29,6 +29,8 @@ class RowCodec {
   /// The columns in the order of `Cells`, and how many of them make the key.
   const std::vector<Field>& fields() const { return layout_->fields; }
   std::size_t key_columns() const { return layout_->key_columns; }
+  /// The index in the schema of each of `fields()`.
+  const std::vector<int>& order() const { return layout_->order; }
 
   /// A binary array, from a batch whose first columns are the schema's.
   ArrayPtr Encode(const arrow::RecordBatch& batch) const;

@@ -46,9 +46,10 @@ SortedEntries UnmatchedRows(const TableHandle& table, const Comparison& comparis
   };
   RunMatcher matcher(read(comparison.rows.before, comparison.before),
                      read(comparison.rows.after, comparison.after), MemoryShare(log.context(), 3, 1 << 30));
-  return {table, [&](const SortedEntries::Sink& add) {
-            return matcher.Step([&](int side, std::string_view row) { add({row, kSideMarks.substr(side, 1)}); });
-          }};
+  return {
+      table, [&](const SortedEntries::Sink& add) {
+        return matcher.Step([&](int side, std::string_view row) { add({row, kSideMarks.substr(side, 1)}); });
+      }};
 }
 
 RowChange Unpaired(NetRow net) {
@@ -71,7 +72,7 @@ Comparison Comparison::OfVersions(const TableState& from, const TableState& to) 
   return {CandidateRows(to.log(), std::move(files), whole), std::move(before), std::move(after)};
 }
 
-Comparison Comparison::OfCommit(const DeltaLog& log, FileDiff changed, const TableDefinition& columns) {
+Comparison Comparison::InColumnsOf(const DeltaLog& log, FileDiff changed, const TableDefinition& columns) {
   Alignment before(*changed.before.definition, columns);
   Alignment after(*changed.after.definition, columns);
   // A restore can drop a column, or bring one back, in the files that it keeps too.

@@ -17,8 +17,8 @@ namespace upriver {
 struct Comparison {
   /// Two versions, in the columns of the later. Throws unless the files that differ exist.
   static Comparison OfVersions(const TableState& from, const TableState& to);
-  /// The two sides of a commit, in the given columns.
-  static Comparison OfCommit(const DeltaLog& log, FileDiff changed, const TableDefinition& columns);
+  /// Files that differ, in the columns of any version.
+  static Comparison InColumnsOf(const DeltaLog& log, FileDiff changed, const TableDefinition& columns);
 
   const Type& schema() const { return after.target; }
 
@@ -67,8 +67,8 @@ class RowDiff {
   SortedEntries entries_;
 };
 
-/// Batches of the encoded rows that `only` may hold, each followed by the source's columns beyond the codec's.
-/// They are read and encoded ahead, on other threads. `only` must outlive the function.
+/// Batches of the encoded rows that `only` may hold, each followed by the source's columns beyond the
+/// codec's. They are read and encoded ahead, on other threads. `only` must outlive the function.
 std::function<Batch()> EncodedRows(const ContextPtr& context, const SourcePtr& source, const RowCodec& codec,
                                    const KeySelection* only);
 

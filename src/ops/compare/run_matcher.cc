@@ -6,13 +6,16 @@ namespace upriver {
 namespace {
 
 constexpr std::int64_t kAnchorSpacing = 16;
-// Where nothing matches, rows are looked up in bursts, each long enough to meet an anchor if it lies in a run.
+// Where nothing matches, rows are looked up in bursts, each long enough to meet an anchor if it lies in a
+// run.
 constexpr std::int64_t kBurstRows = 2 * kAnchorSpacing;
 constexpr std::int64_t kBurstSpacing = 256;
 
 std::size_t HashOf(std::string_view row) { return std::hash<std::string_view>()(row); }
 
-std::int64_t BytesOf(const arrow::BinaryArray& rows) { return rows.total_values_length() + 8 * rows.length(); }
+std::int64_t BytesOf(const arrow::BinaryArray& rows) {
+  return rows.total_values_length() + 8 * rows.length();
+}
 
 }  // namespace
 
@@ -91,7 +94,8 @@ bool RunMatcher::Evict(const Leftover& leftover) {
     Side& own = sides_[side];
     const bool must_go = spare_bytes_ < 0 || own.chunks.size() > kMostChunks || !sides_[1 - side].input;
     for (auto& [step, chunk] : own.chunks) {
-      const bool is_spent = chunk.unmatched * 4 <= chunk.rows->length() && chunk.last_used + kIdleSteps < step_;
+      const bool is_spent =
+          chunk.unmatched * 4 <= chunk.rows->length() && chunk.last_used + kIdleSteps < step_;
       if (!must_go && !is_spent && chunk.unmatched > 0) continue;
       for (std::int64_t row = 0; row < chunk.rows->length(); ++row) {
         if (!chunk.is_matched[row]) leftover(side, chunk.rows->GetView(row));

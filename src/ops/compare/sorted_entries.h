@@ -16,8 +16,8 @@ namespace upriver {
 /// The memory that one step of a comparison may hold: `most_bytes`, or less under a low memory limit.
 std::int64_t MemoryShare(const Context& context, int shares, std::int64_t most_bytes);
 
-/// Byte strings in order, however many. Few are sorted in memory, without starting the engine; many are sorted
-/// by the engine, which spills. Cheap to copy.
+/// Byte strings in order, however many. Few are sorted in memory, without starting the engine; many are
+/// sorted by the engine, which spills. Cheap to copy.
 class SortedEntries {
  public:
   /// Adds one entry, made of these pieces.

@@ -17,11 +17,15 @@ const TableHandle& Whole(const TableHandle& table) {
 
 }  // namespace
 
-Stream Table::Changes(const ChangesOptions& options) const { return upriver::Changes(Whole(*handle_), options); }
+Stream Table::Changes(const ChangesOptions& options) const {
+  return upriver::Changes(Whole(*handle_), options);
+}
 Stream Table::Diff(const DiffOptions& options) const { return upriver::Diff(Whole(*handle_), options); }
 Stream Table::Blame(const BlameOptions& options) const { return upriver::Blame(Whole(*handle_), options); }
 Stream Table::Bisect(const BisectOptions& options) const { return upriver::Bisect(Whole(*handle_), options); }
-std::string Table::Report(const ReportOptions& options) const { return upriver::Report(Whole(*handle_), options); }
+std::string Table::Report(const ReportOptions& options) const {
+  return upriver::Report(Whole(*handle_), options);
+}
 
 Stream Table::Revert(const Ref& commit, const RevertOptions& options) const {
   return upriver::Revert(Whole(*handle_), commit, options);

@@ -41,7 +41,8 @@ class Judge {
     }
     const auto& holds = static_cast<const arrow::BooleanArray&>(*answer->column(0));
     if (holds.IsNull(0)) {
-      table_.log.context().Warn(Format("the check gives NULL at version {}, which counts as good", state->version()));
+      table_.log.context().Warn(
+          Format("the check gives NULL at version {}, which counts as good", state->version()));
     }
     return holds.IsValid(0) && !holds.Value(0);
   }
@@ -52,7 +53,8 @@ class Judge {
       return IsBad(TableState::Load(table_.log, listing, version));
     } catch (const Error& error) {
       const ErrorCode code = error.code();
-      if (code != ErrorCode::kCorrupt && code != ErrorCode::kVersionUnavailable && code != ErrorCode::kUnsupported) {
+      if (code != ErrorCode::kCorrupt && code != ErrorCode::kVersionUnavailable &&
+          code != ErrorCode::kUnsupported) {
         throw;
       }
       table_.log.context().Warn(Format("stepping over version {}: {}", version, error.what()));
@@ -93,17 +95,20 @@ std::vector<Version> Between(const DeltaLog& log, const LogListing& listing, Ver
 
 [[noreturn]] void ThrowOpen(Version good, Version bad) {
   const std::string known =
-      good < 0 ? Format("version {}, the oldest that can be read, is already bad", bad)
-               : Format("version {} is good and version {} is bad, but none between them can be read", good, bad);
+      good < 0
+          ? Format("version {}, the oldest that can be read, is already bad", bad)
+          : Format("version {} is good and version {} is bad, but none between them can be read", good, bad);
   throw Error(ErrorCode::kVersionUnavailable, "the answer is open: " + known,
-              Format("the fault came with one of versions {} to {}; `upriver history` shows what each did", good + 1, bad));
+              Format("the fault came with one of versions {} to {}; `upriver history` shows what each did",
+                     good + 1, bad));
 }
 
 }  // namespace
 
 Stream Bisect(const TableHandle& table, const BisectOptions& options) {
   if (options.bad.empty() == options.check.empty()) {
-    throw Error(ErrorCode::kInvalidArgument, "bisect needs either a condition for a bad row or a check, not both");
+    throw Error(ErrorCode::kInvalidArgument,
+                "bisect needs either a condition for a bad row or a check, not both");
   }
   const DeltaLog& log = table.log;
   const StatePtr last = ResolveState(log, options.to);
@@ -116,10 +121,11 @@ Stream Bisect(const TableHandle& table, const BisectOptions& options) {
   }
   Judge judge(table, options, last->definition());
   if (!judge.IsBad(last)) {
-    throw Error(ErrorCode::kInvalidArgument,
-                Format("the answer is open: version {} is not bad, as {}", bad,
-                       options.check.empty() ? "no row matches " + options.bad : "the check does not give false"),
-                "correct the test, or name a bad version with --to");
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        Format("the answer is open: version {} is not bad, as {}", bad,
+               options.check.empty() ? "no row matches " + options.bad : "the check does not give false"),
+        "correct the test, or name a bad version with --to");
   }
   if (first && judge.IsBad(first)) {
     throw Error(ErrorCode::kInvalidArgument, Format("the answer is open: version {} is already bad", good),
@@ -137,7 +143,8 @@ Stream Bisect(const TableHandle& table, const BisectOptions& options) {
   if (good + 1 < bad) ThrowOpen(good, bad);
   // A check such as a least row count fails on a table that is still being filled, too.
   if (bad == 0 && !options.check.empty()) {
-    throw Error(ErrorCode::kInvalidArgument, "the answer is open: the check fails at every version tried, back to 0",
+    throw Error(ErrorCode::kInvalidArgument,
+                "the answer is open: the check fails at every version tried, back to 0",
                 "name a version at which it held with --from");
   }
   log.context().Note(Format("version {} is bad, and {} ({})", bad,

@@ -32,7 +32,8 @@ class Chain : public Source {
 
   std::vector<Part> Plan(const std::vector<int>& columns, const Predicate& predicate) const override {
     std::vector<Part> parts;
-    for (const SourcePtr& link : links_) std::ranges::move(link->Plan(columns, predicate), std::back_inserter(parts));
+    for (const SourcePtr& link : links_)
+      std::ranges::move(link->Plan(columns, predicate), std::back_inserter(parts));
     return parts;
   }
 
@@ -141,8 +142,9 @@ KeySelection MatchingKeys(const TableHandle& table, const Past& past, const Tabl
   const ArrowSchemaPtr key_schema = ToArrowSchema(key_codec.schema());
   std::vector<std::string> names;
   for (const Field& field : key_fields) names.push_back(QuoteIdentifier(field.name));
-  const Stream matches = queries.Run(Format("SELECT {} FROM {} AS t WHERE {}", Join(names), queries.Bind(rows),
-                                            ConditionSql(where, latest.schema(), queries)));
+  const Stream matches =
+      queries.Run(Format("SELECT {} FROM {} AS t WHERE {}", Join(names), queries.Bind(rows),
+                         ConditionSql(where, latest.schema(), queries)));
   KeySelection keys(codec);
   while (const Batch batch = Next(matches)) {
     const ArrayPtr encoded = key_codec.Encode(*Conform(batch, key_codec.schema(), key_schema));
@@ -151,7 +153,8 @@ KeySelection MatchingKeys(const TableHandle& table, const Past& past, const Tabl
     }
     if (keys.is_exact()) continue;
     throw Error(ErrorCode::kUnsupported,
-                Format("the condition matches too many keys to follow: over {}", FormatBytes(KeySelection::kMostBytes)),
+                Format("the condition matches too many keys to follow: over {}",
+                       FormatBytes(KeySelection::kMostBytes)),
                 "narrow the condition, or use `upriver changes`");
   }
   return keys;
@@ -215,7 +218,8 @@ Stream Blame(const TableHandle& table, const BlameOptions& options) {
     ChangeResult::Stamp stamp = StampOf(commit.version(), *timeline->TimeOf(commit.version()));
     const CommitInfo info = commit.info.value_or(CommitInfo());
     stamp.insert(stamp.end(), {info.operation, info.user_name ? info.user_name : info.user_id});
-    const RowDiff diff(table, Comparison::InColumnsOf(table.log, std::move(commit.changed), latest->definition()),
+    const RowDiff diff(table,
+                       Comparison::InColumnsOf(table.log, std::move(commit.changed), latest->definition()),
                        codec, keys.get());
     return result.Of({table.log.shared_context(), diff, RepeatedKeys::kLeaveUnpaired}, std::move(stamp));
   }));

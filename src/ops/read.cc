@@ -17,11 +17,6 @@ namespace {
 
 const std::string kAlias = "t";
 
-std::string ConditionSql(const std::string& where, const Type& schema, const Queries& queries) {
-  return TranslateExpression(where, {{schema, {kAlias}, kAlias}}, queries.translate_options(),
-                             Type{Type::kBoolean});
-}
-
 ArrayPtr LogicalPartitionValues(const TableDefinition& table, const FileColumns& chunk) {
   const auto keys = std::make_shared<arrow::StringBuilder>();
   const auto values = std::make_shared<arrow::StringBuilder>();
@@ -94,6 +89,11 @@ Stream Read(const StatePtr& state, const EnginePtr& engine, const ScanOptions& o
                               options.limit ? Format(" LIMIT {}", *options.limit) : ""));
   }
   return options.limit ? Limit(rows, *options.limit) : rows;
+}
+
+std::string ConditionSql(const std::string& where, const Type& schema, const Queries& queries) {
+  return TranslateExpression(where, {{schema, {kAlias}, kAlias}}, queries.translate_options(),
+                             Type{Type::kBoolean});
 }
 
 Predicate PredicateOf(const std::string& where, const Type& schema, const Queries& queries) {

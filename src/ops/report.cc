@@ -28,8 +28,8 @@ Html TimelineSection(const Audit& audit) {
   const VersionRange shown{audit.entries.front().version, audit.entries.back().version};
   Html limit;
   if (shown.first > audit.logged.first || shown.last < audit.logged.last) {
-    limit = Markup(R"(<p class="faint">Only versions {} are shown. The log holds {}.</p>)", FormatRanges({shown}),
-                   FormatRanges({audit.logged}));
+    limit = Markup(R"(<p class="faint">Only versions {} are shown. The log holds {}.</p>)",
+                   FormatRanges({shown}), FormatRanges({audit.logged}));
   }
   return Markup(R"(<section><div class="bar"><h2>Timeline</h2><span class="legend added">added</span>
 <span class="legend removed">removed</span><span class="legend range">compared below</span>
@@ -47,7 +47,8 @@ Html Details(const Audit::Entry& entry) {
     if (!value || value->empty() || value == "[]" || value == "{}") continue;
     parameters.push_back(Format("{}: {}", name, Abbreviate(*value, kLongestText)));
   }
-  return details += Markup("{} <small>{}</small>", Abbreviate(entry.message, kLongestText), Join(parameters, " · "));
+  return details +=
+         Markup("{} <small>{}</small>", Abbreviate(entry.message, kLongestText), Join(parameters, " · "));
 }
 
 Html Amounts(std::int64_t added, std::int64_t removed, std::string (*text)(std::int64_t)) {
@@ -61,13 +62,15 @@ Html CommitsSection(const Audit& audit) {
   const auto [low, high] = std::minmax(audit.from, audit.to);
   Html rows;
   for (const Audit::Entry& entry : audit.entries | std::views::reverse) {
-    rows += Markup(R"(<tr id="v{0}" class="{1}"><td class="number">{0}<td class="tight">{2}<td>{3}<td class="tight">{4})"
-                   R"(<td class="wide">{5}<td class="number">{6}<td class="number">{7}</tr>)" "\n",
-                   entry.version, entry.version > low && entry.version <= high ? "range" : "",
-                   entry.time ? FormatTime(*entry.time, audit.zone) : "", Abbreviate(entry.user, kLongestText),
-                   Abbreviate(entry.operation, kLongestText), Details(entry),
-                   entry.rows ? Amounts(entry.rows->added, entry.rows->removed, Grouped) : Markup("?"),
-                   Amounts(entry.added_bytes, entry.removed_bytes, FormatBytes));
+    rows += Markup(
+        R"(<tr id="v{0}" class="{1}"><td class="number">{0}<td class="tight">{2}<td>{3}<td class="tight">{4})"
+        R"(<td class="wide">{5}<td class="number">{6}<td class="number">{7}</tr>)"
+        "\n",
+        entry.version, entry.version > low && entry.version <= high ? "range" : "",
+        entry.time ? FormatTime(*entry.time, audit.zone) : "", Abbreviate(entry.user, kLongestText),
+        Abbreviate(entry.operation, kLongestText), Details(entry),
+        entry.rows ? Amounts(entry.rows->added, entry.rows->removed, Grouped) : Markup("?"),
+        Amounts(entry.added_bytes, entry.removed_bytes, FormatBytes));
   }
   return Markup(R"(<section><div class="bar"><h2>Commits</h2><span id="shown" class="faint"></span>
 <label><input id="only" type="checkbox"> only those compared</label>
@@ -87,17 +90,23 @@ Html CellValue(const arrow::Array& column, std::int64_t row, const Zone& zone) {
 
 Html ChangeRow(const Audit& audit, const RowChange& change) {
   const RowCodec& codec = audit.codec;
-  const std::array images = {change.before ? *change.before : *change.after, change.after ? *change.after : *change.before};
+  const std::array images = {change.before ? *change.before : *change.after,
+                             change.after ? *change.after : *change.before};
   const std::vector<ArrayPtr> columns = codec.Decode(images);
   const auto before = codec.Cells(images[0]);
   const auto after = codec.Cells(images[1]);
-  Html row = Markup(R"(<tr class="{0}"><td>{0}{1})", !change.before ? "insert" : !change.after ? "delete" : "update",
+  Html row = Markup(R"(<tr class="{0}"><td>{0}{1})",
+                    !change.before  ? "insert"
+                    : !change.after ? "delete"
+                                    : "update",
                     change.count > 1 ? " × " + Grouped(change.count) : "");
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const arrow::Array& column = *columns[codec.order()[i]];
     const Html now = CellValue(column, 1, audit.zone);
     row += Markup(R"(<td class="{}">{})", codec.fields()[i].type.is_numeric() ? "number" : "",
-                  before[i] == after[i] ? now : Markup("<del>{}</del> → <ins>{}</ins>", CellValue(column, 0, audit.zone), now));
+                  before[i] == after[i]
+                      ? now
+                      : Markup("<del>{}</del> → <ins>{}</ins>", CellValue(column, 0, audit.zone), now));
   }
   return row += Markup("</tr>\n");
 }
@@ -110,31 +119,37 @@ Html DiffTable(const Audit& audit) {
     Html remark;
     if (codec.has_key() && i < codec.key_columns()) remark = Markup(" <small>key</small>");
     if (updates > 0) remark = Markup(R"( <small class="tilde">{} changed</small>)", Grouped(updates));
-    head += Markup(R"(<th class="{}">{}{})", codec.fields()[i].type.is_numeric() ? "number" : "", codec.fields()[i].name, remark);
+    head += Markup(R"(<th class="{}">{}{})", codec.fields()[i].type.is_numeric() ? "number" : "",
+                   codec.fields()[i].name, remark);
   }
   Html rows;
   for (const RowChange& change : audit.changes) rows += ChangeRow(audit, change);
-  return Markup("<div class=\"scroll\"><table id=\"diff\"><thead><tr><th>Change{}</thead><tbody>\n{}</tbody></table></div>",
-                head, rows);
+  return Markup(
+      "<div class=\"scroll\"><table "
+      "id=\"diff\"><thead><tr><th>Change{}</thead><tbody>\n{}</tbody></table></div>",
+      head, rows);
 }
 
 Html DiffSection(const Audit& audit) {
   Html body;
-  for (const std::string& change : audit.definition_changes) body += Markup("<li>{}", Abbreviate(change, 2 * kLongestText));
+  for (const std::string& change : audit.definition_changes)
+    body += Markup("<li>{}", Abbreviate(change, 2 * kLongestText));
   if (!body.str().empty()) body = Markup(R"(<ul id="definition">{}</ul>)", body);
   const ChangeCounts& counts = audit.counts;
   const std::int64_t total = counts.inserts + counts.updates + counts.deletes;
   std::int64_t shown = 0;
   for (const RowChange& change : audit.changes) shown += change.count;
   if (shown < total) {
-    body += Markup(R"(<p id="capped">Only the first {} of {} changed rows are shown. <code>upriver diff</code> gives all.</p>)",
-                   Grouped(shown), Grouped(total));
+    body += Markup(
+        R"(<p id="capped">Only the first {} of {} changed rows are shown. <code>upriver diff</code> gives all.</p>)",
+        Grouped(shown), Grouped(total));
   }
   if (!audit.codec.has_key() && counts.inserts > 0 && counts.deletes > 0) {
     body += Markup(R"(<p class="faint">With no key, an updated row shows as a delete and an insert.</p>)");
   }
   body += total > 0 ? DiffTable(audit) : Markup("<p>No rows differ.</p>");
-  return Markup("<section><h2>What changed from version {} to {}</h2>{}</section>", audit.from, audit.to, body);
+  return Markup("<section><h2>What changed from version {} to {}</h2>{}</section>", audit.from, audit.to,
+                body);
 }
 
 }  // namespace
@@ -156,9 +171,9 @@ restore, an overwrite, or a writer that does not say what it copied counts whole
 is exact; a value that ends in … was cut short here.</footer>
 <script nonce="{0}">{12}</script></body></html>
 )",
-                RandomUuid(), audit.name, audit.from, audit.to, Html::Trusted(kReportStyle), audit.location, Totals(audit),
-                TimelineSection(audit), DiffSection(audit), CommitsSection(audit), LibraryVersion(),
-                FormatTime(audit.made, audit.zone), Html::Trusted(kReportScript))
+                RandomUuid(), audit.name, audit.from, audit.to, Html::Trusted(kReportStyle), audit.location,
+                Totals(audit), TimelineSection(audit), DiffSection(audit), CommitsSection(audit),
+                LibraryVersion(), FormatTime(audit.made, audit.zone), Html::Trusted(kReportScript))
       .str();
 }
 

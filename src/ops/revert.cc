@@ -59,16 +59,17 @@ class Reverter {
     std::optional<Version> committed;
     if (tally_.reverted() > 0 && !options_.dry_run) {
       committed = CanSwapFiles() ? SwapFiles() : EditRows();
-      log_.context().Note(Format("reverted version {} as version {}; to undo that, revert version {}", version_,
-                                 *committed, *committed));
+      log_.context().Note(Format("reverted version {} as version {}; to undo that, revert version {}",
+                                 version_, *committed, *committed));
     }
     arrow::FieldVector fields;
-    for (const char* name : {"num_reverted_rows", "num_conflicting_rows", "num_inserted_rows", "num_updated_rows",
-                             "num_deleted_rows", "version"}) {
+    for (const char* name : {"num_reverted_rows", "num_conflicting_rows", "num_inserted_rows",
+                             "num_updated_rows", "num_deleted_rows", "version"}) {
       fields.push_back(arrow::field(name, arrow::int64()));
     }
     ResultBuilder result(fields);
-    result.Add({tally_.reverted(), tally_.conflicts, tally_.inserts, tally_.updates, tally_.deletes, committed});
+    result.Add(
+        {tally_.reverted(), tally_.conflicts, tally_.inserts, tally_.updates, tally_.deletes, committed});
     return result.Finish();
   }
 
@@ -80,13 +81,16 @@ class Reverter {
   void FindFiles() {
     if (version_ == 0) Refuse("it created the table", "to empty the table, use DELETE");
     before_ = TableState::Load(log_, version_ - 1);
-    const std::string restore = Format("`upriver restore --to {}` goes back to before it, and undoes later commits too", version_ - 1);
+    const std::string restore = Format(
+        "`upriver restore --to {}` goes back to before it, and undoes later commits too", version_ - 1);
     const auto schema_changes = SchemaChanges(before_->definition(), after_->definition());
     if (!schema_changes.empty()) Refuse("it changed the schema: " + Join(schema_changes, "; "), restore);
     const Alignment alignment(after_->definition(), latest_->definition());
     if (!alignment.clashes.empty() || alignment.matches_by_name ||
-        std::ranges::none_of(AllColumns(alignment.target), [&](int column) { return alignment.Has(column); })) {
-      Refuse("its columns were replaced since: " + Join(SchemaChanges(after_->definition(), latest_->definition()), "; "),
+        std::ranges::none_of(AllColumns(alignment.target),
+                             [&](int column) { return alignment.Has(column); })) {
+      Refuse("its columns were replaced since: " +
+                 Join(SchemaChanges(after_->definition(), latest_->definition()), "; "),
              restore);
     }
     for (const std::string& name : options_.key) {
@@ -97,7 +101,9 @@ class Reverter {
 
     const Actions actions = log_.ReadCommit(version_);
     jobs_ = actions.transactions;
-    const auto changes_data = [](const auto& files) { return std::ranges::any_of(files, &DataFile::data_change); };
+    const auto changes_data = [](const auto& files) {
+      return std::ranges::any_of(files, &DataFile::data_change);
+    };
     if (changes_data(actions.adds) || changes_data(actions.removes)) {
       files_ = DiffFiles(*before_, *after_, FileDetail::kEverything);
       RequireFilesOfCommit();
@@ -107,7 +113,8 @@ class Reverter {
       Refuse("it changed no rows, only that " + Join(properties, "; "), "set that back with ALTER TABLE");
     }
     for (const std::string& change : properties) {
-      log_.context().Warn(Format("only rows are reverted; it stands that in version {} {}", version_, change));
+      log_.context().Warn(
+          Format("only rows are reverted; it stands that in version {} {}", version_, change));
     }
     if (files_.empty()) return;
     files_since_ = DiffFiles(*after_, *latest_, FileDetail::kEverything);
@@ -117,9 +124,10 @@ class Reverter {
   void RequireFilesOfCommit() const {
     const std::string lost = FindLostFiles(log_, {&files_})[0];
     if (lost.empty()) return;
-    throw Error(ErrorCode::kVersionUnavailable,
-                Format("cannot {}: files that it changed were vacuumed or deleted, such as {}", action_, lost),
-                "`upriver retention` shows which versions can still be read");
+    throw Error(
+        ErrorCode::kVersionUnavailable,
+        Format("cannot {}: files that it changed were vacuumed or deleted, such as {}", action_, lost),
+        "`upriver retention` shows which versions can still be read");
   }
 
   /// An append after which no row went away can be undone without reading it, however large it is.
@@ -138,32 +146,38 @@ class Reverter {
     commit_rows_.emplace(table_, *commit_, codec_);
     for (NetRows rows = commit_rows_->Read(); rows.Peek() != nullptr;) keys_.Add(codec_.Key(rows.Take().row));
     if (keys_.empty()) return;
-    rows_since_.emplace(table_, Comparison::InColumnsOf(log_, files_since_, latest_->definition()), codec_, &keys_);
+    rows_since_.emplace(table_, Comparison::InColumnsOf(log_, files_since_, latest_->definition()), codec_,
+                        &keys_);
     for (UndoSteps steps = Steps(); const auto step = steps.Next();) Count(*step);
   }
 
-  UndoSteps Steps() const { return {log_.shared_context(), *commit_rows_, *rows_since_, options_.on_conflict}; }
+  UndoSteps Steps() const {
+    return {log_.shared_context(), *commit_rows_, *rows_since_, options_.on_conflict};
+  }
 
   void Count(const UndoStep& step) {
     const RowChange& edit = step.edit;
-    (edit.before && edit.after ? tally_.updates : edit.before ? tally_.deletes : tally_.inserts) += edit.count;
+    (edit.before && edit.after ? tally_.updates
+     : edit.before             ? tally_.deletes
+                               : tally_.inserts) += edit.count;
     tally_.conflicts += step.conflicts;
     tally_.already_undone += step.already_undone;
     tally_.is_mirror &= step.conflicts == 0 && edit.count > 0 && edit.before.value_or(step.row) == step.row;
     tally_.misses_new_rows |= step.conflicts > 0 && edit.before;
     if (step.conflicts > 0 && tally_.listed.size() < Tally::kMostListed) {
       constexpr std::size_t kLongestKey = 200;
-      tally_.listed.push_back(
-          Format("  {}: {}", Abbreviate(codec_.KeyText(step.row, log_.context().zone()), kLongestKey), step.fate));
+      tally_.listed.push_back(Format(
+          "  {}: {}", Abbreviate(codec_.KeyText(step.row, log_.context().zone()), kLongestKey), step.fate));
     }
   }
 
   void SettleConflicts() const {
     if (tally_.conflicts == 0) return;
-    const bool is_cut = tally_.listed.size() == Tally::kMostListed && tally_.conflicts > std::ssize(tally_.listed);
-    const std::string list = Format("{} that it changed {} changed again{}:\n{}", Plural(tally_.conflicts, "row"),
-                                    tally_.conflicts == 1 ? "was" : "were", is_cut ? ", among them" : "",
-                                    Join(tally_.listed, "\n"));
+    const bool is_cut =
+        tally_.listed.size() == Tally::kMostListed && tally_.conflicts > std::ssize(tally_.listed);
+    const std::string list = Format("{} that it changed {} changed again{}:\n{}",
+                                    Plural(tally_.conflicts, "row"), tally_.conflicts == 1 ? "was" : "were",
+                                    is_cut ? ", among them" : "", Join(tally_.listed, "\n"));
     // With no key, nothing tells which of the old rows belongs to a new one that has been changed again.
     const bool would_duplicate = !codec_.has_key() && tally_.misses_new_rows && tally_.inserts > 0;
     const OnConflict choice = options_.on_conflict;
@@ -172,38 +186,45 @@ class Reverter {
                   "skipping them needs --key, to tell which of the old rows to leave out");
     }
     if (choice == OnConflict::kFail && !options_.dry_run) {
-      throw Error(ErrorCode::kConflict, Format("cannot {}: {}", action_, list),
-                  codec_.has_key() ? "--on-conflict skip keeps those later changes, and force overrides them"
-                                   : "with --key, changes to other columns of a row are no conflict; see also --on-conflict");
+      throw Error(
+          ErrorCode::kConflict, Format("cannot {}: {}", action_, list),
+          codec_.has_key()
+              ? "--on-conflict skip keeps those later changes, and force overrides them"
+              : "with --key, changes to other columns of a row are no conflict; see also --on-conflict");
     }
-    const char* verb = choice == OnConflict::kFail ? "would fail" : choice == OnConflict::kSkip ? "skips conflicts" : "overrides conflicts";
+    const char* verb = choice == OnConflict::kFail   ? "would fail"
+                       : choice == OnConflict::kSkip ? "skips conflicts"
+                                                     : "overrides conflicts";
     log_.context().Warn(Format("the revert of version {} {}; {}", version_, verb, list));
     if (would_duplicate && choice == OnConflict::kForce) {
-      log_.context().Warn("with no key, a row that was changed again stays, beside the old row that comes back");
+      log_.context().Warn(
+          "with no key, a row that was changed again stays, beside the old row that comes back");
     }
   }
 
   void Explain() const {
     const Context& context = log_.context();
     if (tally_.already_undone > 0) {
-      context.Note(Format("later commits have already undone the change to {}", Plural(tally_.already_undone, "row")));
+      context.Note(
+          Format("later commits have already undone the change to {}", Plural(tally_.already_undone, "row")));
     } else if (tally_.reverted() + tally_.conflicts == 0) {
       context.Note(Format("version {} changed no rows", version_));
     }
     if (tally_.reverted() == 0) return context.Note("there is nothing to commit");
     if (options_.dry_run) context.Note("dry run: nothing was committed");
     for (const AppTransaction& job : jobs_) {
-      context.Warn(Format("version {} is batch {} of the job '{}', which will not resend it", version_, job.version,
-                          job.app_id));
+      context.Warn(Format("version {} is batch {} of the job '{}', which will not resend it", version_,
+                          job.version, job.app_id));
     }
   }
 
-  /// Whether putting the commit's old files in place of its new ones gives the same table, and the same change
-  /// feed, as editing rows would.
+  /// Whether putting the commit's old files in place of its new ones gives the same table, and the same
+  /// change feed, as editing rows would.
   bool CanSwapFiles() const {
     const TableDefinition& now = latest_->definition();
     for (const StatePtr& then : {before_, after_}) {
-      if (then->definition().metadata() != now.metadata() || then->definition().protocol() != now.protocol()) {
+      if (then->definition().metadata() != now.metadata() ||
+          then->definition().protocol() != now.protocol()) {
         return false;
       }
     }
@@ -213,7 +234,8 @@ class Reverter {
       for (const DataFile& file : side->files) touched.insert(PathKey(file));
     }
     const auto is_touched = [&](const DataFile& file) { return touched.contains(PathKey(file)); };
-    return std::ranges::none_of(files_.before.files, is_touched) && std::ranges::none_of(files_.after.files, is_touched);
+    return std::ranges::none_of(files_.before.files, is_touched) &&
+           std::ranges::none_of(files_.after.files, is_touched);
   }
 
   Version SwapFiles() const {
@@ -245,12 +267,13 @@ class Reverter {
   Version EditRows() const {
     Transaction transaction(log_, latest_);
     UndoSteps steps = Steps();
-    const EditCounts counts = EditByValue(table_, transaction, codec_, keys_, [&]() -> std::optional<RowChange> {
-      while (auto step = steps.Next()) {
-        if (step->edit.count > 0) return std::move(step->edit);
-      }
-      return std::nullopt;
-    });
+    const EditCounts counts =
+        EditByValue(table_, transaction, codec_, keys_, [&]() -> std::optional<RowChange> {
+          while (auto step = steps.Next()) {
+            if (step->edit.count > 0) return std::move(step->edit);
+          }
+          return std::nullopt;
+        });
     return Commit(transaction, counts);
   }
 

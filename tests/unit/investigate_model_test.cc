@@ -61,7 +61,8 @@ Rows NaiveDiff(const Bag& before, const Bag& after, bool by_key, const std::stri
   Rows lines;
   for (const auto& [row, count] : Minus(after, before)) {
     const bool is_update = by_key && WithId(before, row[0]) && WithId(after, row[0]);
-    const char* type = count > 0 ? (is_update ? "update_postimage" : "insert") : (is_update ? "update_preimage" : "delete");
+    const char* type =
+        count > 0 ? (is_update ? "update_postimage" : "insert") : (is_update ? "update_preimage" : "delete");
     lines.insert(lines.end(), std::abs(count), Format("{}|{}{}", Join(row, "|"), type, suffix));
   }
   return Sorted(lines);
@@ -154,8 +155,8 @@ class RandomHistory : public testing::TestWithParam<unsigned> {
   }
 
   std::string Condition() {
-    return OneOf({Format("id % 3 = {}", Below(3)), Format("id = {}", Below(kIds)), Format("id < {}", Below(kIds)),
-                  "part = 'a'"});
+    return OneOf({Format("id % 3 = {}", Below(3)), Format("id = {}", Below(kIds)),
+                  Format("id < {}", Below(kIds)), "part = 'a'"});
   }
 
   void Insert() {
@@ -199,8 +200,11 @@ class RandomHistory : public testing::TestWithParam<unsigned> {
     const auto on_conflict = static_cast<OnConflict>(Below(3));
     trace_ += Format("\n{}: revert {}, choice {}", latest() + 1, version, static_cast<int>(on_conflict));
     SCOPED_TRACE(trace_);
-    const auto revert = [&] { return RowsOf(table().Revert(version, {.key = key(), .on_conflict = on_conflict})); };
-    if (!std::ranges::equal(versions_[version - 1].columns, versions_[version].columns, {}, &Column::name, &Column::name)) {
+    const auto revert = [&] {
+      return RowsOf(table().Revert(version, {.key = key(), .on_conflict = on_conflict}));
+    };
+    if (!std::ranges::equal(versions_[version - 1].columns, versions_[version].columns, {}, &Column::name,
+                            &Column::name)) {
       EXPECT_REFUSED(revert(), kUnsupported, "restore");
       return;
     }
@@ -294,7 +298,8 @@ class RandomHistory : public testing::TestWithParam<unsigned> {
                            [&](const std::string& line) { return ids.contains(Split(line, '|')[0]); });
     }
     Rows lines = UpToVersion(table().Blame({.key = {"id"}, .where = where}));
-    EXPECT_TRUE(std::ranges::is_sorted(lines, {}, [](const auto& line) { return ParseInt(Split(line, '|').back()); }));
+    EXPECT_TRUE(std::ranges::is_sorted(lines, {},
+                                       [](const auto& line) { return ParseInt(Split(line, '|').back()); }));
     for (std::string& line : lines) {
       // Where ids repeat, only some changes can be paired.
       Row cells = Split(line, '|');
@@ -315,9 +320,11 @@ class RandomHistory : public testing::TestWithParam<unsigned> {
 };
 
 TEST_P(RandomHistory, AgreesWithTheModel) {
-  Run(Format("CREATE TABLE t (id INT, part STRING, x DOUBLE, tags ARRAY<STRING>) {} TBLPROPERTIES ("
-             "delta.enableDeletionVectors = {}, delta.enableChangeDataFeed = {}, delta.columnMapping.mode = '{}')",
-             is_partitioned_ ? "PARTITIONED BY (part)" : "", has_vectors_, has_feed_, has_mapping_ ? "name" : "none"));
+  Run(Format(
+      "CREATE TABLE t (id INT, part STRING, x DOUBLE, tags ARRAY<STRING>) {} TBLPROPERTIES ("
+      "delta.enableDeletionVectors = {}, delta.enableChangeDataFeed = {}, delta.columnMapping.mode = '{}')",
+      is_partitioned_ ? "PARTITIONED BY (part)" : "", has_vectors_, has_feed_,
+      has_mapping_ ? "name" : "none"));
   Insert();
   Insert();
   for (int step = 0; step < 22 && !HasFailure(); ++step) Step();

@@ -198,7 +198,7 @@ Predicate Alignment::ToStored(const Predicate& predicate) const {
     wanted = &field->type;
     named = &twin.type;
   }
-  const auto path = FieldsAlong(stored_, leaf.column);
+  const auto path = FindStructPath(stored_, leaf.column);
   if (path.empty()) return {};
   const Type& type = path.back()->type;
   return SameShape(type, *wanted) || (type.is_integer() && wanted->is_integer()) ? leaf : Predicate();

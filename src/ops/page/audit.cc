@@ -33,8 +33,10 @@ void Measure(const Commit& commit, Entry& entry) {
   }
   entry.rows = TurnoverOf(commit.changed);
   if (!entry.rows) return;
-  const std::int64_t claimed = commit.Metric("numCopiedRows").value_or(commit.Metric("numTargetRowsCopied").value_or(0));
-  const std::int64_t copied = std::max<std::int64_t>(std::min({claimed, entry.rows->added, entry.rows->removed}), 0);
+  const std::int64_t claimed =
+      commit.Metric("numCopiedRows").value_or(commit.Metric("numTargetRowsCopied").value_or(0));
+  const std::int64_t copied =
+      std::max<std::int64_t>(std::min({claimed, entry.rows->added, entry.rows->removed}), 0);
   entry.rows->added -= copied;
   entry.rows->removed -= copied;
 }
@@ -50,7 +52,9 @@ Entry Describe(Timeline& timeline, Version version) {
   return entry;
 }
 
-VersionRange Overlap(VersionRange a, VersionRange b) { return {std::max(a.first, b.first), std::min(a.last, b.last)}; }
+VersionRange Overlap(VersionRange a, VersionRange b) {
+  return {std::max(a.first, b.first), std::min(a.last, b.last)};
+}
 
 std::vector<Entry> Entries(const DeltaLog& log, Timeline& timeline, const LogSurvey& survey,
                            const std::vector<VersionRange>& readable, VersionRange shown) {
@@ -99,7 +103,8 @@ Audit MakeAudit(const TableHandle& table, const ReportOptions& options) {
   const Comparison comparison = Comparison::OfVersions(*from, *to);
   const RowCodec codec(comparison.schema(), options.key);
 
-  const Version oldest = std::min({from->version(), to->version(), listing.commits.empty() ? INT64_MAX : listing.commits[0].version});
+  const Version oldest = std::min(
+      {from->version(), to->version(), listing.commits.empty() ? INT64_MAX : listing.commits[0].version});
   // Of a long history, the commits up to a little after the range.
   VersionRange shown{oldest, std::max(from->version(), to->version()) + Audit::kMostCommits / 10};
   shown.last = std::min(std::max(shown.last, oldest + Audit::kMostCommits - 1), listing.latest());
@@ -116,7 +121,8 @@ Audit MakeAudit(const TableHandle& table, const ReportOptions& options) {
               .definition_changes = DefinitionChanges(from->definition(), to->definition()),
               .codec = codec,
               .counts = ChangeCounts(codec)};
-  const std::int64_t most = std::min(Audit::kMostChanges, Audit::kMostCells / (std::ssize(codec.fields()) + 1));
+  const std::int64_t most =
+      std::min(Audit::kMostChanges, Audit::kMostCells / (std::ssize(codec.fields()) + 1));
   RowChanges changes(log.shared_context(), RowDiff(table, comparison, codec));
   while (auto change = changes.Next()) {
     audit.counts.Add(codec, *change);

@@ -24,7 +24,9 @@ constexpr double kHeight = kBottom + 20;
 class Chart {
  public:
   explicit Chart(const Audit& audit)
-      : audit_(audit), first_(audit.entries.front().version), step_((kRight - kLeft) / std::ssize(audit.entries)) {}
+      : audit_(audit),
+        first_(audit.entries.front().version),
+        step_((kRight - kLeft) / std::ssize(audit.entries)) {}
 
   Html Draw() {
     Band(std::min(audit_.from, audit_.to) + 1, std::max(audit_.from, audit_.to), "range");
@@ -33,7 +35,8 @@ class Chart {
       if (!entry.is_readable) Extend(unreadable, entry.version);
     }
     for (const VersionRange& range : unreadable) Band(range.first, range.last, "unreadable");
-    Bars("rows", kRowsAxis, kRowsReach, Grouped, [](const Entry& entry) { return entry.rows.value_or(RowTurnover()); });
+    Bars("rows", kRowsAxis, kRowsReach, Grouped,
+         [](const Entry& entry) { return entry.rows.value_or(RowTurnover()); });
     Bars("bytes", kBytesAxis, kBytesReach, FormatBytes,
          [](const Entry& entry) { return RowTurnover{entry.added_bytes, entry.removed_bytes}; });
     Versions();
@@ -53,7 +56,8 @@ class Chart {
   double MiddleOf(Version version) const { return LeftOf(version) + step_ / 2; }
 
   static Html Box(const char* style, double x, double y, double width, double height) {
-    return Markup(R"(<rect class="{}" x="{:.2f}" y="{:.1f}" width="{:.2f}" height="{:.1f}"/>)", style, x, y, width, height);
+    return Markup(R"(<rect class="{}" x="{:.2f}" y="{:.1f}" width="{:.2f}" height="{:.1f}"/>)", style, x, y,
+                  width, height);
   }
 
   void Label(const char* style, double x, double y, const std::string& text) {
@@ -70,7 +74,8 @@ class Chart {
   void Bars(const char* unit, double axis, double reach, std::string (*text)(std::int64_t),
             const std::function<RowTurnover(const Entry&)>& amounts) {
     std::int64_t most = 1;
-    for (const Entry& entry : audit_.entries) most = std::max({most, amounts(entry).added, amounts(entry).removed});
+    for (const Entry& entry : audit_.entries)
+      most = std::max({most, amounts(entry).added, amounts(entry).removed});
     const auto height = [&](std::int64_t amount) { return reach * std::log1p(amount) / std::log1p(most); };
     for (const double y : {axis - reach, axis + reach}) svg_ += Box("grid", kLeft, y, kRight - kLeft, 1);
     Label("end", kLeft - 8, axis - reach + 4, "+" + text(most));
@@ -89,10 +94,12 @@ class Chart {
   void Versions() {
     constexpr double kLeastGap = 44;
     Version every = 1;
-    for (int i = 0; static_cast<double>(every) * step_ < kLeastGap; ++i) every = i % 3 == 1 ? every * 5 / 2 : every * 2;
+    for (int i = 0; static_cast<double>(every) * step_ < kLeastGap; ++i)
+      every = i % 3 == 1 ? every * 5 / 2 : every * 2;
     Label("end", kLeft - 8, kBottom + 15, "version");
     for (const Entry& entry : audit_.entries) {
-      if (entry.version % every == 0) Label("middle", MiddleOf(entry.version), kBottom + 15, std::to_string(entry.version));
+      if (entry.version % every == 0)
+        Label("middle", MiddleOf(entry.version), kBottom + 15, std::to_string(entry.version));
     }
   }
 
@@ -109,8 +116,8 @@ class Chart {
     constexpr double kLetterWidth = 6.5;
     const double x = MiddleOf(version);
     const double y = 3 + 15 * line;
-    svg_ += Markup(R"(<g class="{0}"><path d="M{1:.1f} {2}V{3}"/><circle cx="{1:.1f}" cy="{4}" r="3.5"/>)", style, x,
-                   y + 8, kBottom, y + 5);
+    svg_ += Markup(R"(<g class="{0}"><path d="M{1:.1f} {2}V{3}"/><circle cx="{1:.1f}" cy="{4}" r="3.5"/>)",
+                   style, x, y + 8, kBottom, y + 5);
     const std::string text = Abbreviate(label, 28);
     const double width = 8 + kLetterWidth * static_cast<double>(text.size());
     const bool leftwards = x + width > kWidth;
@@ -124,7 +131,8 @@ class Chart {
   void Link(const Entry& entry) {
     std::string hint = Format("version {}: {}", entry.version, entry.operation);
     if (entry.time) hint += "\n" + FormatTime(*entry.time, audit_.zone);
-    if (entry.rows) hint += Format("\nrows +{} −{}", Grouped(entry.rows->added), Grouped(entry.rows->removed));
+    if (entry.rows)
+      hint += Format("\nrows +{} −{}", Grouped(entry.rows->added), Grouped(entry.rows->removed));
     hint += Format("\nbytes +{} −{}", FormatBytes(entry.added_bytes), FormatBytes(entry.removed_bytes));
     if (!entry.tags.empty()) hint += "\ntagged " + Join(entry.tags);
     if (!entry.is_readable) hint += "\nunreadable";

@@ -16,7 +16,8 @@ Html Html::Text(std::string_view text) {
   std::string out;
   while (!text.empty()) {
     std::int32_t c = 0;
-    const auto size = utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text), &c);
+    const auto size =
+        utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text), &c);
     if (size < 0) {
       out += Format("\\x{:02x}", static_cast<unsigned char>(text[0]));
     } else if (IsUnseen(c)) {

@@ -45,7 +45,8 @@ auto AsMarkup(const T& argument) {
 
 /// Like `Format`, but every argument that is not a number or already `Html` is escaped.
 template <typename... Args>
-Html Markup(std::format_string<const decltype(AsMarkup(std::declval<Args>()))&...> pattern, const Args&... arguments) {
+Html Markup(std::format_string<const decltype(AsMarkup(std::declval<Args>()))&...> pattern,
+            const Args&... arguments) {
   return Html::Trusted(Format(pattern, AsMarkup(arguments)...));
 }
 

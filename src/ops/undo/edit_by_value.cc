@@ -35,10 +35,12 @@ void AddPlaces(const arrow::RecordBatch& batch, const SortedEntries::Sink& add) 
 /// Turns the sorted entries into the batches that `RowEdit::Apply` takes.
 class Locator {
  public:
-  Locator(RowCodec codec, SortedEntries::Reader entries) : codec_(std::move(codec)), entries_(std::move(entries)) {
+  Locator(RowCodec codec, SortedEntries::Reader entries)
+      : codec_(std::move(codec)), entries_(std::move(entries)) {
     Type columns = codec_.schema();
-    columns.fields.insert(columns.fields.end(),
-                          {{kActionField, {Type::kInteger}}, {kFileField, {Type::kLong}}, {kRowField, {Type::kLong}}});
+    columns.fields.insert(
+        columns.fields.end(),
+        {{kActionField, {Type::kInteger}}, {kFileField, {Type::kLong}}, {kRowField, {Type::kLong}}});
     schema_ = ToArrowSchema(columns);
   }
 
@@ -56,7 +58,8 @@ class Locator {
     }
     if (rows_.empty()) return nullptr;
     std::vector<ArrayPtr> columns = codec_.Decode(std::exchange(rows_, {}));
-    columns.insert(columns.end(), {Unwrap(actions_.Finish()), Unwrap(files_.Finish()), Unwrap(positions_.Finish())});
+    columns.insert(columns.end(),
+                   {Unwrap(actions_.Finish()), Unwrap(files_.Finish()), Unwrap(positions_.Finish())});
     return arrow::RecordBatch::Make(schema_, columns.back()->length(), columns);
   }
 
@@ -93,9 +96,10 @@ class Locator {
 
   void RequireAllFound() const {
     if (deletes_ == 0 && updates_.empty()) return;
-    throw Error(ErrorCode::kCorrupt,
-                Format("the row with {} is not where the table's statistics say", codec_.KeyText(wanted_, Zone())),
-                "check the table with `upriver verify --deep`");
+    throw Error(
+        ErrorCode::kCorrupt,
+        Format("the row with {} is not where the table's statistics say", codec_.KeyText(wanted_, Zone())),
+        "check the table with `upriver verify --deep`");
   }
 
   RowCodec codec_;
@@ -113,7 +117,8 @@ class Locator {
   arrow::Int64Builder positions_;
 };
 
-std::string WithGeneratedColumns(const std::string& changes, const TableDefinition& table, const Queries& queries) {
+std::string WithGeneratedColumns(const std::string& changes, const TableDefinition& table,
+                                 const Queries& queries) {
   std::vector<std::string> columns;
   for (const Field& field : table.schema().fields) {
     if (!field.metadata.contains(kGenerationKey)) continue;
@@ -128,13 +133,15 @@ std::string WithGeneratedColumns(const std::string& changes, const TableDefiniti
 }  // namespace
 
 EditCounts EditByValue(const TableHandle& table, Transaction& transaction, const RowCodec& codec,
-                       const KeySelection& keys, const std::function<std::optional<RowChange>()>& next_change) {
+                       const KeySelection& keys,
+                       const std::function<std::optional<RowChange>()>& next_change) {
   const Queries queries = table.NewQueries();
   RowEdit edit(transaction, queries, keys.Filter());
   std::vector<FileRead> files;
   for (const DataFile& file : edit.files()) files.push_back({file});
-  const SourcePtr rows = FilesSource(table.log, transaction.read()->version(),
-                                     {.definition = transaction.definition(), .positions = true}, std::move(files));
+  const SourcePtr rows =
+      FilesSource(table.log, transaction.read()->version(),
+                  {.definition = transaction.definition(), .positions = true}, std::move(files));
   auto places = EncodedRows(table.log.shared_context(), rows, codec, &keys);
 
   std::optional<RowChange> change = next_change();
@@ -146,7 +153,8 @@ EditCounts EditByValue(const TableHandle& table, Transaction& transaction, const
       return batch != nullptr;
     }
     needs_places |= change->before.has_value();
-    change->before ? add({*change->before, kChange, change->after.value_or("")}) : add({*change->after, kInsert});
+    change->before ? add({*change->before, kChange, change->after.value_or("")})
+                   : add({*change->after, kInsert});
     if (--change->count == 0) change = next_change();
     return true;
   });

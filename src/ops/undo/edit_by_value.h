@@ -8,10 +8,11 @@
 
 namespace upriver {
 
-/// Makes changes whose rows are known by their values, not their positions. Each `before` must be a row of the
-/// transaction's version, and every row must have one of `keys`. Generated columns of updated rows are computed
-/// afresh. The caller commits.
+/// Makes changes whose rows are known by their values, not their positions. Each `before` must be a row of
+/// the transaction's version, and every row must have one of `keys`. Generated columns of updated rows are
+/// computed afresh. The caller commits.
 EditCounts EditByValue(const TableHandle& table, Transaction& transaction, const RowCodec& codec,
-                       const KeySelection& keys, const std::function<std::optional<RowChange>()>& next_change);
+                       const KeySelection& keys,
+                       const std::function<std::optional<RowChange>()>& next_change);
 
 }  // namespace upriver

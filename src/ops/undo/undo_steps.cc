@@ -41,7 +41,8 @@ UndoSteps::Since UndoSteps::TakeSince(const RowChange& change, std::string_view 
 
 void UndoSteps::UndoWholeRows(const RowChange& change, const Since& since, UndoStep& step) const {
   step.conflicts = std::min(change.count, change.after ? since.after_gone : since.before_back);
-  if (step.conflicts > 0) step.fate = change.after ? "was changed or deleted since" : "was inserted again since";
+  if (step.conflicts > 0)
+    step.fate = change.after ? "was changed or deleted since" : "was inserted again since";
   // Force can insert a row once more, but cannot delete one that is gone.
   step.edit = {change.after, change.before, change.count - (forces_ && change.before ? 0 : step.conflicts)};
 }
@@ -60,9 +61,10 @@ void UndoSteps::UndoByKey(const RowChange& change, const Since& since, UndoStep&
   if (since.new_rows > 1) {
     step.fate = Format("now has {}", Plural(since.new_rows, "row"));
     if (!forces_) return;
-    throw Error(ErrorCode::kInvalidArgument,
-                Format("the key is not unique: {} {}", codec().KeyText(step.row, context_->zone()), step.fate),
-                "add columns to the key, or skip the conflicts");
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        Format("the key is not unique: {} {}", codec().KeyText(step.row, context_->zone()), step.fate),
+        "add columns to the key, or skip the conflicts");
   }
   if (since.new_rows == 0) {
     step.fate = "was deleted since";
@@ -87,8 +89,8 @@ void UndoSteps::UndoCells(const RowChange& change, const std::string& current, U
     merged += needs_undoing && (!is_clash || forces_) ? before[i] : now[i];
     if (!is_clash) continue;
     const auto text = [&](std::string_view cell) { return codec().CellText(i, cell, context_->zone()); };
-    clashes.push_back(Format("{} went from {} to {}, and is now {}", field.name, text(before[i]), text(after[i]),
-                             text(now[i])));
+    clashes.push_back(Format("{} went from {} to {}, and is now {}", field.name, text(before[i]),
+                             text(after[i]), text(now[i])));
   }
   step.conflicts = clashes.empty() ? 0 : 1;
   step.fate = Join(clashes, "; ");

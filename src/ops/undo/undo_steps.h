@@ -22,8 +22,8 @@ struct UndoStep {
 };
 
 /// The three-way merge of a revert, one change of the commit at a time. The commit's difference and the
-/// difference from it to the latest version are both in order of key, so they are read side by side. Looking at
-/// that second difference, not at the latest rows, tells a commit's duplicate from the original.
+/// difference from it to the latest version are both in order of key, so they are read side by side. Looking
+/// at that second difference, not at the latest rows, tells a commit's duplicate from the original.
 class UndoSteps {
  public:
   UndoSteps(const ContextPtr& context, const RowDiff& commit, const RowDiff& since, OnConflict on_conflict);

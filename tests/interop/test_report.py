@@ -21,6 +21,7 @@ DRIVER = """<!DOCTYPE html><meta charset="utf-8"><link rel="icon" href="data:,">
 function look(page) {
   const all = selector => [...page.querySelectorAll(selector)];
   const texts = selector => all(selector).map(node => node.textContent.trim());
+  const cells = row => [...row.cells].map(cell => cell.textContent.trim());
   const versions = () => all("#commits tbody tr").filter(row => row.offsetHeight).map(row => row.id);
   const type = text => {
     all("#search")[0].value = text;
@@ -34,15 +35,15 @@ function look(page) {
     byNothing: type("no such thing"),
     cleared: type(""),
     inRange: (all("#only")[0].click(), versions()),
-    commits: Object.fromEntries(all("#commits tbody tr").map(row => [row.id, [...row.cells].map(c => c.textContent.trim())])),
+    commits: Object.fromEntries(all("#commits tbody tr").map(row => [row.id, cells(row)])),
     totals: texts("#totals div"),
     head: texts("#diff th"),
-    diff: all("#diff tbody tr").map(row => [...row.cells].map(cell => cell.textContent.trim())),
+    diff: all("#diff tbody tr").map(cells),
     capped: texts("#capped"),
     definition: texts("#definition li"),
     marks: texts("#chart g"),
     drawn: Object.fromEntries(["added", "removed", "unreadable", "range"].map(
-      kind => [kind, all(`#chart rect.${kind}`).filter(box => box.getBoundingClientRect().height > 0).length])),
+      kind => [kind, all(`#chart rect.${kind}`).filter(box => box.getBBox().height > 0).length])),
     overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
     intruders: all("img").length + all("script").length - 1 + (top.ran ?? 0),
   };
@@ -72,14 +73,20 @@ def browse(upriver, tmp_path):
         flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
         flags += " disable-component-update disable-sync no-proxy-server dump-dom"
         flags += " no-sandbox" if os.geteuid() == 0 else ""
-        command = [chromium, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
+        command = [
+            chromium,
+            *(f"--{flag}" for flag in flags.split()),
+            f"--user-data-dir={tmp_path / 'profile'}",
+        ]
         command += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         command += [f"http://127.0.0.1:{server.server_port}/driver.html"]
         page = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
         assert requests == ["/driver.html", "/report.html"]
         return json.loads(html.unescape(re.search(r'<pre id="seen">(.*?)</pre>', page, re.DOTALL)[1]))
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=site)) as server:
+    with http.server.ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(Handler, directory=site)
+    ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield run
         server.shutdown()

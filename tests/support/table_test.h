@@ -22,13 +22,15 @@ class TableTest : public testing::Test {
 
   /// Version 0 is empty, and version 1 holds ids 1 to 3.
   void Create(const std::string& properties = "") {
-    Sql("CREATE TABLE t (id INT, city STRING, n INT)" + (properties.empty() ? "" : " TBLPROPERTIES (" + properties + ")"));
+    Sql("CREATE TABLE t (id INT, city STRING, n INT)" +
+        (properties.empty() ? "" : " TBLPROPERTIES (" + properties + ")"));
     Sql("INSERT INTO t VALUES (1, 'Oslo', 10), (2, 'Oslo', 20), (3, 'Lima', 30)");
   }
 
   /// As a vacuum would, once they had been replaced.
   void DeleteFilesAddedBy(Version version) {
-    for (const DataFile& file : CommitOf(version).adds) std::filesystem::remove(box_.PathOf("t/" + file.path));
+    for (const DataFile& file : CommitOf(version).adds)
+      std::filesystem::remove(box_.PathOf("t/" + file.path));
   }
 
   /// The data files that `action` opens.
@@ -38,7 +40,8 @@ class TableTest : public testing::Test {
     box_.store().before = [&](const StoreCall& call) {
       const std::lock_guard lock(mutex);
       const bool reads = call.method == "Open" || call.method == "Get";
-      if (reads && call.location.ends_with(".parquet") && call.location.find("_delta_log") == std::string::npos) {
+      if (reads && call.location.ends_with(".parquet") &&
+          call.location.find("_delta_log") == std::string::npos) {
         opened.insert(call.location);
       }
     };

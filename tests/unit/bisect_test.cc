@@ -13,12 +13,15 @@ class Bisect : public TableTest {
     for (int version = 2; version <= 9; ++version) Sql(Format("UPDATE t SET n = -{}", version));
   }
 
-  std::string Find(const BisectOptions& options) { return Split(RowsOf(table().Bisect(options)).at(0), '|')[0]; }
+  std::string Find(const BisectOptions& options) {
+    return Split(RowsOf(table().Bisect(options)).at(0), '|')[0];
+  }
 };
 
 TEST_F(Bisect, FindsEachVersionInFewProbes) {
   for (int version = 2; version <= 9; ++version) {
-    const auto opened = FilesOpenedBy([&] { EXPECT_EQ(Find({.bad = Format("n <= -{}", version)}), std::to_string(version)); });
+    const auto opened = FilesOpenedBy(
+        [&] { EXPECT_EQ(Find({.bad = Format("n <= -{}", version)}), std::to_string(version)); });
     EXPECT_LE(opened.size(), 5);
   }
   Sql("DELETE FROM t WHERE id = 1; ALTER TABLE t RENAME COLUMN n TO amount");

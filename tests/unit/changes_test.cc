@@ -25,13 +25,15 @@ class Changes : public TableTest {
     actions.removes = actions.adds;
     WriteFile(box_.PathOf("t/copy.parquet"), ReadFile(box_.PathOf("t/" + actions.adds[0].path)));
     actions.adds[0].path = "copy.parquet";
-    WriteFile(Log().CommitLocation(version), Format("{{\"commitInfo\":{}}}\n{}", commit_info, ActionsJson(actions)));
+    WriteFile(Log().CommitLocation(version),
+              Format("{{\"commitInfo\":{}}}\n{}", commit_info, ActionsJson(actions)));
   }
 };
 
 TEST_F(Changes, AFeedThatCoversPartOfTheRangeNeverShowsCopiedRows) {
   Create();
-  Sql("UPDATE t SET n = 11 WHERE id = 1; ALTER TABLE t SET TBLPROPERTIES (" + kFeed + "); DELETE FROM t WHERE id = 3");
+  Sql("UPDATE t SET n = 11 WHERE id = 1; ALTER TABLE t SET TBLPROPERTIES (" + kFeed +
+      "); DELETE FROM t WHERE id = 3");
   EXPECT_THAT(Of({.from = 2}), ElementsAre("1|Oslo|10|delete|2", "1|Oslo|11|insert|2", "3|Lima|30|delete|4"));
   EXPECT_THAT(box_.TakeNotices(), HasSubstr("no change feed was recorded for version 2,"));
   EXPECT_THAT(Of({.from = 2, .to = 2, .key = {"id"}}),
@@ -132,8 +134,9 @@ TEST_F(Blame, FollowsAKeyThatOnceMatchedAndSkipsOtherFiles) {
   Sql("INSERT INTO t VALUES (50, 'Rome', 1), (51, 'Rome', 1); UPDATE t SET n = -1 WHERE id = 2;"
       "UPDATE t SET n = 2 WHERE id = 50; DELETE FROM t WHERE id = 2");
   EXPECT_THAT(FilesOpenedBy([&] {
-                EXPECT_THAT(Of("n < 0"), ElementsAre("2|Oslo|20|insert|1|WRITE", "2|Oslo|20|update_preimage|3|UPDATE",
-                                                     "2|Oslo|-1|update_postimage|3|UPDATE", "2|Oslo|-1|delete|5|DELETE"));
+                EXPECT_THAT(Of("n < 0"),
+                            ElementsAre("2|Oslo|20|insert|1|WRITE", "2|Oslo|20|update_preimage|3|UPDATE",
+                                        "2|Oslo|-1|update_postimage|3|UPDATE", "2|Oslo|-1|delete|5|DELETE"));
               }),
               SizeIs(3));
   EXPECT_THAT(Of("id = 99"), IsEmpty());
@@ -143,9 +146,9 @@ TEST_F(Blame, FollowsAKeyThatOnceMatchedAndSkipsOtherFiles) {
 TEST_F(Blame, ShowsAKeyThatRepeats) {
   Create();
   Sql("INSERT INTO t VALUES (3, 'Lima', 30); UPDATE t SET n = 0 WHERE id = 3");
-  EXPECT_THAT(Of("id = 3"),
-              UnorderedElementsAre("3|Lima|30|insert|1|WRITE", "3|Lima|30|insert|2|WRITE", "3|Lima|30|delete|3|UPDATE",
-                                   "3|Lima|30|delete|3|UPDATE", "3|Lima|0|insert|3|UPDATE", "3|Lima|0|insert|3|UPDATE"));
+  EXPECT_THAT(Of("id = 3"), UnorderedElementsAre("3|Lima|30|insert|1|WRITE", "3|Lima|30|insert|2|WRITE",
+                                                 "3|Lima|30|delete|3|UPDATE", "3|Lima|30|delete|3|UPDATE",
+                                                 "3|Lima|0|insert|3|UPDATE", "3|Lima|0|insert|3|UPDATE"));
 }
 
 TEST_F(Blame, SaysWhatItCouldNotSee) {
@@ -154,9 +157,11 @@ TEST_F(Blame, SaysWhatItCouldNotSee) {
   table().Checkpoint();
   Sql("UPDATE t SET n = 12 WHERE id = 1");
   DeleteFilesAddedBy(1);
-  const auto expected = ElementsAre("1|Oslo|11|update_preimage|3|UPDATE", "1|Oslo|12|update_postimage|3|UPDATE");
+  const auto expected =
+      ElementsAre("1|Oslo|11|update_preimage|3|UPDATE", "1|Oslo|12|update_postimage|3|UPDATE");
   EXPECT_THAT(Of("id = 1"), expected);
-  EXPECT_THAT(box_.TakeNotices(), AllOf(HasSubstr("versions 1 to 2 may have changed"), HasSubstr("vacuumed")));
+  EXPECT_THAT(box_.TakeNotices(),
+              AllOf(HasSubstr("versions 1 to 2 may have changed"), HasSubstr("vacuumed")));
   for (const Version version : {0, 1}) std::filesystem::remove(Log().CommitLocation(version));
   EXPECT_THAT(Of("id = 1"), expected);
   EXPECT_THAT(box_.TakeNotices(), HasSubstr("changes up to version 2 are left out"));

@@ -65,7 +65,8 @@ TEST_F(Revert, WorksCellByCellAndListsConflicts) {
   Create();
   Sql("UPDATE t SET n = 0; UPDATE t SET city = 'Rome' WHERE id = 1; UPDATE t SET n = 5 WHERE id = 2;"
       "DELETE FROM t WHERE id = 3");
-  EXPECT_REFUSED(Undo(2), kConflict, "id = 2: n went from 20 to 0, and is now 5\n  id = 3: was deleted since");
+  EXPECT_REFUSED(Undo(2), kConflict,
+                 "id = 2: n went from 20 to 0, and is now 5\n  id = 3: was deleted since");
   EXPECT_REFUSED(Undo(2, {.on_conflict = OnConflict::kSkip}), kConflict, "needs --key");
   EXPECT_EQ(Undo(2, {.key = {"id"}, .dry_run = true}), "1|2");
   EXPECT_EQ(table().At().version(), 5);
@@ -77,17 +78,19 @@ TEST_F(Revert, WorksCellByCellAndListsConflicts) {
 
 TEST_F(Revert, RecordsJustItsRowsInTheFeed) {
   Create("delta.enableChangeDataFeed = true");
-  Sql("MERGE INTO t USING (SELECT * FROM VALUES (1), (2), (7) AS v(id)) s ON t.id = s.id WHEN MATCHED AND t.id = 1 THEN DELETE "
+  Sql("MERGE INTO t USING (SELECT * FROM VALUES (1), (2), (7) AS v(id)) s ON t.id = s.id WHEN MATCHED AND "
+      "t.id = 1 THEN DELETE "
       "WHEN MATCHED THEN UPDATE SET n = 0 WHEN NOT MATCHED THEN INSERT (id) VALUES (s.id)");
   Undo(2);
   EXPECT_THAT(Untimed(table().Changes({.from = 3})),
-              UnorderedElementsAre("1|Oslo|10|insert|3", "2|Oslo|0|update_preimage|3", "2|Oslo|20|update_postimage|3",
-                                   "7|null|null|delete|3"));
+              UnorderedElementsAre("1|Oslo|10|insert|3", "2|Oslo|0|update_preimage|3",
+                                   "2|Oslo|20|update_postimage|3", "7|null|null|delete|3"));
 }
 
 TEST_F(Revert, KeepsTheRulesThatTheTableHasNow) {
   Create();
-  Sql("DELETE FROM t WHERE id = 1; UPDATE t SET n = 99 WHERE id = 2; ALTER TABLE t ADD CONSTRAINT big CHECK (n > 25)");
+  Sql("DELETE FROM t WHERE id = 1; UPDATE t SET n = 99 WHERE id = 2; ALTER TABLE t ADD CONSTRAINT big CHECK "
+      "(n > 25)");
   EXPECT_REFUSED(Undo(2), kConstraint, "big");
   EXPECT_REFUSED(Undo(3), kConstraint, "big");
   EXPECT_REFUSED(Undo(4), kUnsupported, "ALTER TABLE");
@@ -141,12 +144,16 @@ TEST_P(Twins, ARevertedTableEqualsOneThatNeverHadTheCommit) {
   const auto both = [&](const std::string& statement) {
     for (const char* name : {"t", "twin"}) box.Sql(Join(Split(statement, '#'), name));
   };
-  both(Format("CREATE TABLE # PARTITIONED BY (part) TBLPROPERTIES (delta.enableDeletionVectors = {}, "
-              "delta.columnMapping.mode = 'name') AS SELECT id, id % 3 AS part, id * 10 AS hurt, 0 AS other FROM range(300)",
-              GetParam() % 2 == 0));
+  both(
+      Format("CREATE TABLE # PARTITIONED BY (part) TBLPROPERTIES (delta.enableDeletionVectors = {}, "
+             "delta.columnMapping.mode = 'name') AS SELECT id, id % 3 AS part, id * 10 AS hurt, 0 AS other "
+             "FROM range(300)",
+             GetParam() % 2 == 0));
   // Nothing later reads `hurt`, or touches the ids that this deletes or inserts.
-  box.Sql("MERGE INTO t USING (SELECT id FROM range(-20, 200)) s ON t.id = s.id WHEN MATCHED AND t.id < 20 THEN DELETE "
-          "WHEN MATCHED THEN UPDATE SET hurt = -1 WHEN NOT MATCHED THEN INSERT (id) VALUES (s.id)");
+  box.Sql(
+      "MERGE INTO t USING (SELECT id FROM range(-20, 200)) s ON t.id = s.id WHEN MATCHED AND t.id < 20 THEN "
+      "DELETE "
+      "WHEN MATCHED THEN UPDATE SET hurt = -1 WHEN NOT MATCHED THEN INSERT (id) VALUES (s.id)");
   for (int step = 0; step < 6; ++step) {
     const std::vector<std::string> statements = {
         Format("UPDATE # SET other = other + 1 WHERE id >= 20 AND id % 7 = {}", random() % 7),

@@ -57,10 +57,14 @@ TEST(RowCodec, KeepsEveryValueApartAndInOrder) {
                                               "18446744073709551616.0"])");
   ExpectFaithful({Type::kDate}, "[null, -1, 0, 20000]");
   ExpectFaithful({Type::kTimestamp}, "[null, -1, 0, 1]");
-  ExpectFaithful(text, R"([null, "", "\u0000", "\u0000\u0000", "\u0001", "\u0001\u0001", "\u0002", "a", "a\u0000", "é"])");
-  ExpectFaithful(Type::Array(text), R"([null, [], [null], [null, null], [""], ["", ""], ["a", "b"], ["ab"]])");
+  ExpectFaithful(
+      text,
+      R"([null, "", "\u0000", "\u0000\u0000", "\u0001", "\u0001\u0001", "\u0002", "a", "a\u0000", "é"])");
+  ExpectFaithful(Type::Array(text),
+                 R"([null, [], [null], [null, null], [""], ["", ""], ["a", "b"], ["ab"]])");
   ExpectFaithful(Type::Array(Type::Array(number)), "[[], [null], [[]], [[], []], [[0], [1]], [[0, 1]]]");
-  ExpectFaithful(Type::Struct({{"a", text}, {"b", text}}), R"([null, [null, null], [null, "x"], ["", "x"], ["x", ""]])");
+  ExpectFaithful(Type::Struct({{"a", text}, {"b", text}}),
+                 R"([null, [null, null], [null, "x"], ["", "x"], ["x", ""]])");
   ExpectFaithful(Type::Map(text, Type::Array(number)),
                  R"([null, [], [["a", null]], [["a", []], ["b", [1]]], [["b", [1]], ["a", []]]])");
   ExpectFaithful({Type::kVariant}, R"([null, ["m", "1"], ["m", "2"]])");
@@ -77,10 +81,12 @@ using Numbers = std::vector<int>;
 RunMatcher::Input InBatches(const Numbers& rows, std::size_t size) {
   return [rows, size, at = std::size_t{0}]() mutable -> Batch {
     arrow::BinaryBuilder builder;
-    for (; at < rows.size() && builder.length() < std::int64_t(size); ++at) Check(builder.Append(std::to_string(rows[at])));
+    for (; at < rows.size() && builder.length() < std::int64_t(size); ++at)
+      Check(builder.Append(std::to_string(rows[at])));
     const ArrayPtr array = Unwrap(builder.Finish());
     if (array->length() == 0) return nullptr;
-    return arrow::RecordBatch::Make(arrow::schema({arrow::field("row", arrow::binary())}), array->length(), {array});
+    return arrow::RecordBatch::Make(arrow::schema({arrow::field("row", arrow::binary())}), array->length(),
+                                    {array});
   };
 }
 

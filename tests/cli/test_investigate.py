@@ -19,7 +19,7 @@ def test_diff_is_the_difference_of_the_expected_rows(upriver, corpus, entry):
     oldest, *_, newest = sorted(map(int, entry["versions"]))
     diff = upriver.arrow("diff", table.path, "--from", oldest, "--to", newest)
     before, after = table.expected(oldest), table.expected(newest)
-    if before.schema.types == after.schema.types:
+    if before.schema == after.schema:
         gone = Counter({(*row, "delete"): count for row, count in (bag(before) - bag(after)).items()})
         new = Counter({(*row, "insert"): count for row, count in (bag(after) - bag(before)).items()})
         assert bag(diff) == gone + new

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "protocol/arrow_types.h"
 #include "scan/table_scan.h"
-#include "write/data_writer.h"
 
 namespace upriver {
 namespace {
@@ -49,13 +48,7 @@ Batch FilesBatch(const ArrowSchemaPtr& schema, const TableDefinition& table, con
     sizes.UnsafeAppend(chunk.size_bytes(row));
     deleted.UnsafeAppend(vector ? vector->cardinality : 0);
   }
-  ArrayPtr paths = chunk.arrays[FileColumns::kPath];
-  if (chunk.rows.back() - chunk.rows.front() + 1 == count) {
-    paths = paths->Slice(chunk.rows.front(), count);
-  } else {
-    const Batch all = arrow::RecordBatch::Make(arrow::schema({schema->field(0)}), paths->length(), {paths});
-    paths = TakeRows(all, {chunk.rows.begin(), chunk.rows.end()})->column(0);
-  }
+  const ArrayPtr paths = chunk.Selected(FileColumns::kPath);
   return arrow::RecordBatch::Make(
       schema, count,
       {paths, Unwrap(sizes.Finish()), LogicalPartitionValues(table, chunk), Unwrap(deleted.Finish())});

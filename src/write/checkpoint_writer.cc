@@ -9,9 +9,10 @@
 #include "protocol/arrow_types.h"
 #include "protocol/features.h"
 #include "protocol/json_object.h"
+#include "protocol/statistics.h"
 #include "protocol/value.h"
-#include "write/data_writer.h"
 #include "write/parquet_output.h"
+#include "write/parsed_columns.h"
 
 namespace upriver {
 namespace {
@@ -26,7 +27,8 @@ Cell FeatureList(const std::set<std::string>& names, bool is_listed) {
 class CheckpointFile {
  public:
   explicit CheckpointFile(const TableState& state)
-      : schema_(SchemaFor(state.definition())),
+      : table_(state.definition()),
+        schema_(SchemaFor(table_)),
         output_(
             schema_, ColumnMapping::kNone, [this](std::string_view bytes) { bytes_ += bytes; },
             state.log().context().threads() > 1) {}
@@ -38,7 +40,8 @@ class CheckpointFile {
     Write(kind, builder.FinishBatch()->column(0));
   }
 
-  void AddFiles(const std::string& kind, const FileList& files) {
+  void AddFiles(FileAction action, const FileList& files) {
+    const Field& kind = schema_.Get(action == FileAction::kAdd ? "add" : "remove");
     constexpr std::int64_t kGroupRows = 131'072;
     // Readers that want only the protocol and metadata can then skip these row groups.
     std::int64_t in_group = kGroupRows;
@@ -48,7 +51,11 @@ class CheckpointFile {
         output_.EndRowGroup();
         in_group = 0;
       }
-      Write(kind, FileActions(chunk, schema_.Get(kind).type));
+      arrow::ArrayVector fields;
+      for (const Field& field : kind.type.fields)
+        fields.push_back(FileField(chunk, FileColumns::TypeOf(action), field));
+      Write(kind.name,
+            std::make_shared<arrow::StructArray>(ToArrow(kind.type), std::ssize(chunk.rows), fields));
       in_group += std::ssize(chunk.rows);
     }
   }
@@ -71,32 +78,31 @@ class CheckpointFile {
     std::erase_if(remove.fields, [](const Field& field) {
       return field.name == "stats" || field.name == "tags" || field.name == "clusteringProvider";
     });
-    schema.fields.push_back({"add", FileColumns::TypeOf(FileAction::kAdd)});
+    Type add = FileColumns::TypeOf(FileAction::kAdd);
+    if (IsEnabled(table.properties(), kStatsAsStruct)) {
+      add.fields.push_back({"stats_parsed", StatisticsType(table)});
+      if (!table.partition_fields().empty())
+        add.fields.push_back({"partitionValues_parsed", ParsedPartitionType(table)});
+    }
+    schema.fields.push_back({"add", add});
     schema.fields.push_back({"remove", remove});
     return schema;
   }
 
-  static ArrayPtr FileActions(const FileColumns& chunk, const Type& type) {
-    const Type all =
-        FileColumns::TypeOf(type.Find("stats") != nullptr ? FileAction::kAdd : FileAction::kRemove);
-    const std::int64_t length = chunk.arrays[FileColumns::kPath]->length();
-    arrow::ArrayVector columns;
-    for (const Field& field : type.fields) {
-      const auto index = all.Find(field.name) - all.fields.data();
-      ArrayPtr column = chunk.arrays[index] ? chunk.arrays[index] : Repeat(std::nullopt, field.type, length);
-      if (index == FileColumns::kDataChange) column = Repeat(Int128{0}, field.type, length);
-      if (index == FileColumns::kPartitionValues) {
-        // The map is required, and empty where ours is NULL.
-        const auto data = column->data()->Copy();
-        data->buffers[0] = nullptr;
-        data->null_count = 0;
-        column = arrow::MakeArray(data);
-      }
-      columns.push_back(std::move(column));
-    }
-    Batch batch = arrow::RecordBatch::Make(ToArrowSchema(type), length, std::move(columns));
-    if (std::ssize(chunk.rows) < length) batch = TakeRows(batch, {chunk.rows.begin(), chunk.rows.end()});
-    return Unwrap(batch->ToStructArray());
+  ArrayPtr FileField(const FileColumns& chunk, const Type& columns, const Field& field) const {
+    if (field.name == "stats_parsed") return ParsedStatistics(table_, chunk);
+    if (field.name == "partitionValues_parsed") return ParsedPartitionValues(table_, chunk);
+    const std::int64_t length = std::ssize(chunk.rows);
+    const auto index = columns.Find(field.name) - columns.fields.data();
+    if (index == FileColumns::kDataChange) return Repeat(Int128{0}, field.type, length);
+    const ArrayPtr array = chunk.arrays[index] ? chunk.Selected(static_cast<FileColumns::Column>(index))
+                                               : Repeat(std::nullopt, field.type, length);
+    if (index != FileColumns::kPartitionValues) return array;
+    // The map is required, and empty where ours is NULL.
+    const auto data = array->data()->Copy();
+    data->buffers[0] = nullptr;
+    data->null_count = 0;
+    return arrow::MakeArray(data);
   }
 
   void Write(const std::string& kind, const ArrayPtr& actions) {
@@ -108,6 +114,7 @@ class CheckpointFile {
     rows_ += actions->length();
   }
 
+  const TableDefinition& table_;
   Type schema_;
   std::string bytes_;
   ParquetOutput output_;
@@ -156,8 +163,8 @@ void WriteCheckpoint(const TableState& state) {
   const FileList files = state.Files(FileDetail::kEverything);
   CheckpointFile file(state);
   AddTableActions(file, state);
-  file.AddFiles("add", files);
-  file.AddFiles("remove", UnexpiredTombstones(state));
+  file.AddFiles(FileAction::kAdd, files);
+  file.AddFiles(FileAction::kRemove, UnexpiredTombstones(state));
   const std::string& bytes = file.Finish();
 
   // Only now, having been read in full, is the state's own checkpoint known to be sound.

@@ -142,5 +142,18 @@ TEST_F(TransactionTest, ACheckpointHoldsTheWholeState) {
   EXPECT_EQ(LatestOf(box, "t")->Tombstones().size(), 2);
 }
 
+TEST_F(TransactionTest, ACheckpointHoldsTypedStatisticsWhereAsked) {
+  Create("delta.checkpoint.writeStatsAsStruct = true");
+  box.Sql(
+      "ALTER TABLE t ADD COLUMN d DECIMAL(30, 9); INSERT INTO t VALUES (-4, NULL, "
+      "12345678901234567890.123456789)");
+  box.Open("t").Checkpoint();
+  EXPECT_EQ(box.Sql("SELECT add.partitionValues_parsed.p, add.stats_parsed.numRecords, "
+                    "add.stats_parsed.maxValues FROM parquet.`" +
+                    LogPath(box, "t", 3, ".checkpoint.parquet") + "` WHERE add IS NOT NULL"),
+            (Rows{R"(a|2|{"id":2,"d":null})", R"(b|1|{"id":3,"d":null})",
+                  R"(null|1|{"id":-4,"d":12345678901234567890.123456789})"}));
+}
+
 }  // namespace
 }  // namespace upriver

@@ -9,28 +9,14 @@
 
 #include "base/text.h"
 #include "base/value_text.h"
-#include "upriver/error.h"
-
-// The encoding is that of VariantEncoding.md in apache/parquet-format.
+#include "base/variant_bytes.h"
 
 namespace upriver {
 namespace {
 
-[[noreturn]] void Damaged() {
-  throw Error(ErrorCode::kCorrupt, "a variant value is damaged, or has a type that upriver does not know",
-              "--format parquet and --format arrow give its bytes");
-}
-
-std::string_view Slice(std::string_view bytes, std::size_t at, std::size_t size) {
-  if (at > bytes.size() || size > bytes.size() - at) Damaged();
-  return bytes.substr(at, size);
-}
-
-std::uint64_t Unsigned(std::string_view bytes, std::size_t at, std::size_t size) {
-  std::uint64_t value = 0;
-  Slice(bytes, at, size).copy(reinterpret_cast<char*>(&value), size);
-  return value;
-}
+using variant::Damaged;
+using variant::Slice;
+using variant::Unsigned;
 
 class VariantPrinter {
  public:
@@ -42,49 +28,24 @@ class VariantPrinter {
     if (depth > kDeepest) Damaged();
     const std::uint64_t first = Unsigned(value, 0, 1);
     const std::uint64_t header = first >> 2;
-    value.remove_prefix(1);
-    switch (first & 3) {
-      case 0:
-        return PrintPrimitive(header, value);
-      case 1:
-        return AppendJsonString(out_, Slice(value, 0, header));
-      case 2:
-        return PrintMembers(value, (header & 16) != 0, (header >> 2 & 3) + 1, (header & 3) + 1, depth);
-      default:
-        return PrintMembers(value, (header & 4) != 0, 0, (header & 3) + 1, depth);
-    }
+    if ((first & 3) == 0) return PrintPrimitive(header, value.substr(1));
+    if ((first & 3) == 1) return AppendJsonString(out_, Slice(value, 1, header));
+    PrintMembers(variant::Members(value), depth);
   }
 
  private:
-  std::string_view Key(std::uint64_t id) const {
-    const std::size_t width = (Unsigned(metadata_, 0, 1) >> 6) + 1;
-    const std::uint64_t count = Unsigned(metadata_, 1, width);
-    if (id >= count) Damaged();
-    const std::uint64_t start = Unsigned(metadata_, 1 + (id + 1) * width, width);
-    const std::uint64_t end = Unsigned(metadata_, 1 + (id + 2) * width, width);
-    return Slice(metadata_, 1 + (count + 2) * width + start, end - start);
-  }
-
-  /// An object, or with no ids an array.
-  void PrintMembers(std::string_view bytes, bool is_large, std::size_t id_width, std::size_t offset_width,
-                    int depth) {
-    const std::size_t ids = is_large ? 4 : 1;
-    const std::uint64_t count = Unsigned(bytes, 0, ids);
-    const std::size_t offsets = ids + count * id_width;
-    const auto offset = [&](std::uint64_t i) {
-      return Unsigned(bytes, offsets + i * offset_width, offset_width);
-    };
-    const std::string_view values = Slice(bytes, offsets + (count + 1) * offset_width, offset(count));
-    out_ += id_width > 0 ? '{' : '[';
-    for (std::uint64_t i = 0; i < count; ++i) {
+  void PrintMembers(const variant::Members& members, int depth) {
+    out_ += members.is_object() ? '{' : '[';
+    for (std::uint64_t i = 0; i < members.size(); ++i) {
       if (i > 0) out_ += ',';
-      if (id_width > 0) {
-        AppendJsonString(out_, Key(Unsigned(bytes, ids + i * id_width, id_width)));
+      if (members.is_object()) {
+        AppendJsonString(out_, variant::Key(metadata_, members.KeyId(i)));
         out_ += ':';
       }
-      Print(Slice(values, offset(i), values.size() - offset(i)), depth + 1);
+      Print(Slice(members.values(), members.Offset(i), members.values().size() - members.Offset(i)),
+            depth + 1);
     }
-    out_ += id_width > 0 ? '}' : ']';
+    out_ += members.is_object() ? '}' : ']';
   }
 
   /// Prints `size` little-endian bytes as a column of `type` would be, widening a signed integer to fit.

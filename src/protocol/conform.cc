@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "protocol/arrow_types.h"
 #include "protocol/table_definition.h"
+#include "protocol/unshred.h"
 
 namespace upriver {
 namespace {
@@ -141,9 +142,7 @@ ArrayPtr Conform(const ArrayPtr& stored, const Type& type, ColumnMapping mapping
   }
   if (type.kind == Type::kVariant && id == Id::STRUCT) {
     if (static_cast<const arrow::StructType&>(*stored->type()).GetFieldIndex("typed_value") >= 0) {
-      throw Error(ErrorCode::kUnsupported,
-                  "it is a shredded variant, and upriver does not read variantShredding",
-                  "leave the column out of the query");
+      return Unshred(static_cast<const arrow::StructArray&>(*stored));
     }
     return ConformStruct(stored, VariantLayout(), ColumnMapping::kNone);
   }

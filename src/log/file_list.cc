@@ -4,7 +4,6 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_nested.h>
 #include <arrow/array/builder_primitive.h>
-#include <arrow/compute/api_vector.h>
 
 #include "base/parallel.h"
 #include "base/status.h"
@@ -129,12 +128,6 @@ DataFile FileColumns::Get(std::int64_t row) const {
           .base_row_id = NumberAt(arrays[kBaseRowId], row),
           .default_row_commit_version = NumberAt(arrays[kDefaultRowCommitVersion], row),
           .clustering_provider = std::string(TextAt(arrays[kClusteringProvider], row))};
-}
-
-ArrayPtr FileColumns::Selected(Column column) const {
-  const std::int64_t count = std::ssize(rows);
-  if (rows.back() - rows.front() + 1 == count) return arrays[column]->Slice(rows.front(), count);
-  return Unwrap(arrow::compute::Take(*arrays[column], arrow::Int32Array(count, arrow::Buffer::Wrap(rows))));
 }
 
 FileColumnsBuilder::FileColumnsBuilder() = default;

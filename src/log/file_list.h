@@ -46,8 +46,6 @@ struct FileColumns {
   /// See `FileKey`.
   std::string_view key(std::int64_t row, std::string& scratch) const;
   DataFile Get(std::int64_t row) const;
-  /// The values of `rows`, which is not empty, in a column that is not null.
-  ArrayPtr Selected(Column column) const;
 
   /// Null where a column was not read, or holds nothing.
   std::array<ArrayPtr, kCount> arrays;

@@ -7,6 +7,7 @@
 
 #include "base/result_builder.h"
 #include "base/status.h"
+#include "base/take.h"
 #include "base/text.h"
 #include "protocol/arrow_types.h"
 #include "scan/table_scan.h"
@@ -48,7 +49,7 @@ Batch FilesBatch(const ArrowSchemaPtr& schema, const TableDefinition& table, con
     sizes.UnsafeAppend(chunk.size_bytes(row));
     deleted.UnsafeAppend(vector ? vector->cardinality : 0);
   }
-  const ArrayPtr paths = chunk.Selected(FileColumns::kPath);
+  const ArrayPtr paths = TakeAscending(chunk.arrays[FileColumns::kPath], chunk.rows);
   return arrow::RecordBatch::Make(
       schema, count,
       {paths, Unwrap(sizes.Finish()), LogicalPartitionValues(table, chunk), Unwrap(deleted.Finish())});

@@ -5,6 +5,7 @@
 
 #include "base/result_builder.h"
 #include "base/status.h"
+#include "base/take.h"
 #include "base/text.h"
 #include "protocol/arrow_types.h"
 #include "protocol/features.h"
@@ -95,7 +96,7 @@ class CheckpointFile {
     const std::int64_t length = std::ssize(chunk.rows);
     const auto index = columns.Find(field.name) - columns.fields.data();
     if (index == FileColumns::kDataChange) return Repeat(Int128{0}, field.type, length);
-    const ArrayPtr array = chunk.arrays[index] ? chunk.Selected(static_cast<FileColumns::Column>(index))
+    const ArrayPtr array = chunk.arrays[index] ? TakeAscending(chunk.arrays[index], chunk.rows)
                                                : Repeat(std::nullopt, field.type, length);
     if (index != FileColumns::kPartitionValues) return array;
     // The map is required, and empty where ours is NULL.

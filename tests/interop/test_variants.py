@@ -13,10 +13,11 @@ VALUES = [
     "text",
     None,
 ]
+SCHEMA = "id int, name string, tags array<string>, price decimal(5, 2)"
 SHREDDING = {
     "spark.sql.variant.writeShredding.enabled": "true",
     "spark.sql.variant.allowReadingShredded": "true",
-    "spark.sql.variant.forceShreddingSchemaForTest": "id int, name string, tags array<string>, price decimal(5, 2)",
+    "spark.sql.variant.forceShreddingSchemaForTest": SCHEMA,
 }
 
 

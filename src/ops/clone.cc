@@ -124,8 +124,7 @@ Stream Clone(const StatePtr& source, const DeltaLog& target, const CloneOptions&
   std::vector<DataFile> files = list.ToVector();
   std::vector<const DataFile*> needed;
   for (const DataFile& file : files) needed.push_back(&file);
-  RequireFiles(log, source->version(), needed,
-               Format("clone version {} of {}", source->version(), log.root()));
+  RequireFiles(log, source->version(), needed, "clone");
   ProgressMeter progress(log.shared_context(), "cloning files", std::ssize(files));
   ParallelFor(files.size(), options.deep ? std::max(log.io_threads(), target.io_threads()) : 1,
               [&](std::size_t i) {

@@ -92,7 +92,7 @@ Stream Restore(const DeltaLog& log, const Ref& to, const RestoreOptions& options
   if (!options.dry_run) context.RequireWritable("restore " + log.root());
   const StatePtr target = ResolveState(log, to);
   const StatePtr current = TableState::Load(log);
-  const std::string action = Format("restore {} to version {}", log.root(), target->version());
+  const std::string action = Format("restore version {}", target->version());
   RequireWritable(current->definition().protocol(), log.root());
   RequireWritable(target->definition().protocol(), log.root());
   RequireListedUser(*current, action);
@@ -117,7 +117,7 @@ Stream Restore(const DeltaLog& log, const Ref& to, const RestoreOptions& options
   std::vector<const DataFile*> needed;
   for (const DataFile& file : files) needed.push_back(&file);
   RequireNoVacuum(*current, action);
-  RequireFiles(log, target->version(), needed, action);
+  RequireFiles(log, target->version(), needed, "restore");
   const DefinitionPtr definition = RestoredDefinition(current->definition(), target->definition());
   ReportSideEffects(*current, *target, *definition);
   if (options.dry_run) {

@@ -138,7 +138,7 @@ ParquetOutput::ParquetOutput(Type schema, ColumnMapping mapping, Sink sink, bool
           parquet::ArrowWriterProperties::Builder().set_use_threads(parallel)->build()))) {}
 
 // Parquet's destructor writes a footer, which an abandoned file must not get.
-ParquetOutput::~ParquetOutput() { output_->Close().Warn(); }
+ParquetOutput::~ParquetOutput() { std::ignore = output_->Close(); }
 
 void ParquetOutput::Write(const Batch& batch) {
   if (!std::exchange(in_row_group_, true)) output_->Settle(writer_->NewBufferedRowGroup());

@@ -87,7 +87,7 @@ TEST_F(RestoreTest, RefusesWhenFilesAreGoneAndNamesWhatIsReadable) {
   box.Sql("INSERT INTO t VALUES (78)");
   std::filesystem::remove(box.PathOf("t/" + CommitOf(box, "t", 0).adds.at(0).path));
   EXPECT_REFUSED(box.Open("t").Restore(0), kVersionUnavailable, "vacuum");
-  EXPECT_REFUSED(box.Open("t").Restore(0, {.dry_run = true}), kVersionUnavailable, "version 1");
+  EXPECT_REFUSED(box.Open("t").Restore(0, {.dry_run = true}), kVersionUnavailable, "version is 1");
   EXPECT_EQ(box.Open("t").At().version(), 2);
 }
 

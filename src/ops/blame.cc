@@ -72,7 +72,11 @@ struct Past {
 Past ReadPast(const DeltaLog& log, const LogListing& listing, const TableState& latest) {
   Version first = RebuildableRanges(listing).back().first;
   std::string reason = "the log before that is gone";
-  if (first > 0 || listing.FindCommit(0) == nullptr) ++first;
+  if (first > 0) ++first;
+  // A compacted log file can rebuild a version, but does not tell its commits apart.
+  for (Version version = first; version <= latest.version(); ++version) {
+    if (listing.FindCommit(version) == nullptr) first = version + 1;
+  }
   Past past;
   if (first <= latest.version()) past.commits = CommitWalk(log, listing, first).ReadTo(latest.version());
   for (auto commit = past.commits.rbegin(); commit != past.commits.rend(); ++commit) {

@@ -44,7 +44,7 @@ Html Details(const Audit::Entry& entry) {
   if (!entry.is_readable) details += Markup(R"(<span class="chip">unreadable</span> )");
   std::vector<std::string> parameters;
   for (const auto& [name, value] : entry.parameters) {
-    if (!value || value->empty() || value == "[]" || value == "{}") continue;
+    if (!value || value->empty() || value == "[]" || value == "{}" || value == "false") continue;
     parameters.push_back(Format("{}: {}", name, Abbreviate(*value, kLongestText)));
   }
   return details +=
@@ -162,7 +162,7 @@ std::string Report(const TableHandle& table, const ReportOptions& options) {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{1}: version {2} to {3}</title>
 <style>{4}</style></head>
-<body><header><div><h1>{1}</h1><p class="faint">Version {2} to {3} of {5}</p></div><div id="totals">{6}</div></header>
+<body><header><div><h1>{1}</h1><p class="faint">Versions {2} to {3} of {5}</p></div><div id="totals">{6}</div></header>
 {7}
 {8}
 {9}

@@ -35,9 +35,9 @@ class Chart {
       if (!entry.is_readable) Extend(unreadable, entry.version);
     }
     for (const VersionRange& range : unreadable) Band(range.first, range.last, "unreadable");
-    Bars("rows", kRowsAxis, kRowsReach, Grouped,
+    Bars("rows", kRowsAxis, kRowsReach, 1, Grouped,
          [](const Entry& entry) { return entry.rows.value_or(RowTurnover()); });
-    Bars("bytes", kBytesAxis, kBytesReach, FormatBytes,
+    Bars("bytes", kBytesAxis, kBytesReach, 1024, FormatBytes,
          [](const Entry& entry) { return RowTurnover{entry.added_bytes, entry.removed_bytes}; });
     Versions();
     for (const Entry& entry : audit_.entries) {
@@ -70,13 +70,14 @@ class Chart {
     svg_ += Box(style, LeftOf(first), kTop, std::max(LeftOf(last + 1) - LeftOf(first), 1.0), kBottom - kTop);
   }
 
-  /// On a logarithmic scale, so that a change of one row shows beside a load of a billion.
-  void Bars(const char* unit, double axis, double reach, std::string (*text)(std::int64_t),
+  /// On a logarithmic scale, so that a change of one row shows beside a load of a billion. It is
+  /// about linear below `small`.
+  void Bars(const char* unit, double axis, double reach, double small, std::string (*text)(std::int64_t),
             const std::function<RowTurnover(const Entry&)>& amounts) {
     std::int64_t most = 1;
     for (const Entry& entry : audit_.entries)
       most = std::max({most, amounts(entry).added, amounts(entry).removed});
-    const auto height = [&](std::int64_t amount) { return reach * std::log1p(amount) / std::log1p(most); };
+    const auto height = [&](std::int64_t amount) { return std::max(1.0, reach * std::log1p(amount / small) / std::log1p(most / small)); };
     for (const double y : {axis - reach, axis + reach}) svg_ += Box("grid", kLeft, y, kRight - kLeft, 1);
     Label("end", kLeft - 8, axis - reach + 4, "+" + text(most));
     Label("end unit", kLeft - 8, axis + 4, unit);

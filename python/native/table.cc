@@ -63,13 +63,14 @@ Stream Revert(const Table& table, const PyRef& commit, const Names& key, bool dr
   return table.Revert(ToRef(commit), {.key = key, .dry_run = dry_run, .on_conflict = on_conflict});
 }
 
-Stream Vacuum(const Table& table, const std::optional<std::string>& retain, bool dry_run, bool force) {
+Stream Vacuum(const Table& table, const std::optional<std::string>& retain, bool dry_run, bool force,
+              bool unlock) {
   const auto duration = ParseDuration(retain.value_or(""));
   if (retain && !duration) {
     throw Error(ErrorCode::kInvalidArgument, "retain cannot be '" + *retain + "'",
                 "give a timedelta, or a duration with its unit such as '30 days'");
   }
-  return table.Vacuum({.retain = duration, .dry_run = dry_run, .force = force});
+  return table.Vacuum({.retain = duration, .dry_run = dry_run, .force = force, .unlock = unlock});
 }
 
 Stream Verify(const Table& table, const PyRef& at, bool all, bool deep) {
@@ -136,7 +137,7 @@ void BindTable(nb::module_& module) {
       .def("drop_tag", Method(DropTag))
       .def("tags", Method(Tags))
       .def("retention", Method(Retention))
-      .def("vacuum", Method(Vacuum), maybe, any, any)
+      .def("vacuum", Method(Vacuum), maybe, any, any, any)
       .def("verify", Method(Verify))
       .def("optimize", Method(Optimize))
       .def("checkpoint", Method(Checkpoint));

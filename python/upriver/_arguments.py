@@ -22,6 +22,7 @@ class Options(TypedDict, total=False):
     timezone: str | None
     clock: Literal["auto", "file", "recorded"]
     warehouse: Location | None
+    catalog: str | None
     storage_options: Mapping[str, object] | None
     threads: int | None
     memory_limit_bytes: int | None

@@ -187,15 +187,19 @@ class Table:
         *,
         dry_run: bool = False,
         force: bool = False,
+        unlock: bool = False,
         message: str | None = None,
     ) -> Result:
         """Deletes the files that no retained or tagged version needs, and lists them.
 
         `retain`, such as "30 days", is by default the table's own retention. A shorter one needs `force`.
+        `unlock` deletes nothing, and declares an unfinished vacuum or log cleanup dead.
         """
         if isinstance(retain, datetime.timedelta):
             retain = f"{retain // datetime.timedelta(milliseconds=1)} milliseconds"
-        return Result(self._signing(message).vacuum(None if retain is None else str(retain), dry_run, force))
+        return Result(
+            self._signing(message).vacuum(None if retain is None else str(retain), dry_run, force, unlock)
+        )
 
     def verify(self, at: Ref = "latest", *, all: bool = False, deep: bool = False) -> Result:
         """A row for each problem of one version, or of `all`. `deep` also reads each file's footer."""

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -56,8 +57,13 @@ class Catalog {
   virtual CatalogEntry Place(const TableName& name, const std::optional<std::string>& location) = 0;
   /// Names a table that now exists where `Place` said.
   virtual void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition& table) = 0;
-  /// Forgets the name. The caller deletes a managed table's files first.
+  /// Forgets the name.
   virtual void Unregister(const TableName& name) = 0;
+  /// Forgets the name and has a managed table's files deleted, in the order that is safe for this catalog.
+  virtual void Drop(const TableName& name, const std::function<void()>& delete_files) {
+    delete_files();
+    Unregister(name);
+  }
 
   // The caller has checked that the old name exists, that the new one is free, and that a database to be
   // dropped is empty. A catalog that cannot do one of these throws kUnsupported.

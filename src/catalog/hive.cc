@@ -136,6 +136,12 @@ class HiveMetastore : public Catalog {
     });
   }
 
+  /// The metastore may refuse, and then the files must still be there.
+  void Drop(const TableName& name, const std::function<void()>& delete_files) override {
+    Unregister(name);
+    delete_files();
+  }
+
   /// Renaming sends the whole entry back, and would lose the fields that we do not declare.
   void Rename(const TableName& /*from*/, const TableName& /*to*/) override { throw CannotRename(*this); }
 

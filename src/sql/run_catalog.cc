@@ -36,8 +36,9 @@ void DropTables(const SqlSession& session, const std::vector<TableName>& names) 
     files.push_back(entry.is_managed ? std::optional(log) : std::nullopt);
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (files[i]) DeleteTable(*files[i]);
-    session.catalog().Unregister(names[i]);
+    session.catalog().Drop(names[i], [&] {
+      if (files[i]) DeleteTable(*files[i]);
+    });
   }
 }
 

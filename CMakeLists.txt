@@ -3,6 +3,10 @@ project(upriver VERSION 0.1.0 LANGUAGES CXX)
 
 option(UPRIVER_PYTHON "Build the Python package" OFF)
 option(UPRIVER_TESTS "Build the C++ tests" OFF)
+# Parsing the headers once for a dozen files makes a clean build three times as fast. The price is that names in
+# anonymous namespaces must be unique within a layer.
+option(CMAKE_UNITY_BUILD "Compile several files at a time" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -1,4 +1,4 @@
-"""Run clang-tidy on every compiled file, or on those named.
+"""Run clang-tidy on every compiled file, or, in a build of the `quick` preset, on those named.
 
 Usage: tidy.py BUILD_DIR [FILE...]
 """
@@ -27,8 +27,10 @@ def compiler_arguments() -> list[str]:
 def main() -> int:
     build = Path(sys.argv[1])
     compiled = sorted({entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())})
-    files = sys.argv[2:] or [file for file in compiled if not Path(file).is_relative_to(build)]
-    command = ["clang-tidy", "--quiet", "-p", str(build), *compiler_arguments()]
+    # Of the files under the build folder, only those that join several of our sources are ours.
+    ours = [file for file in compiled if "/Unity/" in file or not Path(file).is_relative_to(build.absolute())]
+    files = sys.argv[2:] or [file for file in ours if "/nanobind/" not in file]
+    command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", "-p", str(build), *compiler_arguments()]
 
     def passes(file: str) -> bool:
         result = subprocess.run([*command, file], capture_output=True, text=True, check=False)

@@ -5,7 +5,7 @@
 namespace upriver::dialect {
 namespace {
 
-constexpr auto kOverloads = std::to_array<Overload>({
+constexpr auto kAggregateOverloads = std::to_array<Overload>({
     {"count", "x", 'l', "count(@$1)#"},
     {"count_if", "b", 'l', "count(@nullif($1, false))#"},
     {"approx_count_distinct", "x|f", 'l', "count(DISTINCT $1)#"},
@@ -126,7 +126,7 @@ Expr ListAggregate(Call call) {
   return Aggregate({Type::kString}, "string_agg(@$1, $2$3)#", call, values);
 }
 
-constexpr auto kSpecials = std::to_array<Special>({
+constexpr auto kAggregateSpecials = std::to_array<Special>({
     {"count", CountRows},
     {"sum", Sum},
     {"avg mean", Average},
@@ -154,6 +154,6 @@ std::string FillAggregate(std::string_view pattern, const Call& call, const Expr
   return sql;
 }
 
-FunctionGroup AggregateFunctions() { return {kOverloads, kSpecials}; }
+FunctionGroup AggregateFunctions() { return {kAggregateOverloads, kAggregateSpecials}; }
 
 }  // namespace upriver::dialect

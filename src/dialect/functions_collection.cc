@@ -6,7 +6,7 @@
 namespace upriver::dialect {
 namespace {
 
-constexpr auto kOverloads = std::to_array<Overload>({
+constexpr auto kCollectionOverloads = std::to_array<Overload>({
     {"array", "c*", 'A', "list_value($*)"},
     {"size cardinality array_size", "a", 'i', "len($1)"},
     {"size cardinality", "m", 'i', "cardinality($1)"},
@@ -185,7 +185,7 @@ Expr Sequence(const Call& call) {
               values);
 }
 
-constexpr auto kSpecials = std::to_array<Special>({
+constexpr auto kCollectionSpecials = std::to_array<Special>({
     {"array", [](const Call&) { return Expr{"[]", Type::Array({})}; }},
     {"[] element_at try_element_at map_contains_key", Lookup},
     {"struct named_struct", Struct},
@@ -203,6 +203,6 @@ constexpr auto kSpecials = std::to_array<Special>({
 
 }  // namespace
 
-FunctionGroup CollectionFunctions() { return {kOverloads, kSpecials}; }
+FunctionGroup CollectionFunctions() { return {kCollectionOverloads, kCollectionSpecials}; }
 
 }  // namespace upriver::dialect

@@ -5,7 +5,7 @@
 namespace upriver::dialect {
 namespace {
 
-constexpr auto kOverloads = std::to_array<Overload>({
+constexpr auto kJsonOverloads = std::to_array<Overload>({
     {"json_array_length", "s", 'i',
      "CASE WHEN json_valid($1) THEN if(json_type($1) = 'ARRAY', json_array_length($1), NULL) END"},
     {"json_object_keys", "s", 'S',
@@ -125,7 +125,7 @@ Expr FromJson(const Call& call) {
               {Make(Type::kString, document, values), ReadJson({"_j"}, type, call.zone)});
 }
 
-constexpr auto kSpecials = std::to_array<Special>({
+constexpr auto kJsonSpecials = std::to_array<Special>({
     {"get_json_object", GetJsonObject},
     {"from_json", FromJson},
     {"to_json",
@@ -137,6 +137,6 @@ constexpr auto kSpecials = std::to_array<Special>({
 
 }  // namespace
 
-FunctionGroup JsonFunctions() { return {kOverloads, kSpecials}; }
+FunctionGroup JsonFunctions() { return {kJsonOverloads, kJsonSpecials}; }
 
 }  // namespace upriver::dialect

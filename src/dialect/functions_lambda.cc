@@ -81,7 +81,7 @@ Expr SortArray(const Call& call) {
   return Make(values[0].type, "list_sort($1, 'ASC', 'NULLS LAST')", values);
 }
 
-constexpr auto kSpecials = std::to_array<Special>({
+constexpr auto kLambdaSpecials = std::to_array<Special>({
     {"transform filter exists forall", OverElements},
     {"map_filter transform_keys transform_values", OverEntries},
     {"zip_with", ZipWith},
@@ -91,6 +91,6 @@ constexpr auto kSpecials = std::to_array<Special>({
 
 }  // namespace
 
-FunctionGroup LambdaFunctions() { return {{}, kSpecials}; }
+FunctionGroup LambdaFunctions() { return {{}, kLambdaSpecials}; }
 
 }  // namespace upriver::dialect

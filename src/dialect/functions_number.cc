@@ -8,7 +8,7 @@
 namespace upriver::dialect {
 namespace {
 
-constexpr auto kOverloads = std::to_array<Overload>({
+constexpr auto kNumberOverloads = std::to_array<Overload>({
     {"coalesce", "c*", '1', "coalesce($*)"},
     {"nvl ifnull", "cc", '1', "coalesce($*)"},
     {"greatest", "cc*", '1', "greatest($*)"},
@@ -171,7 +171,7 @@ Expr Shift(const Call& call) {
       values);
 }
 
-constexpr auto kSpecials = std::to_array<Special>({
+constexpr auto kNumberSpecials = std::to_array<Special>({
     {"if iff nvl2", If},
     {"nullif", NullIf},
     {"boolean tinyint smallint int bigint float double decimal string binary date timestamp", CastNamed},
@@ -193,6 +193,6 @@ constexpr auto kSpecials = std::to_array<Special>({
 
 }  // namespace
 
-FunctionGroup NumberFunctions() { return {kOverloads, kSpecials}; }
+FunctionGroup NumberFunctions() { return {kNumberOverloads, kNumberSpecials}; }
 
 }  // namespace upriver::dialect

@@ -5,7 +5,7 @@
 namespace upriver::dialect {
 namespace {
 
-constexpr auto kOverloads = std::to_array<Overload>({
+constexpr auto kTextOverloads = std::to_array<Overload>({
     {"length len char_length character_length octet_length", "y", 'i', "octet_length($1)"},
     {"length len char_length character_length", "s", 'i', "length($1)"},
     {"octet_length", "s", 'i', "strlen($1)"},
@@ -214,7 +214,7 @@ Expr FormatString(const Call& call) {
   return {Format("({})", JoinSql(parts, " || ")), {Type::kString}};
 }
 
-constexpr auto kSpecials = std::to_array<Special>({
+constexpr auto kTextSpecials = std::to_array<Special>({
     {"concat", Concat},
     {"concat_ws", ConcatWithSeparator},
     {"substr substring", Substring},
@@ -228,6 +228,6 @@ constexpr auto kSpecials = std::to_array<Special>({
 
 }  // namespace
 
-FunctionGroup TextFunctions() { return {kOverloads, kSpecials}; }
+FunctionGroup TextFunctions() { return {kTextOverloads, kTextSpecials}; }
 
 }  // namespace upriver::dialect

@@ -6,7 +6,7 @@
 namespace upriver::dialect {
 namespace {
 
-constexpr auto kOverloads = std::to_array<Overload>({
+constexpr auto kTimeOverloads = std::to_array<Overload>({
     {"year", "d", 'i', "year($1)"},
     {"quarter", "d", 'i', "quarter($1)"},
     {"month", "d", 'i', "month($1)"},
@@ -192,7 +192,7 @@ Expr MakeInterval(const Call& call) {
               values);
 }
 
-constexpr auto kSpecials = std::to_array<Special>({
+constexpr auto kTimeSpecials = std::to_array<Special>({
     {"now current_timestamp current_date curdate localtimestamp current_timezone", Now},
     {"to_date to_timestamp to_timestamp_ltz to_timestamp_ntz try_to_date try_to_timestamp", Parse},
     {"unix_timestamp to_unix_timestamp", UnixTimestamp},
@@ -207,6 +207,6 @@ constexpr auto kSpecials = std::to_array<Special>({
 
 }  // namespace
 
-FunctionGroup TimeFunctions() { return {kOverloads, kSpecials}; }
+FunctionGroup TimeFunctions() { return {kTimeOverloads, kTimeSpecials}; }
 
 }  // namespace upriver::dialect

@@ -14,20 +14,20 @@ struct Unit {
   std::int64_t months;
   std::int64_t micros;
 };
-constexpr auto kUnits = std::to_array<Unit>({{"year", 12, 0},
-                                             {"month", 1, 0},
-                                             {"week", 0, 7 * kMicrosPerDay},
-                                             {"day", 0, kMicrosPerDay},
-                                             {"hour", 0, 3600 * kMicrosPerSecond},
-                                             {"minute", 0, 60 * kMicrosPerSecond},
-                                             {"second", 0, kMicrosPerSecond},
-                                             {"millisecond", 0, 1000},
-                                             {"microsecond", 0, 1}});
+constexpr auto kIntervalUnits = std::to_array<Unit>({{"year", 12, 0},
+                                                     {"month", 1, 0},
+                                                     {"week", 0, 7 * kMicrosPerDay},
+                                                     {"day", 0, kMicrosPerDay},
+                                                     {"hour", 0, 3600 * kMicrosPerSecond},
+                                                     {"minute", 0, 60 * kMicrosPerSecond},
+                                                     {"second", 0, kMicrosPerSecond},
+                                                     {"millisecond", 0, 1000},
+                                                     {"microsecond", 0, 1}});
 
 const Unit* FindUnit(std::string_view word) {
   std::string name = Lower(word);
   if (name.ends_with('s')) name.pop_back();
-  return std::ranges::find(kUnits, name, &Unit::name);
+  return std::ranges::find(kIntervalUnits, name, &Unit::name);
 }
 
 /// Adds `amount` times `size` to `total`. Only seconds may have a fraction.
@@ -145,7 +145,7 @@ std::optional<Expr> TimeLiteral(std::string_view text, Type::Kind kind, const Zo
   return Expr{kind == Type::kDate ? Format("CAST({} AS DATE)", local) : local, {kind}, name};
 }
 
-bool IsIntervalUnit(std::string_view word) { return FindUnit(word) != kUnits.end(); }
+bool IsIntervalUnit(std::string_view word) { return FindUnit(word) != kIntervalUnits.end(); }
 
 Expr IntervalLiteral(const std::vector<std::string>& words) {
   const std::string example = "write an interval as in INTERVAL 1 DAY 12 HOURS";
@@ -156,7 +156,8 @@ Expr IntervalLiteral(const std::vector<std::string>& words) {
   const Unit* unit = nullptr;
   for (std::size_t i = 0; i < words.size(); i += 2) {
     unit = FindUnit(words[i + 1]);
-    if (unit == kUnits.end()) throw Problem(Format("{} is not a unit of time", words[i + 1]), example);
+    if (unit == kIntervalUnits.end())
+      throw Problem(Format("{} is not a unit of time", words[i + 1]), example);
     AddAmount(words[i], unit->months + unit->micros, unit->months > 0 ? months : micros);
     if (unit->micros > 0) {
       finest = std::max(finest, unit->micros >= kMicrosPerDay ? IntervalUnit::kDays : IntervalUnit::kTime);
@@ -177,7 +178,7 @@ Expr IntervalLiteral(std::string_view text, std::string_view first_unit, std::st
   const std::vector<std::string> parts = Split(amounts, ' ');
   const Unit* first = FindUnit(first_unit);
   const Unit* last = FindUnit(last_unit);
-  if (last == kUnits.end() || last - first + 1 != std::ssize(parts) ||
+  if (last == kIntervalUnits.end() || last - first + 1 != std::ssize(parts) ||
       (first->months > 0) != (last->months > 0)) {
     throw Problem(Format("{} is not a valid interval", name),
                   "an example is INTERVAL '1 12:30' DAY TO MINUTE");

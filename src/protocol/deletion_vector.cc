@@ -55,7 +55,7 @@ std::string EncodeZ85(std::string_view bytes) {
   return text;
 }
 
-[[noreturn]] void ThrowDamaged(std::string_view source, std::string_view cause) {
+[[noreturn]] void ThrowDamagedVector(std::string_view source, std::string_view cause) {
   throw Error(ErrorCode::kCorrupt, Format("the deletion vector {} is damaged: {}", source, cause),
               "versions that do not use it can still be read");
 }
@@ -66,10 +66,10 @@ std::optional<std::string> DeletionVectorLocation(std::string_view root, const D
   const std::string_view text = vector.path_or_inline;
   if (vector.storage_type == 'i') return std::nullopt;
   if (vector.storage_type == 'p') return ResolveLogPath(root, text);
-  if (vector.storage_type != 'u') ThrowDamaged(text, "its storage type is unknown");
+  if (vector.storage_type != 'u') ThrowDamagedVector(text, "its storage type is unknown");
   const std::size_t prefix = text.size() - std::min(text.size(), kEncodedUuidSize);
   const auto uuid = DecodeZ85(text.substr(prefix));
-  if (!uuid || uuid->size() != 16) ThrowDamaged(text, "its name is not a UUID");
+  if (!uuid || uuid->size() != 16) ThrowDamagedVector(text, "its name is not a UUID");
   const std::string folder = prefix == 0 ? std::string(root) : JoinLocation(root, text.substr(0, prefix));
   return JoinLocation(folder, Format("deletion_vector_{}.bin", FormatUuid(*uuid)));
 }
@@ -78,8 +78,9 @@ ByteRange DeletionVectorRange(const DeletionVector& vector) {
   const std::int64_t offset = vector.offset.value_or(0);
   if (vector.size_bytes < 0 || vector.size_bytes > kMaxDeletionVectorBytes || offset < 0 ||
       offset > INT32_MAX) {
-    ThrowDamaged(vector.path_or_inline, Format("its offset is out of range, or it exceeds the limit of {}",
-                                               FormatBytes(kMaxDeletionVectorBytes)));
+    ThrowDamagedVector(vector.path_or_inline,
+                       Format("its offset is out of range, or it exceeds the limit of {}",
+                              FormatBytes(kMaxDeletionVectorBytes)));
   }
   return {offset, vector.size_bytes + 8};
 }
@@ -89,23 +90,23 @@ RowSet DecodeDeletionVector(const DeletionVector& vector, std::string_view store
   std::string_view bytes;
   if (vector.storage_type == 'i') {
     decoded = DecodeZ85(vector.path_or_inline);
-    if (!decoded) ThrowDamaged(source, "it is not valid Z85");
+    if (!decoded) ThrowDamagedVector(source, "it is not valid Z85");
     bytes = std::string_view(*decoded).substr(0, vector.size_bytes);
   } else {
     if (std::ssize(stored) != DeletionVectorRange(vector).length)
-      ThrowDamaged(source, "the file is cut short");
+      ThrowDamagedVector(source, "the file is cut short");
     if (ReadBigEndian(stored) != vector.size_bytes)
-      ThrowDamaged(source, "its size is not the one in the log");
+      ThrowDamagedVector(source, "its size is not the one in the log");
     bytes = stored.substr(4, vector.size_bytes);
     if (ReadBigEndian(stored.substr(4 + bytes.size())) != Checksum(bytes))
-      ThrowDamaged(source, "its checksum is wrong");
+      ThrowDamagedVector(source, "its checksum is wrong");
   }
   const auto rows =
       bytes.starts_with(kMagic) ? RowSet::Deserialize(bytes.substr(kMagic.size())) : std::nullopt;
-  if (!rows) ThrowDamaged(source, "it is not a portable Roaring bitmap");
+  if (!rows) ThrowDamagedVector(source, "it is not a portable Roaring bitmap");
   if (rows->size() != vector.cardinality) {
-    ThrowDamaged(source,
-                 Format("it hides {}, and the log says {}", Plural(rows->size(), "row"), vector.cardinality));
+    ThrowDamagedVector(
+        source, Format("it hides {}, and the log says {}", Plural(rows->size(), "row"), vector.cardinality));
   }
   return *rows;
 }

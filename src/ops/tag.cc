@@ -205,13 +205,15 @@ void PinForClone(const TableState& source, const DeltaLog& target) {
                                         {{"source", log.root()}, {"target", target.root()}, {"tag", name}});
   try {
     if (!log.store().Stat(log.CommitLocation(source.version()))) {
-      throw Error(ErrorCode::kUnsupported, "its commit file is gone");
+      TableState::Load(log, source.version());  // Throws if a log cleanup has ended it meanwhile.
+      throw Error(ErrorCode::kUnsupported, "only a checkpoint is left of it");
     }
     Publish(log, name, source.version(), "Shallow clone at " + target.root());
   } catch (const Error& error) {
     DeleteSideFile(target, pin);
     const ErrorCode code = error.code();
     if (code != ErrorCode::kDenied && code != ErrorCode::kStorage && code != ErrorCode::kUnsupported) throw;
+    RequireNoVacuum(*TableState::Load(log), "clone");
     log.context().Warn(
         Format("version {} of {} could not be tagged, so a vacuum there can break this clone: {}",
                source.version(), log.root(), error.what()));

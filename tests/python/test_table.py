@@ -140,3 +140,9 @@ def test_warnings_and_notes(table, capsys):
     assert capsys.readouterr().err == ""
     table.at(now)
     assert "version 2" in capsys.readouterr().err
+
+
+def test_names_come_from_the_catalog(table, unity, monkeypatch):
+    unity.register("orders", table.location)
+    monkeypatch.setenv("UPRIVER_CATALOG_TOKEN", unity.env()["UPRIVER_CATALOG_TOKEN"])
+    assert totals(upriver.Table("main.default.orders", catalog=unity.url).at(0)) == [10, 20]

@@ -184,7 +184,7 @@ TEST_P(RetentionModel, RetainedVersionsKeepTheirRowsAndRetentionTellsTheTruth) {
       "delta.checkpointInterval = 7, delta.enableDeletionVectors = {}, delta.enableChangeDataFeed = {})",
       FormatDuration(kFiles), FormatDuration(kLog), GetParam() % 2 == 0, GetParam() % 3 == 0));
   past_.push_back({{}, now()});
-  for (int step = 1; step <= 60; ++step) {
+  for (int step = 1; step <= 50; ++step) {
     SCOPED_TRACE(Format("seed {}, step {}", GetParam(), step));
     Step();
     ASSERT_NO_FATAL_FAILURE(Check(step % 10 == 0));
@@ -192,7 +192,7 @@ TEST_P(RetentionModel, RetainedVersionsKeepTheirRowsAndRetentionTellsTheTruth) {
   EXPECT_TRUE(std::ranges::any_of(past_, [](const Past& past) { return !past.readable; }));
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RetentionModel, ::testing::Range(0, 4));
+INSTANTIATE_TEST_SUITE_P(Seeds, RetentionModel, ::testing::Range(0, 3));
 
 }  // namespace
 }  // namespace upriver

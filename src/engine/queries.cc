@@ -143,7 +143,7 @@ Predicate Queries::FilterOf(const Type& schema, const std::string& condition,
                             const std::string& alias) const {
   const std::int64_t id = scope_->Add(BatchesSource(schema, {}));
   const std::string query =
-      Format("SELECT * FROM {}({}) AS {} WHERE {}", kScanFunction, id, alias, condition);
+      Format("SELECT * FROM {}({}) AS {} WHERE {}", kScanFunction, id, QuoteIdentifier(alias), condition);
   return Execution(scope_->engine, scope_->context, query).NeedsOf(query)[id].predicate;
 }
 

@@ -17,10 +17,10 @@ const std::string kCatalog = "main";
 const std::string kDefaultDatabase = "default";
 const std::string kRecords = "_catalog";
 
-/// Names become folders, so they are held to what Spark's own catalog allows, and letters of any script.
+/// Names become folders, so they are held to what Spark's own catalog allows.
 bool IsValidName(const std::string& name) {
   const auto is_allowed = [](unsigned char c) {
-    return std::islower(c) != 0 || std::isdigit(c) != 0 || c == '_' || c >= 0x80;
+    return std::islower(c) != 0 || std::isdigit(c) != 0 || c == '_';
   };
   return !name.empty() && name != kRecords && name != "_delta_log" && std::ranges::all_of(name, is_allowed);
 }
@@ -28,7 +28,7 @@ bool IsValidName(const std::string& name) {
 void RequireValidName(const std::string& name) {
   if (IsValidName(name)) return;
   throw Error(ErrorCode::kInvalidArgument, Format("'{}' cannot name a table or a database", name),
-              "use letters, digits and underscores; a path is written delta.`/data/orders`");
+              "use ASCII letters, digits and underscores; a path is written delta.`/data/orders`");
 }
 
 void RequireOurs(const std::string& catalog) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "sql/error_lines.h"
 #include "sql/syntax.h"
 
 namespace upriver {
@@ -12,7 +13,8 @@ namespace {
 Expression TakeExpression(Statement& statement, const std::vector<InputRelation>& inputs,
                           const std::optional<Type>& as) {
   const std::string_view text = TakeExpressionText(statement.cursor);
-  return {std::string(text), TranslateExpression(text, inputs, statement.options, as)};
+  const auto translate = [&] { return TranslateExpression(text, inputs, statement.options, as); };
+  return {std::string(text), ReadPart(statement.text, text, translate)};
 }
 
 }  // namespace

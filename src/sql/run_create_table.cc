@@ -1,6 +1,7 @@
 // CREATE and REPLACE TABLE, with AS SELECT and CLONE.
 
 #include "base/text.h"
+#include "ops/alter_table.h"
 #include "ops/clone.h"
 #include "ops/existing_table.h"
 #include "ops/write.h"
@@ -103,6 +104,8 @@ Creation Parse(Statement& statement, CreateMode mode) {
   }
   while (TakeClause(cursor, creation)) {
   }
+  if (auto comment = creation.spec.properties.extract(kDescriptionProperty))
+    creation.spec.description = comment.mapped();
   if (!creation.clone_source && (cursor.Accept("AS") || AtQuery(cursor))) {
     if (!creation.spec.schema.fields.empty()) {
       cursor.Fail(cursor.Peek(), "a table takes its columns from a list or from a query, not both",

@@ -118,7 +118,7 @@ Stream RunInsert(Statement& statement) {
   if (!AtQuery(cursor)) cursor.Expected("VALUES or a query");
   const std::string_view query = TakeQueryText(cursor);
   cursor.ExpectEnd();
-  spec.query = statement.Translate(WithoutDefaults(query, named.target, spec));
+  spec.query = statement.Translate(query, WithoutDefaults(query, named.target, spec));
   return Insert(Finish(statement, named), spec);
 }
 

@@ -81,8 +81,11 @@ Stream RunMerge(Statement& statement) {
   NamedTarget named = TakeTarget(statement, true);
   cursor.Expect("USING");
   const NameParts source_name = PeekRelationName(statement);
-  spec.source = statement.Translate(Format("SELECT * FROM {}", TakeRelationText(cursor)));
-  spec.source_alias = named.target.alias + "_source";
+  const std::string_view relation = TakeRelationText(cursor);
+  spec.source = statement.Translate(relation, Format("SELECT * FROM {}", relation));
+  // Under the user's own name where it can be, by which the keys in the condition are recognised.
+  spec.source_alias = source_name.empty() ? named.target.alias : source_name.back();
+  if (EqualsIgnoreCase(spec.source_alias, named.target.alias)) spec.source_alias += "_source";
   const InputRelation source{statement.queries().Describe(spec.source), source_name, spec.source_alias};
   cursor.Expect("ON");
   spec.on = TakeCondition(statement, {named.input, source});

@@ -21,14 +21,21 @@ Stream CreateView(Statement& statement, bool replaces) {
   if (cursor.At("USING"))
     Unsupported(cursor, "a view USING a format", "write AS SELECT * FROM csv.`orders.csv`");
   cursor.Expect("AS");
-  view.query = TakeQueryText(cursor);
+  const std::string_view query = TakeQueryText(cursor);
+  view.query = query;
   cursor.ExpectEnd();
   if (!replaces && statement.session.views().contains(name)) {
     throw Error(ErrorCode::kAlreadyExists, Format("the view {} already exists", name),
                 "use CREATE OR REPLACE TEMP VIEW");
   }
-  const Type columns =
-      statement.queries().Describe("SELECT * FROM " + statement.relations.ResolveView(name, view));
+  // The second translation finds a view that would refer to itself.
+  const Type columns = statement.queries().Describe(statement.Translate(query));
+  statement.relations.ResolveView(name, view);
+  for (const Field& field : columns.fields) {
+    if (!view.columns.empty() || columns.Find(field.name) == &field) continue;
+    throw Error(ErrorCode::kSql, Format("the view would have two columns named {}", field.name),
+                "rename one with AS");
+  }
   if (!view.columns.empty() && view.columns.size() != columns.fields.size()) {
     throw Error(ErrorCode::kSql, Format("the view names {} but its query has {}",
                                         Plural(std::ssize(view.columns), "column"), columns.fields.size()));
@@ -80,7 +87,7 @@ Stream RunDropView(Statement& statement) {
 Stream RunSet(Statement& statement) {
   Cursor& cursor = statement.cursor;
   SqlSettings settings = statement.session.settings();
-  if (cursor.AtEnd()) return SettingRows(settings.all());
+  if (cursor.AtEnd() || cursor.At("- v")) return SettingRows(settings.all());
   if (cursor.Accept("TIME ZONE")) {
     settings.Set(kTimeZoneSetting, cursor.Accept("LOCAL") ? Zone::Host().name() : cursor.TakeString());
     cursor.ExpectEnd();

@@ -1,8 +1,7 @@
 #include "sql/sql_session.h"
 
-#include <algorithm>
-
 #include "base/text.h"
+#include "sql/error_lines.h"
 #include "sql/statement.h"
 
 namespace upriver {
@@ -17,9 +16,8 @@ Scope Bind(const SqlSession& session, const Bindings& bindings) {
 
 /// Says which statement of a script failed, since those before it stay done.
 Error InScript(const Error& error, std::string_view script, std::string_view statement, std::size_t index) {
-  const auto line = std::count(script.data(), statement.data(), '\n') + 1;
-  const std::string place = Format("this is statement {}, from line {}{}", index + 1, line,
-                                   index > 0 ? "; those before it were run" : "");
+  const std::string place = Format("this is statement {}, from line {}{}", index + 1,
+                                   LineOf(script, statement), index > 0 ? "; those before it were run" : "");
   return {error.code(), error.what(), error.hint().empty() ? place : Format("{} ({})", error.hint(), place)};
 }
 
@@ -51,7 +49,8 @@ Stream SqlSession::Run(std::string_view script, const Bindings& bindings,
     try {
       context_->ThrowIfCancelled();
       scope.database = database_;
-      Stream result = RunStatement(*this, scope, statements[i]);
+      Stream result =
+          ReadPart(script, statements[i], [&] { return RunStatement(*this, scope, statements[i]); });
       if (!consume && i + 1 == statements.size()) return result;
       if (consume) {
         consume(result);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "sql/error_lines.h"
 #include "sql/syntax.h"
 
 namespace upriver {
@@ -102,8 +103,10 @@ Statement::Statement(SqlSession& its_session, const Scope& its_scope, std::strin
       relations(session),
       options(relations.Options(scope)) {}
 
-std::string Statement::Translate(std::string_view query) const {
-  return TranslateQuery(ctes.empty() ? std::string(query) : Format("{} {}", ctes, query), options);
+std::string Statement::Translate(std::string_view part, std::optional<std::string> query) const {
+  if (!query) query = part;
+  if (!ctes.empty()) query = Format("{} {}", ctes, *query);
+  return ReadPart(text, ctes.empty() ? part : ctes, [&] { return TranslateQuery(*query, options); });
 }
 
 TableHandle Statement::TakeTable() {

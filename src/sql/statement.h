@@ -14,8 +14,8 @@ struct Statement {
 
   const Context& context() const { return *session.context(); }
   const Queries& queries() const { return relations.queries(); }
-  /// A query in DuckDB's SQL, with `ctes` before it.
-  std::string Translate(std::string_view query) const;
+  /// A `part` of the text, or the `query` that was made from it, in DuckDB's SQL and with `ctes` before it.
+  std::string Translate(std::string_view part, std::optional<std::string> query = {}) const;
   /// The table whose name comes next, with no version.
   TableHandle TakeTable();
 

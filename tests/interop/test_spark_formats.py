@@ -16,7 +16,8 @@ def test_spark_loses_no_row_by_our_statistics(upriver, spark, tmp_path):
     table = f"delta.`{tmp_path}/t`"
     long = "x" * 32
     upriver.sql(f"""
-        CREATE TABLE {table} (id INT, s STRING, f DOUBLE, t TIMESTAMP, m DECIMAL(38, 2), n STRUCT<l: BIGINT>, d DATE);
+        CREATE TABLE {table} (id INT, s STRING, f DOUBLE, t TIMESTAMP, m DECIMAL(38, 2),
+          n STRUCT<l: BIGINT>, d DATE);
         INSERT INTO {table} VALUES
           (1, '{long}😀z', double('NaN'), '2026-01-01 00:00:00.000999', 123456789012345678901234.56,
            named_struct('l', 9007199254740993), '0001-01-01'),
@@ -83,8 +84,9 @@ def test_spark_reads_our_retention(upriver, spark, tmp_path, typed):
 def test_spark_keeps_the_rules_of_our_columns(upriver, spark, tmp_path):
     table = f"delta.`{tmp_path}/t`"
     upriver.sql(f"""
-        CREATE TABLE {table} (id BIGINT GENERATED ALWAYS AS IDENTITY (START WITH 10 INCREMENT BY 5), at TIMESTAMP,
-          day DATE GENERATED ALWAYS AS (CAST(at AS DATE)), code CHAR(3), state STRING DEFAULT 'new') PARTITIONED BY (day);
+        CREATE TABLE {table} (id BIGINT GENERATED ALWAYS AS IDENTITY (START WITH 10 INCREMENT BY 5),
+          at TIMESTAMP, day DATE GENERATED ALWAYS AS (CAST(at AS DATE)), code CHAR(3),
+          state STRING DEFAULT 'new') PARTITIONED BY (day);
         ALTER TABLE {table} ADD CONSTRAINT recent CHECK (at > '2020-01-01');
         INSERT INTO {table} (at, code) VALUES ('2026-01-05 23:00:00', 'a')""")
     insert = f"INSERT INTO {table} (at, code) VALUES "
@@ -122,8 +124,9 @@ def test_spark_takes_features_that_we_turn_on_late(upriver, spark, tmp_path):
     table = f"delta.`{tmp_path}/t`"
     upriver.sql(f"""
         CREATE TABLE {table} AS SELECT id, 'a' AS v FROM range(4);
-        ALTER TABLE {table} SET TBLPROPERTIES (delta.enableRowTracking = true, delta.enableInCommitTimestamps = true,
-          delta.enableDeletionVectors = true, delta.columnMapping.mode = 'name');
+        ALTER TABLE {table} SET TBLPROPERTIES (delta.enableRowTracking = true,
+          delta.enableInCommitTimestamps = true, delta.enableDeletionVectors = true,
+          delta.columnMapping.mode = 'name');
         ALTER TABLE {table} RENAME COLUMN v TO w;
         UPDATE {table} SET w = 'b' WHERE id = 1""")
     spark.sql(f"UPDATE {table} SET w = 'c' WHERE id = 2")

@@ -6,7 +6,9 @@ import pytest
 from harness import assert_same_rows
 from interop.sql_scripts import SETTINGS
 
-MERGE = """MERGE INTO {t} t USING (SELECT * FROM VALUES ({old}, 'merged', 0), ({new}, 'new', 1) AS s(id, v, p)) s
+CREATE = "CREATE TABLE {t} (id INT, v STRING, p INT) USING DELTA PARTITIONED BY (p)"
+MERGE = """MERGE INTO {t} t
+           USING (SELECT * FROM VALUES ({old}, 'merged', 0), ({new}, 'new', 1) AS s(id, v, p)) s
            ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT *"""
 
 # Each kind of step comes twice in a row, so each engine takes it and meets the other's work.
@@ -42,7 +44,7 @@ def test_with_spark(upriver, spark, tmp_path, setting):
     properties = dict(default.split("=") for default in SETTINGS[setting])
     properties |= {"enableChangeDataFeed": "true", "checkpointInterval": "3"}
     listed = ", ".join(f"'delta.{key}' = '{value}'" for key, value in properties.items())
-    create = f"CREATE TABLE {{t}} (id INT, v STRING, p INT) USING DELTA PARTITIONED BY (p) TBLPROPERTIES ({listed})"
+    create = f"{CREATE} TBLPROPERTIES ({listed})"
     engines = [spark.sql, upriver.sql] if setting == "databricks" else [upriver.sql, spark.sql]
     for turn, step in enumerate([create, *STEPS]):
         engines[turn % 2](step.format(t=f"delta.`{shared}`"))
@@ -74,8 +76,7 @@ def test_with_spark(upriver, spark, tmp_path, setting):
 def test_spark_continues_from_our_checkpoint(upriver, spark, tmp_path, setting):
     table = tmp_path / "t"
     defaults = [f"SET spark.databricks.delta.properties.defaults.{default}" for default in SETTINGS[setting]]
-    create = "CREATE TABLE {t} (id INT, v STRING, p INT) PARTITIONED BY (p)"
-    upriver.sql(";".join([*defaults, create, *STEPS[:5]]).format(t=f"delta.`{table}`"))
+    upriver.sql(";".join([*defaults, CREATE, *STEPS[:5]]).format(t=f"delta.`{table}`"))
     upriver("checkpoint", table)
     drop_log_before(table, 5)
     assert spark.sql(f"DELETE FROM delta.`{table}` WHERE v = 'updated'").first()[0] == 2

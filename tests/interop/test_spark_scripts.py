@@ -51,11 +51,14 @@ def history(upriver, table):
     ]
 
 
-def definition(upriver, table):
-    """What decides which engines can use the table, and how they must treat it."""
-    (detail,) = upriver.rows("detail", table)
-    keys = ("partitionColumns", "clusteringColumns", "minReaderVersion", "minWriterVersion", "tableFeatures")
-    return {key: detail[key] for key in keys} | {"properties": sorted(dict(detail["properties"]))}
+def assert_same_definition(upriver, ours, theirs):
+    (a,), (b,) = upriver.rows("detail", ours), upriver.rows("detail", theirs)
+    for key in ("description", "partitionColumns", "clusteringColumns", "minReaderVersion"):
+        assert a[key] == b[key]
+    assert sorted(dict(a["properties"])) == sorted(dict(b["properties"]))
+    # Where Spark lists features, we stay with an older version that implies them, as more engines write it.
+    assert a["minWriterVersion"] <= b["minWriterVersion"]
+    assert set(a["tableFeatures"]) >= set(b["tableFeatures"])
 
 
 def feed_start(table):
@@ -84,7 +87,7 @@ def assert_same_table(upriver, spark, ours, theirs):
             )
 
         assert_same_rows(feed(ours).toArrow(), feed(theirs).toArrow())
-    assert definition(upriver, ours) == definition(upriver, theirs)
+    assert_same_definition(upriver, ours, theirs)
 
 
 @pytest.mark.parametrize("script", CASES)

@@ -67,7 +67,7 @@ def run_on_spark(spark, sql):
         spark.sql(match[1]).createOrReplaceTempView("described")
         return "described"
 
-    return spark.sql(re.sub(r"\((DESCRIBE (?:HISTORY|DETAIL) [^)]*)\)", as_view, sql)).toArrow()
+    return spark.sql(re.sub(r"\((DESCRIBE (?:HISTORY|DETAIL) [^)]*)\)", as_view, sql))
 
 
 def disagreement(spark, record, folder):
@@ -77,6 +77,7 @@ def disagreement(spark, record, folder):
 
     try:
         result = run_on_spark(spark, record.sql.replace("${dir}", str(folder)))
+        result = result.toArrow() if record.kind.startswith("query") else result.collect()
     except (PySparkException, Py4JJavaError) as error:
         return None if record.must_fail else f"{record.sql}\nfailed: {str(error)[:400]}"
     if record.must_fail:

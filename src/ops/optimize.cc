@@ -183,6 +183,28 @@ void RequirePartitionCondition(const TableDefinition& table, const std::string& 
   }
 }
 
+/// The files of the partitions that match. Skipping by statistics would keep any that it cannot rule out.
+std::vector<DataFile> ChosenFiles(const TableHandle& table, const TableState& state,
+                                  const std::string& where) {
+  const Type& schema = state.definition().schema();
+  const Queries queries = table.NewQueries();
+  std::vector<DataFile> files =
+      state.Files(FileDetail::kEverything, PredicateOf(where, schema, queries)).ToVector();
+  if (where.empty()) return files;
+  std::vector<FileRead> reads;
+  for (const DataFile& file : files) reads.push_back({file});
+  const SourcePtr rows =
+      FilesSource(table.log, state.version(), {.definition = state.shared_definition(), .positions = true},
+                  std::move(reads));
+  const Batch matches =
+      Collect(queries.Run(Format("SELECT DISTINCT {0} FROM {1} AS t WHERE {2} ORDER BY {0}", kFileField,
+                                 queries.Bind(rows), ConditionSql(where, schema, queries))));
+  std::vector<DataFile> chosen;
+  for (std::int64_t i = 0; i < matches->num_rows(); ++i)
+    chosen.push_back(std::move(files[Longs(matches, 0)[i]]));
+  return chosen;
+}
+
 }  // namespace
 
 Stream Optimize(const TableHandle& table, const OptimizeOptions& options) {
@@ -199,10 +221,9 @@ Stream Optimize(const TableHandle& table, const OptimizeOptions& options) {
   if (order.empty()) order = ZOrderColumns(definition, options.zorder_by);
 
   // Only the files that it rewrites matter to it, so it records no read.
-  const FileList files = state->Files(FileDetail::kEverything,
-                                      PredicateOf(options.where, definition.schema(), table.NewQueries()));
+  const std::vector<DataFile> files = ChosenFiles(table, *state, options.where);
   std::map<PartitionKey, Bin> partitions;
-  files.ForEach([&](const DataFile& file) { partitions[PartitionOf(definition, file)].push_back(file); });
+  for (const DataFile& file : files) partitions[PartitionOf(definition, file)].push_back(file);
   std::vector<Bin> bins;
   for (const auto& [key, partition] : partitions) {
     options.zorder_by.empty() ? PackSmallFiles(log, partition, TargetFileBytes(definition.properties()), bins)
@@ -223,7 +244,7 @@ Stream Optimize(const TableHandle& table, const OptimizeOptions& options) {
     }
   }
   if (!transaction.is_empty()) transaction.Commit(OptimizeOperation(options, transaction.actions()));
-  return OptimizeResult(log.root(), transaction.actions(), files.size(), std::ssize(bins));
+  return OptimizeResult(log.root(), transaction.actions(), std::ssize(files), std::ssize(bins));
 }
 
 }  // namespace upriver

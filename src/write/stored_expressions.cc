@@ -33,6 +33,16 @@ std::string InvariantOf(const Field& field) {
   }
 }
 
+/// The rows as they will read back: an empty string in a partition column is stored as NULL.
+std::string AsStored(const TableDefinition& table, const std::string& relation) {
+  std::vector<std::string> columns;
+  for (const Field& field : table.partition_fields()) {
+    if (field.type.kind != Type::kString || field.metadata.contains(kGenerationKey)) continue;
+    columns.push_back(Format("nullif({0}, '') AS {0}", QuoteIdentifier(field.name)));
+  }
+  return columns.empty() ? relation : Format("(SELECT * REPLACE ({}) FROM {})", Join(columns), relation);
+}
+
 }  // namespace
 
 std::string DefaultSql(const Field& field, const Queries& queries) {
@@ -91,7 +101,7 @@ void RequireChecks(const std::vector<RowCheck>& checks, const TableDefinition& t
   const Batch broken = Collect(
       queries.Run(Format("SELECT * FROM (SELECT CAST(CASE{} END AS BIGINT) AS _upriver_check{} FROM {}) "
                          "WHERE _upriver_check IS NOT NULL LIMIT 1",
-                         cases, columns, relation)));
+                         cases, columns, AsStored(table, relation))));
   if (broken->num_rows() == 0) return;
   const std::int64_t check = static_cast<const arrow::Int64Array&>(*broken->column(0)).Value(0);
   std::vector<std::string> values;

@@ -4,6 +4,7 @@
 #include <thrift/transport/TBufferTransports.h>
 #include <thrift/transport/TSocket.h>
 
+#include <array>
 #include <mutex>
 
 #include "base/text.h"
@@ -14,26 +15,7 @@ namespace {
 
 namespace thrift = apache::thrift;
 
-struct WantsSasl : std::exception {};
-
-class MetastoreProtocol : public thrift::protocol::TBinaryProtocol {
- public:
-  explicit MetastoreProtocol(std::shared_ptr<thrift::transport::TTransport> transport)
-      : TBinaryProtocolT(std::move(transport), kMaxCatalogReplyBytes, kLongestList, /*strict_read=*/true,
-                         /*strict_write=*/true) {}
-
-  /// A server that expects SASL answers a plain call with the status BAD or ERROR, where a reply has 0x80.
-  std::uint32_t readMessageBegin_virt(std::string& name, thrift::protocol::TMessageType& type,
-                                      std::int32_t& sequence) override {
-    std::uint32_t length = 1;
-    const std::uint8_t* first = trans_->peek() ? trans_->borrow(nullptr, &length) : nullptr;
-    if (first != nullptr && (*first == 3 || *first == 4)) throw WantsSasl();
-    return readMessageBegin(name, type, sequence);
-  }
-
- private:
-  static constexpr int kLongestList = 1 << 20;
-};
+constexpr int kLongestList = 1 << 20;
 
 std::pair<std::string, int> ParseServer(std::string_view url) {
   constexpr std::string_view kScheme = "thrift://";
@@ -71,7 +53,7 @@ HiveConnection::HiveConnection(ContextPtr context, const std::string& url)
   for (const std::string& one : Split(url, ',')) servers_.push_back(ParseServer(Trim(one)));
 }
 
-std::shared_ptr<thrift::transport::TTransport> HiveConnection::Connect() const {
+std::shared_ptr<thrift::transport::TTransport> HiveConnection::Connect(Duration reply_timeout) const {
   // Thrift would print each failure that it also throws.
   static std::once_flag silenced;
   std::call_once(silenced, [] { thrift::GlobalOutput.setOutputFunction([](const char*) {}); });
@@ -80,8 +62,8 @@ std::shared_ptr<thrift::transport::TTransport> HiveConnection::Connect() const {
     context_->ThrowIfCancelled();
     const auto socket = std::make_shared<thrift::transport::TSocket>(host, port);
     socket->setConnTimeout(Duration(kCatalogConnectTimeout).count());
-    socket->setRecvTimeout(Duration(kCatalogReplyTimeout).count());
-    socket->setSendTimeout(Duration(kCatalogReplyTimeout).count());
+    socket->setRecvTimeout(reply_timeout.count());
+    socket->setSendTimeout(reply_timeout.count());
     try {
       socket->open();
       return std::make_shared<thrift::transport::TBufferedTransport>(socket);
@@ -91,6 +73,22 @@ std::shared_ptr<thrift::transport::TTransport> HiveConnection::Connect() const {
   }
   throw Error(ErrorCode::kStorage, Format("{} is unreachable: {}", description_, cause),
               "check the host, the port and the network");
+}
+
+bool HiveConnection::WantsSasl() const {
+  // Such a server just hangs up on a plain call. Offered a mechanism that it lacks, it says BAD.
+  constexpr std::array<std::uint8_t, 9> kStart = {1, 0, 0, 0, 4, 'N', 'O', 'N', 'E'};
+  constexpr std::uint8_t kBad = 3;
+  try {
+    const auto transport = Connect(kCatalogConnectTimeout);
+    transport->write(kStart.data(), kStart.size());
+    transport->flush();
+    std::uint8_t status = 0;
+    transport->readAll(&status, 1);
+    return status == kBad;
+  } catch (const thrift::TException&) {
+    return false;
+  }
 }
 
 void HiveConnection::Call(const std::string& action,
@@ -103,15 +101,13 @@ void HiveConnection::Call(const std::string& action,
     return Error(code, Format("cannot {} in {}: {}", action, description_, text), hint);
   };
   try {
-    hive::ThriftHiveMetastoreClient client(std::make_shared<MetastoreProtocol>(Connect()));
+    hive::ThriftHiveMetastoreClient client(std::make_shared<thrift::protocol::TBinaryProtocol>(
+        Connect(kCatalogReplyTimeout), kMaxCatalogReplyBytes, kLongestList, /*strict_read=*/true,
+        /*strict_write=*/true));
     // Without this, a metastore that checks permissions would check its own instead of the user's.
     std::vector<std::string> groups;
     client.set_ugi(groups, Context::user(), {});
     call(client);
-  } catch (const WantsSasl&) {
-    throw Error(ErrorCode::kUnsupported,
-                Format("{} requires Kerberos (SASL), which upriver does not support", description_),
-                "give the table's location instead, which DESCRIBE DETAIL shows in Spark");
   } catch (const hive::NoSuchObjectException& error) {
     throw failure(ErrorCode::kNotFound, error.message, "SHOW DATABASES and SHOW TABLES list the names");
   } catch (const hive::AlreadyExistsException& error) {
@@ -126,10 +122,14 @@ void HiveConnection::Call(const std::string& action,
     throw failure(ErrorCode::kStorage, error.what(), "upriver needs Hive 2.3 or later");
   } catch (const thrift::TException& error) {
     context_->ThrowIfCancelled();
-    throw failure(
-        ErrorCode::kStorage, Format("it gave no proper reply ({})", error.what()),
-        "check that this is the metastore's plain Thrift port: upriver speaks neither Kerberos, TLS "
-        "nor the framed transport");
+    if (WantsSasl()) {
+      throw Error(ErrorCode::kUnsupported,
+                  Format("{} requires Kerberos (SASL), which upriver does not support", description_),
+                  "give the table's location instead, which DESCRIBE DETAIL shows in Spark");
+    }
+    throw failure(ErrorCode::kStorage, Format("it gave no proper reply ({})", error.what()),
+                  "check that this is the metastore's plain Thrift port: upriver speaks neither TLS "
+                  "nor the framed transport");
   }
 }
 

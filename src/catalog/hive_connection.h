@@ -22,7 +22,8 @@ class HiveConnection {
   void Call(const std::string& action, const std::function<void(hive::ThriftHiveMetastoreIf&)>& call) const;
 
  private:
-  std::shared_ptr<apache::thrift::transport::TTransport> Connect() const;
+  std::shared_ptr<apache::thrift::transport::TTransport> Connect(Duration reply_timeout) const;
+  bool WantsSasl() const;
 
   ContextPtr context_;
   std::vector<std::pair<std::string, int>> servers_;

@@ -21,10 +21,20 @@ def orders(upriver, unity):
 def test_travels_diffs_and_restores_by_name_and_asks_to_write_only_for_a_write(upriver, unity, orders):
     env = unity.env()
     assert upriver.sql("SELECT count(*) FROM main.default.orders VERSION AS OF 0", env=env) == [(2,)]
-    assert upriver.rows("diff", "default.Orders", "--from", 0, env=env) == [{"id": 2, "_change_type": "delete"}]
+    assert upriver.rows("diff", "default.Orders", "--from", 0, env=env) == [
+        {"id": 2, "_change_type": "delete"}
+    ]
     upriver("restore", "orders", "--to", 0, "--dry-run", env=env)
     assert unity.operations == ["READ"] * 3
-    upriver("restore", "main.default.orders", "--to", 0, "--catalog", unity.url, env=env | {"UPRIVER_CATALOG": "x"})
+    upriver(
+        "restore",
+        "main.default.orders",
+        "--to",
+        0,
+        "--catalog",
+        unity.url,
+        env=env | {"UPRIVER_CATALOG": "x"},
+    )
     assert unity.operations[3:] == ["READ", "READ_WRITE"]
     assert upriver.rows("read", orders) == [{"id": 1}, {"id": 2}]
 
@@ -58,7 +68,9 @@ def test_lists_every_page_and_escapes_names(upriver, unity, orders):
 def test_registers_and_drops_external_tables_only(upriver, unity, orders):
     env, path = unity.env(), upriver.folder / "new sales"
     columns = "id BIGINT NOT NULL, price DECIMAL(9, 2), labels ARRAY<STRING>, day DATE"
-    upriver.sql(f"CREATE DATABASE d; CREATE TABLE d.sales ({columns}) PARTITIONED BY (day) LOCATION '{path}'", env=env)
+    upriver.sql(
+        f"CREATE DATABASE d; CREATE TABLE d.sales ({columns}) PARTITIONED BY (day) LOCATION '{path}'", env=env
+    )
     table = unity.objects["tables"]["main.d.sales"]
     assert (table["table_type"], table["storage_location"]) == ("EXTERNAL", path.as_uri())
     keys = ("type_name", "type_text", "nullable", "type_scale", "partition_index")
@@ -96,14 +108,25 @@ def test_registers_and_drops_external_tables_only(upriver, unity, orders):
 )
 def test_says_what_a_name_is_instead(upriver, unity, fields, words):
     unity.register(**{"name": "t", "location": str(upriver.folder)} | fields)
-    assert words in upriver.fails("history", "main.default.t", "--storage-option", f"endpoint={unity.url}", env=unity.env())
+    assert words in upriver.fails(
+        "history", "main.default.t", "--storage-option", f"endpoint={unity.url}", env=unity.env()
+    )
 
 
 def test_never_shows_a_token(upriver, unity):
-    for token, words in (("wrong-secret", "denied the token"), ("two secret words", "no token has"), ("", "without a token")):
+    for token, words in (
+        ("wrong-secret", "denied the token"),
+        ("two secret words", "no token has"),
+        ("", "without a token"),
+    ):
         message = upriver.fails("history", "t", env=unity.env(token))
         assert words in message and "secret" not in message
-    for url in (unity.url.replace("//", "//me:secret@"), unity.url + "?token=secret", "thrift://me:secret@127.0.0.1:1", "secret"):
+    for url in (
+        unity.url.replace("//", "//me:secret@"),
+        unity.url + "?token=secret",
+        "thrift://me:secret@127.0.0.1:1",
+        "secret",
+    ):
         message = upriver.fails("history", "t", "--catalog", url)
         assert "not a URL that upriver knows" in message and "secret" not in message
 
@@ -126,14 +149,17 @@ def test_an_unreachable_catalog_fails_names_but_not_paths(upriver, orders, schem
         upriver("history", orders, "--catalog", url)
 
 
-@pytest.mark.parametrize("reply", [b"", b"HTTP/1.1 400 Bad Request\r\n\r\n", b"\x80\x01\x00\x02\x7f\xff\xff\xff"])
+@pytest.mark.parametrize(
+    "reply", [b"", b"HTTP/1.1 400 Bad Request\r\n\r\n", b"\x80\x01\x00\x02\x7f\xff\xff\xff"]
+)
 def test_a_port_that_is_no_metastore_is_said_to_be_none(upriver, reply):
     with socket.create_server(("127.0.0.1", 0)) as listener:
 
         def answer():
-            with listener.accept()[0] as connection:
-                connection.recv(4096)
-                connection.sendall(reply)
+            for _ in ("the call", "the question whether it wants Kerberos"):
+                with listener.accept()[0] as connection:
+                    connection.recv(4096)
+                    connection.sendall(reply)
 
         threading.Thread(target=answer, daemon=True).start()
         url = f"thrift://127.0.0.1:{listener.getsockname()[1]}"

@@ -2,8 +2,8 @@ import java.net.InetSocketAddress;
 import java.util.Map;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.HiveMetaStore;
-import org.apache.hadoop.hive.metastore.IHMSHandler;
 import org.apache.hadoop.hive.metastore.TUGIBasedProcessor;
+import org.apache.hadoop.hive.metastore.api.ThriftHiveMetastore.Iface;
 import org.apache.hadoop.hive.thrift.TUGIContainingTransport;
 import org.apache.thrift.server.TThreadPoolServer;
 import org.apache.thrift.transport.TSaslServerTransport;
@@ -16,12 +16,13 @@ import org.apache.thrift.transport.TTransportFactory;
  */
 class Metastore {
   public static void main(String[] ports) throws Exception {
-    IHMSHandler handler = HiveMetaStore.newRetryingHMSHandler("test", new HiveConf(HiveMetaStore.HMSHandler.class), false);
+    var settings = new HiveConf(HiveMetaStore.HMSHandler.class);
+    Iface handler = HiveMetaStore.newRetryingHMSHandler("test", settings, false);
     serve(handler, ports[1], new TSaslServerTransport.Factory("GSSAPI", "hive", "localhost", Map.of(), null));
     serve(handler, ports[0], new TUGIContainingTransport.Factory());
   }
 
-  static void serve(IHMSHandler handler, String port, TTransportFactory transport) throws Exception {
+  static void serve(Iface handler, String port, TTransportFactory transport) throws Exception {
     var socket = new TServerSocket(new InetSocketAddress("127.0.0.1", Integer.parseInt(port)));
     var settings = new TThreadPoolServer.Args(socket).transportFactory(transport);
     new Thread(new TThreadPoolServer(settings.processor(new TUGIBasedProcessor<>(handler)))::serve).start();

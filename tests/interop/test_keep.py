@@ -31,6 +31,7 @@ def test_spark_and_deltalake_use_a_tagged_vacuumed_and_cleaned_table(upriver, sp
     for version in range(6):
         write_deltalake(table, pa.table({"id": [version]}), mode="overwrite")
         if version == 2:
+            age(table, 40)
             upriver("checkpoint", table)
     age(table, 40)
     upriver("tag", "add", table, "audit", "--at", 3)

@@ -35,7 +35,7 @@ class ChangesReader {
     }
     if (pending_.front().kind == Kind::kToCompare) {
       const CommitChanges commit = Take();
-      const RowDiff diff(table_, commit.comparison, codec_);
+      const RowDiff diff(table_, commit.InColumnsOf(plan_.definition()), codec_);
       return result_.Of({table_.log.shared_context(), diff}, StampOf(commit.version, commit.timestamp));
     }
     std::vector<Source::Part> parts;
@@ -63,9 +63,9 @@ class ChangesReader {
     }
   }
 
-  std::vector<Source::Part> PartsOf(CommitChanges commit) const {
+  std::vector<Source::Part> PartsOf(const CommitChanges& commit) const {
     const auto stamp = StampOf(commit.version, commit.timestamp);
-    Comparison& comparison = commit.comparison;
+    Comparison comparison = commit.InColumnsOf(plan_.definition());
     if (commit.kind == Kind::kAsTheyStand) return result_.PartsOf(table_.log, comparison, stamp);
     VersionRows& files = comparison.rows.after;
     comparison.after.PassThrough(kChangeType);

@@ -141,16 +141,18 @@ void ChangesPlan::CheckFeed(const std::vector<Commit>& commits) {
              has_key_ ? "" : "; give a key to see updates as such"));
 }
 
-void ChangesPlan::CheckColumns(const Commit& commit) const {
-  const FileDiff& files = commit.changed;
-  const bool is_new = commit.version() > definition_version_;
-  if (is_new && files.before.definition != files.after.definition &&
-      !CanReadAll(*commit.definition(), *definition_)) {
-    throw Error(ErrorCode::kUnsupported,
-                Format("version {} changed the schema: {}", commit.version(),
-                       Join(SchemaChanges(*definition_, *commit.definition()), "; ")),
-                Format("follow again from version {}, to get the new columns", next_));
+void ChangesPlan::CheckColumns(const Commit& commit) {
+  if (std::exchange(checked_, commit.definition()) == commit.definition() ||
+      CanReadAll(*checked_, *definition_))
+    return;
+  if (commit.version() <= definition_version_) {
+    return log_.context().Warn(
+        Format("columns that version {} no longer has are left out of the changes", definition_version_));
   }
+  throw Error(ErrorCode::kUnsupported,
+              Format("version {} changed the schema: {}", commit.version(),
+                     Join(SchemaChanges(*definition_, *checked_), "; ")),
+              Format("follow again from version {}, to get the new columns", next_));
 }
 
 void ChangesPlan::RequireFilesOf(const std::vector<Commit>& commits) const {
@@ -177,9 +179,7 @@ CommitChanges ChangesPlan::Plan(Commit commit) {
   // rows that left no change files must not pass off its copied rows as changes.
   const bool is_whole_files =
       HasFeed(commit) && !has_key_ && operation != "UPDATE" && operation != "DELETE" && operation != "MERGE";
-  CommitChanges changes{version, *timeline_->TimeOf(version), Kind::kToCompare,
-                        Comparison::InColumnsOf(log_, std::move(commit.changed), *definition_)};
-  const Comparison& comparison = changes.comparison;
+  Comparison comparison = Comparison::InColumnsOf(log_, std::move(commit.changed), *definition_);
   for (const auto& [rows, alignment] : {std::tie(comparison.rows.before, comparison.before),
                                         std::tie(comparison.rows.after, comparison.after)}) {
     if (rows.reads.empty() || alignment.clashes.empty()) continue;
@@ -188,9 +188,9 @@ CommitChanges ChangesPlan::Plan(Commit commit) {
                        version, definition_version_, Join(alignment.clashes)),
                 "ask for a range on one side of that change; `upriver diff` compares across it");
   }
-  if (is_whole_files || comparison.rows.is_one_sided()) changes.kind = Kind::kAsTheyStand;
-  if (uses_change_files) changes.kind = Kind::kChangeFiles;
-  return changes;
+  Kind kind = is_whole_files || comparison.rows.is_one_sided() ? Kind::kAsTheyStand : Kind::kToCompare;
+  if (uses_change_files) kind = Kind::kChangeFiles;
+  return {version, *timeline_->TimeOf(version), kind, std::move(comparison.rows)};
 }
 
 }  // namespace upriver

@@ -12,7 +12,7 @@ namespace upriver {
 /// Where the changed rows of one commit are.
 struct CommitChanges {
   enum class Kind {
-    kChangeFiles,  ///< `comparison.rows.after` holds change files, whose rows name their own type.
+    kChangeFiles,  ///< `rows.after` holds change files, whose rows name their own type.
     kAsTheyStand,  ///< The earlier side's rows are deletes, and the later side's inserts.
     kToCompare,    ///< Both sides may hold rows that were merely copied.
   };
@@ -20,7 +20,12 @@ struct CommitChanges {
   Version version = 0;
   Time timestamp;
   Kind kind = Kind::kAsTheyStand;
-  Comparison comparison;
+  RowCandidates rows;
+
+  /// Made when needed, as it holds several copies of the schema and a plan may hold many commits.
+  Comparison InColumnsOf(const TableDefinition& columns) const {
+    return {rows, {*rows.before.definition, columns}, {*rows.after.definition, columns}};
+  }
 };
 
 /// Decides, from the log and deletion vectors alone, what a read of the change feed consists of. All that can
@@ -40,7 +45,7 @@ class ChangesPlan {
   void ResolveRange(const ChangesOptions& options);
   void ChooseDefinition();
   void CheckFeed(const std::vector<Commit>& commits);
-  void CheckColumns(const Commit& commit) const;
+  void CheckColumns(const Commit& commit);
   void RequireFilesOf(const std::vector<Commit>& commits) const;
   CommitChanges Plan(Commit commit);
 
@@ -53,6 +58,7 @@ class ChangesPlan {
   Version last_ = 0;
   DefinitionPtr definition_;
   Version definition_version_ = 0;
+  DefinitionPtr checked_;  ///< The last one that `CheckColumns` saw.
   std::optional<CommitWalk> walk_;
   bool has_said_derived_ = false;
 };

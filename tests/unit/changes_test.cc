@@ -86,6 +86,15 @@ TEST_F(Changes, TakesTheLatestColumnsUnlessTheyCannotHoldTheRows) {
   EXPECT_REFUSED(Of({.from = 1}), kUnsupported, "n changed type");
 }
 
+TEST_F(Changes, FollowsARenameAndSaysThatADroppedColumnIsLeftOut) {
+  Create(kFeed + ", delta.columnMapping.mode = 'name'");
+  Sql("DELETE FROM t WHERE id = 1; ALTER TABLE t RENAME COLUMN n TO m; ALTER TABLE t DROP COLUMN city");
+  EXPECT_THAT(Of({.from = 2, .to = 3}), ElementsAre("1|Oslo|10|delete|2"));
+  EXPECT_THAT(box_.TakeNotices(), testing::Not(HasSubstr("left out")));
+  EXPECT_THAT(Of({.from = 2}), ElementsAre("1|10|delete|2"));
+  EXPECT_THAT(box_.TakeNotices(), HasSubstr("columns that version 4 no longer has are left out"));
+}
+
 TEST_F(Changes, SaysFromWhereTheyCanStillBeRead) {
   Create();
   Sql("DELETE FROM t WHERE id = 3; INSERT INTO t VALUES (4, 'Rome', 40)");

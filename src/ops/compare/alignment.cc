@@ -109,11 +109,12 @@ bool Lineage::SameStorage(const Field& earlier, const Field& later) const {
 const Field* Lineage::Origin(const Type& earlier, const Type& later, std::size_t index) const {
   if (later.kind != Type::kStruct) return &earlier.fields[index];
   const Field& field = later.fields[index];
-  const Field* namesake = earlier.Find(field.name);
-  if (namesake != nullptr && SameStorage(*namesake, field)) return namesake;
+  if (index < earlier.fields.size() && SameStorage(earlier.fields[index], field))
+    return &earlier.fields[index];
   for (const Field& candidate : earlier.fields) {
     if (SameStorage(candidate, field)) return &candidate;
   }
+  const Field* namesake = earlier.Find(field.name);
   if (!may_use_names_ || namesake == nullptr) return nullptr;
   const auto claims_it = [&](const Field& other) { return SameStorage(*namesake, other); };
   return std::ranges::any_of(later.fields, claims_it) ? nullptr : namesake;

@@ -1,0 +1,44 @@
+"""Another engine does the damage, upriver finds and undoes it, and the other engine reads on."""
+
+import deltalake
+import pyarrow as pa
+import pytest
+
+
+@pytest.mark.parametrize("feed", ["false", "true"])
+def test_a_bad_update_by_deltalake(upriver, tmp_path, feed):
+    def load(path, first):
+        ids = range(first, first + 5000)
+        rows = pa.table({"id": ids, "total": [i % 97 for i in ids], "note": [""] * len(ids)})
+        deltalake.write_deltalake(
+            path, rows, mode="append", configuration={"delta.enableChangeDataFeed": feed}
+        )
+
+    def rows(path):
+        table = deltalake.DeltaTable(path).to_pyarrow_table(engine="datafusion")
+        return sorted(table.to_pylist(), key=lambda row: row["id"])
+
+    table, twin = tmp_path / "table", tmp_path / "twin"
+    for path in (table, twin):
+        load(path, 0)
+        load(path, 5000)
+        if path == table:
+            deltalake.DeltaTable(path).update({"total": "-total - 1"}, predicate="id % 4 = 0")
+        load(path, 10_000)
+        deltalake.DeltaTable(path).update({"note": "'seen'"}, predicate="id % 3 = 0")
+        deltalake.DeltaTable(path).optimize.compact()
+        deltalake.DeltaTable(path).delete("id % 4 = 1")
+
+    assert upriver.rows("bisect", table, "--bad", "total < 0")[0]["version"] == 2
+    summary = upriver.rows("diff", table, "--from", 1, "--to", 2, "--key", "id", "--summary")
+    assert summary[-1] == {"change": "update", "column": "total", "rows": 2500}
+    [result] = upriver.rows("revert", table, 2, "--key", "id")
+    assert (result["num_reverted_rows"], result["num_conflicting_rows"]) == (2500, 0)
+    assert rows(table) == rows(twin)
+    assert next(iter(deltalake.DeltaTable(table).history(1)))["operation"] == "REVERT"
+    if feed == "true":
+        changes = pa.table(deltalake.DeltaTable(table).load_cdf(result["version"]).read_all())
+        assert (
+            sorted(changes["_change_type"].to_pylist())
+            == ["update_postimage"] * 2500 + ["update_preimage"] * 2500
+        )

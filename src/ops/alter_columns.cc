@@ -35,11 +35,9 @@ void Apply(Alteration& change, const ColumnChange& edit) {
   if (edit.nullable) SetNullable(change, column, *edit.nullable);
   if (edit.sync_identity) SyncIdentity(change, column);
   Field& field = change.At(column);
-  const bool is_generated =
-      field.metadata.contains(kGenerationKey) || field.metadata.contains(kIdentityStartKey);
-  if (edit.default_value && (column.size() > 1 || is_generated)) {
+  if (edit.default_value && column.size() > 1) {
     throw Error(ErrorCode::kInvalidArgument, Format("the column {} cannot have a default", PathText(column)),
-                "only a top-level column that is not generated can");
+                "only a top-level column can");
   }
   if (edit.comment && change.At({column.begin(), column.end() - 1}).type.kind != Type::kStruct) {
     throw Error(ErrorCode::kInvalidArgument, "the parts of an array or a map cannot have comments");

@@ -22,7 +22,7 @@ std::string SetHint(const std::string& key, std::string_view value) {
 /// The fields among which `column` stands, or is to stand.
 Type& ParentStruct(Alteration& change, std::string_view verb, const ColumnPath& column) {
   Type& parent = change.At({column.begin(), column.end() - 1}).type;
-  if (parent.kind != Type::kStruct) Refuse(verb, column, Format("it would be part of {}", TypeName(parent)));
+  if (parent.kind != Type::kStruct) Refuse(verb, column, Format("{} has no named fields", TypeName(parent)));
   return parent;
 }
 

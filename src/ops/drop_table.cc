@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "log/tags.h"
 #include "ops/guards.h"
 #include "ops/tag.h"
 
@@ -21,12 +20,7 @@ void DeleteAllUnder(Store& store, const std::string& folder) {
 }  // namespace
 
 void RequireReleasable(const DeltaLog& log, bool moves_files, std::string_view action) {
-  log.context().RequireWritable(Format("{} {}", action, log.root()));
-  if (const std::vector<std::string> tags = TagNames(log); !tags.empty()) {
-    throw Error(ErrorCode::kDenied,
-                Format("cannot {} {}: it has the tags {}", action, log.root(), Join(tags)),
-                "drop them first, or the shallow clones that they are kept for");
-  }
+  RequireUntagged(log, action);
   if (!moves_files) return;
   try {
     if (const StatePtr latest = TableState::LoadIfExists(log)) RequireListedUser(*latest, action);
@@ -36,8 +30,9 @@ void RequireReleasable(const DeltaLog& log, bool moves_files, std::string_view a
   }
 }
 
-void DeleteTable(const DeltaLog& log) {
-  PrepareDrop(log, true);
+void DropTable(const DeltaLog& log, bool deletes_files) {
+  PrepareDrop(log, deletes_files);
+  if (!deletes_files) return;
   std::error_code error;
   const bool is_local = !IsRemote(log.root());
   if (!is_local || !std::filesystem::is_symlink(log.root(), error)) {

@@ -8,7 +8,7 @@ namespace upriver {
 /// completes "cannot ...".
 void RequireReleasable(const DeltaLog& log, bool moves_files, std::string_view action);
 
-/// Deletes the table's folder with all its history. Files that it names elsewhere stay.
-void DeleteTable(const DeltaLog& log);
+/// With `deletes_files`, deletes the table's folder with all its history. Files that it names elsewhere stay.
+void DropTable(const DeltaLog& log, bool deletes_files);
 
 }  // namespace upriver

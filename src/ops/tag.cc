@@ -172,14 +172,18 @@ Stream DropTag(const DeltaLog& log, const std::string& name) {
 
 Stream ListTags(const DeltaLog& log) { return DescribeTags(log, TagNames(log)); }
 
+void RequireUntagged(const DeltaLog& log, std::string_view action) {
+  log.context().RequireWritable(Format("{} a table", action));
+  const std::vector<std::string> tags = TagNames(log);
+  if (tags.empty()) return;
+  throw Error(
+      ErrorCode::kDenied,
+      Format("cannot {} {}: it has {} ({})", action, log.root(), Plural(std::ssize(tags), "tag"), Join(tags)),
+      "drop each tag first, or the shallow clone that holds it");
+}
+
 void PrepareDrop(const DeltaLog& log, bool deletes_files) {
-  log.context().RequireWritable("drop a table");
-  if (const std::vector<std::string> tags = TagNames(log); !tags.empty()) {
-    throw Error(
-        ErrorCode::kDenied,
-        Format("cannot drop {}: it has {} ({})", log.root(), Plural(std::ssize(tags), "tag"), Join(tags)),
-        "drop each tag first, or the shallow clone that holds it");
-  }
+  RequireUntagged(log, "drop");
   for (const SideFile& pin : ReadSideFiles(log, kClonePinKind)) {
     if (!pin.fields.contains("source")) continue;
     const DeltaLog source(log.shared_context(), log.shared_store(), pin.fields.at("source"));

@@ -14,6 +14,8 @@ Stream AddTag(const DeltaLog& log, const std::string& name, const Ref& at);
 Stream DropTag(const DeltaLog& log, const std::string& name);
 Stream ListTags(const DeltaLog& log);
 
+/// Throws kDenied in read-only mode, or while the table has tags. `action` completes "cannot ...".
+void RequireUntagged(const DeltaLog& log, std::string_view action);
 /// DROP TABLE calls this before it changes anything. Throws kDenied while the table has tags. If the files
 /// are to be deleted, it drops the tags that the table, as a shallow clone, holds on its sources.
 void PrepareDrop(const DeltaLog& log, bool deletes_files);

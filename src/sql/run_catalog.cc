@@ -28,17 +28,14 @@ Error NoDatabase(const Catalog& catalog, const DatabaseName& name) {
 
 /// Nothing is dropped unless all can be.
 void DropTables(const SqlSession& session, const std::vector<TableName>& names) {
-  std::vector<std::optional<DeltaLog>> files;
+  std::vector<CatalogEntry> entries;
   for (const TableName& name : names) {
-    const CatalogEntry entry = session.Require(name);
-    const DeltaLog log = session.AtEntry(name, entry).log;
-    RequireReleasable(log, entry.is_managed, "drop");
-    files.push_back(entry.is_managed ? std::optional(log) : std::nullopt);
+    const CatalogEntry& entry = entries.emplace_back(session.Require(name));
+    RequireReleasable(session.AtEntry(name, entry).log, entry.is_managed, "drop");
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
-    session.catalog().Drop(names[i], [&] {
-      if (files[i]) DeleteTable(*files[i]);
-    });
+    DropTable(session.AtEntry(names[i], entries[i]).log, entries[i].is_managed);
+    session.catalog().Unregister(names[i]);
   }
 }
 

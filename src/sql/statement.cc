@@ -1,6 +1,7 @@
 #include "sql/statement.h"
 
 #include <array>
+#include <set>
 
 #include "base/text.h"
 #include "sql/error_lines.h"
@@ -79,18 +80,27 @@ constexpr auto kRefusals = std::to_array<Refusal>({
     {"ROLLBACK", kOneCommitEach},
 });
 
-/// Takes a WITH clause, if what follows it is an INSERT or a MERGE.
-std::string_view TakeLeadingCtes(Cursor& cursor) {
-  if (!cursor.At("WITH")) return {};
-  while (!cursor.AtEnd()) {
-    if (!SkipParentheses(cursor)) {
-      cursor.Take();
-    } else if (cursor.At("INSERT") || cursor.At("MERGE")) {
-      return cursor.TextSince(0);
-    }
-  }
-  cursor.Seek(0);
-  return {};
+/// Takes a WITH clause if what follows it changes a table, and lets all of the statement's queries name them.
+void TakeLeadingCtes(Statement& statement) {
+  Cursor& cursor = statement.cursor;
+  if (!cursor.Accept("WITH")) return;
+  cursor.Accept("RECURSIVE");
+  std::set<std::string> names;
+  TakeList(cursor, [&] {
+    names.insert(Lower(cursor.TakeName()));
+    SkipParentheses(cursor);
+    if (cursor.Accept("AS")) SkipParentheses(cursor);
+  });
+  if (!cursor.At("INSERT") && !cursor.At("UPDATE") && !cursor.At("DELETE") && !cursor.At("MERGE"))
+    return cursor.Seek(0);
+  statement.options.resolve = [names, ctes = cursor.TextSince(0),
+                               outer = statement.options](const TableReference& table) {
+    const bool is_plain = table.kind == TableReference::Kind::kTable && !table.version && !table.timestamp;
+    if (!is_plain || table.name.size() > 1 || !names.contains(Lower(table.name[0])))
+      return outer.resolve(table);
+    return Format("({})",
+                  TranslateQuery(Format("{} SELECT * FROM {}", ctes, SparkName(table.name[0])), outer));
+  };
 }
 
 }  // namespace
@@ -103,10 +113,8 @@ Statement::Statement(SqlSession& its_session, const Scope& its_scope, std::strin
       relations(session),
       options(relations.Options(scope)) {}
 
-std::string Statement::Translate(std::string_view part, std::optional<std::string> query) const {
-  if (!query) query = part;
-  if (!ctes.empty()) query = Format("{} {}", ctes, *query);
-  return ReadPart(text, ctes.empty() ? part : ctes, [&] { return TranslateQuery(*query, options); });
+std::string Statement::Translate(std::string_view part, const std::optional<std::string>& query) const {
+  return ReadPart(text, part, [&] { return TranslateQuery(query ? *query : part, options); });
 }
 
 TableHandle Statement::TakeTable() {
@@ -119,7 +127,7 @@ TableHandle Statement::TakeTable() {
 Stream RunStatement(SqlSession& session, const Scope& scope, std::string_view text) {
   Statement statement(session, scope, text);
   Cursor& cursor = statement.cursor;
-  statement.ctes = TakeLeadingCtes(cursor);
+  TakeLeadingCtes(statement);
   if (AtQuery(cursor)) return statement.relations.Run(statement.Translate(text));
   for (const auto& [words, run] : kRunners) {
     if (cursor.Accept(words)) return run(statement);

@@ -14,8 +14,8 @@ struct Statement {
 
   const Context& context() const { return *session.context(); }
   const Queries& queries() const { return relations.queries(); }
-  /// A `part` of the text, or the `query` that was made from it, in DuckDB's SQL and with `ctes` before it.
-  std::string Translate(std::string_view part, std::optional<std::string> query = {}) const;
+  /// A `part` of the text, or the `query` that was made from it, in DuckDB's SQL.
+  std::string Translate(std::string_view part, const std::optional<std::string>& query = {}) const;
   /// The table whose name comes next, with no version.
   TableHandle TakeTable();
 
@@ -25,7 +25,6 @@ struct Statement {
   Cursor cursor;
   Relations relations;
   TranslateOptions options;
-  std::string_view ctes;  ///< The WITH clause before an INSERT or a MERGE.
 };
 
 Stream RunStatement(SqlSession& session, const Scope& scope, std::string_view text);

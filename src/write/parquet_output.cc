@@ -82,11 +82,25 @@ Data Relabel(const Data& data, const Type& type, const std::shared_ptr<arrow::Da
   return out;
 }
 
-std::shared_ptr<parquet::WriterProperties> FileProperties() {
+/// Parquet leaves NaN out of a column's bounds, and Spark, for which NaN is the greatest value, would skip
+/// the rows that hold one. The bounds in the log stay, as they are left out only where there is a NaN.
+void OmitFloatBounds(parquet::WriterProperties::Builder& builder, const arrow::FieldVector& fields,
+                     const std::string& prefix = {}) {
+  for (const auto& field : fields) {
+    const arrow::Type::type kind = field->type()->id();
+    if (kind == arrow::Type::FLOAT || kind == arrow::Type::DOUBLE)
+      builder.disable_statistics(prefix + field->name());
+    if (kind == arrow::Type::STRUCT)
+      OmitFloatBounds(builder, field->type()->fields(), prefix + field->name() + ".");
+  }
+}
+
+std::shared_ptr<parquet::WriterProperties> FileProperties(const arrow::Schema& stored) {
   // A column that outgrows this has too many values to gain from a dictionary, and gives it up early.
   constexpr std::int64_t kDictionaryBytes = 128 << 10;
-  return parquet::WriterProperties::Builder()
-      .compression(parquet::Compression::SNAPPY)
+  parquet::WriterProperties::Builder builder;
+  OmitFloatBounds(builder, stored.fields());
+  return builder.compression(parquet::Compression::SNAPPY)
       ->dictionary_pagesize_limit(kDictionaryBytes)
       ->enable_store_decimal_as_integer()
       ->enable_page_checksum()
@@ -134,7 +148,7 @@ ParquetOutput::ParquetOutput(Type schema, ColumnMapping mapping, Sink sink, bool
       stored_(arrow::schema(StoredFields(schema_, mapping, "the table"))),
       output_(std::make_shared<Output>(std::move(sink))),
       writer_(Unwrap(parquet::arrow::FileWriter::Open(
-          *stored_, arrow::default_memory_pool(), output_, FileProperties(),
+          *stored_, arrow::default_memory_pool(), output_, FileProperties(*stored_),
           parquet::ArrowWriterProperties::Builder().set_use_threads(parallel)->build()))) {}
 
 // Parquet's destructor writes a footer, which an abandoned file must not get.

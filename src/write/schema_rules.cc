@@ -60,6 +60,12 @@ void CheckColumn(const Field& field, bool records_changes) {
     Refuse(Format("the change data feed needs the column name '{}' for itself", field.name),
            "rename the column, or leave the feed off");
   }
+  if (field.metadata.count(kDefaultKey) + field.metadata.count(kGenerationKey) +
+          field.metadata.count(kIdentityStartKey) >
+      1) {
+    Refuse(Format("the column '{}' is given a value in two ways", field.name),
+           "keep one of DEFAULT, GENERATED and IDENTITY");
+  }
   if (field.metadata.contains(kIdentityStartKey) &&
       (field.type.kind != Type::kLong || field.Number(kIdentityStepKey).value_or(0) == 0)) {
     Refuse(Format("'{}' cannot be an identity column", field.name),

@@ -3,6 +3,7 @@
 #include <arrow/array/array_primitive.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/text.h"
 #include "base/value_text.h"
@@ -41,6 +42,22 @@ std::string AsStored(const TableDefinition& table, const std::string& relation) 
     columns.push_back(Format("nullif({0}, '') AS {0}", QuoteIdentifier(field.name)));
   }
   return columns.empty() ? relation : Format("(SELECT * REPLACE ({}) FROM {})", Join(columns), relation);
+}
+
+/// A generated value is checked against its expression on every write, so the two must always agree.
+void RequireRepeatable(const Field& field) {
+  static const std::set<std::string> kVarying = {
+      "curdate", "current_date", "current_timestamp", "current_user", "localtimestamp", "now", "rand",
+      "randn",   "random",       "shuffle",           "uuid"};
+  const std::vector<Token> tokens = Tokenize(field.Text(kGenerationKey).value_or(""));
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    const std::string name = Lower(tokens[i].text);
+    const bool is_call = tokens[i + 1].Is("(") || name.starts_with("current_");
+    if (tokens[i].kind != Token::Kind::kWord || !is_call || !kVarying.contains(name)) continue;
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("the generated column '{}' cannot use {}, whose value varies", field.name, name),
+                "make it the column's DEFAULT instead");
+  }
 }
 
 }  // namespace
@@ -116,6 +133,7 @@ void RequireChecks(const std::vector<RowCheck>& checks, const TableDefinition& t
 
 void RequireEvaluable(const TableDefinition& table, const Queries& queries) {
   for (const Field& field : table.schema().fields) {
+    RequireRepeatable(field);
     if (field.metadata.contains(kDefaultKey)) Drain(queries.Run("SELECT " + DefaultSql(field, queries)));
     for (const auto& reference : ColumnReferences(field.Text(kGenerationKey).value_or("NULL"))) {
       const Field* input = table.schema().Find(reference[0]);

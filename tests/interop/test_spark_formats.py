@@ -61,7 +61,7 @@ def test_a_time_names_the_same_version(upriver, spark, tmp_path):
         "2024-01-05",
         "2024-1-5 8",
         "2024-01-05T07:59:59.9999",
-        "2024-01-05 09:59+02:00",
+        "2024-01-05 09:59:00+02:00",
     ]
     times += ["2024-01-05 09:00:00 Europe/Paris", "2024-01-05T12:00:00Z"]
     query = " UNION ALL ".join(f"SELECT '{t}' AS t, v FROM {table} TIMESTAMP AS OF '{t}'" for t in times)

@@ -18,6 +18,7 @@ CASES = {
     "dml/merge": "databricks",
     "dml/schema_evolution": "mapping",
     "dml/types": "plain",
+    "dml/structs": "plain",
     "ddl/create": "plain",
     "ddl/properties": "plain",
     "ddl/columns": "plain",

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/value_text.h"
 #include "cli/views.h"
+#include "dialect/lexer.h"
 
 namespace upriver::cli {
 namespace {
@@ -48,9 +49,8 @@ std::string Details(const std::string& message, const Properties& parameters) {
     if (text.empty() || text == "[]" || text == "{}" || text == "null" || text == "false") continue;
     if (name == "mode" && text == "Append") continue;
     // Lists are JSON inside a string. One plain item reads better without the wrapping.
-    if (text.starts_with("[\"") && text.find_first_of("\"\\", 2) == text.size() - 2) {
-      text = text.substr(2, text.size() - 4);
-    }
+    const std::vector<Token> tokens = text.starts_with("[\"") ? Tokenize(text) : std::vector<Token>();
+    if (tokens.size() == 4 && tokens[2].Is("]")) text = tokens[1].text;
     parts.push_back(Format("{}: {}", name, text));
   }
   return Join(parts, "; ");

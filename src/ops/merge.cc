@@ -20,6 +20,31 @@ using Action = MergeClause::Action;
 const std::string kClauseField = "_upriver_clause";
 const std::string kSourceField = "_upriver_source";
 
+/// As in Spark, the fields of an `updated` struct that the source's lacks keep their values.
+void AddStarValue(const TypedValue& value, const Field* updated, std::vector<TypedValue>& values) {
+  const bool are_structs =
+      updated != nullptr && updated->type.kind == Type::kStruct && value.type.kind == Type::kStruct;
+  if (!are_structs || SameShape(MergeSchemas(value.type, updated->type), value.type))
+    return values.push_back(value);
+  for (const Field& field : value.type.fields) {
+    TypedValue inner{value.path, Format("struct_extract({}, {})", value.sql, QuoteString(field.name)),
+                     field.type};
+    inner.path.push_back(field.name);
+    AddStarValue(inner, updated->type.Find(field.name), values);
+  }
+}
+
+/// A clause's condition is evaluated once for each column, and must give one answer.
+void RequireDeterministic(const Expression& condition) {
+  const std::vector<Token> tokens = Tokenize(condition.duckdb);
+  const auto is_random = [](const Token& name, const Token& next) {
+    return (name.Is("random") || name.Is("uuid")) && next.Is("(");
+  };
+  if (std::ranges::adjacent_find(tokens, is_random) == tokens.end()) return;
+  throw Error(ErrorCode::kUnsupported, Format("a MERGE condition cannot be random, as {} is", condition.text),
+              "compute the random value in the source");
+}
+
 /// A MERGE is one join, which gives each row the number of its clause, and then one `RowEdit`.
 class MergeRun {
  public:
@@ -87,7 +112,8 @@ class MergeRun {
     }
     for (const Field& field : source_type_.fields) {
       if (!spec_.merge_schema && schema().Find(field.name) == nullptr) continue;
-      values.push_back({{field.name}, source_alias_ + "." + QuoteIdentifier(field.name), field.type});
+      const TypedValue value{{field.name}, source_alias_ + "." + QuoteIdentifier(field.name), field.type};
+      AddStarValue(value, clause.action == Action::kUpdate ? schema().Find(field.name) : nullptr, values);
     }
     return values;
   }
@@ -124,6 +150,7 @@ class MergeRun {
     std::string cases;
     for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
       const MergeClause& clause = spec_.clauses[i];
+      if (clause.condition) RequireDeterministic(*clause.condition);
       // Nested, so that a condition sees only the rows that its clause is for.
       cases += Format("{}CASE WHEN {} THEN CASE WHEN {} THEN {} END END", i > 0 ? ", " : "",
                       states[static_cast<int>(clause.when)],
@@ -146,7 +173,7 @@ class MergeRun {
                                                   : alias_ + "." + QuoteIdentifier(field.name));
     }
     if (!is_needed || cases.empty()) return std::nullopt;
-    return Format("CASE {}{} END", kClauseField, cases);
+    return Format("CASE {}{} END", ClauseCase(), cases);
   }
 
   std::string WithGeneratedColumns(const std::string& query) const {
@@ -173,8 +200,7 @@ class MergeRun {
       const std::array kinds = {RowAction::kUpdate, RowAction::kDelete, RowAction::kInsert};
       actions += Format(" WHEN {} THEN {}", i, ActionSql(kinds[static_cast<int>(spec_.clauses[i].action)]));
     }
-    // DuckDB lets later items, and WHERE, use an item's name.
-    std::string items = Format("{0} AS {1}, CASE {1}{2} END AS {3}, {4}, {5}", ClauseCase(), kClauseField,
+    std::string items = Format("{0} AS {1}, CASE {0}{2} END AS {3}, {4}, {5}", ClauseCase(), kClauseField,
                                actions, kActionField, kFileField, kRowField);
     const bool needs_whole_rows = keeps_source || !RowChecksOf(*transaction_.definition()).empty();
     for (const Field& field : schema().fields) {
@@ -186,7 +212,7 @@ class MergeRun {
     const char* join = keeps_source ? (keeps_target ? "FULL" : "RIGHT") : (keeps_target ? "LEFT" : "INNER");
     return WithGeneratedColumns(
         Format("SELECT {0} FROM {1} AS {2} {3} JOIN {4} AS {5} ON {6} WHERE {7} IS NOT NULL{8}", items, rows,
-               alias_, join, source_, source_alias_, spec_.on.duckdb, kClauseField,
+               alias_, join, source_, source_alias_, spec_.on.duckdb, ClauseCase(),
                keeps_idle_matches ? Format(" OR ({} IS NOT NULL AND {})", kFileField, kSourceField) : ""));
   }
 

@@ -73,7 +73,8 @@ class Judge {
       throw Error(ErrorCode::kInvalidArgument, "the check can read only t, the version being judged",
                   "for instance: SELECT count(*) >= 1000 FROM t");
     };
-    return TranslateQuery(options_.check, options);
+    const std::string& check = options_.check;
+    return TranslateQuery(AtQuery(Cursor(check)) ? check : Format("SELECT {}\nFROM t", check), options);
   }
 
   const TableHandle& table_;

@@ -2,6 +2,7 @@
 
 #include <arrow/array/array_primitive.h>
 #include <arrow/array/builder_time.h>
+#include <arrow/array/util.h>
 #include <arrow/compute/cast.h>
 
 #include "base/status.h"
@@ -30,17 +31,32 @@ ArrayPtr ShiftZone(const arrow::TimestampArray& times, const Type& to, const Zon
   return Unwrap(builder.Finish());
 }
 
+/// Shifts the timestamps, at any depth, that were of the other kind before `array` was conformed to `to`.
+ArrayPtr ShiftZones(const ArrayPtr& array, const Type& from, const Type& to, const Zone& zone) {
+  if (IsTimestamp(from) && IsTimestamp(to) && from.kind != to.kind) {
+    return ShiftZone(static_cast<const arrow::TimestampArray&>(*array), to, zone);
+  }
+  if (!to.is_nested() || from.kind != to.kind) return array;
+  const auto data = array->data()->Copy();
+  auto* children = &data->child_data;
+  if (to.kind == Type::kMap) children = &(data->child_data[0] = data->child_data[0]->Copy())->child_data;
+  for (std::size_t i = 0; i < to.fields.size(); ++i) {
+    const Field* given = from.Find(to.fields[i].name);
+    auto& child = (*children)[i];
+    if (given != nullptr)
+      child = ShiftZones(arrow::MakeArray(child), given->type, to.fields[i].type, zone)->data();
+  }
+  return arrow::MakeArray(data);
+}
+
 ArrayPtr FitColumn(ArrayPtr array, const Type& from, const Field& to, const Zone& zone) {
   try {
     if (array->null_count() == array->length()) return Repeat(std::nullopt, to.type, array->length());
-    if (IsTimestamp(from) && IsTimestamp(to.type) && from.kind != to.type.kind) {
-      return ShiftZone(static_cast<const arrow::TimestampArray&>(*array), to.type, zone);
-    }
     // pandas turns integers into floats to make room for a missing value. The cast refuses fractions.
     if (from.is_float() && to.type.is_integer()) {
       array = Unwrap(arrow::compute::Cast(*array, arrow::int64()), {}, ErrorCode::kInvalidArgument);
     }
-    return Conform(array, to.type);
+    return ShiftZones(Conform(array, to.type), from, to.type, zone);
   } catch (const Error& error) {
     throw Error(error.code(),
                 Format("cannot write the column '{}' as {}: {}", to.name, TypeName(to.type), error.what()),

@@ -27,6 +27,7 @@ TEST_F(Bisect, FindsEachVersionInFewProbes) {
   Sql("DELETE FROM t WHERE id = 1; ALTER TABLE t RENAME COLUMN n TO amount");
   EXPECT_EQ(Find({.bad = "t.amount < -3"}), "4");
   EXPECT_EQ(Find({.check = "SELECT count(*) = 3 FROM t", .from = 1}), "10");
+  EXPECT_EQ(Find({.check = "max(amount) > -6", .from = 1}), "6");
 }
 
 TEST_F(Bisect, StepsOverUnreadableVersionsOrSaysThatTheAnswerIsOpen) {

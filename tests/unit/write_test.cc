@@ -121,5 +121,15 @@ TEST_F(WriteTest, EnforcesTheTablesRulesOnArrowRows) {
   EXPECT_EQ(box.Sql("SELECT * FROM t"), Rows{"4|null|8"});
 }
 
+TEST(NestedTimestamps, AreReadInTheSessionsZoneToo) {
+  Sandbox box;
+  box.Sql("CREATE TABLE t (m MAP<STRING, ARRAY<STRUCT<at: TIMESTAMP>>>)");
+  box.NewSession({.timezone = "Asia/Tokyo"})
+      .Write(box.PathOf("t"),
+             box.session().Sql(
+                 "SELECT map('k', array(named_struct('at', TIMESTAMP_NTZ '2026-01-01 09:00:00'))) AS m"));
+  EXPECT_THAT(box.Sql("SELECT m['k'][0].at FROM t"), testing::ElementsAre("2026-01-01T00:00:00.000Z"));
+}
+
 }  // namespace
 }  // namespace upriver

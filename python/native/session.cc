@@ -15,8 +15,6 @@ namespace nb = nanobind;
 using Message = std::optional<std::string>;
 using State = std::shared_ptr<SqlSession>;
 
-const std::string kMessageSetting = "spark.databricks.delta.commitInfo.userMetadata";
-
 /// Moves keyword arguments into the fields of a struct, and refuses those that are left.
 class Keywords {
  public:
@@ -138,21 +136,11 @@ PySession::PySession(Options options, bool quiet)
       context_(std::make_shared<Context>(Relay::Attach(relay_, std::move(options)))),
       state_(MakeDetached<SqlSession>(context_, MakeStore(context_))) {}
 
-PySession::Turn::Turn(PySession& session, const Message& message)
-    : lock_(session.mutex_), state_(*session.state_), has_message_(message.has_value()) {
-  if (!message) return;
-  SqlSettings settings = state_.settings();
-  previous_ = settings.Get(kMessageSetting);
-  settings.Set(kMessageSetting, *message);
-  state_.Configure(std::move(settings));
-}
-
-PySession::Turn::~Turn() {
-  if (!has_message_) return;
-  SqlSettings settings = state_.settings();
-  settings.Reset(kMessageSetting);
-  if (previous_) settings.Set(kMessageSetting, *previous_);
-  state_.Configure(std::move(settings));
+void PySession::SetMessage(const Message& message) {
+  if (std::exchange(message_, message) == message) return;
+  Options options = context_->options();
+  if (message) options.message = *message;
+  state_->SetContext(context_->With(std::move(options)));
 }
 
 void BindSession(nb::module_& module) {

@@ -23,7 +23,8 @@ class PySession {
   template <typename Work>
   auto Run(const std::optional<std::string>& message, const Work& work) {
     return relay_->Run([&] {
-      const Turn turn(*this, message);
+      const std::lock_guard turn(mutex_);
+      SetMessage(message);
       return work(state_);
     });
   }
@@ -33,21 +34,12 @@ class PySession {
   const ContextPtr& first_context() const { return context_; }
 
  private:
-  class Turn {
-   public:
-    Turn(PySession& session, const std::optional<std::string>& message);
-    ~Turn();
-
-   private:
-    std::lock_guard<std::mutex> lock_;
-    SqlSession& state_;
-    bool has_message_;
-    std::optional<std::string> previous_;
-  };
+  void SetMessage(const std::optional<std::string>& message);
 
   RelayPtr relay_;
   ContextPtr context_;
   std::shared_ptr<SqlSession> state_;
+  std::optional<std::string> message_;
   std::mutex mutex_;
 };
 

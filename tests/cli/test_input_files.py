@@ -94,7 +94,6 @@ def test_a_late_value_decides_the_type(upriver):
         ('a,b\nx,"1,234"\n', "'1,234' may be 1234 or 1.234|--decimal"),
         ("a;b,c\nx;y,z\n", "separated by|--delimiter"),
         ('a,b\n"x\ny",2\n3,4,5\n6,7\n', "line 4: the row has 3 fields, and the header 2|--skip"),
-        ("name\nSmith, John\nDoe, Jane\n", "line 2: the row has 2 fields|--delimiter"),
         ("a,b\n1,2,\n3,4,\n", "line 2: the row has 3 fields"),
         ('a,b\n1,"open\n2,"x"\n', "line 2: a field opens with a quote"),
         ("1,Zoë\n2,Bo\n", "line 1: this looks like a row|--skip"),

@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.29)
 project(upriver VERSION 0.1.0 LANGUAGES CXX)
 
+# In an activated conda environment, its libraries are the ones to build with.
+list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+
 option(UPRIVER_PYTHON "Build the Python package" OFF)
 option(UPRIVER_TESTS "Build the C++ tests" OFF)
 # Parsing the headers once for a dozen files makes a clean build three times as fast. The price is that names in
@@ -16,6 +19,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
+add_link_options(LINKER:--as-needed)
 
 find_package(Arrow REQUIRED)
 find_package(Parquet REQUIRED)
@@ -46,6 +50,7 @@ add_subdirectory(src/cli)
 if(UPRIVER_PYTHON)
   add_subdirectory(python)
 endif()
+include(cmake/install.cmake)
 if(UPRIVER_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench/programs)

@@ -23,6 +23,7 @@ function(upriver_library)
   add_library(upriver SHARED)
   target_link_libraries(upriver PUBLIC Arrow::arrow_shared PRIVATE ${upriver_layers})
   target_include_directories(upriver PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_compile_features(upriver INTERFACE cxx_std_20)
   target_link_options(upriver PRIVATE LINKER:-Bsymbolic-functions)
 
   add_library(upriver_internal INTERFACE)

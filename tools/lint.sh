@@ -2,9 +2,9 @@
 set -euo pipefail
 source tools/common.sh
 
-find bench include python src tests \( -name '*.cc' -o -name '*.h' \) -print0 | xargs -0 clang-format --dry-run --Werror
+find bench examples include python src tests \( -name '*.cc' -o -name '*.h' \) -print0 | xargs -0 clang-format --dry-run --Werror
 ruff check .
 ruff format --check .
-mypy bench tools python/upriver
+mypy bench tools python
 build all
 python tools/tidy.py "$build_dir" "$@"

@@ -12,4 +12,5 @@ NB_MODULE(_native, module) {
   python::BindRows(module);
   python::BindTable(module);
   python::BindSession(module);
+  python::BindCluster(module);
 }

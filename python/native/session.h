@@ -52,5 +52,6 @@ WriteOptions ToWriteOptions(const nanobind::dict& given);
 
 void BindTable(nanobind::module_& module);
 void BindSession(nanobind::module_& module);
+void BindCluster(nanobind::module_& module);
 
 }  // namespace upriver::python

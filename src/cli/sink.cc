@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <cstring>
 #include <filesystem>
 
@@ -53,20 +54,25 @@ void Sink::Write(std::string_view bytes) {
 }
 
 void Sink::Flush() {
+  constexpr int kPatienceMillis = 200;
   const auto no_progress = is_terminal_ ? console_.HideProgress() : std::unique_lock<std::mutex>();
   for (std::string_view rest = buffer_; !rest.empty() && !reader_left_;) {
-    const ssize_t written = write(descriptor_, rest.data(), rest.size());
+    // An interrupt that came before this write could not break into it, so now it must not block.
+    const bool must_not_block = PendingInterrupt() != 0;
+    pollfd ready{.fd = descriptor_, .events = POLLOUT};
+    if (must_not_block && poll(&ready, 1, kPatienceMillis) <= 0) ThrowIfInterrupted();
+    const ssize_t written =
+        write(descriptor_, rest.data(),
+              must_not_block ? std::min<std::size_t>(rest.size(), PIPE_BUF) : rest.size());
     if (written >= 0) {
       rest.remove_prefix(written);
     } else if (errno == EPIPE) {
       reader_left_ = true;
     } else if (errno == EAGAIN) {
-      pollfd ready{.fd = descriptor_, .events = POLLOUT};
-      poll(&ready, 1, -1);
+      poll(&ready, 1, kPatienceMillis);
     } else if (errno != EINTR) {
       Fail();
     }
-    if (!rest.empty()) ThrowIfInterrupted();
   }
   buffer_.clear();
 }

@@ -40,7 +40,8 @@ class ChangesReader {
     }
     std::vector<Source::Part> parts;
     while (!pending_.empty() && pending_.front().kind != Kind::kToCompare && parts.size() < kMostParts) {
-      std::ranges::move(PartsOf(Take()), std::back_inserter(parts));
+      const CommitChanges commit = Take();
+      std::ranges::move(PartsOf(table_.log, result_, commit.kind, commit.InColumnsOf(plan_.definition()), StampOf(commit.version, commit.timestamp)), std::back_inserter(parts));
     }
     return result_.Read(table_.log, std::move(parts));
   }
@@ -61,17 +62,6 @@ class ChangesReader {
       table_.log.context().ThrowIfCancelled();
       std::this_thread::sleep_for(kTick);
     }
-  }
-
-  std::vector<Source::Part> PartsOf(const CommitChanges& commit) const {
-    const auto stamp = StampOf(commit.version, commit.timestamp);
-    Comparison comparison = commit.InColumnsOf(plan_.definition());
-    if (commit.kind == Kind::kAsTheyStand) return result_.PartsOf(table_.log, comparison, stamp);
-    VersionRows& files = comparison.rows.after;
-    comparison.after.PassThrough(kChangeType);
-    const SourcePtr rows =
-        FilesSource(table_.log, files.version, {files.definition, {kChangeType}}, std::move(files.reads));
-    return result_.PartsOf(comparison.after.Apply(rows), "", stamp);
   }
 
   TableHandle table_;

@@ -33,6 +33,15 @@ bool CanReadAll(const TableDefinition& stored, const TableDefinition& wanted) {
 
 }  // namespace
 
+std::vector<Source::Part> PartsOf(const DeltaLog& log, const ChangeResult& result, CommitChanges::Kind kind, Comparison comparison, const ChangeResult::Stamp& stamp) {
+  if (kind == CommitChanges::Kind::kAsTheyStand) return result.PartsOf(log, comparison, stamp);
+  VersionRows& files = comparison.rows.after;
+  comparison.after.PassThrough(kChangeType);
+  const SourcePtr rows =
+      FilesSource(log, files.version, {files.definition, {kChangeType}}, std::move(files.reads));
+  return result.PartsOf(comparison.after.Apply(rows), "", stamp);
+}
+
 ChangesPlan::ChangesPlan(DeltaLog log, const ChangesOptions& options, MissingFeed missing_feed)
     : log_(std::move(log)),
       missing_feed_(missing_feed),

@@ -5,7 +5,7 @@
 
 #include "log/timeline.h"
 #include "ops/changes.h"
-#include "ops/compare/row_diff.h"
+#include "ops/compare/change_result.h"
 
 namespace upriver {
 
@@ -27,6 +27,9 @@ struct CommitChanges {
     return {rows, {*rows.before.definition, columns}, {*rows.after.definition, columns}};
   }
 };
+
+/// The rows of a commit that needs no comparing.
+std::vector<Source::Part> PartsOf(const DeltaLog& log, const ChangeResult& result, CommitChanges::Kind kind, Comparison comparison, const ChangeResult::Stamp& stamp);
 
 /// Decides, from the log and deletion vectors alone, what a read of the change feed consists of. All that can
 /// be known to fail about a commit fails when it is planned.

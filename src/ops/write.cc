@@ -44,6 +44,20 @@ DefinitionPtr DefinitionForWrite(const TableDefinition* table, const Type& incom
 Stream Write(const TableHandle& table, const StatePtr& state, const Stream& rows,
              const WriteOptions& options) {
   const Context& context = table.log.context();
+  const auto define = [&] {
+    return DefinitionForWrite(state ? &state->definition() : nullptr, FromArrowSchema(*rows->schema()),
+                              options, context.now());
+  };
+  return WriteWith(table, state, options, define, [&](Transaction& transaction) {
+    return AppendRows(transaction, table.NewQueries(),
+                      FitToTable(rows, *transaction.definition(), context.zone()));
+  });
+}
+
+Stream WriteWith(const TableHandle& table, const StatePtr& state, const WriteOptions& options,
+                 const std::function<DefinitionPtr()>& define,
+                 const std::function<Appended(Transaction&)>& append) {
+  const Context& context = table.log.context();
   const auto result = [](Version version, const Appended& appended) {
     return CountsResult(
         {{"version", version}, {"num_written_rows", appended.rows}, {"num_written_files", appended.files}});
@@ -62,16 +76,12 @@ Stream Write(const TableHandle& table, const StatePtr& state, const Stream& rows
     }
     transaction.SetBatch(options.app_id, *options.batch);
   }
-  const Type incoming = FromArrowSchema(*rows->schema());
-  transaction.Define(
-      DefinitionForWrite(state ? &state->definition() : nullptr, incoming, options, context.now()));
-  const Queries queries = table.NewQueries();
-  if (options.overwrite_schema) RequireEvaluable(*transaction.definition(), queries);
+  transaction.Define(define());
+  if (options.overwrite_schema) RequireEvaluable(*transaction.definition(), table.NewQueries());
 
   const bool overwrite = options.mode == WriteMode::kOverwrite;
   const Metrics removed = overwrite ? RemoveFiles(transaction, transaction.ReadFiles()) : Metrics();
-  const Appended appended =
-      AppendRows(transaction, queries, FitToTable(rows, *transaction.definition(), context.zone()));
+  const Appended appended = append(transaction);
   if (transaction.is_empty()) return result(state->version(), appended);
   Operation operation = WriteOperation(*transaction.definition(), overwrite, appended, removed);
   if (options.overwrite_schema) operation.parameters.Add("canOverwriteSchema", true);

@@ -2,7 +2,8 @@ find_package(AWSSDK REQUIRED COMPONENTS s3)
 find_package(azure-identity-cpp REQUIRED)
 find_package(azure-storage-blobs-cpp REQUIRED)
 find_package(google_cloud_cpp_storage REQUIRED)
-target_link_libraries(upriver_storage PRIVATE
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+target_link_libraries(upriver_storage PRIVATE OpenSSL::Crypto
   ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs google-cloud-cpp::storage)
 
 # These only hand requests to an SDK, whose templates are slow to optimise.

@@ -1,5 +1,8 @@
 #include "storage/settings.h"
 
+#include <openssl/x509.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -83,6 +86,16 @@ bool Lists(std::string_view names, std::string_view name) {
       "azure_storage_account_name and google_service_account");
 }
 
+/// Null if OpenSSL has certificate authorities of its own. In a wheel, it looks for them where it was built.
+const char* SystemCaBundle() {
+  if (access(X509_get_default_cert_file(), R_OK) == 0) return nullptr;
+  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(bundle, R_OK) == 0) return bundle;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 StorageSettings::StorageSettings(const Properties& options, LeasePtr lease) : lease_(std::move(lease)) {
@@ -106,6 +119,7 @@ StorageSettings::StorageSettings(const Properties& options, LeasePtr lease) : le
     }
   }
   ExpandConnectionString();
+  if (const char* bundle = SystemCaBundle()) values_.emplace(kCaBundle, bundle);
   if (!lease_) return;
   for (const Setting setting : kSecrets) values_.erase(setting);
   for (const Setting setting : {kS3Anonymous, kAzureAnonymous, kGcsAnonymous}) values_.erase(setting);

@@ -185,6 +185,7 @@ def test_ctrl_c_stops_a_blocked_write(upriver, big_table):
     with upriver.start("read", big_table, "--format", "jsonl") as process:
         process.stdout.read(1)
         process.send_signal(signal.SIGINT)
+        process.wait(60)
         assert process.stderr.read() == b"error: cancelled\n"
     assert process.returncode == -signal.SIGINT
 

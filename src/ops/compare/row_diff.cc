@@ -12,9 +12,6 @@
 namespace upriver {
 namespace {
 
-// An entry is a row and one of these.
-constexpr std::string_view kSideMarks = "-+";
-
 ArrayPtr Choose(const arrow::Array& array, const std::vector<std::int64_t>& rows) {
   const auto builder = Unwrap(arrow::MakeBuilder(array.type()));
   const arrow::ArraySpan span(*array.data());

@@ -33,6 +33,9 @@ struct NetRow {
   std::int64_t count = 0;
 };
 
+/// An entry to be sorted is an encoded row and one of these: that of the earlier side, or the later.
+inline constexpr std::string_view kSideMarks = "-+";
+
 /// Reads the rows of a `RowDiff`, in order of their bytes and so of their keys.
 class NetRows {
  public:
@@ -86,6 +89,7 @@ enum class RepeatedKeys { kRefuse, kLeaveUnpaired };
 class RowChanges {
  public:
   RowChanges(ContextPtr context, const RowDiff& diff, RepeatedKeys repeated_keys = RepeatedKeys::kRefuse);
+  RowChanges(ContextPtr context, NetRows rows) : context_(std::move(context)), rows_(std::move(rows)) {}
 
   const RowCodec& codec() const { return rows_.codec(); }
   std::optional<RowChange> Next();
@@ -93,7 +97,7 @@ class RowChanges {
  private:
   ContextPtr context_;
   NetRows rows_;
-  RepeatedKeys repeated_keys_;
+  RepeatedKeys repeated_keys_ = RepeatedKeys::kRefuse;
   std::optional<NetRow> held_;
   std::string repeated_key_;
 };

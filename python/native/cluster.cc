@@ -1,0 +1,160 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "log/reference.h"
+#include "ops/cluster/read_plan.h"
+#include "ops/cluster/write_plan.h"
+#include "ops/compare/change_result.h"
+#include "protocol/arrow_types.h"
+#include "scan/scan_task.h"
+#include "session.h"
+
+// What upriver.spark runs on the driver and on executors. A schema is JSON, which Spark and Delta share.
+
+namespace upriver::python {
+namespace {
+
+namespace nb = nanobind;
+using Names = std::vector<std::string>;
+using String = const std::string&;
+
+/// A Python function of a session, from one of its state.
+template <typename Result, typename... Arguments>
+auto Function(Result (*function)(SqlSession&, Arguments...)) {
+  return [function](PySession& session, Arguments... arguments) {
+    return session.Run({}, [&](const std::shared_ptr<SqlSession>& state) {
+      if constexpr (std::is_same_v<Result, Stream>) {
+        return Rows(session.caller(), function(*state, arguments...));
+      } else {
+        return function(*state, arguments...);
+      }
+    });
+  };
+}
+
+TableHandle OpenWhole(const SqlSession& session, String name) {
+  TableHandle table = session.Open(name);
+  RequireUnpinned(table);
+  return table;
+}
+
+/// Without the metadata and NOT NULL that only the table's writers heed.
+std::string PlainSchemaJson(const arrow::Schema& schema) { return SchemaJson(FromArrowSchema(schema)); }
+
+std::string TableId(SqlSession& session, String name) {
+  return TableState::Load(session.Open(name).log)->definition().metadata().id;
+}
+
+Version FirstChange(SqlSession& session, String name, const PyRef& from) {
+  return ResolveVersion(OpenWhole(session, name).log, ToRef(from), TimeRounding::kAtOrAfter);
+}
+
+ReadPlan ReadTasks(SqlSession& session, String name, Version version, const Names& columns, String where) {
+  const TableHandle table = session.Open(name);
+  return PlanRead(table, TableState::Load(table.log, version), {columns, where});
+}
+
+ReadPlan ChangesTasks(SqlSession& session, String name, const PyRef& from, const PyRef& to) {
+  return PlanChanges(OpenWhole(session, name), {ToRef(from), ToRef(to)});
+}
+
+ReadPlan AppendsTasks(SqlSession& session, String name, Version from, Version to, bool skip_others) {
+  return PlanAppends(OpenWhole(session, name), {from, to}, skip_others);
+}
+
+ReadPlan InsertsTasks(SqlSession& session, String name, Version version) {
+  const TableHandle table = OpenWhole(session, name);
+  return PlanInserts(table, TableState::Load(table.log, version));
+}
+
+ReadPlan DiffTasks(SqlSession& session, String name, const PyRef& from, const PyRef& to, const Names& key) {
+  return PlanDiff(OpenWhole(session, name), {ToRef(from), ToRef(to), key});
+}
+
+Stream ScanRows(SqlSession& session, String task) {
+  return ReadScanTask(session.context(), session.store(), task);
+}
+
+Stream ChangeRows(SqlSession& session, String task) {
+  return ReadChangeTask(session.context(), session.store(), session.engine(), task);
+}
+
+Stream DiffEntries(SqlSession& session, String task, const Names& key) {
+  return ReadDiffTask(session.context(), session.store(), task, key);
+}
+
+std::string DiffSchema(SqlSession& session, String compared) {
+  return PlainSchemaJson(*ChangeResult(*session.context(), ParseSchema(compared)).schema());
+}
+
+std::string LatestSchema(SqlSession& session, String name, bool of_changes) {
+  const Type columns = TableState::Load(OpenWhole(session, name).log)->definition().schema();
+  if (!of_changes) return PlainSchemaJson(*ToArrowSchema(columns));
+  return PlainSchemaJson(
+      *ChangeResult(*session.context(), columns, {kCommitVersion, kCommitTimestamp}).schema());
+}
+
+void BindWrites(nb::module_& module) {
+  using State = const std::shared_ptr<SqlSession>&;
+  module.def("plan_write", [](PySession& session, String name, String schema, const nb::dict& given) {
+    const WriteOptions options = ToWriteOptions(given);
+    return session.Run({}, [&](State state) {
+      const Destination to = state->Place(state->ParseArgument(name));
+      RequireUnpinned(to.table);
+      return PlanWrite(to.table, to.state, ParseSchema(schema), options);
+    });
+  });
+  module.def("run_write_task", [](PySession& session, String plan, const nb::capsule& data) {
+    const Stream rows = ImportStream(session.first_context(), data);
+    return session.Run({}, [&](State state) {
+      return RunWriteTask(state->context(), state->store(), state->engine(), plan, rows);
+    });
+  });
+  module.def("commit_write",
+             [](PySession& session, String name, String plan, const Names& reports, const nb::dict& given) {
+               const WriteOptions options = ToWriteOptions(given);
+               session.Run({}, [&](State state) {
+                 return state->WriteTo(name, [&](const Destination& to) {
+                   return CommitWrite(to.table, plan, reports, options);
+                 });
+               });
+             });
+}
+
+}  // namespace
+
+void BindCluster(nb::module_& module) {
+  nb::class_<ReadPlan>(module, "ReadPlan")
+      .def_ro("needs_shuffle", &ReadPlan::needs_shuffle)
+      .def("schema", [](const ReadPlan& plan) { return PlainSchemaJson(*ToArrowSchema(plan.schema)); })
+      .def("tasks", [](const ReadPlan& plan) {
+        nb::list tasks;
+        for (const ReadPlan::Task& task : plan.tasks)
+          tasks.append(nb::make_tuple(task.text, task.size_bytes));
+        return tasks;
+      });
+  module.def("table_id", Function(TableId))
+      .def("first_change", Function(FirstChange))
+      .def("plan_read", Function(ReadTasks))
+      .def("plan_changes", Function(ChangesTasks))
+      .def("plan_appends", Function(AppendsTasks))
+      .def("plan_inserts", Function(InsertsTasks))
+      .def("plan_diff", Function(DiffTasks))
+      .def("read_scan_task", Function(ScanRows))
+      .def("read_change_task", Function(ChangeRows))
+      .def("read_diff_task", Function(DiffEntries))
+      .def("diff_schema", Function(DiffSchema))
+      .def("latest_schema", Function(LatestSchema));
+  module.def(
+      "finish_diff", [](PySession& session, String compared, const Names& key, const nb::capsule& entries) {
+        const Stream sorted = ImportStream(session.first_context(), entries);
+        return session.Run({}, [&](const std::shared_ptr<SqlSession>& state) {
+          return Rows(session.caller(), FinishDiff(state->context(), ParseSchema(compared), key, sorted));
+        });
+      });
+  BindWrites(module);
+}
+
+}  // namespace upriver::python

@@ -41,7 +41,9 @@ class ChangesReader {
     std::vector<Source::Part> parts;
     while (!pending_.empty() && pending_.front().kind != Kind::kToCompare && parts.size() < kMostParts) {
       const CommitChanges commit = Take();
-      std::ranges::move(PartsOf(table_.log, result_, commit.kind, commit.InColumnsOf(plan_.definition()), StampOf(commit.version, commit.timestamp)), std::back_inserter(parts));
+      std::ranges::move(PartsOf(table_.log, result_, commit.kind, commit.InColumnsOf(plan_.definition()),
+                                StampOf(commit.version, commit.timestamp)),
+                        std::back_inserter(parts));
     }
     return result_.Read(table_.log, std::move(parts));
   }

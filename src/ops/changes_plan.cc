@@ -33,7 +33,8 @@ bool CanReadAll(const TableDefinition& stored, const TableDefinition& wanted) {
 
 }  // namespace
 
-std::vector<Source::Part> PartsOf(const DeltaLog& log, const ChangeResult& result, CommitChanges::Kind kind, Comparison comparison, const ChangeResult::Stamp& stamp) {
+std::vector<Source::Part> PartsOf(const DeltaLog& log, const ChangeResult& result, CommitChanges::Kind kind,
+                                  Comparison comparison, const ChangeResult::Stamp& stamp) {
   if (kind == CommitChanges::Kind::kAsTheyStand) return result.PartsOf(log, comparison, stamp);
   VersionRows& files = comparison.rows.after;
   comparison.after.PassThrough(kChangeType);

@@ -29,7 +29,8 @@ struct CommitChanges {
 };
 
 /// The rows of a commit that needs no comparing.
-std::vector<Source::Part> PartsOf(const DeltaLog& log, const ChangeResult& result, CommitChanges::Kind kind, Comparison comparison, const ChangeResult::Stamp& stamp);
+std::vector<Source::Part> PartsOf(const DeltaLog& log, const ChangeResult& result, CommitChanges::Kind kind,
+                                  Comparison comparison, const ChangeResult::Stamp& stamp);
 
 /// Decides, from the log and deletion vectors alone, what a read of the change feed consists of. All that can
 /// be known to fail about a commit fails when it is planned.

@@ -52,7 +52,9 @@ ReadPlan PlanCommits(const TableHandle& table, const ChangesOptions& options, co
   ChangesPlan commits(table.log, options, MissingFeed::kDerive);
   ReadPlan plan = EmptyChanges(table.log.context(), commits.definition().schema());
   for (const CommitChanges& commit : commits.Next()) {
-    if (wanted(commit)) AddTasks(plan, table.log.root(), {commit.version, commit.timestamp, commit.kind, commit.InColumnsOf(commits.definition())});
+    if (wanted(commit))
+      AddTasks(plan, table.log.root(),
+               {commit.version, commit.timestamp, commit.kind, commit.InColumnsOf(commits.definition())});
   }
   return plan;
 }

@@ -23,7 +23,8 @@ DefinitionPtr CloneDefinition(const TableDefinition& source, const TableDefiniti
                               const Properties& overrides, Time now) {
   Metadata metadata = source.metadata();
   metadata.id = replaced != nullptr ? replaced->metadata().id : RandomUuid();
-  metadata.name = metadata.description = std::nullopt;
+  metadata.name.reset();
+  metadata.description.reset();
   metadata.created = now;
   Properties& properties = metadata.properties;
   // The clone's rows get fresh ids, so the ids stored in the source's files must go unread.

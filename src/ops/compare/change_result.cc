@@ -62,8 +62,10 @@ Stream ChangeResult::Of(RowChanges changes, Stamp stamp) const {
 }
 
 std::vector<Source::Part> ChangeResult::PartsOf(const SourcePtr& source, const std::string& change_type,
-                                                Stamp stamp) const {
-  if (!change_type.empty()) stamp.insert(stamp.begin(), Value(change_type));
+                                                const Stamp& commit_stamp) const {
+  Stamp stamp;
+  if (!change_type.empty()) stamp.emplace_back(change_type);
+  for (const auto& value : commit_stamp) stamp.push_back(value);
   std::vector<Source::Part> parts = source->Plan(AllColumns(source->schema()), {});
   for (Source::Part& part : parts) {
     part = [self = *this, open = std::move(part), source, stamp] {

@@ -28,7 +28,7 @@ class ChangeResult {
   Stream Of(RowChanges changes, Stamp stamp = {}) const;
   /// The rows of `source` as they stand. If `change_type` is empty, it is the source's last column.
   std::vector<Source::Part> PartsOf(const SourcePtr& source, const std::string& change_type,
-                                    Stamp stamp = {}) const;
+                                    const Stamp& commit_stamp = {}) const;
   /// Each row of the earlier side as a delete and each of the later as an insert, with nothing compared.
   std::vector<Source::Part> PartsOf(const DeltaLog& log, const Comparison& comparison,
                                     const Stamp& stamp = {}) const;

@@ -32,7 +32,7 @@ footer { margin-top: 14px; font-size: 12px }
 .legend.range::before { background: var(--range-bg); outline: 1px solid var(--range) }
 .legend.undo::before { border-radius: 50%; background: var(--undo) } .legend.tag::before { border-radius: 50%; background: var(--tag) }
 .legend.unreadable { --swatch: repeating-linear-gradient(135deg, var(--faint) 0 1px, transparent 1px 3px) }
-svg { display: block; width: 100%; font-size: 11px; fill: var(--faint) }
+svg { display: block; overflow: visible; width: 100%; font-size: 11px; fill: var(--faint) }
 svg .end { text-anchor: end } svg .middle { text-anchor: middle } svg .unit { font-weight: 600; fill: var(--ink) }
 svg .added { fill: var(--add) } svg .removed { fill: var(--del) } svg .grid { fill: var(--line) }
 svg .range { fill: var(--range-bg) } svg .unreadable { fill: url(#hatch); opacity: .3 }

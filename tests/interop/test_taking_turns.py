@@ -21,7 +21,7 @@ STEPS = [
     "UPDATE {t} SET v = 'again' WHERE id IN (4, 5)",
     MERGE.format(t="{t}", old=6, new=100),
     MERGE.format(t="{t}", old=100, new=101),
-    "OPTIMIZE {t} WHERE p = 0",
+    "OPTIMIZE {t} WHERE p = 0 ZORDER BY (id)",
     "OPTIMIZE {t} WHERE p = 1",
     "RESTORE TABLE {t} TO VERSION AS OF 4",
     "RESTORE TABLE {t} TO VERSION AS OF 3",

@@ -37,16 +37,16 @@ Cell StructCell(const std::optional<StringPairs>& pairs, const std::vector<std::
 
 }  // namespace
 
-Stream History(const DeltaLog& log, std::optional<std::int64_t> limit) {
+Stream History(const DeltaLog& log, std::optional<std::int64_t> limit, Version last) {
   if (limit && *limit < 0) {
     throw Error(ErrorCode::kInvalidArgument, Format("cannot show {} versions", *limit),
                 "give a limit of 0 or more");
   }
   Timeline timeline(log);
   std::vector<Version> versions;
-  for (const LogFile& commit :
-       timeline.listing().commits | std::views::reverse | std::views::take(limit.value_or(INT64_MAX))) {
-    versions.push_back(commit.version);
+  for (const LogFile& commit : timeline.listing().commits | std::views::reverse) {
+    if (std::ssize(versions) == limit) break;
+    if (commit.version <= last) versions.push_back(commit.version);
   }
   if (!versions.empty()) timeline.Prefetch(versions.back(), versions.front());
   return HistoryOf(timeline, versions);

@@ -11,8 +11,8 @@
 
 namespace upriver {
 
-/// Spark's DESCRIBE HISTORY, newest first.
-Stream History(const DeltaLog& log, std::optional<std::int64_t> limit);
+/// Spark's DESCRIBE HISTORY, newest first, from `last` down.
+Stream History(const DeltaLog& log, std::optional<std::int64_t> limit, Version last = INT64_MAX);
 /// The same rows for just these versions.
 Stream HistoryOf(Timeline& timeline, const std::vector<Version>& versions);
 

@@ -65,21 +65,34 @@ Ref Relations::RefOf(const TableHandle& table, const TableReference& reference) 
   return OneRef(table, given);
 }
 
-StatePtr Relations::StateAt(const TableHandle& table, const Ref& ref) {
-  Versions& versions = versions_[CanonicalLocation(table.log.root())];
+Version Relations::LastVersion(const TableHandle& table) {
+  std::optional<Version>& last = versions_[CanonicalLocation(table.log.root())].last;
+  if (!last) last = ResolveVersion(table.log, {});
+  return *last;
+}
+
+Ref Relations::Fix(const TableHandle& table, const Ref& ref) {
   const ParsedRef parsed = ParseRef(ref, *session_.context());
   const auto* relative = std::get_if<BeforeLatest>(&parsed);
-  if (relative != nullptr && !versions.latest) versions.latest = TableState::Load(table.log);
-  if (relative != nullptr && relative->steps == 0) return versions.latest;
-  const bool counts_back = relative != nullptr && relative->steps <= versions.latest->version();
+  if (relative == nullptr || relative->steps > LastVersion(table)) return ref;
+  return LastVersion(table) - relative->steps;
+}
+
+StatePtr Relations::StateAt(const TableHandle& table, const Ref& ref) {
+  Versions& versions = versions_[CanonicalLocation(table.log.root())];
+  if (ref.value == Ref().value) {
+    if (!versions.latest) Hold(TableState::Load(table.log, versions.last));
+    return versions.latest;
+  }
   StatePtr& state = versions.past[ref.value];
-  if (!state)
-    state = ResolveState(table.log, counts_back ? Ref(versions.latest->version() - relative->steps) : ref);
+  if (!state) state = ResolveState(table.log, Fix(table, ref));
   return state;
 }
 
 void Relations::Hold(const StatePtr& state) {
-  versions_[CanonicalLocation(state->log().root())].latest = state;
+  Versions& versions = versions_[CanonicalLocation(state->log().root())];
+  versions.latest = state;
+  versions.last = state->version();
 }
 
 bool Relations::ReadsLatest(const TableHandle& table) const {
@@ -90,14 +103,14 @@ bool Relations::ReadsLatest(const TableHandle& table) const {
 std::string Relations::Resolve(const TableReference& reference, const Scope& scope) {
   if (reference.kind == TableReference::Kind::kTable) return ResolveTable(reference, scope);
   if (reference.kind == TableReference::Kind::kFunction) {
-    return queries_.Store(CallTableFunction(session_, queries_, reference, scope));
+    return queries_.Store(CallTableFunction(session_, *this, reference, scope));
   }
   const TableHandle table = Open(reference.name, scope);
   if (reference.kind == TableReference::Kind::kDetail) {
     return queries_.Store(Detail(*StateAt(table, RefOf(table, reference)), table.name));
   }
   RequireUnpinned(table);
-  return queries_.Store(History(table.log, reference.limit));
+  return queries_.Store(History(table.log, reference.limit, LastVersion(table)));
 }
 
 std::string Relations::ResolveTable(const TableReference& reference, const Scope& scope) {
@@ -113,7 +126,7 @@ std::string Relations::ResolveTable(const TableReference& reference, const Scope
   const TableHandle table = Open(name, scope);
   const StatePtr state = StateAt(table, RefOf(table, reference));
   Versions& versions = versions_[CanonicalLocation(table.log.root())];
-  versions.latest_is_read |= state == versions.latest;
+  versions.latest_is_read |= state->version() == versions.last;
   return queries_.Bind(TableSource(state));
 }
 

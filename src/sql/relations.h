@@ -33,6 +33,8 @@ class Relations {
   TableHandle Open(const NameParts& name, const Scope& scope) const;
   /// What AS OF or an `@` suffix names, or else the latest version.
   Ref RefOf(const TableHandle& table, const TableReference& reference) const;
+  /// `latest` or `latest~2` as a number, and any other reference as it is.
+  Ref Fix(const TableHandle& table, const Ref& ref);
   StatePtr StateAt(const TableHandle& table, const Ref& ref);
   /// Makes `state` the latest version for the rest of the statement.
   void Hold(const StatePtr& state);
@@ -41,11 +43,13 @@ class Relations {
 
  private:
   struct Versions {
+    std::optional<Version> last;
     StatePtr latest;
     bool latest_is_read = false;
     std::map<decltype(Ref::value), StatePtr> past;
   };
 
+  Version LastVersion(const TableHandle& table);
   std::string ResolveTable(const TableReference& reference, const Scope& scope);
 
   SqlSession& session_;

@@ -30,26 +30,33 @@ Arguments Evaluate(const Queries& queries, const TableReference& call,
   return arguments;
 }
 
-Stream ChangesOf(const TableHandle& table, const Arguments& arguments) {
+Stream ChangesOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
   // As in Spark, a string here is always a time.
   const auto ref = [&](const Constant& end) {
     return end.is_integer() ? end.AsRef(table.log.context()) : Ref(end.AsTime(table.log.context()));
   };
   ChangesOptions options{.from = ref(arguments.at("start"))};
-  if (arguments.contains("end")) options.to = ref(arguments.at("end"));
+  if (arguments.contains("end")) {
+    options.to = ref(arguments.at("end"));
+  } else if (arguments.at("start").is_integer()) {
+    // A time may lie after the last commit, and then the range is empty.
+    options.to = relations.Fix(table, {});
+  }
   return Changes(table, options, MissingFeed::kRefuse);
 }
 
-Stream DiffOf(const TableHandle& table, const Arguments& arguments) {
+Stream DiffOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
   DiffOptions options{.from = arguments.at("start").AsRef(table.log.context())};
   if (arguments.contains("end")) options.to = arguments.at("end").AsRef(table.log.context());
+  options.from = relations.Fix(table, options.from);
+  options.to = relations.Fix(table, options.to);
   if (arguments.contains("key")) options.key = arguments.at("key").AsNames();
   return Diff(table, options);
 }
 
 }  // namespace
 
-Stream CallTableFunction(const SqlSession& session, const Queries& queries, const TableReference& call,
+Stream CallTableFunction(const SqlSession& session, Relations& relations, const TableReference& call,
                          const Scope& scope) {
   const std::string function = Lower(Join(call.name, "."));
   const bool is_diff = function == "table_diff";
@@ -60,12 +67,12 @@ Stream CallTableFunction(const SqlSession& session, const Queries& queries, cons
   }
   std::vector<std::string> parameters = {"table", "start", "end"};
   if (is_diff) parameters.emplace_back("key");
-  const Arguments arguments = Evaluate(queries, call, parameters);
+  const Arguments arguments = Evaluate(relations.queries(), call, parameters);
   const std::string named = arguments.at("table").AsText();
   const TableHandle table =
       session.Open(by_path ? NameParts{"delta", named} : session.ParseArgument(named), scope.database);
   RequireUnpinned(table);
-  return is_diff ? DiffOf(table, arguments) : ChangesOf(table, arguments);
+  return is_diff ? DiffOf(relations, table, arguments) : ChangesOf(relations, table, arguments);
 }
 
 }  // namespace upriver

@@ -150,10 +150,13 @@ TEST(Statements, SeeOneVersionOfEachTable) {
     if (call.location.starts_with(sandbox.PathOf("other")))
       std::call_once(once, [&] { rival.Write("t", Ids(3)); });
   };
-  EXPECT_THAT(sandbox.Sql("SELECT count(*) FROM t UNION ALL SELECT count(*) FROM other UNION ALL "
-                          "SELECT count(*) FROM v UNION ALL SELECT count(*) FROM delta.`" +
-                          sandbox.PathOf("t") + "` VERSION AS OF 'latest~1'"),
-              ElementsAre("1", "1", "2", "2"));
+  EXPECT_THAT(
+      sandbox.Sql("SELECT count(*) FROM t UNION ALL SELECT count(*) FROM other UNION ALL "
+                  "SELECT count(*) FROM v UNION ALL SELECT count(*) FROM delta.`" +
+                  sandbox.PathOf("t") +
+                  "` VERSION AS OF 'latest~1' UNION ALL SELECT max(version) FROM (DESCRIBE HISTORY t) "
+                  "UNION ALL SELECT count(*) FROM table_diff('t', 0)"),
+      ElementsAre("1", "1", "1", "1", "2", "2"));
   EXPECT_THAT(sandbox.Sql("SELECT count(*) FROM t"), ElementsAre("3"));
 }
 

@@ -34,8 +34,8 @@ void DropTables(const SqlSession& session, const std::vector<TableName>& names) 
     RequireReleasable(session.AtEntry(name, entry).log, entry.is_managed, "drop");
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
-    DropTable(session.AtEntry(names[i], entries[i]).log, entries[i].is_managed);
-    session.catalog().Unregister(names[i]);
+    const DeltaLog log = session.AtEntry(names[i], entries[i]).log;
+    session.catalog().Drop(names[i], [&] { DropTable(log, entries[i].is_managed); });
   }
 }
 

@@ -4,6 +4,7 @@ import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.HiveMetaStore;
 import org.apache.hadoop.hive.metastore.TUGIBasedProcessor;
 import org.apache.hadoop.hive.metastore.api.ThriftHiveMetastore.Iface;
+import org.apache.hadoop.hive.metastore.txn.TxnDbUtil;
 import org.apache.hadoop.hive.thrift.TUGIContainingTransport;
 import org.apache.thrift.server.TThreadPoolServer;
 import org.apache.thrift.transport.TSaslServerTransport;
@@ -18,6 +19,7 @@ class Metastore {
   public static void main(String[] ports) throws Exception {
     var settings = new HiveConf(HiveMetaStore.HMSHandler.class);
     Iface handler = HiveMetaStore.newRetryingHMSHandler("test", settings, false);
+    TxnDbUtil.prepDb();
     serve(handler, ports[1], new TSaslServerTransport.Factory("GSSAPI", "hive", "localhost", Map.of(), null));
     serve(handler, ports[0], new TUGIContainingTransport.Factory());
   }

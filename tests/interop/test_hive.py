@@ -9,17 +9,20 @@ from types import SimpleNamespace
 import pyspark
 import pytest
 
+from harness import Upriver
 from interop.conftest import free_port, running
 
 
 @pytest.fixture(scope="module")
 def metastore(tmp_path_factory):
     folder, plain, kerberos = tmp_path_factory.mktemp("metastore"), free_port(), free_port()
+    security = "org.apache.hadoop.hive.ql.security.authorization"
     settings = {
         "hive.metastore.warehouse.dir": folder / "warehouse",
         "hive.metastore.schema.verification": "false",
-        "hive.metastore.pre.event.listeners": "org.apache.hadoop.hive.ql.security.authorization.AuthorizationPreEventListener",
-        "hive.security.metastore.authorization.manager": "org.apache.hadoop.hive.ql.security.authorization.StorageBasedAuthorizationProvider",
+        "hive.metastore.pre.event.listeners": f"{security}.AuthorizationPreEventListener",
+        "hive.security.metastore.authorization.manager": f"{security}.StorageBasedAuthorizationProvider",
+        "datanucleus.connectionPoolingType": "DBCP",  # pyspark leaves out the default one.
         "datanucleus.schema.autoCreateAll": "true",
         "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
     }
@@ -40,20 +43,31 @@ def metastore(tmp_path_factory):
 @pytest.fixture(scope="module")
 def spark_sql(spark, metastore):
     """Runs a statement in a second session of the same Spark, whose catalog is the metastore."""
-    options = {"spark.sql.catalogImplementation": "hive", "hive.metastore.uris": os.environ["UPRIVER_CATALOG"]}
+    options = {
+        "spark.sql.catalogImplementation": "hive",
+        "hive.metastore.uris": os.environ["UPRIVER_CATALOG"],
+    }
     session = spark._jvm.org.apache.spark.sql.classic.SparkSession(spark._jsc.sc(), options)
     return lambda text: sorted(row.mkString("|") for row in session.sql(text).collectAsList())
 
 
+class AsOwner(Upriver):
+    """The metastore holds the user's name against the permissions of the folders."""
+
+    def environment(self, **changes):
+        return super().environment(**{"UPRIVER_USER": getpass.getuser()} | changes)
+
+
 @pytest.fixture
-def owner():
-    """The metastore checks this name against the permissions of the folders."""
-    return {"UPRIVER_USER": getpass.getuser()}
+def upriver(tmp_path):
+    return AsOwner(tmp_path)
 
 
-def test_travels_diffs_and_restores_tables_that_spark_registered(upriver, spark_sql, owner, tmp_path):
+def test_travels_diffs_and_restores_tables_that_spark_registered(upriver, spark_sql, tmp_path):
     spark_sql(f"CREATE DATABASE sales_db LOCATION '{tmp_path}/sales_db'")
-    spark_sql(f"CREATE TABLE sales_db.sales USING DELTA LOCATION '{tmp_path}/the sales' AS SELECT * FROM range(3)")
+    spark_sql(
+        f"CREATE TABLE sales_db.sales USING DELTA LOCATION '{tmp_path}/the sales' AS SELECT * FROM range(3)"
+    )
     spark_sql("DELETE FROM sales_db.sales WHERE id = 1")
     spark_sql("CREATE TABLE sales_db.managed (id INT) USING DELTA")
     spark_sql("CREATE TABLE sales_db.plain (id INT) USING PARQUET")
@@ -66,33 +80,38 @@ def test_travels_diffs_and_restores_tables_that_spark_registered(upriver, spark_
 
     assert upriver.rows("detail", "sales_db.managed")[0]["location"].endswith("/sales_db/managed")
     assert ("sales_db",) in upriver.sql("SHOW DATABASES")
-    assert [row[1] for row in upriver.sql("SHOW TABLES IN sales_db")] == ["managed", "plain", "recent", "sales"]
+    assert [row[1] for row in upriver.sql("SHOW TABLES IN sales_db")] == [
+        "managed",
+        "plain",
+        "recent",
+        "sales",
+    ]
     assert "is a view" in upriver.fails("history", "sales_db.recent")
     assert "not a Delta table: its format is parquet" in upriver.fails("history", "sales_db.plain")
     assert "there is no table" in upriver.fails("history", "nope.sales")
     assert "nope" in upriver.fails("sql", "SHOW TABLES IN nope")
 
-    upriver.sql("DROP TABLE sales_db.sales; DROP TABLE sales_db.managed", env=owner)
+    upriver.sql("DROP TABLE sales_db.sales; DROP TABLE sales_db.managed")
     assert len(upriver.rows("history", tmp_path / "the sales")) == 3
     assert not (tmp_path / "sales_db/managed").exists()
 
 
-def test_spark_finds_what_upriver_registers(upriver, spark_sql, owner, tmp_path):
+def test_spark_finds_what_upriver_registers(upriver, spark_sql, tmp_path):
     path = tmp_path / "by path 100%"
     upriver.write(path, {"id": [1], "day": ["mon"]}, "--partition-by", "day")
-    upriver.sql(f"CREATE DATABASE ours; CREATE TABLE ours.outside USING DELTA LOCATION '{path}'", env=owner)
-    upriver.write("ours.inside", {"id": [2]}, env=owner)
+    upriver.sql(f"CREATE DATABASE ours; CREATE TABLE ours.outside USING DELTA LOCATION '{path}'")
+    upriver.write("ours.inside", {"id": [2]})
     spark_sql("INSERT INTO ours.outside VALUES (3, 'tue')")
     assert spark_sql("SELECT id FROM ours.outside UNION ALL SELECT id FROM ours.inside") == ["1", "2", "3"]
     assert upriver.sql("SELECT sum(id) FROM ours.outside") == [(4,)]
     assert "ASCII letters" in upriver.fails("sql", "CREATE TABLE ours.`a-b` (id INT)")
 
-    assert "denied" in upriver.fails("sql", "DROP TABLE ours.outside", env={"UPRIVER_USER": "nobody"})
+    assert "denied" in upriver.fails("history", "ours.outside", env={"UPRIVER_USER": "nobody"})
     assert "denied" in upriver.fails("sql", "DROP TABLE ours.inside", env={"UPRIVER_USER": "nobody"})
     assert upriver.rows("read", "ours.inside") == [{"id": 2}]
     spark_sql("DROP TABLE ours.outside")
     assert len(upriver.rows("read", path)) == 2
-    upriver.sql("DROP DATABASE ours CASCADE", env=owner)
+    upriver.sql("DROP DATABASE ours CASCADE")
     assert "ours" not in spark_sql("SHOW DATABASES")
 
 

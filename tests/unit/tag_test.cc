@@ -94,6 +94,8 @@ TEST_F(TagTest, AShallowCloneHoldsATagOnItsSourceUntilItIsDropped) {
   EXPECT_THAT(Vacuum(), IsEmpty());
   EXPECT_THAT(Sql("ALTER TABLE trial RENAME TO moved; SELECT * FROM moved"), ElementsAre("0"));
 
+  Sql("CREATE TABLE alias LOCATION '" + PathOf("moved") + "'; DROP TABLE alias");
+  EXPECT_THAT(TakeNotices(), HasSubstr("can still be read by its path"));
   fs::copy(PathOf("moved"), PathOf("trial"), fs::copy_options::recursive);
   Sql("DROP TABLE moved");
   EXPECT_EQ(RowsOf(table().Tags()).size(), 1);

@@ -39,6 +39,29 @@ std::vector<std::string> Destinations(const InsertSpec& spec, const Type& schema
               "give a value for each, or list the columns: INSERT INTO t (a, b) ...");
 }
 
+/// `wanted`, with the fields of structs inside arrays and maps in the order that `given` names them.
+Type InGivenOrder(const Type& given, Type wanted, bool in_collection = false) {
+  if (given.kind != wanted.kind || given.fields.size() != wanted.fields.size()) return wanted;
+  const auto is_known = [&](const Field& field) { return wanted.Find(field.name) != nullptr; };
+  const bool by_name = in_collection && std::ranges::all_of(given.fields, is_known);
+  std::vector<Field> fields;
+  for (const Field& field : given.fields) {
+    Field& next = fields.emplace_back(by_name ? wanted.Get(field.name) : wanted.fields[fields.size()]);
+    next.type = InGivenOrder(field.type, next.type, in_collection || given.kind != Type::kStruct);
+  }
+  wanted.fields = std::move(fields);
+  return wanted;
+}
+
+/// As in Spark, a list of columns makes fields match by name, but only inside arrays and maps.
+std::string FittedValue(const InsertSpec& spec, const std::string& value, const Type& type,
+                        const Field& field) {
+  if (spec.by_name) return AssignByName(value, type, field);
+  const Type ordered = spec.columns.empty() ? field.type : InGivenOrder(type, field.type);
+  const std::string cast = CastTo(value, type, ordered);
+  return ordered == field.type ? cast : AssignByName(cast, ordered, field);
+}
+
 /// The query with the table's column names and types.
 std::string FittedQuery(Transaction& transaction, const Target& target, const InsertSpec& spec) {
   const Type query = target.queries.Describe(spec.query);
@@ -70,10 +93,7 @@ std::string FittedQuery(Transaction& transaction, const Target& target, const In
     RequireInsertable(field);
     const std::string& alias = aliases.emplace_back(Format("_upriver_{}", i));
     const Type& type = query.fields[i].type;
-    if (!values
-             .emplace(field.name,
-                      spec.by_name ? AssignByName(alias, type, field) : CastTo(alias, type, field.type))
-             .second) {
+    if (!values.emplace(field.name, FittedValue(spec, alias, type, field)).second) {
       throw Error(ErrorCode::kSql, Format("the column '{}' is given two values", field.name),
                   "keep one of them");
     }

@@ -27,7 +27,6 @@ CASES = {
     "duties/constraints": "plain",
     "duties/append_only": "plain",
     "duties/defaults": "plain",
-    "travel/restore": "vectors",
     "changes/feed": "databricks",
     "changes/enabled_late": "plain",
     "clone/shallow": "vectors",

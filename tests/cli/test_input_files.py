@@ -134,7 +134,7 @@ def test_what_is_unclear_gets_a_message(upriver, content, message):
 def test_a_lossy_cast_is_refused(upriver, kind, text):
     upriver.write("./t", {"id": [1], "v": pa.nulls(1, kind)})
     assert (
-        f"in, line 3, column 'v': '{text}' does not fit"
+        f"in, line 3, column 'V': '{text}' does not fit"
         in load(upriver, f"id,V\n2,\n3,{text}\n", code=1).stderr
     )
     assert len(upriver.rows("history", "./t")) == 1

@@ -62,7 +62,14 @@ def test_a_printed_time_names_its_own_version(upriver, orders, zone):
 
 
 def test_history_is_compact_only_on_a_terminal(upriver, orders):
-    assert shown(upriver, "history", orders, width=120) == ""
+    assert shown(upriver, "history", orders, width=120).splitlines() == [
+        "version  timestamp                 user    operation  rows  details",
+        "-------  ------------------------  ------  ---------  ----  ---------------------------------",
+        "      2  2026-08-01T12:00:00.002Z  tester  WRITE      +1    mode: Overwrite; partitionBy: day",
+        "      1  2026-08-01T11:00:00.001Z  tester  WRITE      +1    partitionBy: day",
+        '      0  2026-08-01T10:00:00.000Z  tester  WRITE      +2    "First load"; partitionBy: day',
+        "(3 rows)",
+    ]
     assert "operationParameters" in upriver("history", orders).stdout
     assert "operationParameters" in shown(upriver, "history", orders, "--format", "table")
     assert [row["version"] for row in upriver.rows("history", orders, "--limit", 2)] == [2, 1]

@@ -15,7 +15,7 @@ def test_the_examples_run():
         exec(block, names)
     table = names["table"]
     names |= {"when": table.at().timestamp, "df": pandas.DataFrame({"id": [7], "balance": [1]})}
-    for call in re.findall(r"(?m)\| `+(.*?)`+ \|$", manual.split("| There | Here |")[1]):
+    for call in re.findall(r"(?m)^\|[^|]*\| `+(.*?)`+ \|$", manual.split("| There | Here |")[1]):
         exec(call, names)
     operations = [row["operation"] for row in table.history().to_pylist()]
     assert operations[:2] == ["WRITE", "WRITE"]

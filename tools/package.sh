@@ -16,5 +16,6 @@ python tools/repair_wheel.py build/wheel/plain/*.whl "$dist"
 
 python tools/conda_recipe.py "$build_dir" >build/wheel/recipe.yaml
 rattler-build build --quiet --recipe build/wheel/recipe.yaml --output-dir "$dist/conda" --channel conda-forge \
-  --test skip --package-format conda:10
+  --test skip --package-format conda:10 2>build/wheel/conda.log || die "$(cat build/wheel/conda.log)"
+chmod -R a+rX "$dist"
 find "$dist" -name '*.whl' -o -name '*.conda'

@@ -34,6 +34,18 @@ def needed_by(binary: Path) -> set[str]:
     return {name for name in re.findall(r"(\S+) =>", run("ldd", binary)) if (LIBRARIES / name).exists()}
 
 
+def glibc_needed(binary: Path) -> int:
+    """The minor number of the newest glibc whose symbols it uses."""
+    with binary.open("rb") as file:
+        needs = ELFFile(file).get_section_by_name(".gnu.version_r")
+        names = (
+            " ".join(need.name for _, of_library in needs.iter_versions() for need in of_library)
+            if needs
+            else ""
+        )
+    return max(map(int, re.findall(r"GLIBC_2\.(\d+)", names)), default=0)
+
+
 def isolate(binary: Path, search_path: str) -> None:
     with binary.open("r+b") as file:
         symbols = ELFFile(file).get_section_by_name(".dynsym")
@@ -58,13 +70,28 @@ def main(wheel: Path, output: Path, work: Path) -> None:
 
     copies.mkdir()
     for name in {name for binary in own for name in needed_by(binary)}:
-        isolate(shutil.copy(LIBRARIES / name, copies / name.replace(SYSTEM_NAME, OWN_NAME)), "$ORIGIN")
+        copy = copies / name.replace(SYSTEM_NAME, OWN_NAME)
+        shutil.copy(LIBRARIES / name, copy)
+        isolate(copy, "$ORIGIN")
     run("patchelf", "--set-soname", OWN_NAME, copies / OWN_NAME)
     for binary in own:
         isolate(binary, f"$ORIGIN/{os.path.relpath(content / 'upriver/lib', binary.parent)}:{copies}")
 
+    # auditwheel would count the versions of our own libstdc++ against the system's, and ask for a later one.
+    glibc = max(map(glibc_needed, [*own, *copies.iterdir()]))
+    [about] = content.glob("*.dist-info/WHEEL")
+    about.write_text(about.read_text().replace("-linux_", f"-manylinux_2_{glibc}_"))
     run(sys.executable, "-m", "wheel", "pack", "--dest-dir", work, content)
-    run("auditwheel", "repair", "--wheel-dir", output, *work.glob("*.whl"))
+    # The toolchain's start-up code asks for x86-64-v2, as Arrow does. No wheel tag can say so.
+    run(
+        "auditwheel",
+        "repair",
+        "--disable-isa-ext-check",
+        "--no-update-tags",
+        "--wheel-dir",
+        output,
+        *work.glob("*.whl"),
+    )
 
 
 if __name__ == "__main__":

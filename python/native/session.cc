@@ -44,7 +44,6 @@ void Construct(PySession* self, const nb::dict& given) {
       .Take("clock", options.clock)
       .Take("warehouse", options.warehouse)
       .Take("catalog", options.catalog)
-      .Take("catalog", options.catalog)
       .Take("storage_options", options.storage_options)
       .Take("threads", options.threads)
       .Take("memory_limit_bytes", options.memory_limit_bytes)

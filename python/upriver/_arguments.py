@@ -23,7 +23,6 @@ class Options(TypedDict, total=False):
     clock: Literal["auto", "file", "recorded"]
     warehouse: Location | None
     catalog: str | None
-    catalog: str | None
     storage_options: Mapping[str, object] | None
     threads: int | None
     memory_limit_bytes: int | None

@@ -14,14 +14,18 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def note(text: str) -> None:
     hide_progress()
-    print("note:", "\n".join(map(printable, text.split("\n"))), file=sys.stderr)
+    print("note:", _printable_lines(text), file=sys.stderr)
 
 
 def warn(text: str) -> None:
     hide_progress()
-    warnings.warn(printable(text), UpriverWarning, skip_file_prefixes=(os.path.dirname(__file__),))
+    warnings.warn(_printable_lines(text), UpriverWarning, skip_file_prefixes=(os.path.dirname(__file__),))
 
 
 def show_progress(activity: str, done: int, total: int) -> None:

@@ -17,7 +17,6 @@ class Session:
     clock: takes commit times from the log's "file" times or from what was "recorded". By default "auto".
     warehouse: the folder of named tables. By default $UPRIVER_WAREHOUSE, else ./spark-warehouse.
     catalog: the URL of a Hive metastore or Unity Catalog to find names in. By default $UPRIVER_CATALOG.
-    catalog: the URL of a Hive metastore or Unity Catalog, in its place. By default $UPRIVER_CATALOG.
     storage_options: settings of the object store.
     threads: by default one per core.
     memory_limit_bytes: larger work spills to disk.

@@ -39,7 +39,7 @@ class Terminal:
         os.write(self.screen, keys.encode())
 
     def receive(self):
-        assert select.select([self.screen], [], [], 120)[0], f"nothing more came after {self.unread}"
+        assert select.select([self.screen], [], [], 60)[0], f"nothing more came after {self.unread}"
         try:
             chunk = os.read(self.screen, 65536)
         except OSError:  # Linux's way of saying that the other end is closed.

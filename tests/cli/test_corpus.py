@@ -19,7 +19,7 @@ REFUSALS = {
 }
 
 # The tables that must not be restored, and the words of the reason.
-NOT_RESTORABLE = {}
+NOT_RESTORABLE = {"dat-iceberg_compat_v1": "icebergCompatV1"}
 
 
 @pytest.mark.parametrize("entry", READABLE)

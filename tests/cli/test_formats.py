@@ -232,4 +232,4 @@ def test_binary_is_not_sent_to_a_terminal(upriver, table):
 def test_variants_are_shown_as_json(upriver, corpus):
     path = corpus("duckdb-variant-basic").path
     rows = upriver("read", path, "--format", "jsonl").stdout.splitlines()
-    assert rows == []
+    assert rows == ['{"id":21,"data":{"a":"test","b":[21,"test",true,{"c":42}]}}']

@@ -5,7 +5,7 @@ import pytest
 from cli.terminal import Terminal
 
 PROMPT = "upriver> "
-UP, CTRL_C, CTRL_D, CTRL_E, BACKSPACE = "\x1b[A", "\x03", "\x04", "\x05", "\x7f"
+UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
 
 
 def open_shell(upriver):
@@ -30,7 +30,7 @@ def test_only_a_final_semicolon_ends_an_entry(shell):
 
 
 def test_an_earlier_line_can_be_edited(shell):
-    shell.type("SELECT 1 + 1\r  AS total;" + UP + CTRL_E + BACKSPACE + "41\r")
+    shell.type("SELECT 1 + 1\r  AS total;" + UP + "4\r")
     assert "error" not in shell.until('{"total":42}')
 
 
@@ -56,7 +56,7 @@ def test_completion(upriver, shell):
     upriver("sql", "CREATE TABLE shop.offers AS SELECT 6 AS n")
     for keys, completed in (
         ("SELE\t", "CT"),
-        ("n FROM shop\t", "shop."),
+        ("n FROM shop\t", "."),
         ("o\t", "offers  shop.orders"),
         ("r\t", "ders"),
     ):

@@ -65,6 +65,7 @@ def test_following(table):
     assert next(batches)["id"].to_pylist() == [4]
 
 
+@pytest.mark.filterwarnings("ignore:.*overrides conflicts")
 def test_revert(table):
     upriver.sql("UPDATE delta.`./t` SET total = -2 WHERE id = 2")
     with pytest.raises(upriver.ConflictError):

@@ -75,6 +75,7 @@ Stream CommitWrite(const TableHandle& table, std::string_view plan, const std::v
         Appended appended;
         for (const std::string& text : reports) {
           const Json report = Json::parse(text);
+          if (report.at("rows") == 0) continue;
           appended.rows += report.at("rows").get<std::int64_t>();
           for (DataFile& file : ParseActions(report.at("files"), "the report of a task").adds) {
             ++appended.files;

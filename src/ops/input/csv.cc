@@ -56,6 +56,7 @@ class Block {
     const Place place = [&] { return PlaceOf(current); };
     VisitAll(static_cast<int>(column), [&](int row, std::string_view text, bool quoted) {
       current = row;
+      if (file_.layout.is_spaced && column > 0 && !quoted && text.starts_with(' ')) text.remove_prefix(1);
       if (!blank_[row]) visit(text, text.empty() && !quoted, place);
     });
   }

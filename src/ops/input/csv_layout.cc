@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "base/status.h"
 #include "base/text.h"
@@ -100,6 +101,12 @@ Reading ReadWith(char delimiter, std::string_view text, const InputOptions& opti
   return reading;
 }
 
+/// Whether the header has gaps that the next record fills, and only after that do values start.
+bool HasSecondRow(const Reading& reading) {
+  const std::span rows = std::span(reading.records).subspan(reading.header);
+  return rows.size() > 2 && rows[0].filled() < rows[1].filled() && !HasValues(rows[1]) && HasValues(rows[2]);
+}
+
 std::string_view SkipLine(std::string_view text) {
   text.remove_prefix(std::min(text.size(), text.find_first_of("\r\n")));
   return text.substr(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
@@ -168,9 +175,20 @@ CsvLayout FindCsvLayout(const Context& context, const Bytes& bytes, const InputO
     Refuse(place, "this looks like a row, where the column names should be",
            "add a header line; or if there is one, give --skip the number of lines above it");
   }
+  if (!options.skip && HasSecondRow(best)) {
+    Refuse(place, "the header may go on in the next line",
+           "give --skip the number of lines above the column names");
+  }
   if (best.header > 0) context.Note(Format("{}: taken as the header, and the lines above as a title", place));
   CheckQuotes(bytes, {header.text.data(), text.data() + text.size()}, best.delimiter);
-  return {best.delimiter, header.cells, {header.text.data() + header.text.size(), text.data() + text.size()}};
+  const std::vector<std::string> written = Split(header.text, best.delimiter);
+  const bool is_spaced =
+      written.size() > 1 &&
+      std::all_of(written.begin() + 1, written.end(), [](const auto& cell) { return cell.starts_with(' '); });
+  return {best.delimiter,
+          header.cells,
+          is_spaced,
+          {header.text.data() + header.text.size(), text.data() + text.size()}};
 }
 
 }  // namespace upriver::input

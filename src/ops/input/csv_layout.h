@@ -14,6 +14,7 @@ namespace upriver::input {
 struct CsvLayout {
   char delimiter = ',';
   std::vector<std::string> names;  ///< Trimmed, and empty where the header has none.
+  bool is_spaced = false;          ///< A space follows each delimiter, and is no part of the value.
   std::string_view rows;           ///< All that follows the header.
 };
 

@@ -31,7 +31,7 @@ bool Take(std::string_view& text, std::string_view start) {
 
 bool RespellNumber(std::string_view text, std::string_view mark, std::string_view separator,
                    std::string& out) {
-  if (Take(text, "-")) {
+  if (Take(text, "-") || Take(text, "\u2212")) {
     out += '-';
   } else {
     Take(text, "+");
@@ -110,6 +110,14 @@ bool RespellGivenDate(const std::string& text, const std::string& format, std::s
   return true;
 }
 
+/// 31 Aug 2026, August 31, 2026 and the like, which leave no doubt.
+bool RespellNamedMonth(std::string_view text, std::string& out) {
+  if (text.find_first_of("ADFJMNOS") == std::string_view::npos) return false;
+  return std::ranges::any_of(
+      std::array{"%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"},
+      [&](const char* format) { return RespellGivenDate(std::string(text), format, out); });
+}
+
 /// Without the zeros at either end.
 std::string SignificantDigits(std::string_view number) {
   std::string digits;
@@ -151,7 +159,8 @@ bool Respell(std::string_view text, Spelling spelling, const std::string& date_f
   }
   const bool matches = spelling == kGivenDate ? RespellGivenDate(std::string(text), date_format, out)
                                               : RespellDate(text, spelling, out);
-  return matches && ParseTimestamp(out, Zone()).has_value();
+  return (matches || (spelling == kYearFirst && RespellNamedMonth(text, out))) &&
+         ParseTimestamp(out, Zone()).has_value();
 }
 
 std::string DateFormatOf(const std::string& given) {

@@ -15,7 +15,7 @@ enum Spelling : unsigned {
   kPoint = 2,       ///< 1,234.5
   kComma = 4,       ///< 1.234,5
   kGivenDate = 8,   ///< As `--date-format` says. Each kind of date may have a time after it.
-  kYearFirst = 16,  ///< 2026-08-31
+  kYearFirst = 16,  ///< 2026-08-31, and also 31 Aug 2026
   kDayFirst = 32,   ///< 31/08/2026
   kMonthFirst = 64,
 };

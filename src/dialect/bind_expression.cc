@@ -105,7 +105,17 @@ Expr Binder::BindParameter(const std::string& name) {
   const std::string& text = found->second;
   bool exact = true;
   const Type type = ParseDuckDbType(options_.describe("SELECT " + text).at(0).type, exact);
-  return {Format("CAST({} AS {})", text, DuckDbType(type)), type, name};
+  Expr value{Format("CAST({} AS {})", text, DuckDbType(type)), type, name};
+  // A string or an integer may stand wherever only a literal can, as in VERSION AS OF.
+  const std::string_view inner =
+      text.starts_with("CAST(") ? std::string_view(text).substr(5, text.rfind(" AS ") - 5) : text;
+  if (type.kind == Type::kString && inner.starts_with('\'')) {
+    value.literal.emplace();
+    for (std::size_t i = 1; i + 1 < inner.size(); i += inner[i] == '\'' ? 2 : 1) *value.literal += inner[i];
+  } else if (const auto number = ParseInt(Join(Split(inner, '\''), "")); number && type.is_integer()) {
+    value.literal = std::to_string(*number);
+  }
+  return value;
 }
 
 Expr Binder::BindCase(const Node& node, const Scope& scope) {
@@ -215,12 +225,18 @@ Call Binder::BindArguments(const Node& node, const Scope& scope) {
 
 Expr Binder::BindCall(const Node& node, const Scope& scope) {
   const bool aggregate = IsAggregate(node.text);
-  if (aggregate && !options_.resolve)
-    throw Problem(Format("the aggregate {} cannot stand in this expression", node.text));
+  if (aggregate && query_depth_ == 0) {
+    throw Problem(Format("{} takes many rows, but this expression sees one at a time", node.text));
+  }
   // In `SELECT sum(x) AS x ... ORDER BY sum(x)`, the last x is the table's.
   Call call = BindArguments(node, aggregate && !node.window && scope.aliases ? *scope.outer : scope);
+  if (aggregate && !scope.pivot_filter.empty())
+    call.filter += (call.filter.empty() ? "" : " AND ") + scope.pivot_filter;
   if (node.window) call.window = BindWindow(*node.window, scope);
-  return CallFunction(call);
+  Expr result = CallFunction(call);
+  if (node.filter) result.name += " FILTER (...)";
+  if (node.window) result.name += " OVER (...)";
+  return result;
 }
 
 std::string Binder::BindWindow(const Window& window, const Scope& scope) {
@@ -236,7 +252,8 @@ std::string Binder::BindWindow(const Window& window, const Scope& scope) {
   std::string sql =
       window.partition.empty() ? "" : "PARTITION BY " + JoinSql(BindAll(window.partition, scope));
   Names keys;
-  for (const Expr& key : BindAll(window.order, scope)) keys.push_back(Format("{} {}", key.sql, key.name));
+  for (const Expr& key : BindAll(window.order, scope))
+    keys.push_back(Format("{} {}", SortKey(key).sql, key.name));
   if (!keys.empty()) sql += " ORDER BY " + Join(keys);
   return Format("({} {})", sql, Substitute(window.frame, BindAll(window.offsets, {})));
 }

@@ -40,8 +40,10 @@ void Rename(Exprs& columns, const Names& names) {
 Rows Binder::BindQuery(const Query& query, const Scope* outer) {
   return Locate(cursor_, *query.token, [&] {
     const std::size_t visible = named_queries_.size();
+    ++query_depth_;
     const std::string with = BindWith(query, outer);
     Rows rows = query.operands.empty() ? BindSelect(query, outer) : BindSetOperation(query, outer);
+    --query_depth_;
     named_queries_.resize(visible);
     rows.sql.insert(0, with);
     return rows;
@@ -185,12 +187,15 @@ std::string Binder::BindOrder(const Query& query, const Scope& scope, const Expr
       const auto output = std::ranges::find(outputs, key.sql, &Expr::sql);
       if (output == outputs.end() || (!named && IsRandom(key))) {
         if (query.distinct) Bind(node, {Qualify(outputs)});
-        keys.push_back(Format("{} {}", key.sql, sort.text));
+        keys.push_back(Format("{} {}", SortKey(key).sql, sort.text));
         continue;
       }
       position = output - outputs.begin() + 1;
     }
-    keys.push_back(Format("{} {}", *position, sort.text));
+    const Expr& output = outputs[*position - 1];
+    const bool nested =
+        output.type.is_nested() && !IsRandom(output) && output.sql.find("unnest(") == std::string::npos;
+    keys.push_back(Format("{} {}", nested ? SortKey(output).sql : std::to_string(*position), sort.text));
   }
   return keys.empty() ? "" : " ORDER BY " + Join(keys);
 }

@@ -43,7 +43,9 @@ Source Binder::Enclose(const Rows& rows, const Names& qualifier) {
     std::string name = column.name;
     while (name.empty() || !taken.insert(Lower(name)).second) name += Format("_{}", names.size());
     names.push_back(QuoteIdentifier(name));
-    source.columns.push_back({{Format("{}.{}", alias, names.back()), column.type, column.name}, qualifier});
+    source.columns.push_back(
+        {{Format("{}.{}", alias, names.back()), column.type, column.name, std::nullopt, column.padded_length},
+         qualifier});
   }
   source.sql = Format("({}) AS {}({})", rows.sql, alias, Join(names));
   return source;
@@ -62,6 +64,7 @@ std::string Binder::Convert(const Rows& rows, const Exprs& columns) {
 Source Binder::BindRelation(const Relation& relation, const Scope* outer, const Columns& left) {
   return Locate(cursor_, *relation.token, [&] {
     if (relation.kind == Relation::kLateralView) return BindLateralView(relation, outer);
+    if (relation.kind == Relation::kPivot) return BindPivot(relation, outer);
     const Scope scope{relation.lateral || relation.kind == Relation::kFunction ? left : Columns{}, outer};
     Source source;
     if (relation.kind == Relation::kJoin) source = BindJoin(relation, outer);
@@ -147,7 +150,9 @@ Rows Binder::BindValues(const Relation& relation, const Scope& scope) {
     rows.push_back(row.kind == Node::kCall && row.text == "struct" && row.token->Is("(")
                        ? BindAll(row.children, scope)
                        : Exprs{Bind(row, scope)});
-    const Exprs& values = rows.back();
+    Exprs& values = rows.back();
+    if (values.size() == 1 && IsStruct(values[0].type))
+      values = Scope{Qualify(values)}.Expand({values[0].name});
     while (rows.size() == 1 && columns.size() < values.size())
       columns.push_back({"", {}, Format("col{}", columns.size() + 1)});
     Locate(cursor_, *row.token, [&] {
@@ -192,6 +197,34 @@ Source Binder::BindJoin(const Relation& relation, const Scope* outer) {
   return {Format("({} {} JOIN {} ON {})", left.sql, kind, right.sql,
                  conditions.empty() ? "true" : JoinSql(conditions, " AND ")),
           columns};
+}
+
+Source Binder::BindPivot(const Relation& relation, const Scope* outer) {
+  const Source input = BindRelation(relation.inputs[0], outer);
+  const Scope scope{input.columns, outer};
+  const Node& key = relation.pivot[0];
+  // The columns that the clause does not mention are the groups.
+  Exprs values = ValuesOf(input.columns);
+  std::vector<Names> mentioned;
+  CollectColumns(key, {}, mentioned);
+  for (const Node& aggregate : relation.arguments) CollectColumns(aggregate, {}, mentioned);
+  for (const Names& name : mentioned) {
+    std::erase_if(values,
+                  [&](const Expr& value) { return scope.Find(name).value_or(Expr{}).sql == value.sql; });
+  }
+  const std::string groups = values.empty() ? "()" : JoinSql(values);
+  for (const Expr& label : BindAll({relation.pivot.begin() + 1, relation.pivot.end()}, {})) {
+    Scope filtered = scope;
+    filtered.pivot_filter = ApplyOperator("<=>", {Bind(key, scope), label}, options_.zone).sql;
+    for (const Expr& value : BindAll(relation.arguments, filtered)) {
+      values.push_back(
+          Make(value.type, "CASE WHEN bool_or($2) THEN $1 END", {value, Verbatim(filtered.pivot_filter)}));
+      values.back().name =
+          relation.arguments.size() == 1 ? label.name : Format("{}_{}", label.name, value.name);
+    }
+  }
+  return Enclose({Format("{} FROM {} GROUP BY {}", SelectList(values), input.sql, groups), values},
+                 {relation.alias});
 }
 
 Source Binder::BindLateralView(const Relation& relation, const Scope* outer) {

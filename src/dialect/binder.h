@@ -66,6 +66,7 @@ class Binder {
   Rows BindTableFunction(const Relation& relation, const Scope& scope);
   Rows BindValues(const Relation& relation, const Scope& scope);
   Source BindJoin(const Relation& relation, const Scope* outer);
+  Source BindPivot(const Relation& relation, const Scope* outer);
   Source BindLateralView(const Relation& relation, const Scope* outer);
   /// The rows as an item of a FROM clause, under a new alias.
   Source Enclose(const Rows& rows, const Names& qualifier = {});
@@ -77,6 +78,7 @@ class Binder {
   const TranslateOptions& options_;
   std::vector<NamedQuery> named_queries_;
   int aliases_ = 0;
+  int query_depth_ = 0;
   int lambda_depth_ = 0;
 };
 

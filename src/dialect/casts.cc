@@ -5,13 +5,18 @@
 namespace upriver::dialect {
 namespace {
 
-/// Java's spelling: 1.0E10, 1.0E-4, NaN, Infinity. $2 is the mantissa's digits.
+/// Java's spelling: 1.0E10, 1.0E-4, NaN, Infinity.
 constexpr std::string_view kFloatText =
     "CASE WHEN isnan($1) THEN 'NaN' WHEN isinf($1) THEN replace(CAST($1 AS VARCHAR), 'inf', 'Infinity') "
     "WHEN $1 = 0 OR abs($1) >= 0.001 AND abs($1) < 1e7 THEN CAST($1 AS VARCHAR) "
     "ELSE list_transform([trim(replace(split_part(CAST(abs($1) AS VARCHAR), 'e', 1), '.', ''), '0')], "
     "lambda _d: if($1 < 0, '-', '') || _d[1] || '.' || if(length(_d) = 1, '0', _d[2:]) || 'E' || "
     "CAST(log10(abs($1)) - log10(CAST(_d[1] || '.' || _d[2:] || '0' AS DOUBLE)) AS INTEGER))[1] END";
+
+/// Whether it is a region, where clocks may go back.
+bool MayRepeatTimes(const Zone* zone) {
+  return zone != nullptr && zone->name().find('/') != std::string::npos && zone->name() != "Etc/UTC";
+}
 
 Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure failure, bool by_name);
 
@@ -68,7 +73,7 @@ std::string_view TextReader(const Type& to) {
              R"('^(\d{4,7}-\d\d?-\d\d?)($|[ T]|-1 $)', 1) AS $2))";
     case Type::kTimestamp:
     case Type::kTimestampNtz:
-      return R"(CASE WHEN regexp_matches($1, '^\s*\d{4,6}-\d\d?-\d\d?([ T]|$)') THEN TRY_CAST($1 AS $2) )"
+      return R"(CASE WHEN regexp_matches($1, '^\s*\d{4,6}-\d\d?-\d\d?([ T]|$)') THEN TRY_CAST(trim($1) AS $2) )"
              R"(WHEN regexp_full_match($1, '\d{4}(-\d\d?)?') )"
              R"(THEN TRY_CAST(regexp_extract($1 || '-1-1', '^\d+-\d+-\d+') AS $2) END)";
     default:
@@ -84,6 +89,13 @@ Expr FromText(const Expr& value, const Type& to, const Zone* zone, OnFailure fai
   if (value.literal && to.is_numeric()) {
     const std::string_view plain = to.is_integer() ? "-0123456789" : "-0123456789.";
     if (value.literal->find_first_not_of(plain) == std::string::npos) return PlainCast(value, to, failure);
+  }
+  if (to.kind == Type::kTimestamp && MayRepeatTimes(zone)) {
+    return Let(value, [&](const Expr& text) {
+      const Expr local = Cast(FromText(text, {Type::kTimestampNtz}, zone, failure), to, zone);
+      return Make(to, "CASE WHEN regexp_full_match($1, '[-0-9]+[ T][0-9:. ]+') THEN $2 ELSE $3 END",
+                  {text, local, FromText(text, to, nullptr, failure)});
+    });
   }
   const Exprs arguments{value, Verbatim(DuckDbType(to)), Verbatim(TypeName(to))};
   if (failure == OnFailure::kNull) return Make(to, TextReader(to), arguments);
@@ -141,6 +153,9 @@ Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure fail
     return ToNumber(value, to, failure);
   }
   if (to.kind == Type::kBoolean && counts) return Make(to, "($1 <> 0)", {value});
+  if (from.kind == Type::kTimestampNtz && to.kind == Type::kTimestamp && MayRepeatTimes(zone)) {
+    return InstantAt(value, StringLiteral(zone->name()));
+  }
   if (IsTemporal(from) && IsTemporal(to)) return PlainCast(value, to);
   if (from.is_numeric() && to.kind == Type::kTimestamp) {
     return Make(to, "make_timestamptz(CAST(trunc($1 * CAST(1000000 AS BIGINT)) AS BIGINT))", {value});
@@ -180,9 +195,24 @@ Expr Condition(const Expr& value) {
   return Cast(value, Type::kBoolean);
 }
 
+Expr InstantAt(const Expr& local, const Expr& zone) {
+  return Make(Type::kTimestamp,
+              Format("CASE WHEN timezone($2, {0}) = $1 THEN {0} ELSE timezone($2, $1) END",
+                     "timezone($2, $1 - to_hours(24)) + to_hours(24)"),
+              {local, zone});
+}
+
+Expr Declared(std::string sql, const Field& field) {
+  const std::string type = field.Text(kCharVarcharKey).value_or("");
+  const auto length = type.starts_with("char(") ? ParseInt(type.substr(5, type.size() - 6)) : std::nullopt;
+  // Spark may store such a value short, and pads it when it reads.
+  if (length) sql = Format("({0} || repeat(' ', {1} - length({0})))", sql, *length);
+  return {std::move(sql), field.type, field.name, std::nullopt, length.value_or(0)};
+}
+
 Expr FieldAt(const Expr& value, std::size_t index) {
   const Field& field = value.type.fields[index];
-  return {Format("struct_extract({}, {})", value.sql, QuoteString(field.name)), field.type, field.name};
+  return Declared(Format("struct_extract({}, {})", value.sql, QuoteString(field.name)), field);
 }
 
 Expr MakeStruct(const Exprs& fields) {

@@ -20,6 +20,24 @@ Type CommonNumber(const Type& a, const Type& b) {
   return {Type::kDecimal, whole + scale, scale};
 }
 
+/// Spark pads literals and CHAR columns to one length before it compares them.
+Exprs Padded(Exprs values, std::int64_t length) {
+  const auto width = [](const Expr& value) -> std::int64_t {
+    return value.literal
+               ? std::ranges::count_if(*value.literal, [](char byte) { return (byte & 0xc0) != 0x80; })
+               : value.padded_length;
+  };
+  const auto is_fixed = [](const Expr& value) {
+    return value.literal || value.padded_length > 0 || value.kind() == Type::kVoid;
+  };
+  if (!std::ranges::all_of(values, is_fixed)) return values;
+  for (const Expr& value : values) length = std::max(length, width(value));
+  for (Expr& value : values) {
+    if (width(value) < length) value.sql = Format("rpad({}, {}, ' ')", value.sql, length);
+  }
+  return values;
+}
+
 }  // namespace
 
 Type AsDecimal(const Type& type) {
@@ -37,6 +55,7 @@ Type CommonType(const Type& a, const Type& b) {
   if (b.kind == Type::kVoid) return a;
   if (a.is_numeric() && b.is_numeric()) return CommonNumber(a, b);
   if (IsInterval(a) && IsInterval(b)) return IntervalType(std::max(UnitOf(a), UnitOf(b)));
+  if ((a.kind == Type::kVariant || b.kind == Type::kVariant) && DuckDbType(a) == DuckDbType(b)) return a;
   if (a.kind == b.kind && a.fields.size() == b.fields.size()) {
     Type common = a;
     for (std::size_t i = 0; i < a.fields.size(); ++i) {
@@ -74,6 +93,8 @@ Exprs Comparable(Exprs values, const Zone& zone) {
   if (common.kind == Type::kMap || common.kind == Type::kVariant) {
     throw Problem(Format("values of type {} cannot be compared", Spelling(common)));
   }
+  const std::int64_t length = std::ranges::max_element(values, {}, &Expr::padded_length)->padded_length;
+  if (length > 0 && common.kind == Type::kString) return Padded(std::move(values), length);
   const auto fits_float = [](const Expr& value) {
     const auto number = value.type.is_integer() && value.literal ? ParseInt(*value.literal) : std::nullopt;
     return value.kind() == Type::kFloat || (number && *number > -(1 << 24) && *number < (1 << 24));

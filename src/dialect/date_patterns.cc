@@ -103,7 +103,7 @@ Expr FormatWithPattern(const Expr& timestamp, std::string_view pattern) {
   });
 }
 
-Expr ParseWithPattern(const Expr& text, std::string_view pattern, const Type& to, OnFailure failure) {
+Expr ParseWithPattern(const Expr& text, std::string_view pattern, OnFailure failure) {
   std::string format;
   std::string regex;
   for (const Piece& piece : SplitPattern(pattern)) {
@@ -126,15 +126,18 @@ Expr ParseWithPattern(const Expr& text, std::string_view pattern, const Type& to
   if (has("%z")) parsed = R"(try_strptime(regexp_replace($1, 'Z$', '+00'), $2))";
   // Spark's two-digit years are all in this century.
   if (has("%y")) parsed = Format("{0} + to_years(if(year({0}) < 2000, 100, 0))", parsed);
-  const Expr value =
-      Make(to, Format("CASE WHEN regexp_full_match($1, $3) THEN CAST({} AS {}) END", parsed, DuckDbType(to)),
-           {text, StringLiteral(format), StringLiteral(regex)});
-  if (failure == OnFailure::kNull) return value;
-  if (IsRandom(text)) Unsupported("parsing a random text as a date");
-  return Make(to,
-              "CASE WHEN $2 IS NULL AND $1 IS NOT NULL THEN error('cannot read ''' || $1 || ''' as ' || $3 "
-              "|| '; try_to_timestamp gives NULL for such a value') ELSE $2 END",
-              {text, Verbatim(value.sql), StringLiteral(std::string(pattern))});
+  const Type to{has("%z") ? Type::kTimestamp : Type::kTimestampNtz};
+  std::string sql =
+      Format("CASE WHEN regexp_full_match($1, $3) THEN CAST({} AS {}) END", parsed, DuckDbType(to));
+  if (failure == OnFailure::kRaise) {
+    // Unlike coalesce, a CASE is folded for a literal, which lets a filter on the result skip files.
+    sql = Format(
+        "CASE WHEN {0} IS NULL AND $1 IS NOT NULL THEN error('cannot read ''' || $1 || ''' as ' || $4 || "
+        "'; try_to_timestamp gives NULL for such a value') ELSE {0} END",
+        sql);
+  }
+  return Make(to, sql,
+              {text, StringLiteral(format), StringLiteral(regex), StringLiteral(std::string(pattern))});
 }
 
 }  // namespace upriver::dialect

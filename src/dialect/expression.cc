@@ -7,7 +7,8 @@ namespace {
 constexpr std::size_t kMaxRepeatedBytes = 500;
 
 bool MustBind(const Expr& value) {
-  return !value.literal && (value.sql.size() > kMaxRepeatedBytes || IsRandom(value));
+  return !value.literal && (value.sql.size() > kMaxRepeatedBytes || IsRandom(value) ||
+                            value.sql.find("SELECT ") != std::string::npos);
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ struct Expr {
   std::string name;
   /// The text of a literal other than NULL.
   std::optional<std::string> literal;
+  /// The n of a CHAR(n) column, whose values have spaces up to that length.
+  std::int64_t padded_length = 0;
 
   Type::Kind kind() const { return type.kind; }
 };
@@ -100,6 +102,10 @@ inline Expr Cast(const Expr& value, Type::Kind to, const Zone* zone = nullptr) {
 Expr Assign(const Expr& value, const Type& to, const Zone& zone);
 /// A boolean, or an error if Spark would not take the value for one.
 Expr Condition(const Expr& value);
+/// The instant at a local time in the zone of that name. Of two, it is the earlier, unlike DuckDB's.
+Expr InstantAt(const Expr& local, const Expr& zone);
+/// A column or a field, with what its declaration says about it.
+Expr Declared(std::string sql, const Field& field);
 Expr FieldAt(const Expr& value, std::size_t index);
 /// A struct whose fields take the names of the values.
 Expr MakeStruct(const Exprs& fields);
@@ -124,6 +130,14 @@ Type BoundedDecimal(int precision, int scale);
 Expr ApplyOperator(std::string_view op, const Exprs& operands, const Zone& zone);
 /// One of + - * / % DIV.
 Expr Arithmetic(std::string_view op, Expr left, Expr right, const Zone& zone);
+/// Fills `pattern`, but raises an error if `right` is zero and `left` is not NULL.
+Expr Divide(const Expr& left, const Expr& right, const Type& result, std::string_view pattern);
+/// What to order a value by, since DuckDB puts a NULL inside an array or struct last, and Spark first.
+Expr SortKey(const Expr& value);
+
+// decimals.cc
+
+Expr DecimalArithmetic(std::string_view op, const Expr& left, const Expr& right);
 /// The quotient of two exact numbers, rounded half up.
 Expr DivideDecimals(const Expr& left, const Expr& right, const Type& result);
 

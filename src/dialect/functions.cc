@@ -38,9 +38,9 @@ const Functions& AllFunctions() {
 }
 
 const std::map<char, Type::Kind> kLetters = {
-    {'s', Type::kString},    {'y', Type::kBinary},       {'Y', Type::kBinary}, {'b', Type::kBoolean},
-    {'i', Type::kInteger},   {'l', Type::kLong},         {'f', Type::kDouble}, {'d', Type::kDate},
-    {'t', Type::kTimestamp}, {'T', Type::kTimestampNtz},
+    {'s', Type::kString}, {'y', Type::kBinary},    {'Y', Type::kBinary},       {'b', Type::kBoolean},
+    {'B', Type::kByte},   {'i', Type::kInteger},   {'l', Type::kLong},         {'f', Type::kDouble},
+    {'d', Type::kDate},   {'t', Type::kTimestamp}, {'T', Type::kTimestampNtz},
 };
 
 bool Accepts(char letter, const Type& type) {
@@ -102,6 +102,17 @@ Type ResultType(char letter, const Exprs& arguments) {
   }
 }
 
+std::string NameOf(const Call& call) {
+  constexpr std::string_view kInCapitals =
+      " acos asin atan atan2 cbrt ceil cos cosh cot degrees e exp floor hypot log log10 log2 pi radians sin "
+      "sinh sqrt tan tanh ";
+  const std::string arguments = JoinNames(call.arguments);
+  if (call.name == "if") return Format("(IF({}))", arguments);
+  const bool capitals = kInCapitals.find(Format(" {} ", call.name)) != std::string_view::npos;
+  return Format("{}({}{})", capitals ? Upper(call.name) : call.name, call.distinct ? "DISTINCT " : "",
+                arguments);
+}
+
 Expr Translate(const Function& function, const Call& call) {
   for (const Overload* overload : function.overloads) {
     const auto arguments = call.Match(overload->parameters);
@@ -109,7 +120,7 @@ Expr Translate(const Function& function, const Call& call) {
     const Type type = ResultType(overload->result, *arguments);
     const std::string sql = function.aggregate ? FillAggregate(overload->pattern, call, *arguments)
                                                : Fill(overload->pattern, *arguments);
-    return {type.is_numeric() ? Format("CAST({} AS {})", sql, DuckDbType(type)) : Format("({})", sql), type};
+    return {Format("({})", sql), type};
   }
   if (function.special == nullptr) call.Mismatch();
   return function.special->translate(call);
@@ -175,7 +186,10 @@ Expr CallFunction(const Call& call) {
   }
   Expr result = Translate(function, call);
   result.literal.reset();
-  result.name = Format("{}({}{})", call.name, call.distinct ? "DISTINCT " : "", JoinNames(call.arguments));
+  // This costs nothing where the type is right. DuckDB gives other widths, and no type to a constant NULL.
+  if (result.kind() != Type::kVoid && !result.type.is_nested())
+    result.sql = Format("CAST({} AS {})", result.sql, DuckDbType(result.type));
+  result.name = NameOf(call);
   return result;
 }
 

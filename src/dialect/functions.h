@@ -50,7 +50,7 @@ struct Call {
 ///   d date      t timestamp    T a timestamp's local time    a array    m map
 ///   c one of several that get a common type    e an element for the first argument, an array
 /// `result` is one of s y b i l f d t T v, or:
-///   1 the first argument's type    E its element's    A an array of it    S array<string>
+///   1 the first argument's type    E its element's    A an array of it    S array<string>    B tinyint
 struct Overload {
   std::string_view names;  ///< With spaces between them.
   std::string_view parameters;
@@ -89,6 +89,7 @@ Exprs Generate(const Call& call);
 
 // date_patterns.cc, for patterns such as yyyy-MM-dd.
 Expr FormatWithPattern(const Expr& timestamp, std::string_view pattern);
-Expr ParseWithPattern(const Expr& text, std::string_view pattern, const Type& to, OnFailure failure);
+/// Gives a timestamp if the pattern has an offset, and a local time if not.
+Expr ParseWithPattern(const Expr& text, std::string_view pattern, OnFailure failure);
 
 }  // namespace upriver::dialect

@@ -34,7 +34,7 @@ constexpr auto kAggregateOverloads = std::to_array<Overload>({
     {"regr_intercept", "ff", 'f', "nullif(regr_intercept(@$1, $2)#, 'nan')"},
     {"regr_r2", "ff", 'f', "regr_r2(@$1, $2)#"},
     {"median", "f", 'f', "quantile_cont(@$1, 0.5)#"},
-    {"grouping", "x", 'i', "grouping($1)"},
+    {"grouping", "x", 'B', "grouping($1)"},
     {"grouping_id", "x*", 'l', "grouping($*)"},
     {"row_number", "", 'i', "row_number()#"},
     {"rank", "", 'i', "rank()#"},

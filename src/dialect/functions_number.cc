@@ -140,13 +140,13 @@ Expr TryArithmetic(const Call& call) {
     const Expr quotient = Arithmetic(call.name == "try_mod" ? "%" : "/", values[0], values[1], call.zone);
     return Make(quotient.type, "CASE WHEN $1 <> 0 THEN $2 END", {values[1], quotient});
   }
-  // The operands are worked out first, since errors in them are still errors.
-  const Expr pair = MakeStruct({{values[0].sql, values[0].type, "a"}, {values[1].sql, values[1].type, "b"}});
-  const Expr bound{"_t", pair.type};
   const char* op = call.name == "try_add" ? "+" : "*";
-  const Expr result =
-      Arithmetic(call.name == "try_subtract" ? "-" : op, FieldAt(bound, 0), FieldAt(bound, 1), call.zone);
-  return Make(result.type, "list_transform([$1], lambda _t: TRY($2))[1]", {pair, result});
+  if (call.name == "try_subtract") op = "-";
+  const Expr result = Arithmetic(op, values[0], values[1], call.zone);
+  if (result.kind() == Type::kDecimal) Unsupported(Format("{} of decimals", call.name));
+  if (!result.type.is_integer()) return result;
+  return Make(result.type, Format("TRY_CAST(CAST($1 AS HUGEINT) {} $2 AS {})", op, DuckDbType(result.type)),
+              Unify(values, call.zone));
 }
 
 Expr Bitwise(const Call& call) {

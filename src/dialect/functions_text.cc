@@ -11,8 +11,13 @@ constexpr auto kTextOverloads = std::to_array<Overload>({
     {"octet_length", "s", 'i', "strlen($1)"},
     {"bit_length", "Y", 'i', "8 * octet_length($1)"},
     // DuckDB changes case one letter for one.
-    {"upper ucase", "s", 's', "upper(replace($1, 'ß', 'SS'))"},
-    {"lower lcase", "s", 's', "lower(replace($1, 'İ', 'i' || chr(775)))"},
+    {"upper ucase", "s", 's',
+     R"(CASE WHEN strlen($1) > length($1) AND regexp_matches($1, '[\x{149}\x{1f0}\x{390}\x{3b0}\x{587}\x{1e96}-\x{1e9a}\x{1f50}-\x{1ffc}\x{fb00}-\x{fb17}]') )"
+     "THEN error('upper is not supported for ligatures and polytonic Greek') ELSE upper(replace($1, 'ß', "
+     "'SS')) END"},
+    {"lower lcase", "s", 's',
+     "CASE WHEN strlen($1) = length($1) THEN lower($1) "
+     R"(ELSE lower(regexp_replace(replace($1, 'İ', 'i' || chr(775)), '(\pL)Σ(\PL|$)', '\1ς\2', 'g')) END)"},
     {"initcap", "s", 's',
      "array_to_string(list_transform(string_split(lower($1), ' '), lambda _w: upper(_w[1]) || _w[2:]), ' ')"},
     {"trim btrim", "s", 's', "trim($1, ' ')"},

@@ -60,8 +60,9 @@ Expr Parse(const Call& call) {
   if (call.name.ends_with("ntz")) to.kind = Type::kTimestampNtz;
   const OnFailure failure = call.name.starts_with("try_") ? OnFailure::kNull : OnFailure::kRaise;
   if (values.size() == 1 || IsTemporal(values[0].type)) return Cast(values[0], to, &call.zone, failure);
-  return ParseWithPattern(Cast(values[0], Type::kString), ConstantText(values[1], "a date pattern"), to,
-                          failure);
+  return Cast(
+      ParseWithPattern(Cast(values[0], Type::kString), ConstantText(values[1], "a date pattern"), failure),
+      to, &call.zone);
 }
 
 Expr UnixTimestamp(const Call& call) {
@@ -158,7 +159,7 @@ Expr InZone(const Expr& time, const Expr& zone) {
   const bool to_local = time.kind() == Type::kTimestamp;
   const Type type{to_local ? Type::kTimestampNtz : Type::kTimestamp};
   // DuckDB knows zones by name only.
-  if (zone.literal && zone.literal->find_first_of("+-") < zone.literal->find('/') &&
+  if (zone.literal && zone.literal->find_first_of("+-") != std::string::npos &&
       zone.literal->find('/') == std::string::npos) {
     const auto fixed = Zone::Find(*zone.literal);
     if (!fixed) throw Problem(Format("{} is not a time zone", *zone.literal));
@@ -166,7 +167,7 @@ Expr InZone(const Expr& time, const Expr& zone) {
         type, Format("(timezone('UTC', $1) + to_seconds({}))", fixed->OffsetSeconds(0) * (to_local ? 1 : -1)),
         {time});
   }
-  return Make(type, "timezone($2, $1)", {time, zone});
+  return to_local ? Make(type, "timezone($2, $1)", {time, zone}) : InstantAt(time, zone);
 }
 
 Expr ShiftZone(const Call& call) {

@@ -23,61 +23,6 @@ const std::map<std::string_view, std::string_view> kComparisons = {
                 "CAST one of them");
 }
 
-/// An integer literal counts only the digits that it has.
-Type OperandDecimal(const Expr& value) {
-  if (!value.literal || !value.type.is_integer() || value.kind() == Type::kByte) return AsDecimal(value.type);
-  return {Type::kDecimal,
-          static_cast<int>(value.literal->size()) - (value.literal->starts_with('-') ? 1 : 0)};
-}
-
-Expr NonZero(const Expr& divisor) {
-  if (divisor.literal && divisor.literal->find_first_of("123456789") < divisor.literal->find('e'))
-    return divisor;
-  return Make(divisor.type,
-              "CASE WHEN $1 = 0 THEN error('division by zero; try_divide gives NULL for it') ELSE $1 END",
-              {divisor});
-}
-
-/// Spark looks at the divisor only if the dividend is not NULL.
-Expr Divide(const Expr& left, const Expr& right, const Type& result, std::string_view pattern) {
-  if (NonZero(right).sql == right.sql) return Make(result, pattern, {left, right});
-  return Make(
-      result,
-      Format("CASE WHEN $2 = 0 AND $1 IS NOT NULL THEN error('division by zero; try_divide gives NULL "
-             "for it') ELSE {} END",
-             pattern),
-      {left, right});
-}
-
-std::string Unscaled(std::string_view operand, const Type& type) {
-  if (type.scale == 0) return Format("CAST({} AS HUGEINT)", operand);
-  return Format("CAST(replace(CAST({} AS VARCHAR), '.', '') AS HUGEINT)", operand);
-}
-
-std::string PowerOfTen(int exponent) {
-  return Format("CAST('1{}' AS HUGEINT)", std::string(std::max(exponent, 0), '0'));
-}
-
-Expr DecimalArithmetic(std::string_view op, const Expr& left, const Expr& right) {
-  const Type a = OperandDecimal(left);
-  const Type b = OperandDecimal(right);
-  if (op == "/") {
-    const int scale = std::max(6, a.scale + b.precision + 1);
-    return DivideDecimals(left, right, BoundedDecimal(a.precision - a.scale + b.scale + scale, scale));
-  }
-  const int scale = op == "*" ? a.scale + b.scale : std::max(a.scale, b.scale);
-  const auto [fewer, more] = std::minmax({a.precision - a.scale, b.precision - b.scale});
-  const int precision = op == "*" ? a.precision + b.precision + 1 : scale + more + 1;
-  const Type result = BoundedDecimal(op == "%" ? fewer + scale : precision, scale);
-  if (scale > 38) Unsupported("a product with more than 38 decimals", "CAST the factors to fewer decimals");
-  // DuckDB does not widen a result past 18 digits unless an operand is that wide.
-  const std::string wide = precision > 18 ? Format("CAST($1 AS DECIMAL(38,{}))", a.scale)
-                                          : Format("CAST($1 AS {})", DuckDbType(a));
-  const std::string pattern =
-      Format("CAST({} {} CAST($2 AS {}) AS {})", wide, op, DuckDbType(b), DuckDbType(result));
-  return op == "%" ? Divide(left, right, result, pattern) : Make(result, pattern, {left, right});
-}
-
 Expr TimeArithmetic(std::string_view op, Expr left, Expr right, const Zone& zone) {
   const bool adds = op == "+" || op == "-";
   const std::string pattern = Format("($1 {} $2)", op);
@@ -92,16 +37,12 @@ Expr TimeArithmetic(std::string_view op, Expr left, Expr right, const Zone& zone
     if (adds && IsInterval(right.type))
       return Make(CommonType(left.type, right.type), pattern, {left, right});
     if ((op == "*" || op == "/") && right.type.is_numeric()) {
-      const Expr factor = Cast(op == "/" ? NonZero(right) : right, Type::kDouble);
-      if (UnitOf(left.type) == IntervalUnit::kMonths) {
-        return Make(left.type,
-                    Format("to_months(CAST(round((year($1) * 12 + month($1)) {} $2) AS INTEGER))", op),
-                    {left, factor});
-      }
-      return Make(
-          IntervalType(IntervalUnit::kTime),
-          Format("(make_timestamp(CAST(round(epoch_us($1) {} $2) AS BIGINT)) - TIMESTAMP 'epoch')", op),
-          {left, factor});
+      const bool months = UnitOf(left.type) == IntervalUnit::kMonths;
+      const Expr amount = Make(Type::kLong, months ? "(year($1) * 12 + month($1))" : "epoch_us($1)", {left});
+      return Make(months ? left.type : IntervalType(IntervalUnit::kTime),
+                  months ? "to_months(CAST(round($1) AS INTEGER))"
+                         : "(make_timestamp(CAST(round($1) AS BIGINT)) - TIMESTAMP 'epoch')",
+                  {Arithmetic(op, amount, Cast(right, Type::kDouble), zone)});
     }
   } else if (adds && IsInterval(right.type)) {
     if (left.kind() == Type::kString)
@@ -149,7 +90,11 @@ Expr Translate(std::string_view op, const Exprs& operands, const Zone& zone) {
     return Make(Type::kBoolean, op == "NOT" ? "(NOT $1)" : Format("($1 {})", op), conditions);
   }
   if (op == "IS NULL" || op == "IS NOT NULL") return Make(Type::kBoolean, Format("($1 {})", op), operands);
-  if (kComparisons.contains(op)) return Make(Type::kBoolean, kComparisons.at(op), Comparable(operands, zone));
+  if (kComparisons.contains(op)) {
+    Exprs values = Comparable(operands, zone);
+    if (op != "=" && op != "<>" && op != "<=>") std::ranges::transform(values, values.begin(), SortKey);
+    return Make(Type::kBoolean, kComparisons.at(op), values);
+  }
   if (op == "IN") {
     const Exprs values = Comparable(operands, zone);
     return {Format("({} IN ({}))", values[0].sql, JoinSql({values.begin() + 1, values.end()})),
@@ -180,15 +125,30 @@ std::string NameOf(std::string_view op, const Exprs& operands) {
 
 }  // namespace
 
-Expr DivideDecimals(const Expr& left, const Expr& right, const Type& result) {
-  // DuckDB divides decimals as doubles. This divides integers, to one more decimal than is kept.
-  const int scale = std::min(result.scale + 1, 38);
-  const int shift = scale - left.type.scale + right.type.scale;
-  return Divide(
-      left, right, result,
-      Format("CAST(CAST({} * {} // ({} * {}) AS DECIMAL(38,0)) * CAST('1e-{}' AS DECIMAL({},{})) AS {})",
-             Unscaled("$1", left.type), PowerOfTen(shift), Unscaled("$2", right.type), PowerOfTen(-shift),
-             scale, scale, scale, DuckDbType(result)));
+Expr Divide(const Expr& left, const Expr& right, const Type& result, std::string_view pattern) {
+  if (right.literal && right.literal->find_first_of("123456789") < right.literal->find('e'))
+    return Make(result, pattern, {left, right});
+  return Make(result,
+              Format("CASE WHEN $2 = 0 AND $1 IS NOT NULL THEN error('division by zero; try_divide gives "
+                     "NULL for it') ELSE {} END",
+                     pattern),
+              {left, right});
+}
+
+Expr SortKey(const Expr& value) {
+  const auto flagged = [](const Expr& part) {
+    return Format("{} IS NOT NULL, {}", part.sql, SortKey(part).sql);
+  };
+  if (value.kind() == Type::kArray) {
+    return Make(value.type, "list_transform($1, lambda _e: row($2))",
+                {value, Verbatim(flagged({"_e", ElementOf(value.type)}))});
+  }
+  if (!IsStruct(value.type)) return value;
+  return Let(value, [&](const Expr& row) {
+    std::vector<std::string> parts(row.type.fields.size());
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = flagged(FieldAt(row, i));
+    return Make(row.type, "CASE WHEN $1 IS NOT NULL THEN row($2) END", {row, Verbatim(Join(parts))});
+  });
 }
 
 Expr Arithmetic(std::string_view op, Expr left, Expr right, const Zone& zone) {
@@ -200,11 +160,7 @@ Expr Arithmetic(std::string_view op, Expr left, Expr right, const Zone& zone) {
   if (!common.is_numeric() || (op == "DIV" && common.is_float())) Mismatch(op, left, right);
   if (!left.type.is_numeric()) left = Cast(left, common);
   if (!right.type.is_numeric()) right = Cast(right, common);
-  if (common.kind == Type::kDecimal) {
-    if (op != "DIV") return DecimalArithmetic(op, left, right);
-    return Divide(Cast(left, common), Cast(right, common), {Type::kLong},
-                  Format("CAST({} // {} AS BIGINT)", Unscaled("$1", common), Unscaled("$2", common)));
-  }
+  if (common.kind == Type::kDecimal) return DecimalArithmetic(op, left, right);
   if (op == "/" || op == "DIV") common = {op == "/" ? Type::kDouble : Type::kLong};
   const std::string pattern = Format("($1 {} $2)", op == "DIV" ? "//" : op);
   if (op == "+" || op == "-" || op == "*")

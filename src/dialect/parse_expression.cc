@@ -32,6 +32,14 @@ Nodes Pair(Node left, Node right) {
 
 }  // namespace
 
+void CollectColumns(const Node& node, Names variables, std::vector<Names>& columns) {
+  const auto is_first_part = [&](const std::string& name) { return EqualsIgnoreCase(name, node.names[0]); };
+  if (node.kind == Node::kColumn && std::ranges::none_of(variables, is_first_part))
+    columns.push_back(node.names);
+  if (node.kind == Node::kLambda) variables.insert(variables.end(), node.names.begin(), node.names.end());
+  for (const Node& child : node.children) CollectColumns(child, variables, columns);
+}
+
 void Parser::CheckDepth(int depth) const {
   if (depth <= kMaxDepth) return;
   cursor_.Fail(cursor_.Peek(), Format("the statement nests more than {} levels deep", kMaxDepth),

@@ -12,7 +12,7 @@ constexpr std::array kNeverAliases = {
     "SORT BY", "CLUSTER BY", "DISTRIBUTE BY", "LIMIT",   "OFFSET", "UNION",   "INTERSECT",
     "EXCEPT",  "MINUS",      "JOIN",          "INNER",   "CROSS",  "LEFT",    "RIGHT",
     "FULL",    "SEMI",       "ANTI",          "NATURAL", "ON",     "USING",   "LATERAL",
-    "PIVOT",   "UNPIVOT",    "TABLESAMPLE",   "WHEN",    "SELECT", "SET"};
+    "PIVOT",   "UNPIVOT",    "TABLESAMPLE",   "WHEN",    "SELECT", "SET",     "FOR"};
 constexpr std::array kAfterQuery = {"UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER",
                                     "LIMIT", "OFFSET",    ")",      ";"};
 

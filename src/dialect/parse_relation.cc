@@ -36,7 +36,7 @@ Relation Parser::From() {
     from =
         cursor_.Accept(",") ? Joined(token, "INNER", std::move(from), Joins()) : LateralView(std::move(from));
   }
-  if (cursor_.At("PIVOT")) Refuse("PIVOT", "use aggregates with FILTER (WHERE ...)");
+  if (cursor_.At("PIVOT (")) from = Pivot(std::move(from));
   if (cursor_.At("UNPIVOT")) Refuse("UNPIVOT", "use stack()");
   return from;
 }
@@ -60,6 +60,24 @@ Relation Parser::Joins() {
       left.using_columns = cursor_.TakeNameList();
     }
   }
+}
+
+Relation Parser::Pivot(Relation input) {
+  Relation pivot{Relation::kPivot, &cursor_.Peek()};
+  pivot.inputs.push_back(std::move(input));
+  cursor_.Expect("PIVOT (");
+  do {
+    pivot.arguments.push_back(SelectItem());
+  } while (cursor_.Accept(","));
+  cursor_.Expect("FOR");
+  pivot.pivot.push_back(Primary());
+  cursor_.Expect("IN (");
+  do {
+    pivot.pivot.push_back(SelectItem());
+  } while (cursor_.Accept(","));
+  cursor_.Expect(") )");
+  if (cursor_.Accept("AS") || AtAlias()) pivot.alias = cursor_.TakeName();
+  return pivot;
 }
 
 Relation Parser::LateralView(Relation input) {

@@ -88,6 +88,7 @@ class Parser {
   // parse_relation.cc
   Relation From();
   Relation Joins();
+  Relation Pivot(Relation input);
   Relation LateralView(Relation input);
   Relation Values();
   Relation Described();

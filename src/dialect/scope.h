@@ -21,6 +21,8 @@ struct Scope {
   const Query* query = nullptr;
   /// Whether these are the aliases of a select list, which the arguments of an aggregate see last.
   bool aliases = false;
+  /// In a PIVOT, the rows that each aggregate takes.
+  std::string pivot_filter;
 
   /// A column or a field inside one. Throws if the name is ambiguous.
   std::optional<Expr> Find(const Names& name) const;

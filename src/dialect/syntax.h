@@ -49,6 +49,9 @@ struct Node {
 };
 using Nodes = std::vector<Node>;
 
+/// Adds the names that `node` uses, but for the `variables` of lambdas around it.
+void CollectColumns(const Node& node, Names variables, std::vector<Names>& columns);
+
 struct Window {
   std::string name;  ///< If set, it stands for a window of the WINDOW clause.
   Nodes partition;
@@ -65,6 +68,7 @@ struct Relation {
     kQuery,        ///< `query`
     kValues,       ///< Each of `arguments` is a row.
     kJoin,         ///< Two inputs, and the condition in `arguments`.
+    kPivot,        ///< One input, the aggregates in `arguments`, and `pivot`.
     kLateralView,  ///< One input, and the generator in `arguments`.
   };
   Kind kind = kTable;
@@ -76,6 +80,7 @@ struct Relation {
   std::shared_ptr<const Query> query;
   std::vector<Relation> inputs;
   std::string join;  ///< INNER, LEFT, RIGHT, FULL, SEMI or ANTI.
+  Nodes pivot;       ///< The column after FOR, then its values.
   Names using_columns;
   bool natural = false;
   bool lateral = false;

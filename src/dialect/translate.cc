@@ -11,14 +11,6 @@ using dialect::Binder;
 using dialect::Node;
 using dialect::Parser;
 
-void CollectColumns(const Node& node, dialect::Names variables, std::vector<dialect::Names>& columns) {
-  const auto is_first_part = [&](const std::string& name) { return EqualsIgnoreCase(name, node.names[0]); };
-  if (node.kind == Node::kColumn && std::ranges::none_of(variables, is_first_part))
-    columns.push_back(node.names);
-  if (node.kind == Node::kLambda) variables.insert(variables.end(), node.names.begin(), node.names.end());
-  for (const Node& child : node.children) CollectColumns(child, variables, columns);
-}
-
 template <typename Construct>
 std::string_view TakeText(Cursor& cursor, Construct (Parser::*take)()) {
   const std::size_t start = cursor.position();
@@ -50,7 +42,7 @@ std::string TranslateExpression(std::string_view expression, const std::vector<I
   for (const InputRelation& input : inputs) {
     const std::string prefix = input.alias.empty() ? "" : QuoteIdentifier(input.alias) + ".";
     for (const Field& field : input.columns.fields) {
-      scope.columns.push_back({{prefix + QuoteIdentifier(field.name), field.type, field.name}, input.name});
+      scope.columns.push_back({dialect::Declared(prefix + QuoteIdentifier(field.name), field), input.name});
     }
   }
   const dialect::Expr value = Binder(cursor, options).Bind(node, scope);
@@ -61,7 +53,7 @@ std::string TranslateExpression(std::string_view expression, const std::vector<I
 std::vector<std::vector<std::string>> ColumnReferences(std::string_view expression) {
   Cursor cursor(expression);
   std::vector<dialect::Names> columns;
-  CollectColumns(ParseWhole(cursor), {}, columns);
+  dialect::CollectColumns(ParseWhole(cursor), {}, columns);
   return columns;
 }
 
@@ -82,13 +74,23 @@ bool TakeAsOf(Cursor& cursor, const TranslateOptions& options, TableReference& t
 }
 
 std::string UserMessage(std::string_view duckdb_message) {
-  std::string_view text = duckdb_message;
-  for (const std::string_view rest :
-       {"\n\nLINE ", "\nLINE ", "\n\tCandidate", "\nEither add it", "\n\nUse \"SET"}) {
-    text = text.substr(0, text.find(rest));
+  std::string_view rest = duckdb_message;
+  for (const std::string_view end : {"\nLINE ", "\n\tCandidate", "\nCandidate", "\nEither add it",
+                                     "\nUse \"SET", " when casting from source column"}) {
+    rest = rest.substr(0, rest.find(end));
   }
-  if (const auto kind = text.find(" Error: "); kind < 24) text.remove_prefix(kind + 8);
-  return std::string(Trim(text));
+  if (const auto kind = rest.find(" Error: "); kind < 24) rest.remove_prefix(kind + 8);
+  std::string text(Trim(rest));
+  if (!text.starts_with("Type ") && !text.starts_with("Overflow ")) return text;
+  for (const auto& [theirs, ours] : {std::pair<std::string_view, std::string_view>{"INT8", "TINYINT"},
+                                     {"INT16", "SMALLINT"},
+                                     {"INT32", "INT"},
+                                     {"INT64", "BIGINT"},
+                                     {"INT128", "DECIMAL(38,0)"}}) {
+    for (std::size_t at = 0; (at = text.find(theirs)) != std::string::npos;)
+      text.replace(at, theirs.size(), ours);
+  }
+  return text;
 }
 
 std::string CastTo(const std::string& expression, const Type& from, const Type& to) {

@@ -53,9 +53,10 @@ Batch NextForConsumer(Rows& rows) {
   try {
     return rows.caller().relay->Run([&] { return rows.Next(); });
   } catch (const nb::python_error& error) {
-    // An exception cannot cross Arrow's C interface, so Ctrl-C is pressed again for the far side.
+    // An exception cannot cross Arrow's C interface, so Ctrl-C is pressed again for the far side. Nothing
+    // here may run Python, not even to describe the error, as another signal may be waiting to raise.
     if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
-    throw Error(ErrorCode::kCancelled, nb::repr(error.value()).c_str());
+    throw Error(ErrorCode::kCancelled, "stopped by a signal, or by a warning that is set to be an error");
   }
 }
 

@@ -107,11 +107,20 @@ def test_a_notebook_shows_text_as_text():
     assert ">old</del> → <ins" in table.diff(0, key="id")._repr_html_()
 
 
+def read_as_a_consumer(convert):
+    try:
+        convert(upriver.Table("./t").changes(2, follow=True))
+    finally:
+        repr(None)  # The interrupt follows the consumer's own exception.
+
+
 @pytest.mark.parametrize(
     "call",
     [
         lambda: upriver.sql(f"INSERT INTO delta.`./t` SELECT id, 0 FROM ({ENDLESS})"),
         lambda: upriver.Table("./t").changes(2, follow=True).to_arrow(),
+        lambda: read_as_a_consumer(pa.table),
+        lambda: read_as_a_consumer(polars.DataFrame),
     ],
 )
 def test_ctrl_c_stops_the_work(table, call):

@@ -107,6 +107,7 @@ def serving_unity():
                 status, code, message = refusal.args
                 text = json.dumps({"error_code": code, "message": message})
             self.send_response(status)
+            self.send_header("Content-Length", str(len(text.encode())))
             self.end_headers()
             self.wfile.write(text.encode())
 

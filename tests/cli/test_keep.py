@@ -6,13 +6,6 @@ import pytest
 
 from harness import assert_same_rows, corpus_entries
 
-# Those that upriver reads but may not change.
-NOT_WRITABLE = {
-    "dat-iceberg_compat_v1",
-    "golden-table-with-icebegCompatV2Enabled",
-    "rs-table_with_liquid_clustering",
-}
-
 
 def test_exit_statuses_and_what_goes_to_standard_error(upriver):
     table = upriver.folder / "t"
@@ -33,10 +26,7 @@ def test_exit_statuses_and_what_goes_to_standard_error(upriver):
     assert [row["path"] for row in upriver.rows("verify", table, "--at", 1, code=1)] == [file["path"]]
 
 
-@pytest.mark.parametrize(
-    "entry",
-    corpus_entries(lambda e: len(e["versions"]) > 4 and e["name"] not in NOT_WRITABLE and "refuse" not in e),
-)
+@pytest.mark.parametrize("entry", corpus_entries(lambda e: len(e["versions"]) > 4 and "refuse" not in e))
 def test_a_forced_vacuum_keeps_the_latest_and_the_tagged_version(upriver, corpus, entry):
     table = corpus(entry["name"])
     oldest, *_, latest = sorted(map(int, entry["versions"]))

@@ -19,7 +19,7 @@ class Metastore {
   public static void main(String[] ports) throws Exception {
     var settings = new HiveConf(HiveMetaStore.HMSHandler.class);
     Iface handler = HiveMetaStore.newRetryingHMSHandler("test", settings, false);
-    TxnDbUtil.prepDb();
+    TxnDbUtil.prepDb(settings);
     serve(handler, ports[1], new TSaslServerTransport.Factory("GSSAPI", "hive", "localhost", Map.of(), null));
     serve(handler, ports[0], new TUGIContainingTransport.Factory());
   }

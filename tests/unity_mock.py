@@ -10,10 +10,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 API = "/api/2.1/unity-catalog/"
 OWNER, READER, STRANGER = "owner-0123456789", "reader-0123456789", "stranger-0123456789"
 PAGE = 2
-COLUMN_TYPES = set(
-    "BOOLEAN BYTE SHORT INT LONG FLOAT DOUBLE DATE TIMESTAMP TIMESTAMP_NTZ STRING BINARY DECIMAL "
-    "ARRAY STRUCT MAP VARIANT NULL".split()
-)
+COLUMN_TYPES = {"BOOLEAN", "BYTE", "SHORT", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "STRING", "BINARY"}
+COLUMN_TYPES |= {"DATE", "TIMESTAMP", "TIMESTAMP_NTZ", "ARRAY", "STRUCT", "MAP", "VARIANT", "NULL"}
 
 
 class Refusal(Exception):

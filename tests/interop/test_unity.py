@@ -20,19 +20,35 @@ from unity_mock import READER
 
 def assume_role(minio, actions):
     """Temporary credentials from MinIO's security token service, good for these actions alone."""
-    policy = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": actions, "Resource": "arn:aws:s3:::*"}]}
+    policy = {
+        "Version": "2012-10-17",
+        "Statement": [{"Effect": "Allow", "Action": actions, "Resource": "arn:aws:s3:::*"}],
+    }
     body = urlencode({"Action": "AssumeRole", "Version": "2011-06-15", "Policy": json.dumps(policy)}).encode()
     host, stamp = f"127.0.0.1:{minio.port}", datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
     scope = f"{stamp[:8]}/us-east-1/sts/aws4_request"
-    request = f"POST\n/\n\nhost:{host}\nx-amz-date:{stamp}\n\nhost;x-amz-date\n{hashlib.sha256(body).hexdigest()}"
+    request = (
+        f"POST\n/\n\nhost:{host}\nx-amz-date:{stamp}\n\nhost;x-amz-date\n{hashlib.sha256(body).hexdigest()}"
+    )
     key = f"AWS4{SECRET}".encode()
-    for part in (*scope.split("/"), f"AWS4-HMAC-SHA256\n{stamp}\n{scope}\n{hashlib.sha256(request.encode()).hexdigest()}"):
+    for part in (
+        *scope.split("/"),
+        f"AWS4-HMAC-SHA256\n{stamp}\n{scope}\n{hashlib.sha256(request.encode()).hexdigest()}",
+    ):
         key = hmac.digest(key, part.encode(), "sha256")
-    signature = f"AWS4-HMAC-SHA256 Credential=upriver/{scope}, SignedHeaders=host;x-amz-date, Signature={key.hex()}"
+    signature = (
+        f"AWS4-HMAC-SHA256 Credential=upriver/{scope}, SignedHeaders=host;x-amz-date, Signature={key.hex()}"
+    )
     headers = {"X-Amz-Date": stamp, "Authorization": signature}
-    with urllib.request.urlopen(urllib.request.Request(f"http://{host}/", body, headers), timeout=30) as reply:
+    with urllib.request.urlopen(
+        urllib.request.Request(f"http://{host}/", body, headers), timeout=30
+    ) as reply:
         found = ElementTree.parse(reply)
-    names = {"access_key_id": "AccessKeyId", "secret_access_key": "SecretAccessKey", "session_token": "SessionToken"}
+    names = {
+        "access_key_id": "AccessKeyId",
+        "secret_access_key": "SecretAccessKey",
+        "session_token": "SessionToken",
+    }
     return {"aws_temp_credentials": {name: found.findtext(f".//{{*}}{tag}") for name, tag in names.items()}}
 
 
@@ -41,7 +57,9 @@ def test_travels_diffs_and_restores_on_s3_with_vended_credentials_alone(upriver,
     write_deltalake(location, pa.table({"id": [1, 2]}))
     write_deltalake(location, pa.table({"id": [1]}), mode="overwrite")
     unity.register("orders", location)
-    unity.vend = lambda use: assume_role(minio, ["s3:GetObject", "s3:ListBucket"] if use == "READ" else ["s3:*"])
+    unity.vend = lambda use: assume_role(
+        minio, ["s3:GetObject", "s3:ListBucket"] if use == "READ" else ["s3:*"]
+    )
     useless = {"AWS_ACCESS_KEY_ID": "nobody", "AWS_SECRET_ACCESS_KEY": "nothing-at-all"}
     reader, owner = unity.env(READER) | useless, unity.env() | useless
 
@@ -66,7 +84,10 @@ def test_long_work_outlives_azure_signatures_that_expire(upriver, unity, azurite
         fields["se"] = datetime.fromtimestamp(expiry, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         signed = "upriver\n{sp}\n{ss}\n{srt}\n\n{se}\n\n\n{sv}\n".format(**fields)
         fields["sig"] = base64.b64encode(hmac.digest(SECRET.encode(), signed.encode(), "sha256"))
-        return {"azure_user_delegation_sas": {"sas_token": urlencode(fields)}, "expiration_time": expiry * 1000}
+        return {
+            "azure_user_delegation_sas": {"sas_token": urlencode(fields)},
+            "expiration_time": expiry * 1000,
+        }
 
     location = f"{azurite.root}/{uuid.uuid4().hex}"
     upriver.write(location, {"id": [1]})

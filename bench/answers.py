@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-type Answer = dict[str, int]
+Answer = dict[str, int]
 MODULUS = 2**64
 
 

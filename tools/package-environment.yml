@@ -4,7 +4,10 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python 3.12.*
+  - python 3.11.*  # Older than the stable ABI that nanobind needs, so it gets a wheel of its own.
+  - nanobind >=2.12,<3
+  - scikit-build-core
+  - pip
   - auditwheel 6.*
   - patchelf
   - wheel

@@ -1,5 +1,5 @@
-# Leaves a wheel and a conda channel in build/dist. Nothing is compiled twice: the conda package installs the
-# usual build, and the wheel's build has the same flags and depth, so ccache has all of its objects.
+# Leaves two wheels and a conda channel in build/dist. Nothing is compiled twice: the conda package installs the
+# usual build, and the wheels' builds have the same flags and depth, so ccache has the library's objects.
 set -euo pipefail
 source tools/common.sh
 
@@ -7,12 +7,17 @@ tools=$(realpath -m build/package-env)
 dist=$root/build/dist
 make_env "$root/tools/package-environment.yml" "$tools"
 build upriver_cli upriver_python
-rm -rf "$dist" build/wheel
+rm -rf "$dist" build/wheel build/wheel-3.11
 
-python -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel/plain . \
-  -Cbuild-dir=build/wheel -Ccmake.args="--preset=$preset"
+# wheel PREFIX FOLDER: builds in FOLDER for the Python of PREFIX.
+wheel() {
+  "$1/bin/python" -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$2/plain" . \
+    -Cbuild-dir="$2" -Ccmake.args="--preset=$preset"
+  PATH=$tools/bin:$PATH python tools/repair_wheel.py "$2"/plain/*.whl "$dist"
+}
+wheel "$CONDA_PREFIX" build/wheel
+wheel "$tools" build/wheel-3.11
 export PATH=$tools/bin:$PATH
-python tools/repair_wheel.py build/wheel/plain/*.whl "$dist"
 
 python tools/conda_recipe.py "$build_dir" >build/wheel/recipe.yaml
 rattler-build build --quiet --recipe build/wheel/recipe.yaml --output-dir "$dist/conda" --channel conda-forge \

@@ -9,7 +9,7 @@ import pyarrow as pa
 from workloads import MERGE, Job
 
 VERSION = ""
-type Outcome = tuple[bytes, int]
+Outcome = tuple[bytes, int]
 
 
 def run(job: Job, *arguments: object, keep: bool = True) -> Outcome:

@@ -6,14 +6,15 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, SupportsIndex, TypedDict
+from typing import Any, Literal, SupportsIndex, TypedDict, TypeVar
 
 from . import _native
 from .errors import InvalidArgumentError
 
-type Location = str | os.PathLike[str]
-type Ref = SupportsIndex | str | datetime.date
-type Names = str | Iterable[str]
+Location = str | os.PathLike[str]
+Ref = SupportsIndex | str | datetime.date
+Names = str | Iterable[str]
+Kind = TypeVar("Kind", bound=enum.Enum)
 
 
 class Options(TypedDict, total=False):
@@ -113,7 +114,7 @@ def pairs(values: Mapping[str, object] | None) -> dict[str, str]:
     }
 
 
-def choice[Kind: enum.Enum](kind: type[Kind], name: str, value: str) -> Kind:
+def choice(kind: type[Kind], name: str, value: str) -> Kind:
     if value not in kind.__members__:
         raise InvalidArgumentError(f"{name} cannot be {value!r}", "use one of " + ", ".join(kind.__members__))
     return kind[value]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ._console import printable
 
-type Row = Sequence[str | None]
+Row = Sequence[str | None]
 
 SHOWN_ROWS = 20
 _LONGEST_CELL = 200

@@ -3,7 +3,7 @@ from collections.abc import Mapping
 
 version: str
 
-type Ref = int | str
+Ref = int | str
 
 class Clock(enum.Enum):
     auto = 0

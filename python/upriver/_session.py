@@ -7,7 +7,7 @@ from ._arguments import FileOptions, Location, Options, WriteOptions
 from ._result import Result
 from ._table import Table
 
-type Mode = Literal["append", "overwrite"]
+Mode = Literal["append", "overwrite"]
 
 
 class Session:

@@ -49,9 +49,10 @@ def check_main_job(run, prefix):
     )
 
 
-def test_the_wheel(run, tmp_path):
-    [wheel] = DIST.glob("*.whl")
-    run(os.environ.get("UPRIVER_VENV_PYTHON", sys.executable), "-m", "venv", "venv")
+@pytest.mark.parametrize(("tag", "prefix"), [("abi3", PREFIX), ("cp311", ROOT / "build/package-env")])
+def test_the_wheels(run, tmp_path, tag, prefix):
+    [wheel] = DIST.glob(f"*-{tag}-many*.whl")
+    run(prefix / "bin/python", "-m", "venv", "venv")
     python = tmp_path / "venv/bin/python"
     run(python, "-m", "pip", "install", "--no-compile", wheel, *PEERS, env=without_checkout())
     check_main_job(run, tmp_path / "venv")

@@ -10,7 +10,7 @@ from .._result import Result
 from ._settings import Settings
 from ._tasks import from_spark, pack, spark_schema, to_spark
 
-type Batches = Iterable[pyarrow.RecordBatch]
+Batches = Iterable[pyarrow.RecordBatch]
 
 
 def diff(

@@ -13,7 +13,7 @@ from ._tasks import pack, spark_schema, to_spark
 _OFFSET_FORMAT = 1
 _CHANGE_COLUMNS = 3
 
-type Offset = dict[str, Any]
+Offset = dict[str, Any]
 
 
 class StreamReader(DataSourceStreamReader):

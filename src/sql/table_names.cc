@@ -152,7 +152,14 @@ void SqlSession::Register(const Destination& destination) const {
   if (!destination.new_name) return;
   const auto& [name, entry] = *destination.new_name;
   context_->RequireWritable("name a table");
-  catalog_->Register(name, entry, TableState::Load(destination.table.log)->definition());
+  try {
+    catalog_->Register(name, entry, TableState::Load(destination.table.log)->definition());
+  } catch (const Error& error) {
+    throw Error(error.code(),
+                Format("the table is committed at {}, but recording its name failed: {}",
+                       destination.table.log.root(), error.what()),
+                "do not write it again; if SHOW TABLES lacks it, name it with CREATE TABLE ... LOCATION");
+  }
 }
 
 Stream SqlSession::WriteTo(const std::string& table,

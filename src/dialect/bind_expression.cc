@@ -228,6 +228,10 @@ Expr Binder::BindCall(const Node& node, const Scope& scope) {
   if (aggregate && query_depth_ == 0) {
     throw Problem(Format("{} takes many rows, but this expression sees one at a time", node.text));
   }
+  if (node.text == "current_database" || node.text == "current_schema" || node.text == "current_catalog") {
+    const std::string& name = node.text == "current_catalog" ? options_.catalog : options_.database;
+    if (!name.empty() && node.children.empty()) return {QuoteString(name), {Type::kString}, node.text + "()"};
+  }
   // In `SELECT sum(x) AS x ... ORDER BY sum(x)`, the last x is the table's.
   Call call = BindArguments(node, aggregate && !node.window && scope.aliases ? *scope.outer : scope);
   if (aggregate && !scope.pivot_filter.empty())

@@ -121,11 +121,14 @@ Source Binder::BindTable(const Relation& relation) {
   Source source{"", {}};
   const std::string alias = NewAlias();
   source.sql = Format("{} AS {}", text, alias);
+  const Type* schema = options_.schema_of ? options_.schema_of(text) : nullptr;
   for (const DescribedColumn& column : options_.describe("SELECT * FROM " + text)) {
     bool exact = true;
     Expr value{Format("{}.{}", alias, QuoteIdentifier(column.name)), ParseDuckDbType(column.type, exact),
                column.name};
     if (!exact) value.sql = Format("CAST({} AS {})", value.sql, DuckDbType(value.type));
+    const Field* field = schema != nullptr ? schema->Find(column.name) : nullptr;
+    if (field != nullptr && field->metadata.contains(kCharVarcharKey)) value = Declared(value.sql, *field);
     source.columns.push_back({std::move(value), table.name});
   }
   return source;

@@ -58,10 +58,16 @@ struct TranslateOptions {
   /// Gives the DuckDB text of a relation, such as `upriver_scan(3)` or `(SELECT ...)`, without an alias.
   /// If unset, as for the expressions stored in a table, subqueries are refused.
   std::function<std::string(const TableReference&)> resolve;
+  /// Gives the schema of a relation from `resolve` if that is a Delta table, and else null. It tells
+  /// which columns are CHAR(n).
+  std::function<const Type*(const std::string& relation)> schema_of;
   /// Gives the rows of DuckDB's `DESCRIBE <query>`. Set it whenever `resolve` or `parameters` is set.
   std::function<std::vector<DescribedColumn>(const std::string& query)> describe;
   /// What each `:name` stands for: a constant DuckDB expression.
   std::map<std::string, std::string> parameters;
+  /// What `current_catalog()` and `current_database()` give. If empty, they are refused.
+  std::string catalog;
+  std::string database;
 };
 
 std::string TranslateQuery(std::string_view query, const TranslateOptions& options);

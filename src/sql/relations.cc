@@ -29,7 +29,12 @@ TranslateOptions Relations::Options(const Scope& scope) {
   if (scope.owner) owners_.push_back(*scope.owner);
   TranslateOptions options = queries_.translate_options();
   options.resolve = [this, &scope](const TableReference& reference) { return Resolve(reference, scope); };
+  options.schema_of = [this](const std::string& relation) {
+    return scans_.contains(relation) ? &scans_.at(relation)->definition().schema() : nullptr;
+  };
   options.parameters = scope.parameters;
+  options.catalog = scope.database.catalog;
+  options.database = scope.database.database;
   return options;
 }
 
@@ -127,7 +132,7 @@ std::string Relations::ResolveTable(const TableReference& reference, const Scope
   const StatePtr state = StateAt(table, RefOf(table, reference));
   Versions& versions = versions_[CanonicalLocation(table.log.root())];
   versions.latest_is_read |= state->version() == versions.last;
-  return queries_.Bind(TableSource(state));
+  return scans_.emplace(queries_.Bind(TableSource(state)), state).first->first;
 }
 
 std::string Relations::ResolveView(const std::string& name, const TempView& view) {

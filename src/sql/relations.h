@@ -54,6 +54,7 @@ class Relations {
 
   SqlSession& session_;
   Queries queries_;
+  std::map<std::string, StatePtr> scans_;     ///< By the text of their relations.
   std::map<std::string, Versions> versions_;  ///< By canonical location.
   std::vector<std::string> open_views_;
   std::vector<Queries> owners_;

@@ -1,0 +1,117 @@
+// libFuzzer's entry point. $UPRIVER_FUZZ_TARGET names the parser. Any input must give a result or an `Error`.
+
+#include <zlib.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "base/context.h"
+#include "base/location.h"
+#include "base/text.h"
+#include "dialect/translate.h"
+#include "log/reference.h"
+#include "protocol/arrow_types.h"
+#include "protocol/deletion_vector.h"
+#include "protocol/file_key.h"
+#include "protocol/statistics.h"
+
+namespace upriver {
+namespace {
+
+/// Unlike an `Error`, this is a finding.
+void Require(bool holds) {
+  if (!holds) std::abort();
+}
+
+Type Columns() {
+  Cursor cursor(
+      "struct<i: int, l: bigint, f: double, m: decimal(20,2), s: string, b: boolean, d: date, t: timestamp, "
+      "r: struct<x: int>, a: array<int>, k: map<string, int>>");
+  return TakeType(cursor).type;
+}
+
+void Commit(const std::string& text) {
+  ParseCommitInfo(text, "commit");
+  const Actions actions = ParseActions(text, "commit");
+  const std::string written = ActionsJson(actions);
+  Require(ActionsJson(ParseActions(written, "commit")) == written);
+  for (const DataFile& file : actions.adds) {
+    FileKey(file);
+    ResolveLogPath("/table", file.path);
+    if (!file.deletion_vector) continue;
+    DeletionVectorLocation("/table", *file.deletion_vector);
+    DecodeDeletionVector(*file.deletion_vector, "", "vector");
+  }
+  if (actions.metadata) StatisticsType({actions.protocol.value_or(Protocol{}), *actions.metadata});
+}
+
+void Schema(const std::string& text) {
+  const Type schema = ParseSchema(text);
+  Require(SameShape(ParseSchema(SchemaJson(schema)), schema));
+  ToArrowSchema(schema);
+  DuckDbType(schema);
+}
+
+void Statistics(const std::string& text) {
+  static const TableDefinition kTable({}, {.schema_json = SchemaJson(Columns())});
+  for (const Field& field : kTable.schema().fields) {
+    if (field.type.is_nested()) continue;
+    ParseValue(text, field.type);
+    Value value = field.type.is_float() ? Value(1.0) : Value(Int128{1});
+    if (field.type.kind == Type::kString) value = "m";
+    const Predicate test =
+        Predicate::Or({{Predicate::kEqual, {}, {field.name}, value}, {Predicate::kIsNull, {}, {field.name}}});
+    FileFilter(kTable, test).MayMatch({.stats = text});
+  }
+  StoredRows(text);
+  StoredRows(LoosenStatistics(WithStoredRows(text, 10), 10, 1));
+}
+
+/// The text is the bitmap. It is given the right frame, or the checksum would turn nearly all inputs away.
+void DeletionVectors(const std::string& text) {
+  const auto rows = RowSet::Deserialize(text);
+  const auto big_endian = [](std::uint64_t n) {
+    return std::string{static_cast<char>(n >> 24), static_cast<char>(n >> 16), static_cast<char>(n >> 8),
+                       static_cast<char>(n)};
+  };
+  const std::string data = "\xd1\xd3\x39\x64" + text;
+  const auto checksum = crc32_z(0, reinterpret_cast<const Bytef*>(data.data()), data.size());
+  const RowSet decoded =
+      DecodeDeletionVector({'u', "", 1, std::ssize(data), rows ? rows->size() : 0},
+                           big_endian(data.size()) + data + big_endian(checksum), "vector");
+  Require(std::ssize(decoded.RowsIn(0, 100'000)) == decoded.CountIn(0, 100'000));
+  Require(decoded.Without(RowSet::Deserialize(decoded.Serialize()).value_or(RowSet())).empty());
+}
+
+void Reference(const std::string& text) {
+  static const Context kContext({.timezone = "America/New_York"});
+  std::string table = text;
+  ParseDuration(text);
+  TakeRefSuffix(table, kContext.zone());
+  const ParsedRef parsed = ParseRef(text, kContext);
+  if (const auto* time = std::get_if<Time>(&parsed)) FormatTime(*time, kContext.zone());
+}
+
+void Sql(const std::string& text) {
+  static const Type kColumns = Columns();
+  const TranslateOptions options{.resolve = [](const TableReference&) { return "t"; },
+                                 .schema_of = [](const std::string&) { return &kColumns; }};
+  for (const std::string_view statement : SplitStatements(text)) TranslateQuery(statement, options);
+}
+
+}  // namespace
+}  // namespace upriver
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  static const std::map<std::string, void (*)(const std::string&)> kTargets = {
+      {"commit", upriver::Commit},         {"schema", upriver::Schema},
+      {"statistics", upriver::Statistics}, {"deletion_vector", upriver::DeletionVectors},
+      {"reference", upriver::Reference},   {"sql", upriver::Sql}};
+  static const char* const kName = std::getenv("UPRIVER_FUZZ_TARGET");
+  try {
+    kTargets.at(kName != nullptr ? kName : "")(std::string(data, size));
+  } catch (const upriver::Error& error) {
+    upriver::Require(error.code() != upriver::ErrorCode::kInternal);
+  }
+  return 0;
+}

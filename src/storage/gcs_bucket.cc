@@ -29,8 +29,15 @@ int StatusOf(const cloud::Status& status) {
     case cloud::StatusCode::kInvalidArgument:
       return kHttpForbidden;
     default:
-      return kNoReply;
+      break;
   }
+  // The SDK gives throttling and a lost connection one code. Only the reply, which it quotes, tells them
+  // apart.
+  constexpr std::string_view kCode = "\"code\":";
+  const std::string_view message = status.message();
+  const auto at = message.find(kCode);
+  if (at == std::string_view::npos) return kNoReply;
+  return static_cast<int>(ParseInt(Trim(message.substr(at + kCode.size())).substr(0, 3)).value_or(kNoReply));
 }
 
 void Require(const cloud::Status& status) {

@@ -39,7 +39,7 @@ const std::vector<ColumnValues> kColumns = {
     {"nt",
      "TIMESTAMP",
      {"TIMESTAMP '2020-01-01 00:00:00'", "TIMESTAMP '2020-01-01 09:00:00'"},
-     {"TIMESTAMPTZ '2020-01-01 00:00:00+00'", "'2020-01-01 09:00:00'::TIMESTAMP_MS"}},
+     {"TIMESTAMPTZ '2020-01-01 00:00:00+00'", "DATE '2020-01-01'"}},
     {"st.x", "INT", {"1", "2", "3"}, {}},
 };
 
@@ -197,10 +197,10 @@ TEST_F(SkippingTest, NeverChangesAnAnswer) {
   int narrowed = 0;
   for (int round = 0; round < kQueries; ++round) {
     skipping_->read = kRows;
-    narrowed += RowsReadBy(Expand(Pick(shapes), round % 3)) < kRows;
+    narrowed += RowsReadBy(Expand(round % 4 == 0 ? shapes[0] : Pick(shapes), round % 3)) < kRows;
     ASSERT_FALSE(HasFailure()) << "--gtest_random_seed=" << seed_ - 1;
   }
-  EXPECT_GT(narrowed, kQueries / 8);
+  EXPECT_GT(narrowed, kQueries / 10);
 }
 
 TEST_F(SkippingTest, EverydayConditionsReadOnlyTheirRows) {

@@ -34,7 +34,7 @@ class PartQueue {
       : context_(scan.run->context()),
         is_remote_(scan.source->is_remote()),
         columns_(std::move(columns)),
-        parts_(scan.source->Plan(columns_, predicate)) {}
+        parts_(scan.source->PlanEncoded(columns_, predicate)) {}
 
   const std::vector<int>& columns() const { return columns_; }
   std::size_t size() const { return parts_.size(); }

@@ -84,6 +84,15 @@ void FillStrings(duck::String* strings, const Range& rows) {
   }
 }
 
+void FillFromDictionary(duck::String* strings, const Range& rows) {
+  const arrow::ArrayData& dictionary = *rows.array.dictionary;
+  std::vector<duck::String> values(dictionary.length + 1);
+  FillStrings(values.data(), {dictionary, dictionary.offset, dictionary.length});
+  const auto* indices = rows.values<std::uint32_t>();
+  const auto spare = static_cast<std::uint32_t>(dictionary.length);  // A NULL's index may be anything.
+  for (std::int64_t i = 0; i < rows.count; ++i) strings[i] = values[std::min(indices[i], spare)];
+}
+
 void Fill(duck::Vector* vector, const Type& type, const Range& rows, const std::uint64_t* parent = nullptr);
 
 void FillList(duck::Vector* vector, const Type& type, const Range& rows) {
@@ -138,6 +147,7 @@ void Fill(duck::Vector* vector, const Type& type, const Range& rows, const std::
       return FillNumbers<Int128>(data, rows);
     case Type::kString:
     case Type::kBinary:
+      if (rows.array.dictionary) return FillFromDictionary(static_cast<duck::String*>(data), rows);
       return FillStrings(static_cast<duck::String*>(data), rows);
     case Type::kVariant:
       fill_field(0, {Type::kBinary}, 1);

@@ -15,8 +15,8 @@ const Type& VariantInDuckDb();
 /// The type that `DuckDbType` spells.
 duck::Owned<duck::LogicalType> ToLogicalType(const Type& type);
 
-/// Writes `count` rows of an array in the form of `ToArrow(type)` into a fresh vector. Long strings are not
-/// copied, so the array must live until DuckDB asks for the next chunk.
+/// Writes `count` rows of an array as `Source::PlanEncoded` gives it into a fresh vector. Long strings are
+/// not copied, so the array must live until DuckDB asks for the next chunk.
 void FillVector(duck::Vector* vector, const Type& type, const arrow::ArrayData& array, std::int64_t first,
                 std::int64_t count);
 

@@ -1,5 +1,6 @@
 #include "log/parquet_file.h"
 
+#include <arrow/array/array_dict.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/type_traits.h>
 #include <arrow/util/key_value_metadata.h>
@@ -84,6 +85,40 @@ void WantedLeaves(const std::vector<SchemaField>& stored, const Type& wanted, Co
   }
 }
 
+/// Whether the column is strings that all come from one small dictionary. Arrow gives such a column several
+/// times faster as a dictionary than as strings.
+bool HasSmallDictionary(const parquet::ColumnChunkMetaData& chunk) {
+  constexpr std::int64_t kMostBytes = 16 << 10;
+  const auto is_plain = [](const parquet::PageEncodingStats& pages) {
+    return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
+           pages.encoding != parquet::Encoding::RLE_DICTIONARY &&
+           pages.encoding != parquet::Encoding::PLAIN_DICTIONARY;
+  };
+  return chunk.type() == parquet::Type::BYTE_ARRAY && chunk.has_dictionary_page() &&
+         chunk.data_page_offset() - chunk.dictionary_page_offset() <= kMostBytes &&
+         !chunk.encoding_stats().empty() && std::ranges::none_of(chunk.encoding_stats(), is_plain);
+}
+
+/// `Conform`, but for the string columns that were read as dictionaries.
+Batch ConformAroundDictionaries(const Batch& stored, Type wanted, ColumnMapping mapping) {
+  static const auto kEncoded = arrow::dictionary(arrow::int32(), arrow::utf8());
+  std::vector<std::pair<int, ArrayPtr>> kept;
+  for (int i = 0; i < std::ssize(wanted.fields); ++i) {
+    if (wanted.fields[i].type.kind != Type::kString) continue;
+    const int index = FindStoredField(stored->schema()->fields(), wanted.fields[i], mapping);
+    if (index < 0 || !stored->column(index)->type()->Equals(kEncoded)) continue;
+    const auto& column = static_cast<const arrow::DictionaryArray&>(*stored->column(index));
+    // This checks the indices, which Parquet's reader leaves as the file has them.
+    kept.emplace_back(
+        i, Unwrap(arrow::DictionaryArray::FromArrays(kEncoded, column.indices(), column.dictionary())));
+    wanted.fields[i].type = {Type::kVoid};
+  }
+  Batch batch = Conform(stored, wanted, ToArrowSchema(wanted), mapping);
+  for (const auto& [index, column] : kept)
+    batch = Unwrap(batch->SetColumn(index, arrow::field(wanted.fields[index].name, kEncoded), column));
+  return batch;
+}
+
 template <typename Statistics, typename Convert>
 void SetRange(const parquet::Statistics& statistics, Bounds& bounds, const Convert& convert) {
   const auto& typed = static_cast<const Statistics&>(statistics);
@@ -163,8 +198,8 @@ Type ParquetFile::Schema() const {
   return schema;
 }
 
-Stream ParquetFile::Read(int row_group, const Type& wanted, ColumnMapping mapping,
-                         std::int64_t batch_rows) const {
+Stream ParquetFile::Read(int row_group, const Type& wanted, ColumnMapping mapping, std::int64_t batch_rows,
+                         bool keep_dictionaries) const {
   return Guarded(location_, [&] {
     std::vector<int> leaves;
     WantedLeaves(manifest_->schema_fields, wanted, mapping, leaves);
@@ -181,6 +216,16 @@ Stream ParquetFile::Read(int row_group, const Type& wanted, ColumnMapping mappin
     auto properties = ArrowProperties();
     properties.set_batch_size(batch_rows);
     properties.set_pre_buffer(IsRemote(location_));
+    bool has_dictionaries = false;
+    for (const int leaf : leaves) {
+      if (!footer_->schema()->GetColumnRoot(leaf)->is_primitive() ||
+          footer_->schema()->Column(leaf)->max_repetition_level() > 0 ||
+          !footer_->schema()->Column(leaf)->logical_type()->is_string() ||
+          !HasSmallDictionary(*group->ColumnChunk(leaf)))
+        continue;
+      properties.set_read_dictionary(leaf, true);
+      has_dictionaries = true;
+    }
     parquet::arrow::FileReaderBuilder builder;
     Check(builder.Open(file_, FileProperties(), footer_));
     const std::shared_ptr<parquet::arrow::FileReader> reader =
@@ -189,7 +234,8 @@ Stream ParquetFile::Read(int row_group, const Type& wanted, ColumnMapping mappin
     const ArrowSchemaPtr schema = ToArrowSchema(wanted);
     // `stored` borrows `reader`, so the pair holds them in the order that frees it first.
     return MakeStream(schema, [open = std::pair(reader, stored), location = location_, wanted, schema,
-                               mapping, calendar = CalendarOf(*footer_), left = group->num_rows()]() mutable {
+                               mapping, keep = keep_dictionaries && has_dictionaries,
+                               calendar = CalendarOf(*footer_), left = group->num_rows()]() mutable {
       return Guarded(location, [&]() -> Batch {
         Batch batch = Next(open.second);
         if (!batch && left != 0)
@@ -197,7 +243,8 @@ Stream ParquetFile::Read(int row_group, const Type& wanted, ColumnMapping mappin
         if (!batch) return nullptr;
         left -= batch->num_rows();
         if (calendar) batch = calendar->ToGregorian(batch);
-        return Conform(batch, wanted, schema, mapping);
+        return keep ? ConformAroundDictionaries(batch, wanted, mapping)
+                    : Conform(batch, wanted, schema, mapping);
       });
     });
   });

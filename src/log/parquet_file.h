@@ -34,7 +34,9 @@ class ParquetFile {
 
   /// One row group as `ToArrowSchema(wanted)`, reading only the leaves that `wanted` has. Batches hold
   /// `batch_rows` rows, or by default a few megabytes.
-  Stream Read(int row_group, const Type& wanted, ColumnMapping mapping, std::int64_t batch_rows = 0) const;
+  /// With `keep_dictionaries`, a string column of few values may instead be a dictionary with int32 indices.
+  Stream Read(int row_group, const Type& wanted, ColumnMapping mapping, std::int64_t batch_rows = 0,
+              bool keep_dictionaries = false) const;
 
   /// What the footer says of a primitive column, given as the fields along its path.
   Bounds BoundsOf(int row_group, const std::vector<const Field*>& path, ColumnMapping mapping) const;

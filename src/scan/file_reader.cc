@@ -130,7 +130,7 @@ class FileReader::Cursor {
       if (members == (read_->only_rows ? 0 : group_end_ - position_) || position_ == group_end_) continue;
       if (!reader_->predicate_.MayMatch([&](const auto& column) { return BoundsOf(group, column); }))
         continue;
-      group_ = parquet_->Read(group, reader_->stored_, table().mapping());
+      group_ = parquet_->Read(group, reader_->stored_, table().mapping(), 0, reader_->keep_dictionaries_);
       return true;
     }
     return false;
@@ -182,7 +182,12 @@ class FileReader::Cursor {
         arrays.push_back(copies->Slice(0, length));
       }
     }
-    return arrow::RecordBatch::Make(reader_->arrow_schema_, length, std::move(arrays));
+    ArrowSchemaPtr schema = reader_->arrow_schema_;
+    for (int i = 0; i < std::ssize(arrays); ++i) {
+      if (arrays[i]->type_id() == arrow::Type::DICTIONARY)
+        schema = Unwrap(schema->SetField(i, schema->field(i)->WithType(arrays[i]->type())));
+    }
+    return arrow::RecordBatch::Make(schema, length, std::move(arrays));
   }
 
   std::shared_ptr<const FileReader> reader_;
@@ -200,11 +205,12 @@ class FileReader::Cursor {
 };
 
 FileReader::FileReader(DeltaLog log, Version version, ScanShape shape, const std::vector<int>& columns,
-                       Predicate predicate)
+                       Predicate predicate, bool keep_dictionaries)
     : log_(std::move(log)),
       version_(version),
       shape_(std::move(shape)),
       predicate_(std::move(predicate)),
+      keep_dictionaries_(keep_dictionaries),
       schema_(ScanSchema(shape_)) {
   Type wanted{Type::kStruct};
   const auto store = [&](Field field) {

@@ -22,9 +22,9 @@ Type ScanSchema(const ScanShape& shape);
 /// Turns data files into logical rows, for one choice of columns and one predicate. Thread-safe.
 class FileReader : public std::enable_shared_from_this<FileReader> {
  public:
-  /// `columns` are indexes into `ScanSchema(shape)`.
+  /// `columns` are indexes into `ScanSchema(shape)`. For `keep_dictionaries`, see `Source::PlanEncoded`.
   FileReader(DeltaLog log, Version version, ScanShape shape, const std::vector<int>& columns,
-             Predicate predicate);
+             Predicate predicate, bool keep_dictionaries = false);
 
   /// The rows of the piece's row groups that may match. `number` is what kFileField holds.
   Stream Read(std::shared_ptr<const FileRead> file, std::int64_t number, FilePiece piece) const;
@@ -44,6 +44,7 @@ class FileReader : public std::enable_shared_from_this<FileReader> {
   Version version_;
   ScanShape shape_;
   Predicate predicate_;
+  bool keep_dictionaries_;
   Type schema_;
   std::vector<Column> columns_;
   ArrowSchemaPtr arrow_schema_;

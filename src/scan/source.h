@@ -29,6 +29,10 @@ class Source {
   /// Parts that hold, in order, at least the rows that match `predicate`. With no columns, batches still
   /// count their rows. Whatever can be known to fail before the first row fails here.
   virtual std::vector<Part> Plan(const std::vector<int>& columns, const Predicate& predicate) const = 0;
+  /// The same, but that in any batch a string column may be a dictionary with int32 indices, which is faster.
+  virtual std::vector<Part> PlanEncoded(const std::vector<int>& columns, const Predicate& predicate) const {
+    return Plan(columns, predicate);
+  }
 };
 
 using SourcePtr = std::shared_ptr<const Source>;

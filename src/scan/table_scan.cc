@@ -47,7 +47,22 @@ std::vector<Source::Part> PartsOf(const DeltaLog& log, const std::shared_ptr<con
   return parts;
 }
 
-class VersionScan : public Source {
+/// A source that plans both ways in one place.
+class ParquetSource : public Source {
+ public:
+  std::vector<Part> Plan(const std::vector<int>& columns, const Predicate& predicate) const final {
+    return PlanParts(columns, predicate, false);
+  }
+  std::vector<Part> PlanEncoded(const std::vector<int>& columns, const Predicate& predicate) const final {
+    return PlanParts(columns, predicate, true);
+  }
+
+ private:
+  virtual std::vector<Part> PlanParts(const std::vector<int>& columns, const Predicate& predicate,
+                                      bool encoded) const = 0;
+};
+
+class VersionScan : public ParquetSource {
  public:
   explicit VersionScan(StatePtr state) : state_(std::move(state)) {}
 
@@ -68,11 +83,13 @@ class VersionScan : public Source {
     return rows_;
   }
 
-  std::vector<Part> Plan(const std::vector<int>& columns, const Predicate& predicate) const override {
+  std::vector<Part> PlanParts(const std::vector<int>& columns, const Predicate& predicate,
+                              bool encoded) const override {
     const auto files = std::make_shared<std::vector<FileRead>>();
     for (DataFile& file : FilesToRead(*state_, predicate)) files->push_back({std::move(file)});
-    const auto reader = std::make_shared<FileReader>(
-        state_->log(), state_->version(), ScanShape{state_->shared_definition()}, columns, predicate);
+    const auto reader =
+        std::make_shared<FileReader>(state_->log(), state_->version(), ScanShape{state_->shared_definition()},
+                                     columns, predicate, encoded);
     return PartsOf(state_->log(), reader, files, [](const FileRead&) { return true; });
   }
 
@@ -82,7 +99,7 @@ class VersionScan : public Source {
   mutable std::int64_t rows_ = 0;
 };
 
-class FileScan : public Source {
+class FileScan : public ParquetSource {
  public:
   FileScan(DeltaLog log, Version version, ScanShape shape, std::vector<FileRead> files)
       : log_(std::move(log)),
@@ -99,9 +116,10 @@ class FileScan : public Source {
   bool is_remote() const override { return IsRemote(log_.root()); }
   std::int64_t EstimatedRows() const override { return rows_; }
 
-  std::vector<Part> Plan(const std::vector<int>& columns, const Predicate& predicate) const override {
+  std::vector<Part> PlanParts(const std::vector<int>& columns, const Predicate& predicate,
+                              bool encoded) const override {
     const FileFilter filter(*shape_.definition, predicate);
-    const auto reader = std::make_shared<FileReader>(log_, version_, shape_, columns, predicate);
+    const auto reader = std::make_shared<FileReader>(log_, version_, shape_, columns, predicate, encoded);
     return PartsOf(log_, reader, files_, [&](const FileRead& read) {
       if (read.only_rows && read.only_rows->empty()) return false;
       // Statistics need not cover the rows that a deletion vector hides, and those may be the ones asked for.

@@ -159,7 +159,18 @@ Batch FileEditor::Splice(const Batch& rows, const Batch& edits) {
     changes_.Write(new_rows, "update_postimage");
   }
   if (order.size() == updated.size()) return new_rows;
-  return TakeRows(Unwrap(arrow::ConcatenateRecordBatches({rows, new_rows})), order);
+  // Where no row goes, a column whose values stay as they were is not copied.
+  std::vector<int> changed;
+  for (int i = 0; i < rows->num_columns(); ++i) {
+    if (!deleted.empty() || new_rows->column_data(i) != old_rows->column_data(i)) changed.push_back(i);
+  }
+  const Batch spliced =
+      TakeRows(Unwrap(arrow::ConcatenateRecordBatches(
+                   {Unwrap(rows->SelectColumns(changed)), Unwrap(new_rows->SelectColumns(changed))})),
+               order);
+  arrow::ArrayVector columns = rows->columns();
+  for (int i = 0; i < std::ssize(changed); ++i) columns[changed[i]] = spliced->column(i);
+  return arrow::RecordBatch::Make(rows->schema(), std::ssize(order), std::move(columns));
 }
 
 Batch FileEditor::Updated(const Batch& old_rows, const Batch& edits) const {

@@ -1,3 +1,4 @@
+#include <arrow/array/array_base.h>
 #include <arrow/io/file.h>
 #include <arrow/table.h>
 #include <parquet/arrow/writer.h>
@@ -150,6 +151,22 @@ TEST_F(ScanTest, AMissingFileIsNamed) {
 TEST_F(ScanTest, ADeletionVectorPastTheEndIsDamage) {
   EXPECT_REFUSED(Read(TableSource(Commit({Hide(NewFile(0, 2, "a"), {2})})), {0}), kCorrupt,
                  "past its 2 rows");
+}
+
+TEST_F(ScanTest, StringsOfFewValuesReadTheSameAsDictionaries) {
+  sandbox_.Sql(
+      "CREATE TABLE few TBLPROPERTIES (delta.enableDeletionVectors = true) AS SELECT id, "
+      "nullif(repeat('ab', int(id % 9)), 'ab') AS s, CAST(NULL AS STRING) AS none FROM range(40000);"
+      "DELETE FROM few WHERE id % 5 = 0");
+  const auto source =
+      TableSource(TableState::Load({context_, store_, sandbox_.session().Open("few").location()}));
+  const Batch encoded = Next(source->PlanEncoded({1}, {})[0]());
+  EXPECT_EQ(encoded->column(0)->type_id(), arrow::Type::DICTIONARY);
+  EXPECT_EQ(Next(source->Plan({1}, {})[0]())->column(0)->type_id(), arrow::Type::STRING);
+  const Rows expected = sandbox_.Sql(
+      "SELECT id, nullif(repeat('ab', int(id % 9)), 'ab'), NULL FROM range(40000) WHERE id % 5 > 0");
+  EXPECT_EQ(sandbox_.Sql("SELECT * FROM few"), expected);
+  EXPECT_EQ(SortedRowsOf(ReadSource(context_, source, {0, 1, 2})), expected);
 }
 
 /// Parts of batches of one row, which count up through all of them.

@@ -30,7 +30,9 @@ class Process:
 
     def reply(self, time_limit: float) -> Any:
         assert self.child.stdout
-        if not select.select([self.child.stdout], [], [], time_limit)[0]:
+        waiting = select.poll()
+        waiting.register(self.child.stdout, select.POLLIN)
+        if not waiting.poll(time_limit * 1000):
             self.stop()
             raise TimeoutError(f"over {time_limit:g} s")
         if line := self.child.stdout.readline():

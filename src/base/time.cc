@@ -104,6 +104,14 @@ std::optional<double> UnitMillis(std::string_view word) {
   return std::nullopt;
 }
 
+/// <chrono> throws past the year 32767. The calendar repeats every 400 years, so a nearer time has the same
+/// offset.
+chrono::seconds SecondsForZoneRules(std::int64_t micros) {
+  constexpr std::int64_t kCycle = std::int64_t{86'400} * kDaysPerCycle;
+  const std::int64_t seconds = FloorDivide(micros, kMicrosPerSecond);
+  return chrono::seconds(seconds % kCycle + std::clamp<std::int64_t>(seconds / kCycle, -2, 2) * kCycle);
+}
+
 }  // namespace
 
 std::optional<Zone> Zone::Find(std::string_view name) {
@@ -152,13 +160,13 @@ Zone Zone::Host() {
 
 std::int64_t Zone::OffsetSeconds(std::int64_t utc_micros) const {
   if (region_ == nullptr) return fixed_seconds_;
-  const chrono::seconds since_epoch(FloorDivide(utc_micros, kMicrosPerSecond));
+  const chrono::seconds since_epoch = SecondsForZoneRules(utc_micros);
   return region_->get_info(chrono::sys_seconds(since_epoch)).offset.count();
 }
 
 std::int64_t Zone::ToUtc(std::int64_t local_micros) const {
   if (region_ == nullptr) return local_micros - fixed_seconds_ * kMicrosPerSecond;
-  const chrono::local_seconds local(chrono::seconds(FloorDivide(local_micros, kMicrosPerSecond)));
+  const chrono::local_seconds local(SecondsForZoneRules(local_micros));
   return local_micros - region_->get_info(local).first.offset.count() * kMicrosPerSecond;
 }
 

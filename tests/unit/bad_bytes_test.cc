@@ -25,6 +25,12 @@ TEST_F(BadBytes, TheLogHasLimits) {
   EXPECT_REFUSED(DeletionVectorRange({.size_bytes = kMaxDeletionVectorBytes + 1}), kCorrupt, "limit of 256");
 }
 
+TEST_F(BadBytes, ARegionHasOffsetsInAnyYear) {
+  const Zone zone = Zone::Find("America/New_York").value_or(Zone());
+  EXPECT_EQ(FormatTimestamp(ParseTimestamp("202628-07-01T1:00", zone).value_or(0), &zone),
+            "+202628-07-01T01:00:00.000-04:00");
+}
+
 TEST_F(BadBytes, NoConstructOfSqlNestsWithoutLimit) {
   const std::vector<std::pair<std::string, std::string>> repeats = {
       {"", "("},

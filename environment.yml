@@ -32,7 +32,6 @@ dependencies:
   - libiconv
   - libutf8proc
   - zlib
-  - inja
   - tzdata
   # Python
   - python 3.12.*

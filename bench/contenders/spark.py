@@ -30,6 +30,10 @@ SETTINGS = {
 }
 SPARK = SparkSession.builder.master("local[*]").config(map=SETTINGS).getOrCreate()
 SPARK.sparkContext.setLogLevel("ERROR")
+# A JVM's first statements take many times as long as later ones, so they are spent on a small table.
+SPARK.sql("CREATE TABLE warm USING delta AS SELECT id, id % 8 AS n FROM range(100000)")
+SPARK.sql("UPDATE warm SET n = 0 WHERE id < 10")
+SPARK.sql("SELECT n, count(*) FROM warm VERSION AS OF 0 GROUP BY n").toArrow()
 
 
 def prepare(job: Job) -> tuple[Job]:

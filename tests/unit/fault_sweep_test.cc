@@ -52,7 +52,7 @@ const std::vector<Change> kChanges = {
     {"Checkpoint", ""},
 };
 
-bool Writes(const StoreCall& call) {
+bool ChangesStore(const StoreCall& call) {
   return call.method != "Stat" && call.method != "Get" && call.method != "Open" && call.method != "List";
 }
 
@@ -111,7 +111,7 @@ class FaultSweep : public testing::TestWithParam<Change> {
       const std::size_t number = calls_.size();
       calls_.push_back(call);
       const bool fails = fault == Fault::kDiskFull
-                             ? number >= at && Writes(call) && call.method != "Delete"
+                             ? number >= at && ChangesStore(call) && call.method != "Delete"
                              : (number == at && !takes_effect) || (number > at && lasts);
       if (fails) throw Error(ErrorCode::kStorage, "injected");
     };
@@ -155,7 +155,7 @@ TEST_P(FaultSweep, LeavesTheOldTableOrTheNew) {
   ASSERT_FALSE(failure) << failure.value_or(Error({}, "")).what();
   const Rows after = Seen();
   const std::vector<StoreCall> calls = calls_;
-  ASSERT_TRUE(std::ranges::any_of(calls, Writes));
+  ASSERT_TRUE(std::ranges::any_of(calls, ChangesStore));
 
   const bool full = std::getenv("UPRIVER_TEST_FULL") != nullptr;
   std::size_t cases = 0;
@@ -163,7 +163,7 @@ TEST_P(FaultSweep, LeavesTheOldTableOrTheNew) {
   for (std::size_t at = 0; at < calls.size() && !HasFailure(); ++at) {
     for (const Fault fault : kFaults) {
       // Any other fault at a read is the same as one of these, or as one at the next write.
-      if (!Writes(calls[at]) && fault != Fault::kFails) continue;
+      if (!ChangesStore(calls[at]) && fault != Fault::kFails) continue;
       const bool commits = calls[at].method == "PutIfAbsent" && calls[at].location.ends_with(".json");
       if (++cases % kSampleStep != 0 && !full && !commits) continue;
       SCOPED_TRACE(Format("fault {} at call {}: {} {}", static_cast<int>(fault), at, calls[at].method,

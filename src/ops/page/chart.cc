@@ -77,7 +77,9 @@ class Chart {
     std::int64_t most = 1;
     for (const Entry& entry : audit_.entries)
       most = std::max({most, amounts(entry).added, amounts(entry).removed});
-    const auto height = [&](std::int64_t amount) { return std::max(1.0, reach * std::log1p(amount / small) / std::log1p(most / small)); };
+    const auto height = [&](std::int64_t amount) {
+      return std::max(1.0, reach * std::log1p(amount / small) / std::log1p(most / small));
+    };
     for (const double y : {axis - reach, axis + reach}) svg_ += Box("grid", kLeft, y, kRight - kLeft, 1);
     Label("end", kLeft - 8, axis - reach + 4, "+" + text(most));
     Label("end unit", kLeft - 8, axis + 4, unit);

@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import pytest
@@ -6,6 +7,12 @@ from harness import PACKAGE, Upriver, unpack_corpus_table
 
 sys.path.insert(0, str(PACKAGE))
 from unity_mock import serving_unity
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_works():
+    """A shell ignores SIGINT in what it starts in the background, and every child would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -7,6 +7,8 @@ import re
 import select
 import struct
 import termios
+import time
+from pathlib import Path
 
 ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z@]")
 
@@ -53,6 +55,14 @@ class Terminal:
             assert self.receive(), f"ended without {text!r} after {self.unread}"
         shown, _, self.unread = self.unread.partition(text.encode())
         return shown.decode().replace("\r\n", "\n") + text
+
+    def until_waiting_for_keys(self):
+        """libedit shows its prompt before it takes over the terminal, so early control keys are lost."""
+        status = Path(f"/proc/{self.process.pid}/status")
+        deadline = time.monotonic() + 60
+        while termios.tcgetattr(self.screen)[3] & termios.ICANON or "(sleeping)" not in status.read_text():
+            assert time.monotonic() < deadline, "the shell does not read keys"
+            time.sleep(0.005)
 
     def finish(self, code=0):
         """All the rest that is shown."""

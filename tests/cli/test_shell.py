@@ -11,12 +11,15 @@ UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
 def open_shell(upriver):
     terminal = Terminal(upriver, "sql", "--format", "jsonl", env={"NO_COLOR": "1", "LC_ALL": "C"})
     terminal.until(PROMPT)
+    terminal.until_waiting_for_keys()
     return terminal
 
 
 def answer(shell, keys, wanted):
     shell.type(keys)
-    return shell.until(wanted) + shell.until(PROMPT)
+    shown = shell.until(wanted) + shell.until(PROMPT)
+    shell.until_waiting_for_keys()
+    return shown
 
 
 @pytest.fixture
@@ -68,8 +71,10 @@ def test_completion(upriver, shell):
 def test_ctrl_c_drops_the_entry(shell):
     shell.type("SELECT oops\r")
     shell.until("oops")
+    shell.until_waiting_for_keys()
     shell.type(CTRL_C)
     shell.until(PROMPT)
+    shell.until_waiting_for_keys()
     assert "error" not in answer(shell, "SELECT 1 AS n;\r", '{"n":1}')
 
 

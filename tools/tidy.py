@@ -29,7 +29,7 @@ def main() -> int:
     compiled = sorted({entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())})
     # Of the files under the build folder, only those that join several of our sources are ours.
     ours = [file for file in compiled if "/Unity/" in file or not Path(file).is_relative_to(build.absolute())]
-    files = sys.argv[2:] or [file for file in ours if "/nanobind/" not in file]
+    files = sys.argv[2:] or [file for file in ours if "/nanobind" not in file]
     command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", "-p", str(build), *compiler_arguments()]
 
     def passes(file: str) -> bool:

@@ -28,7 +28,7 @@ class Keywords {
   }
 
   void End() const {
-    if (left_.size() == 0) return;
+    if (left_.empty()) return;
     throw nb::type_error(Format("unknown option {}", nb::repr(left_.keys()[0]).c_str()).c_str());
   }
 

@@ -81,7 +81,8 @@ std::string CutToWidth(std::string_view text, int width) {
   std::size_t end = 0;
   while (end < text.size()) {
     const auto [code, bytes] = First(text.substr(end));
-    if ((width -= utf8proc_charwidth(code)) < 1) break;
+    width -= utf8proc_charwidth(code);
+    if (width < 1) break;
     end += bytes;
   }
   return std::string(text.substr(0, end)) + "…";

@@ -116,7 +116,8 @@ Stream DescribeTags(const DeltaLog& log, const std::vector<std::string>& names) 
   for (const std::string& name : names) {
     std::optional<Tag> tag;
     try {
-      if (!(tag = ReadTag(log, name))) continue;
+      tag = ReadTag(log, name);
+      if (!tag) continue;
       VerifyTag(log, *tag);
       AddRow(rows, *tag, FindRange(readable, tag->version) != nullptr);
     } catch (const Error& error) {

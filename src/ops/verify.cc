@@ -114,7 +114,8 @@ void CheckTags(const DeltaLog& log, const LogSurvey& survey, std::vector<Problem
     std::optional<Tag> tag;
     std::string text;
     try {
-      if (!(tag = ReadTag(log, name))) continue;
+      tag = ReadTag(log, name);
+      if (!tag) continue;
       VerifyTag(log, *tag);
       if (FindRange(readable, tag->version) != nullptr) continue;
       text = Format("the tag '{}' names a version that can no longer be read", name);

@@ -119,7 +119,8 @@ class ObjectStore : public Store {
       const auto create = [&] {
         return connection_->Send("write", location, [&] { bucket_.Put(key, "probe", true); }, kHttpExists);
       };
-      honours_condition_ = !create() || !create();
+      create();
+      honours_condition_ = !create();
       try {
         Delete({probe});
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a writer may lack the right to delete.

@@ -71,7 +71,7 @@ class RowByRow : public Source {
     ArrayPtr array = rows_->GetColumnByName(column[0]);
     if (column.size() > 1) array = static_cast<const arrow::StructArray&>(*array).field(0);
     if (array->IsNull(row)) return Bounds::Exactly(std::nullopt);
-    return Bounds::Exactly(ParseValue(ValueText(*array, row, Zone()), type).value());
+    return Bounds::Exactly(ParseValue(ValueText(*array, row, Zone()), type));
   }
 
   Batch rows_;

@@ -200,7 +200,8 @@ std::function<Stream()> SurveyJson(const ContextPtr& context, const Bytes& bytes
   std::int64_t unreported = 0;
   for (std::string_view row; !(row = rows.Next()).empty();) {
     Parse(row, place, [&](Json value) { Observe(*columns, value, place); });
-    if ((unreported += std::ssize(row)) > kBatchBytes) meter.Advance(std::exchange(unreported, 0));
+    unreported += std::ssize(row);
+    if (unreported > kBatchBytes) meter.Advance(std::exchange(unreported, 0));
   }
   return [=] {
     const Type& type = columns->field().type;

@@ -1,6 +1,5 @@
 # Three components: `library` (with its headers and CMake package), `command` and `python`. A wheel keeps the
 # library and the command inside the Python package.
-include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(library_folder ${CMAKE_INSTALL_LIBDIR})
@@ -10,10 +9,13 @@ if(SKBUILD)
   set(command_folder upriver/bin)
 endif()
 
-# What is installed finds libupriver beside it, and other libraries where they were when it was built.
+# What is installed finds libupriver beside it, and other libraries where they were when it was built. The build tree
+# has the same layout and search path. CMake would otherwise pad its path with an empty entry, which means the current
+# folder.
 function(find_library_from target folder)
   file(RELATIVE_PATH to_library /${folder} /${library_folder})
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN/${to_library} INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH $ORIGIN/${to_library} INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
 find_library_from(upriver ${library_folder})

@@ -8,7 +8,7 @@ nanobind_add_module(upriver_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE NB_
 target_link_libraries(upriver_python PRIVATE upriver_internal)
 
 # The build tree holds an importable package, whose sources are links to the checkout's.
-set(package ${PROJECT_BINARY_DIR}/python/upriver)
+set(package ${PROJECT_BINARY_DIR}/lib/python/site-packages/upriver)
 set_target_properties(upriver_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/upriver upriver/*.py* upriver/py.typed upriver/spark)

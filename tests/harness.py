@@ -14,7 +14,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 BINARY = Path(os.environ.get("UPRIVER_BIN", ROOT / "build/release/bin/upriver")).absolute()
-PACKAGE = BINARY.parents[1] / "python"
+PACKAGE = BINARY.parents[1] / "lib/python/site-packages"
 CORPUS = Path(os.environ.get("UPRIVER_CORPUS", ROOT.parent / "shared/corpus")).absolute()
 
 

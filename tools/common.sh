@@ -44,7 +44,7 @@ activate() {
   CONDA_PREFIX=$(realpath -m "$root/build/env")
   make_env "$root/environment.yml" "$CONDA_PREFIX"
   export CONDA_PREFIX PATH=$CONDA_PREFIX/bin:$PATH CCACHE_BASEDIR=$root CCACHE_COMPILERCHECK=content
-  export PYTHONPATH=$build_dir/python${PYTHONPATH:+:$PYTHONPATH}
+  export PYTHONPATH=$build_dir/lib/python/site-packages${PYTHONPATH:+:$PYTHONPATH}
 }
 
 configure() {

@@ -33,6 +33,8 @@ Functions Load() {
   functions.name = reinterpret_cast<decltype(functions.name)>(find("duckdb_" #name));
   UPRIVER_DUCKDB_FUNCTIONS(UPRIVER_FIND)
 #undef UPRIVER_FIND
+  functions.make_dictionary = reinterpret_cast<decltype(functions.make_dictionary)>(
+      find("_ZN6duckdb6Vector10DictionaryEmRKNS_15SelectionVectorEm"));
   return functions;
 }
 

@@ -27,6 +27,7 @@ struct InitInfo;
 struct LogicalType;
 struct Pending;
 struct Prepared;
+struct Selection;
 struct TableFunction;
 struct Value;
 struct Vector;
@@ -147,6 +148,9 @@ using Deleter = void (*)(void*);
   X(void*, vector_get_data, (Vector*)) \
   X(void, vector_ensure_validity_writable, (Vector*)) \
   X(std::uint64_t*, vector_get_validity, (Vector*)) \
+  X(Selection*, create_selection_vector, (Index)) \
+  X(std::uint32_t*, selection_vector_get_data_ptr, (Selection*)) \
+  X(void, destroy_selection_vector, (Selection*)) \
   X(Vector*, struct_vector_get_child, (Vector*, Index)) \
   X(Vector*, list_vector_get_child, (Vector*)) \
   X(State, list_vector_reserve, (Vector*, Index)) \
@@ -158,6 +162,9 @@ struct Functions {
 #define UPRIVER_DECLARE(result, name, parameters) result(*name) parameters;
   UPRIVER_DUCKDB_FUNCTIONS(UPRIVER_DECLARE)
 #undef UPRIVER_DECLARE
+  /// `Vector::Dictionary`, the one call outside the C API. That has `slice_vector`, which does the same but
+  /// leaves the dictionary's size unknown, and without it DuckDB hashes and compares each row's string anew.
+  void (*make_dictionary)(Vector*, Index dictionary_size, const Selection*, Index count);
 };
 
 /// The first call loads the library, so that commands without SQL never pay for it.
@@ -175,6 +182,7 @@ struct Destroy {
   void operator()(LogicalType* handle) const { Api().destroy_logical_type(&handle); }
   void operator()(Pending* handle) const { Api().destroy_pending(&handle); }
   void operator()(Prepared* handle) const { Api().destroy_prepare(&handle); }
+  void operator()(Selection* handle) const { Api().destroy_selection_vector(handle); }
   void operator()(TableFunction* handle) const { Api().destroy_table_function(&handle); }
   void operator()(Value* handle) const { Api().destroy_value(&handle); }
   void operator()(const char* text) const { Api().free(const_cast<char*>(text)); }

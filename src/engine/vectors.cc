@@ -93,6 +93,27 @@ void FillFromDictionary(duck::String* strings, const Range& rows) {
   for (std::int64_t i = 0; i < rows.count; ++i) strings[i] = values[std::min(indices[i], spare)];
 }
 
+/// Keeps the dictionary, so that DuckDB works on each distinct string once. Its last entry is the NULL.
+void FillAsDictionary(duck::Vector* vector, const Range& rows) {
+  const arrow::ArrayData& dictionary = *rows.array.dictionary;
+  FillStrings(static_cast<duck::String*>(Api().vector_get_data(vector)),
+              {dictionary, dictionary.offset, dictionary.length});
+  const duck::Owned<duck::Selection> selection(Api().create_selection_vector(rows.count));
+  std::uint32_t* indices = Api().selection_vector_get_data_ptr(selection.get());
+  std::copy_n(rows.values<std::uint32_t>(), rows.count, indices);
+  std::int64_t size = dictionary.length;
+  if (rows.array.MayHaveNulls()) {
+    static_cast<duck::String*>(Api().vector_get_data(vector))[size] = {};
+    Api().vector_ensure_validity_writable(vector);
+    arrow::bit_util::ClearBit(reinterpret_cast<std::uint8_t*>(Api().vector_get_validity(vector)), size);
+    for (std::int64_t i = 0; i < rows.count; ++i) {
+      if (!arrow::bit_util::GetBit(rows.array.buffers[0]->data(), rows.first + i)) indices[i] = size;
+    }
+    ++size;
+  }
+  Api().make_dictionary(vector, size, selection.get(), rows.count);
+}
+
 void Fill(duck::Vector* vector, const Type& type, const Range& rows, const std::uint64_t* parent = nullptr);
 
 void FillList(duck::Vector* vector, const Type& type, const Range& rows) {
@@ -198,7 +219,9 @@ duck::Owned<duck::LogicalType> ToLogicalType(const Type& type) {
 
 void FillVector(duck::Vector* vector, const Type& type, const arrow::ArrayData& array, std::int64_t first,
                 std::int64_t count) {
-  Fill(vector, type, {array, array.offset + first, count});
+  const Range rows{array, array.offset + first, count};
+  if (array.dictionary && array.dictionary->length < count / 2) return FillAsDictionary(vector, rows);
+  Fill(vector, type, rows);
 }
 
 }  // namespace upriver

@@ -13,6 +13,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "log/row_group.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
 #include "protocol/julian_calendar.h"
@@ -85,22 +86,9 @@ void WantedLeaves(const std::vector<SchemaField>& stored, const Type& wanted, Co
   }
 }
 
-/// Whether the column is strings that all come from one small dictionary. Arrow gives such a column several
-/// times faster as a dictionary than as strings.
-bool HasSmallDictionary(const parquet::ColumnChunkMetaData& chunk) {
-  constexpr std::int64_t kMostBytes = 16 << 10;
-  const auto is_plain = [](const parquet::PageEncodingStats& pages) {
-    return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
-           pages.encoding != parquet::Encoding::RLE_DICTIONARY &&
-           pages.encoding != parquet::Encoding::PLAIN_DICTIONARY;
-  };
-  return chunk.type() == parquet::Type::BYTE_ARRAY && chunk.has_dictionary_page() &&
-         chunk.data_page_offset() - chunk.dictionary_page_offset() <= kMostBytes &&
-         !chunk.encoding_stats().empty() && std::ranges::none_of(chunk.encoding_stats(), is_plain);
-}
-
 /// `Conform`, but for the string columns that were read as dictionaries.
-Batch ConformAroundDictionaries(const Batch& stored, Type wanted, ColumnMapping mapping) {
+Batch ConformAroundDictionaries(const Batch& stored, const Type& wanted, const ArrowSchemaPtr& schema,
+                                ColumnMapping mapping) {
   static const auto kEncoded = arrow::dictionary(arrow::int32(), arrow::utf8());
   std::vector<std::pair<int, ArrayPtr>> kept;
   for (int i = 0; i < std::ssize(wanted.fields); ++i) {
@@ -111,9 +99,11 @@ Batch ConformAroundDictionaries(const Batch& stored, Type wanted, ColumnMapping 
     // This checks the indices, which Parquet's reader leaves as the file has them.
     kept.emplace_back(
         i, Unwrap(arrow::DictionaryArray::FromArrays(kEncoded, column.indices(), column.dictionary())));
-    wanted.fields[i].type = {Type::kVoid};
   }
-  Batch batch = Conform(stored, wanted, ToArrowSchema(wanted), mapping);
+  if (kept.empty()) return Conform(stored, wanted, schema, mapping);
+  Type others = wanted;
+  for (const auto& [index, column] : kept) others.fields[index].type = {Type::kVoid};
+  Batch batch = Conform(stored, others, ToArrowSchema(others), mapping);
   for (const auto& [index, column] : kept)
     batch = Unwrap(batch->SetColumn(index, arrow::field(wanted.fields[index].name, kEncoded), column));
   return batch;
@@ -215,36 +205,20 @@ Stream ParquetFile::Read(int row_group, const Type& wanted, ColumnMapping mappin
     }
     auto properties = ArrowProperties();
     properties.set_batch_size(batch_rows);
-    properties.set_pre_buffer(IsRemote(location_));
-    bool has_dictionaries = false;
-    for (const int leaf : leaves) {
-      if (!footer_->schema()->GetColumnRoot(leaf)->is_primitive() ||
-          footer_->schema()->Column(leaf)->max_repetition_level() > 0 ||
-          !footer_->schema()->Column(leaf)->logical_type()->is_string() ||
-          !HasSmallDictionary(*group->ColumnChunk(leaf)))
-        continue;
-      properties.set_read_dictionary(leaf, true);
-      has_dictionaries = true;
-    }
+    properties.set_pre_buffer(false);
     parquet::arrow::FileReaderBuilder builder;
     Check(builder.Open(file_, FileProperties(), footer_));
-    const std::shared_ptr<parquet::arrow::FileReader> reader =
-        Unwrap(builder.properties(properties)->Build());
-    const Stream stored = Unwrap(reader->GetRecordBatchReader({row_group}, leaves));
+    auto next = ReadRowGroup(Unwrap(builder.properties(properties)->Build()),
+                             {row_group, leaves, batch_rows, IsRemote(location_), keep_dictionaries});
     const ArrowSchemaPtr schema = ToArrowSchema(wanted);
-    // `stored` borrows `reader`, so the pair holds them in the order that frees it first.
-    return MakeStream(schema, [open = std::pair(reader, stored), location = location_, wanted, schema,
-                               mapping, keep = keep_dictionaries && has_dictionaries,
-                               calendar = CalendarOf(*footer_), left = group->num_rows()]() mutable {
+    return MakeStream(schema, [next = std::move(next), location = location_, wanted, schema, mapping,
+                               keep_dictionaries, calendar = CalendarOf(*footer_)] {
       return Guarded(location, [&]() -> Batch {
-        Batch batch = Next(open.second);
-        if (!batch && left != 0)
-          throw Error(ErrorCode::kInternal, "a row group has fewer rows than its footer says");
+        Batch batch = next();
         if (!batch) return nullptr;
-        left -= batch->num_rows();
         if (calendar) batch = calendar->ToGregorian(batch);
-        return keep ? ConformAroundDictionaries(batch, wanted, mapping)
-                    : Conform(batch, wanted, schema, mapping);
+        return keep_dictionaries ? ConformAroundDictionaries(batch, wanted, schema, mapping)
+                                 : Conform(batch, wanted, schema, mapping);
       });
     });
   });

@@ -72,10 +72,11 @@ class Warehouse : public Catalog {
     RequireOurs(name.parent.catalog);
     if (!IsValidName(name.parent.database) || !IsValidName(name.table)) return std::nullopt;
     if (const auto record = ReadRecord(*store_, RecordOf(name))) {
-      return record->location ? std::optional(CatalogEntry{*record->location}) : std::nullopt;
+      if (!record->location || (record->is_managed && !HoldsTable(*record->location))) return std::nullopt;
+      return CatalogEntry{*record->location, record->is_managed};
     }
     const std::string folder = FolderOf(name);
-    return HoldsTable(folder) ? std::optional(CatalogEntry{folder, true}) : std::nullopt;
+    return HoldsTable(folder) ? std::optional(CatalogEntry{folder, !LocationOf(name.parent)}) : std::nullopt;
   }
 
   CatalogEntry Place(const TableName& name, const std::optional<std::string>& location) override {
@@ -86,7 +87,7 @@ class Warehouse : public Catalog {
 
   void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition& /*table*/) override {
     if (entry.is_managed) {
-      store_->Delete({RecordOf(name)});
+      RecordManaged(name);
     } else {
       Claim(name, entry.location);
     }
@@ -119,7 +120,8 @@ class Warehouse : public Catalog {
       throw Error(ErrorCode::kStorage,
                   Format("cannot move {} to {}: {}", entry.location, folder, error.message()));
     }
-    store_->Delete({RecordOf(to)});
+    RecordManaged(to);
+    store_->Delete({RecordOf(from)});
   }
 
   void CreateDatabase(const DatabaseName& name, const std::optional<std::string>& location) override {
@@ -153,10 +155,15 @@ class Warehouse : public Catalog {
     return JoinLocation(RecordsOf(name.parent), name.table + ".json");
   }
 
+  /// The folder that the database was given, if any. It may hold tables that are others'.
+  std::optional<std::string> LocationOf(const DatabaseName& name) const {
+    const auto record =
+        name.database == kDefaultDatabase ? std::nullopt : ReadRecord(*store_, RecordOf(name));
+    return record ? record->location : std::nullopt;
+  }
   std::string FolderOf(const DatabaseName& name) const {
     if (name.database == kDefaultDatabase) return root_;
-    const auto record = ReadRecord(*store_, RecordOf(name));
-    return record && record->location ? *record->location : JoinLocation(root_, name.database + ".db");
+    return LocationOf(name).value_or(JoinLocation(root_, name.database + ".db"));
   }
   std::string FolderOf(const TableName& name) const {
     return JoinLocation(FolderOf(name.parent), name.table);
@@ -185,6 +192,11 @@ class Warehouse : public Catalog {
     if (std::ranges::count(names, name.database) > 0) return;
     throw Error(ErrorCode::kNotFound, Format("there is no database {} in {}", name.database, Description()),
                 "CREATE DATABASE makes one; a path needs a slash, as in ./orders.delta");
+  }
+
+  void RecordManaged(const TableName& name) {
+    if (!LocationOf(name.parent)) return store_->Delete({RecordOf(name)});
+    store_->Put(RecordOf(name), RecordJson({FolderOf(name), true}));
   }
 
   /// Of two that give one name to different places at once, only one succeeds.

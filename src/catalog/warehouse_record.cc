@@ -15,6 +15,7 @@ constexpr std::int64_t kFormatVersion = 1;
 std::string RecordJson(const WarehouseRecord& record) {
   JsonObject json;
   json.Add("formatVersion", kFormatVersion);
+  if (record.is_managed) json.Add("managed", true);
   return json.Raw("location", record.location ? JsonString(*record.location) : "null").str() + "\n";
 }
 
@@ -29,7 +30,8 @@ std::optional<WarehouseRecord> ReadRecord(Store& store, const std::string& file)
                   "upgrade upriver");
     }
     if (json["location"].is_null()) return WarehouseRecord{};
-    return WarehouseRecord{std::string(std::string_view(json["location"]))};
+    return WarehouseRecord{std::string(std::string_view(json["location"])),
+                           json["managed"].error() == simdjson::SUCCESS && bool(json["managed"])};
   } catch (const simdjson::simdjson_error& error) {
     throw Error(ErrorCode::kCorrupt, Format("the warehouse entry {} is damaged: {}", file, error.what()),
                 "delete that file, and name the table again with CREATE TABLE ... LOCATION");

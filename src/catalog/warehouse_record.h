@@ -7,11 +7,13 @@
 
 namespace upriver {
 
-/// What a warehouse stores about a database or an external table.
+/// What a warehouse stores about a database or a table.
 struct WarehouseRecord {
   /// For a database, nothing means the usual folder. For a table, nothing means that the usual folder holds
   /// an external table that was dropped, which must not pass for a managed one.
   std::optional<std::string> location;
+  /// For a table that was created without a location, in a database that has one.
+  bool is_managed = false;
 };
 
 std::string RecordJson(const WarehouseRecord& record);

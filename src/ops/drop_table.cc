@@ -17,11 +17,25 @@ void DeleteAllUnder(Store& store, const std::string& folder) {
   store.Delete(files);
 }
 
+void RequireNoTableInside(const DeltaLog& log, std::string_view action) {
+  std::error_code ignored;
+  if (!IsRemote(log.root()) && std::filesystem::is_symlink(log.root(), ignored)) return;
+  for (const ObjectInfo& object : log.store().List(log.root(), {.recursive = true, .names_only = true})) {
+    const std::size_t end = object.name.find("/_delta_log/");
+    if (end == std::string::npos) continue;
+    throw Error(ErrorCode::kDenied,
+                Format("cannot {} {}: its folder holds another table, {}", action, log.root(),
+                       object.name.substr(0, end)),
+                "move that table elsewhere, or delete it, first");
+  }
+}
+
 }  // namespace
 
 void RequireReleasable(const DeltaLog& log, bool moves_files, std::string_view action) {
   RequireUntagged(log, action);
   if (!moves_files) return;
+  RequireNoTableInside(log, action);
   try {
     if (const StatePtr latest = TableState::LoadIfExists(log)) RequireListedUser(*latest, action);
   } catch (const Error& error) {

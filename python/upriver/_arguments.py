@@ -5,11 +5,12 @@ import enum
 import operator
 import os
 import sys
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, SupportsIndex, TypedDict, TypeVar
 
 from . import _native
-from .errors import InvalidArgumentError
+from .errors import InvalidArgumentError, UpriverWarning
 
 Location = str | os.PathLike[str]
 Ref = SupportsIndex | str | datetime.date
@@ -120,6 +121,28 @@ def choice(kind: type[Kind], name: str, value: str) -> Kind:
     return kind[value]
 
 
+def _index_as_columns(frame: Any) -> Any:
+    """An index is data only where it has a name. Left to itself, Arrow drops a named range."""
+    named = []
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        if name is None:
+            if values.dtype.kind not in "iu" and len(values):
+                warnings.warn(
+                    "the DataFrame's index is left out, as it has no name; rename_axis gives it one",
+                    UpriverWarning,
+                    stacklevel=4,
+                )
+        elif name not in frame.columns:
+            named.append(name)
+        elif not values.equals(sys.modules["pandas"].Index(frame[name])):
+            raise InvalidArgumentError(
+                f"the DataFrame has an index and a different column that are both named {name!r}",
+                "rename one of them",
+            )
+    return frame.reset_index(named) if named else frame
+
+
 def stream(data: Any) -> object:
     """The capsule of an Arrow stream."""
     is_pandas = "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
@@ -127,9 +150,7 @@ def stream(data: Any) -> object:
         import pyarrow
 
         if is_pandas:
-            # An index is data only where it has a name. Left to itself, Arrow drops a named range.
-            named = [name for name in data.index.names if name is not None and name not in data.columns]
-            data = pyarrow.Table.from_pandas(data.reset_index(named) if named else data, preserve_index=False)
+            data = pyarrow.Table.from_pandas(_index_as_columns(data), preserve_index=False)
         else:
             data = pyarrow.table(data)
     if not hasattr(data, "__arrow_c_stream__"):

@@ -1,9 +1,11 @@
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _display, _native
+from .errors import UnsupportedError
 
 if TYPE_CHECKING:
     import pandas
@@ -59,11 +61,24 @@ class Tabular:
         """All the rows as a Polars DataFrame."""
         import polars
 
-        return polars.DataFrame(self._read().take(None))
+        rows = self._read().take(None)
+        try:
+            return polars.DataFrame(rows)
+        except polars.exceptions.PanicException as panic:
+            raise UnsupportedError(
+                f"Polars cannot hold one of the columns: {panic}",
+                "if it is an interval, make a number of it, as datediff does",
+            ) from None
 
     def to_pylist(self) -> list[dict[str, Any]]:
-        """All the rows, each as a dict."""
-        return list(self.to_arrow().to_pylist())
+        """All the rows, each as a dict. A name that repeats, as in a join of two versions, gets a suffix: a_2."""
+        table = self.to_arrow()
+        names: list[str] = []
+        for name in table.column_names:
+            others = (f"{name}_{number}" for number in itertools.count(2))
+            taken = {*names, *table.column_names}
+            names.append(next(other for other in others if other not in taken) if name in names else name)
+        return list(table.rename_columns(names).to_pylist())
 
     def batches(self) -> Iterator[pyarrow.RecordBatch]:
         """The rows a batch at a time, in bounded memory."""

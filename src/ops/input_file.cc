@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "log/parquet_file.h"
 #include "ops/input/csv.h"
+#include "ops/input/folders.h"
 #include "ops/input/json.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
@@ -25,31 +26,6 @@ struct InputFile {
   std::string name;
   std::function<Stream()> open;
 };
-
-/// A folder stands for its files, less those that Spark and Hadoop hide.
-void AddFiles(const std::string& given, std::vector<std::string>& files) {
-  const std::string path = given.starts_with("file:") ? NormalizeLocation(given) : given;
-  if (IsRemote(path)) Refuse(path, "only local files can be loaded", "download it, or pipe it in as -");
-  std::error_code unreadable;
-  if (path == "-" || !fs::is_directory(path, unreadable)) return files.push_back(path);
-  if (fs::exists(fs::path(path) / "_delta_log", unreadable)) {
-    Refuse(path, "this is a Delta table, whose files also hold deleted rows",
-           "use clone, or in SQL read it as delta.`path`");
-  }
-  std::vector<std::string> found;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path, unreadable)) {
-    const std::string name = entry.path().filename();
-    if (entry.is_directory(unreadable) &&
-        (name.find('=') != std::string::npos || name.find_first_of("._") != 0)) {
-      Refuse(path, Format("it holds the folder {}, whose name may be data that its files lack", name),
-             "name the files to load");
-    }
-    if (name.find_first_of("._") != 0) found.push_back(entry.path());
-  }
-  if (found.empty()) Refuse(path, "the folder has no file that can be read", "name the files to load");
-  std::ranges::sort(found);
-  files.insert(files.end(), found.begin(), found.end());
-}
 
 /// Of a file that is not text; else empty.
 std::string BinaryFormat(const Bytes& bytes) {
@@ -169,11 +145,10 @@ Stream ReadInputFiles(const ContextPtr& context, const std::vector<std::string>&
     throw Error(ErrorCode::kInvalidArgument, Format("unknown input format '{}'", options.format),
                 "use csv, tsv, json, jsonl, parquet or arrow");
   }
-  std::vector<std::string> names;
-  for (const std::string& path : paths) AddFiles(path, names);
   const auto columns = MakeTextColumns(context, options, wanted);
   std::vector<InputFile> files;
-  for (const std::string& name : names) {
+  for (const input::FoundFile& found : input::FindFiles(paths)) {
+    const std::string& name = found.path;
     Bytes bytes = input::LoadBytes(*context, name);
     InputOptions own = options;
     if (own.format.empty()) own.format = BinaryFormat(bytes);
@@ -192,9 +167,12 @@ Stream ReadInputFiles(const ContextPtr& context, const std::vector<std::string>&
       open = is_json ? input::SurveyJson(context, bytes, columns)
                      : input::SurveyCsv(context, bytes, own, wanted, columns);
     }
+    open = [open, add_partition = input::SurveyPartition(found, columns)] { return add_partition(open()); };
   }
   columns->Settle();
-  return Together(context, std::move(files));
+  Stream rows = Together(context, std::move(files));
+  input::WarnOfLostPartitions(*context, paths, FromArrowSchema(*rows->schema()));
+  return rows;
 }
 
 }  // namespace upriver

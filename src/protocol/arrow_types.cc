@@ -155,6 +155,16 @@ std::shared_ptr<arrow::Schema> ToArrowSchema(const Type& schema) {
 }
 
 Field FromArrow(const arrow::Field& field) {
+  // A period is stored as a count from 1970, which means nothing without its type.
+  const std::string extension =
+      field.type()->id() == arrow::Type::EXTENSION
+          ? static_cast<const arrow::ExtensionType&>(*field.type()).extension_name()
+          : (field.metadata() ? field.metadata()->Get("ARROW:extension:name").ValueOr("") : "");
+  if (extension == "pandas.period") {
+    throw Error(ErrorCode::kUnsupported,
+                Format("the column '{}' holds pandas periods, which a Delta table cannot hold", field.name()),
+                "convert it first, with .dt.to_timestamp() or .astype(str)");
+  }
   const bool is_variant = field.metadata() && field.metadata()->Get(kTypeKey).ValueOr("") == "variant";
   return {field.name(), is_variant ? Type{Type::kVariant} : TypeFromArrow(*field.type(), field.name())};
 }

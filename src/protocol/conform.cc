@@ -94,8 +94,12 @@ ArrayPtr ConformPrimitive(const ArrayPtr& stored, const Type& type) {
   if (stored->type_id() == Id::TIMESTAMP && target->id() == Id::TIMESTAMP) {
     // The table's schema, not the file's flag, says whether these are instants: INT96 has no flag.
     const auto unit = static_cast<const arrow::TimestampType&>(*stored->type()).unit();
-    return Retype(Cast(Retype(stored, arrow::timestamp(unit)), arrow::timestamp(arrow::TimeUnit::MICRO)),
-                  target);
+    const auto micros = arrow::compute::Cast(*Retype(stored, arrow::timestamp(unit)),
+                                             arrow::timestamp(arrow::TimeUnit::MICRO));
+    if (micros.ok() || unit != arrow::TimeUnit::NANO)
+      return Retype(Unwrap(micros, {}, ErrorCode::kInvalidArgument), target);
+    throw Error(ErrorCode::kUnsupported, "it has nanoseconds, and a Delta timestamp holds microseconds",
+                "round them first, in pandas with .dt.floor('us')");
   }
   if (!IsReadableAs(stored->type_id(), type)) ThrowMismatch(*stored->type(), type);
   // Arrow casts an integer only to a decimal with room for every value of its type.

@@ -105,7 +105,7 @@ std::optional<Value> ParseValue(std::string_view text, const Type& type) {
 std::optional<Value> ParsePartitionValue(std::optional<std::string_view> text, const Field& field) {
   if (!text || text->empty() || field.type.kind == Type::kVoid) return std::nullopt;
   if (auto value = ParseValue(*text, field.type)) return value;
-  if (*text == "__HIVE_DEFAULT_PARTITION__") return std::nullopt;
+  if (*text == kHiveNull) return std::nullopt;
   throw Error(ErrorCode::kCorrupt,
               Format("the log gives '{}' as a value of the partition column '{}', which is a {}", *text,
                      field.name, TypeName(field.type)));

@@ -13,6 +13,9 @@
 
 namespace upriver {
 
+/// NULL in the name of a partition's folder.
+inline constexpr const char* kHiveNull = "__HIVE_DEFAULT_PARTITION__";
+
 using Int128 = __int128;
 
 /// A non-NULL value of some primitive type. Booleans, integers, dates (days), timestamps (microseconds) and

@@ -79,8 +79,7 @@ std::string PartitionFolder(const TableDefinition& table, const StringPairs& val
   if (table.mapping() != ColumnMapping::kNone) return "";
   std::string folder;
   for (const auto& [name, value] : values) {
-    const std::string part =
-        HiveEscape(name) + '=' + (value ? HiveEscape(*value) : "__HIVE_DEFAULT_PARTITION__");
+    const std::string part = HiveEscape(name) + '=' + (value ? HiveEscape(*value) : kHiveNull);
     if (part.size() > kLongestName) break;
     folder += part + '/';
   }

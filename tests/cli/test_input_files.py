@@ -186,3 +186,23 @@ def test_a_folder_of_unlike_files_is_one_commit(upriver):
     assert "this is a Delta table" in upriver.fails("write", "./u", "./t")
     assert "cannot read absent.csv" in upriver.fails("write", "./t", folder, "absent.csv")
     assert len(upriver.rows("history", "./t")) == 1
+
+
+def test_the_folders_of_partitions_become_columns(upriver):
+    rows = pa.table({"id": [1, 2, 3], "day": [dt.date(2026, 1, 2)] * 3, "city": ["a/b", None, "Oslo"]})
+    for row, city in enumerate(["a%2Fb", "__HIVE_DEFAULT_PARTITION__", "Oslo"]):
+        folder = upriver.folder / f"out/day=2026-01-02/city={city}"
+        folder.mkdir(parents=True)
+        pq.write_table(rows.select(["id"]).slice(row, 1), folder / "part-0.parquet")
+    upriver("write", "./t", "out")
+    assert_same_rows(upriver.arrow("read", "./t"), rows)
+    assert "lacks the column 'city'" in upriver("write", "./u", folder / "part-0.parquet").stderr
+    (upriver.folder / "out/other").mkdir()
+    assert "not named column=value" in upriver.fails("write", "./t", "out")
+
+
+def test_nanoseconds_are_not_cut_off(upriver):
+    pq.write_table(pa.table({"at": pa.array([1001], pa.timestamp("ns"))}), upriver.folder / "a.parquet")
+    error = upriver.fails("write", "./t", "a.parquet")
+    assert "it has nanoseconds" in error
+    assert "verify" not in error

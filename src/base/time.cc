@@ -176,19 +176,33 @@ std::int64_t DaysFromCivil(std::int64_t year, unsigned month, unsigned day) {
   return date.time_since_epoch().count() + cycles * kDaysPerCycle;
 }
 
-std::optional<std::int64_t> ParseTimestamp(std::string_view text, const Zone& zone) {
+namespace {
+
+/// A local time, and the zone that the text names for it or else `zone`.
+std::optional<std::pair<std::int64_t, Zone>> ParseZonedTime(std::string_view text, const Zone& zone) {
   text = Trim(text);
   const auto days = TakeDate(text);
   constexpr std::int64_t kLastDay = INT64_MAX / kMicrosPerDay - 2;
   if (!days || std::abs(*days) > kLastDay) return std::nullopt;
-  if (text.empty()) return zone.ToUtc(*days * kMicrosPerDay);
+  if (text.empty()) return std::pair(*days * kMicrosPerDay, zone);
   if (!Take(text, ' ') && !Take(text, 'T')) return std::nullopt;
   const auto time = TakeTimeOfDay(text);
   if (!time) return std::nullopt;
-  const std::int64_t local = *days * kMicrosPerDay + *time;
-  if (text.empty()) return zone.ToUtc(local);
-  const auto named = Zone::Find(Trim(text));
-  return named ? std::optional(named->ToUtc(local)) : std::nullopt;
+  const auto named = text.empty() ? zone : Zone::Find(Trim(text));
+  if (!named) return std::nullopt;
+  return std::pair(*days * kMicrosPerDay + *time, *named);
+}
+
+}  // namespace
+
+std::optional<std::int64_t> ParseTimestamp(std::string_view text, const Zone& zone) {
+  const auto time = ParseZonedTime(text, zone);
+  return time ? std::optional(time->second.ToUtc(time->first)) : std::nullopt;
+}
+
+std::optional<std::int64_t> ParseLocalTime(std::string_view text) {
+  const auto time = ParseZonedTime(text, Zone());
+  return time ? std::optional(time->first) : std::nullopt;
 }
 
 std::optional<Duration> ParseDuration(std::string_view text) {

@@ -43,6 +43,8 @@ std::int64_t DaysFromCivil(std::int64_t year, unsigned month, unsigned day);
 /// Microseconds since 1970, for the spellings that Spark's cast to timestamp takes. `zone` applies to text
 /// that names none.
 std::optional<std::int64_t> ParseTimestamp(std::string_view text, const Zone& zone);
+/// The same for Spark's cast to timestamp_ntz, which ignores a zone.
+std::optional<std::int64_t> ParseLocalTime(std::string_view text);
 /// "30 days", "interval 1 day 12 hours", "36h". Months, years and negative totals are not durations.
 std::optional<Duration> ParseDuration(std::string_view text);
 

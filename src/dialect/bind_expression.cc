@@ -232,6 +232,8 @@ Expr Binder::BindCall(const Node& node, const Scope& scope) {
     const std::string& name = node.text == "current_catalog" ? options_.catalog : options_.database;
     if (!name.empty() && node.children.empty()) return {QuoteString(name), {Type::kString}, node.text + "()"};
   }
+  if (node.text == "current_user" && !options_.user.empty() && node.children.empty())
+    return {QuoteString(options_.user), {Type::kString}, "current_user()"};
   // In `SELECT sum(x) AS x ... ORDER BY sum(x)`, the last x is the table's.
   Call call = BindArguments(node, aggregate && !node.window && scope.aliases ? *scope.outer : scope);
   if (aggregate && !scope.pivot_filter.empty())

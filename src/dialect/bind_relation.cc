@@ -32,6 +32,15 @@ Expr TakeJoinColumn(Columns& columns, const std::string& name) {
   return *value;
 }
 
+/// Whether their common type would make something else of a string, which Spark does not do in VALUES.
+bool MixesText(const Type& a, const Type& b) {
+  if (a.kind == Type::kVoid || b.kind == Type::kVoid) return false;
+  for (std::size_t i = 0; i < std::min(a.fields.size(), b.fields.size()); ++i) {
+    if (MixesText(a.fields[i].type, b.fields[i].type)) return true;
+  }
+  return (a.kind == Type::kString) != (b.kind == Type::kString);
+}
+
 }  // namespace
 
 Source Binder::Enclose(const Rows& rows, const Names& qualifier) {
@@ -122,7 +131,13 @@ Source Binder::BindTable(const Relation& relation) {
   const std::string alias = NewAlias();
   source.sql = Format("{} AS {}", text, alias);
   const Type* schema = options_.schema_of ? options_.schema_of(text) : nullptr;
-  for (const DescribedColumn& column : options_.describe("SELECT * FROM " + text)) {
+  std::vector<DescribedColumn> columns;
+  if (schema == nullptr) {
+    columns = options_.describe("SELECT * FROM " + text);
+  } else {
+    for (const Field& field : schema->fields) columns.push_back({field.name, DuckDbType(field.type)});
+  }
+  for (const DescribedColumn& column : columns) {
     bool exact = true;
     Expr value{Format("{}.{}", alias, QuoteIdentifier(column.name)), ParseDuckDbType(column.type, exact),
                column.name};
@@ -162,8 +177,14 @@ Rows Binder::BindValues(const Relation& relation, const Scope& scope) {
       if (values.size() != columns.size())
         throw Problem(Format("this row has {}, but the first has {}", Plural(std::ssize(values), "value"),
                              columns.size()));
-      for (std::size_t i = 0; i < values.size(); ++i)
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        if (MixesText(columns[i].type, values[i].type)) {
+          throw Problem(Format("value {} of this row is of type {}, but above it is {}", i + 1,
+                               Spelling(values[i].type), Spelling(columns[i].type)),
+                        "write them alike, or CAST them to one type");
+        }
         columns[i].type = CommonType(columns[i].type, values[i].type);
+      }
     });
   }
   Names texts;

@@ -13,11 +13,6 @@ constexpr std::string_view kFloatText =
     "lambda _d: if($1 < 0, '-', '') || _d[1] || '.' || if(length(_d) = 1, '0', _d[2:]) || 'E' || "
     "CAST(log10(abs($1)) - log10(CAST(_d[1] || '.' || _d[2:] || '0' AS DOUBLE)) AS INTEGER))[1] END";
 
-/// Whether it is a region, where clocks may go back.
-bool MayRepeatTimes(const Zone* zone) {
-  return zone != nullptr && zone->name().find('/') != std::string::npos && zone->name() != "Etc/UTC";
-}
-
 Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure failure, bool by_name);
 
 Expr PlainCast(const Expr& value, const Type& to, OnFailure failure = OnFailure::kRaise) {
@@ -62,7 +57,7 @@ Expr ToText(const Expr& value) {
 }
 
 /// Gives NULL for text that Spark would not take, of which DuckDB takes some.
-std::string_view TextReader(const Type& to) {
+std::string TextReader(const Type& to) {
   if (to.is_integer()) return R"(TRY_CAST(regexp_extract($1, '^\s*([+-]?\d+)\s*$', 1) AS $2))";
   switch (to.kind) {
     case Type::kBoolean:
@@ -72,10 +67,12 @@ std::string_view TextReader(const Type& to) {
       return R"(TRY_CAST(regexp_extract(regexp_replace(trim($1), '^\d{4}(-\d\d?)?$', '\0-1-1 '), )"
              R"('^(\d{4,7}-\d\d?-\d\d?)($|[ T]|-1 $)', 1) AS $2))";
     case Type::kTimestamp:
+      return Format("{}($1, $4)", kInstantFunction);
     case Type::kTimestampNtz:
-      return R"(CASE WHEN regexp_matches($1, '^\s*\d{4,6}-\d\d?-\d\d?([ T]|$)') THEN TRY_CAST(trim($1) AS $2) )"
-             R"(WHEN regexp_full_match($1, '\d{4}(-\d\d?)?') )"
-             R"(THEN TRY_CAST(regexp_extract($1 || '-1-1', '^\d+-\d+-\d+') AS $2) END)";
+      return Format("{}($1)", kLocalTimeFunction);
+    case Type::kFloat:
+    case Type::kDouble:
+      return R"(TRY_CAST(regexp_replace(replace($1, '_', '?'), '([\d.])[dDfF]\s*$', '\1') AS $2))";
     default:
       return "TRY_CAST(replace($1, '_', '?') AS $2)";
   }
@@ -90,14 +87,9 @@ Expr FromText(const Expr& value, const Type& to, const Zone* zone, OnFailure fai
     const std::string_view plain = to.is_integer() ? "-0123456789" : "-0123456789.";
     if (value.literal->find_first_not_of(plain) == std::string::npos) return PlainCast(value, to, failure);
   }
-  if (to.kind == Type::kTimestamp && MayRepeatTimes(zone)) {
-    return Let(value, [&](const Expr& text) {
-      const Expr local = Cast(FromText(text, {Type::kTimestampNtz}, zone, failure), to, zone);
-      return Make(to, "CASE WHEN regexp_full_match($1, '[-0-9]+[ T][0-9:. ]+') THEN $2 ELSE $3 END",
-                  {text, local, FromText(text, to, nullptr, failure)});
-    });
-  }
-  const Exprs arguments{value, Verbatim(DuckDbType(to)), Verbatim(TypeName(to))};
+  const Exprs arguments{
+      value, Verbatim(DuckDbType(to)), Verbatim(TypeName(to)),
+      Verbatim(zone != nullptr ? QuoteString(zone->name()) : "current_setting('TimeZone')")};
   if (failure == OnFailure::kNull) return Make(to, TextReader(to), arguments);
   return Make(to,
               Format("coalesce({}, CASE WHEN $1 IS NOT NULL THEN error('cannot cast ''' || $1 || "
@@ -144,7 +136,15 @@ Expr CastStruct(const Expr& value, const Type& to, const Zone* zone, OnFailure f
 
 Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure failure, bool by_name) {
   const Type& from = value.type;
-  if (DuckDbType(from) == DuckDbType(to) || to.kind == Type::kVoid) return {value.sql, to, "", value.literal};
+  if (DuckDbType(from) == DuckDbType(to)) return {value.sql, to, "", value.literal};
+  // Judged by the value, as DuckDB makes integers of a void column that it stores.
+  if (to.kind == Type::kVoid) {
+    return Make(
+        to,
+        "CASE WHEN $1 IS NOT NULL THEN error('a column of type void holds only NULL; give it a type with "
+        "INSERT WITH SCHEMA EVOLUTION, or CREATE OR REPLACE the table') END",
+        {value});
+  }
   if (from.kind == Type::kVoid) return PlainCast(value, to);
   if (to.kind == Type::kString) return ToText(value);
   if (from.kind == Type::kString && to.kind < Type::kVariant) return FromText(value, to, zone, failure);
@@ -153,8 +153,8 @@ Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure fail
     return ToNumber(value, to, failure);
   }
   if (to.kind == Type::kBoolean && counts) return Make(to, "($1 <> 0)", {value});
-  if (from.kind == Type::kTimestampNtz && to.kind == Type::kTimestamp && MayRepeatTimes(zone)) {
-    return InstantAt(value, StringLiteral(zone->name()));
+  if (IsTemporal(from) && to.kind == Type::kTimestamp && zone != nullptr && MayRepeatTimes(*zone)) {
+    return InstantAt(Cast(value, Type::kTimestampNtz), StringLiteral(zone->name()));
   }
   if (IsTemporal(from) && IsTemporal(to)) return PlainCast(value, to);
   if (from.is_numeric() && to.kind == Type::kTimestamp) {
@@ -194,6 +194,8 @@ Expr Condition(const Expr& value) {
   }
   return Cast(value, Type::kBoolean);
 }
+
+bool MayRepeatTimes(const Zone& zone) { return zone.name() != "UTC" && zone.name().find_first_of("+-") != 0; }
 
 Expr InstantAt(const Expr& local, const Expr& zone) {
   return Make(Type::kTimestamp,

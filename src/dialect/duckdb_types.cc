@@ -19,6 +19,7 @@ const std::map<std::string_view, Type::Kind> kSameTypes = {
     {"BLOB", Type::kBinary},
     {"DATE", Type::kDate},
     {"TIMESTAMP", Type::kTimestampNtz},
+    {"TIMESTAMPTZ", Type::kTimestamp},
     {"TIMESTAMP WITH TIME ZONE", Type::kTimestamp},
 };
 

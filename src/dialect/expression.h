@@ -102,6 +102,8 @@ inline Expr Cast(const Expr& value, Type::Kind to, const Zone* zone = nullptr) {
 Expr Assign(const Expr& value, const Type& to, const Zone& zone);
 /// A boolean, or an error if Spark would not take the value for one.
 Expr Condition(const Expr& value);
+/// Whether it is a region, where clocks may go back.
+bool MayRepeatTimes(const Zone& zone);
 /// The instant at a local time in the zone of that name. Of two, it is the earlier, unlike DuckDB's.
 Expr InstantAt(const Expr& local, const Expr& zone);
 /// A column or a field, with what its declaration says about it.

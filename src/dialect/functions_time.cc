@@ -33,8 +33,6 @@ constexpr auto kTimeOverloads = std::to_array<Overload>({
      "day($1) = day(last_day($1)) AND day($2) = day(last_day($2)) THEN 0 ELSE ((day($1) - day($2)) * 86400 + "
      "floor(epoch(CAST($1 AS TIME))) - floor(epoch(CAST($2 AS TIME)))) / 2678400 END, 8)"},
     {"make_date", "iii", 'd', "make_date($1, $2, $3)"},
-    {"make_timestamp make_timestamp_ltz", "iiiiif", 't', "CAST(make_timestamp($*) AS TIMESTAMPTZ)"},
-    {"make_timestamp make_timestamp_ltz", "iiiiifs", 't', "make_timestamptz($*)"},
     {"make_timestamp_ntz", "iiiiif", 'T', "make_timestamp($*)"},
     {"unix_date", "d", 'i', "$1 - DATE '1970-01-01'"},
     {"date_from_unix_date", "i", 'd', "DATE '1970-01-01' + $1"},
@@ -76,7 +74,7 @@ Expr DateFormat(const Call& call) {
   const bool from_seconds = call.name == "from_unixtime";
   const bool local = !from_seconds && call.size() > 0 && call[0].kind() == Type::kTimestampNtz;
   Exprs values = from_seconds ? call.Require("l|s") : call.Require(local ? "Ts" : "ts");
-  if (from_seconds) values[0] = Cast(values[0], Type::kTimestamp);
+  if (from_seconds) values[0] = Cast(values[0], Type::kTimestamp, &call.zone);
   return FormatWithPattern(
       values[0], values.size() == 1 ? "yyyy-MM-dd HH:mm:ss" : ConstantText(values[1], "a date pattern"));
 }
@@ -112,7 +110,11 @@ Expr Truncate(const Call& call) {
   const std::string unit = UnitName(values[date ? 1 : 0]);
   const Expr& time = values[date ? 0 : 1];
   if (UnitIndex(unit) >= kDayUnit && date) return Cast(NullLiteral(), Type::kDate);
-  return Make(time.type, Format("CAST(date_trunc('{}', $1) AS {})", unit, DuckDbType(time.type)), {time});
+  const std::string cut = Format("date_trunc('{}', CAST($1 AS TIMESTAMP))", unit);
+  // Within a day the offset stays as it is, even in an hour that the clock shows twice.
+  if (UnitIndex(unit) > kDayUnit)
+    return Make(time.type, Format("($1 - (CAST($1 AS TIMESTAMP) - {}))", cut), {time});
+  return Cast(Make(Type::kTimestampNtz, Format("CAST({} AS TIMESTAMP)", cut), {time}), time.type, &call.zone);
 }
 
 Expr Extract(const Call& call) {
@@ -182,6 +184,12 @@ Expr ShiftZone(const Call& call) {
                                            : InZone(InZone(values[0], utc), values[1]);
 }
 
+Expr MakeTimestamp(const Call& call) {
+  const Exprs values = call.Require("iiiiif|s");
+  const Expr local = Make(Type::kTimestampNtz, "make_timestamp($*)", {values.begin(), values.begin() + 6});
+  return values.size() > 6 ? InZone(local, values[6]) : Cast(local, Type::kTimestamp, &call.zone);
+}
+
 Expr MakeInterval(const Call& call) {
   const bool months = call.name == "make_ym_interval";
   Exprs values = call.Require(months ? "|ii" : "|iiif");
@@ -203,6 +211,7 @@ constexpr auto kTimeSpecials = std::to_array<Special>({
     {"timestampadd dateadd date_add", AddUnits},
     {"timestampdiff timediff datediff date_diff", CountUnits},
     {"from_utc_timestamp to_utc_timestamp convert_timezone", ShiftZone},
+    {"make_timestamp make_timestamp_ltz", MakeTimestamp},
     {"make_dt_interval make_ym_interval", MakeInterval},
 });
 

@@ -132,13 +132,9 @@ Expr InstantLiteral(std::int64_t micros) {
 std::optional<Expr> TimeLiteral(std::string_view text, Type::Kind kind, const Zone& zone) {
   text = Trim(text);
   const std::string name = Format("{} '{}'", Upper(TypeName({kind})), text);
-  // A date ignores whatever follows it, and a timestamp_ntz ignores a zone.
+  // A date ignores whatever follows it.
   if (kind == Type::kDate) text = text.substr(0, text.find_first_of(" T"));
-  if (const auto colon = text.find(':'); kind == Type::kTimestampNtz && colon != std::string_view::npos) {
-    if (!ParseTimestamp(text, zone)) return std::nullopt;
-    text = text.substr(0, text.find_first_not_of("0123456789:.", colon));
-  }
-  const auto micros = ParseTimestamp(text, kind == Type::kTimestamp ? zone : Zone());
+  const auto micros = kind == Type::kTimestamp ? ParseTimestamp(text, zone) : ParseLocalTime(text);
   if (!micros) return std::nullopt;
   if (kind == Type::kTimestamp) return Expr{InstantLiteral(*micros).sql, {kind}, name};
   const std::string local = Format("make_timestamp(CAST({} AS BIGINT))", *micros);

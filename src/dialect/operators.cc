@@ -50,7 +50,7 @@ Expr TimeArithmetic(std::string_view op, Expr left, Expr right, const Zone& zone
     if (left.kind() == Type::kDate && UnitOf(right.type) != IntervalUnit::kTime) {
       return Make(left.type, Format("CAST({} AS DATE)", pattern), {left, right});
     }
-    if (left.kind() == Type::kDate) left = Cast(left, Type::kTimestamp);
+    if (left.kind() == Type::kDate) left = Cast(left, Type::kTimestamp, &zone);
     if (IsTimestamp(left.type)) return Make(left.type, pattern, {left, right});
   } else if (adds && left.kind() == Type::kDate && right.type.is_integer()) {
     return Make(left.type, pattern, {left, Cast(right, Type::kInteger)});

@@ -93,8 +93,8 @@ std::string UserMessage(std::string_view duckdb_message) {
   return text;
 }
 
-std::string CastTo(const std::string& expression, const Type& from, const Type& to) {
-  return dialect::Cast({expression, from}, to).sql;
+std::string CastTo(const std::string& expression, const Type& from, const Type& to, const Zone& zone) {
+  return dialect::Cast({expression, from}, to, &zone).sql;
 }
 
 std::vector<std::string> DialectSettings() {

@@ -61,11 +61,13 @@ struct TranslateOptions {
   /// Gives the schema of a relation from `resolve` if that is a Delta table, and else null. It tells
   /// which columns are CHAR(n).
   std::function<const Type*(const std::string& relation)> schema_of;
-  /// Gives the rows of DuckDB's `DESCRIBE <query>`. Set it whenever `resolve` or `parameters` is set.
+  /// Gives the names and types of a query's columns, as DuckDB spells them. Set it whenever `resolve` or
+  /// `parameters` is set.
   std::function<std::vector<DescribedColumn>(const std::string& query)> describe;
   /// What each `:name` stands for: a constant DuckDB expression.
   std::map<std::string, std::string> parameters;
-  /// What `current_catalog()` and `current_database()` give. If empty, they are refused.
+  /// What `current_user()`, `current_catalog()` and `current_database()` give. If empty, they are refused.
+  std::string user;
   std::string catalog;
   std::string database;
 };
@@ -102,7 +104,13 @@ std::string QuoteIdentifier(std::string_view name);
 std::string QuoteString(std::string_view text);
 std::string DuckDbType(const Type& type);
 /// Spark's CAST of a DuckDB expression. Structs convert by position.
-std::string CastTo(const std::string& expression, const Type& from, const Type& to);
+std::string CastTo(const std::string& expression, const Type& from, const Type& to, const Zone& zone);
+
+// Functions that translated text calls, and the engine provides. Each gives NULL for text that is no time.
+/// Of text and the name of a zone, which is constant: `ParseTimestamp`.
+inline constexpr const char* kInstantFunction = "upriver_instant";
+/// Of text: `ParseLocalTime`.
+inline constexpr const char* kLocalTimeFunction = "upriver_local_time";
 
 /// SET GLOBAL statements that translated text relies on.
 std::vector<std::string> DialectSettings();

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "dialect/translate.h"
+#include "engine/time_functions.h"
 
 namespace upriver {
 namespace {
@@ -78,6 +79,7 @@ void Engine::Open() {
   duck::Owned<duck::Database> database(opened);
   auto connection = NewConnection(opened);
   scans_.Register(connection.get());
+  RegisterTimeFunctions(connection.get());
   for (const std::string& statement : DialectSettings()) Execute(connection.get(), statement);
   // ICU would take the calendar from the locale, which in Thailand is the Buddhist one.
   Execute(connection.get(), "SET GLOBAL Calendar = 'gregorian'");

@@ -27,6 +27,7 @@ struct InitInfo;
 struct LogicalType;
 struct Pending;
 struct Prepared;
+struct ScalarFunction;
 struct Selection;
 struct TableFunction;
 struct Value;
@@ -148,6 +149,17 @@ using Deleter = void (*)(void*);
   X(void*, vector_get_data, (Vector*)) \
   X(void, vector_ensure_validity_writable, (Vector*)) \
   X(std::uint64_t*, vector_get_validity, (Vector*)) \
+  X(ScalarFunction*, create_scalar_function, ()) \
+  X(void, scalar_function_set_name, (ScalarFunction*, const char*)) \
+  X(void, scalar_function_add_parameter, (ScalarFunction*, LogicalType*)) \
+  X(void, scalar_function_set_return_type, (ScalarFunction*, LogicalType*)) \
+  X(void, scalar_function_set_function, (ScalarFunction*, void (*)(FunctionInfo*, Chunk*, Vector*))) \
+  X(State, register_scalar_function, (Connection*, ScalarFunction*)) \
+  X(void, destroy_scalar_function, (ScalarFunction**)) \
+  X(Index, data_chunk_get_size, (Chunk*)) \
+  X(const char*, string_t_data, (String*)) \
+  X(bool, validity_row_is_valid, (std::uint64_t*, Index)) \
+  X(void, validity_set_row_validity, (std::uint64_t*, Index, bool)) \
   X(Selection*, create_selection_vector, (Index)) \
   X(std::uint32_t*, selection_vector_get_data_ptr, (Selection*)) \
   X(void, destroy_selection_vector, (Selection*)) \
@@ -182,6 +194,7 @@ struct Destroy {
   void operator()(LogicalType* handle) const { Api().destroy_logical_type(&handle); }
   void operator()(Pending* handle) const { Api().destroy_pending(&handle); }
   void operator()(Prepared* handle) const { Api().destroy_prepare(&handle); }
+  void operator()(ScalarFunction* handle) const { Api().destroy_scalar_function(&handle); }
   void operator()(Selection* handle) const { Api().destroy_selection_vector(handle); }
   void operator()(TableFunction* handle) const { Api().destroy_table_function(&handle); }
   void operator()(Value* handle) const { Api().destroy_value(&handle); }

@@ -4,6 +4,7 @@
 #include <arrow/array/array_primitive.h>
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/text.h"
@@ -62,6 +63,8 @@ EnginePtr MakeEngine(const ContextPtr& context) { return std::make_shared<Engine
 Queries::Queries(EnginePtr engine, ContextPtr context)
     : scope_(std::make_shared<Scope>(std::move(engine), std::move(context))) {}
 
+const Zone& Queries::zone() const { return scope_->context->zone(); }
+
 TranslateOptions Queries::translate_options() const {
   TranslateOptions options{.now = scope_->now, .zone = scope_->context->zone()};
   options.describe = [queries = *this](const std::string& query) {
@@ -71,6 +74,15 @@ TranslateOptions Queries::translate_options() const {
     };
     std::vector<DescribedColumn> columns(rows->num_rows());
     for (std::int64_t row = 0; row < rows->num_rows(); ++row) columns[row] = {text(0, row), text(1, row)};
+    // DESCRIBE calls a void an integer.
+    const auto has_integer = [](const DescribedColumn& c) {
+      return c.type.find("INTEGER") != std::string::npos;
+    };
+    if (std::ranges::none_of(columns, has_integer)) return columns;
+    const Batch types = Collect(queries.Run(Format(
+        "SELECT typeof(COLUMNS(q.*)) FROM (SELECT 1) LEFT JOIN (FROM ({}) LIMIT 0) AS q ON true", query)));
+    for (int i = 0; i < types->num_columns(); ++i)
+      columns.at(i).type = static_cast<const arrow::StringArray&>(*types->column(i)).GetString(0);
     return columns;
   };
   return options;
@@ -81,10 +93,11 @@ std::string Queries::Bind(SourcePtr source) const {
 }
 
 std::string Queries::Store(const Stream& rows) const {
-  return Materialize("SELECT * FROM " + Bind(std::make_shared<OneReading>(rows)));
+  const auto source = std::make_shared<OneReading>(rows);
+  return Materialize("SELECT * FROM " + Bind(source), source->schema());
 }
 
-std::string Queries::Materialize(const std::string& query) const {
+std::string Queries::Materialize(const std::string& query, const Type& columns) const {
   static std::atomic<std::int64_t> last_table = 0;
   std::string table = Format("upriver_rows_{}", ++last_table);
   Execution execution(scope_->engine, scope_->context, Format("CREATE TABLE {} AS {}", table, query));
@@ -93,7 +106,13 @@ std::string Queries::Materialize(const std::string& query) const {
   }
   const std::lock_guard lock(scope_->mutex);
   scope_->tables.push_back(table);
-  return table;
+  std::vector<std::string> voids;
+  const auto is_void = [](const Field& field) { return field.type.kind == Type::kVoid; };
+  for (const Field& field : columns.fields) {
+    if (is_void(field) || AnyField(field.type, is_void))
+      voids.push_back(Format("CAST({0} AS {1}) AS {0}", QuoteIdentifier(field.name), DuckDbType(field.type)));
+  }
+  return voids.empty() ? table : Format("(SELECT * REPLACE ({}) FROM {})", Join(voids), table);
 }
 
 Stream Queries::Run(const std::string& query) const {

@@ -24,6 +24,7 @@ class Queries {
   /// The context gives the time zone, the current time and cancellation.
   Queries(EnginePtr engine, ContextPtr context);
 
+  const Zone& zone() const;
   /// Holds the time that `now()` gives in all of these queries, and refuses subqueries.
   TranslateOptions translate_options() const;
 
@@ -32,8 +33,9 @@ class Queries {
   std::string Bind(SourcePtr source) const;
   /// Any Arrow stream, which is read to its end now, and spills.
   std::string Store(const Stream& rows) const;
-  /// Runs the query now and keeps its rows, which spill.
-  std::string Materialize(const std::string& query) const;
+  /// Runs the query now and keeps its rows, which spill. A void becomes an integer, unless it is in
+  /// `columns`.
+  std::string Materialize(const std::string& query, const Type& columns = {}) const;
 
   /// The result, in order, and in the Arrow forms of Delta's types where it has them.
   Stream Run(const std::string& query) const;

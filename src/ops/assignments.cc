@@ -23,15 +23,15 @@ std::string Pack(const Type& type, const std::function<std::string(const Field&)
   return Format("struct_pack({})", Join(members));
 }
 
-std::string ByName(const std::string& value, const Type& from, const Field& to, int depth) {
+std::string ByName(const std::string& value, const Type& from, const Field& to, const Zone& zone, int depth) {
   const Type& type = to.type;
   const auto is_struct = [](const Field& field) { return field.type.kind == Type::kStruct; };
   if (from.kind != type.kind || SameShape(from, type) || !(is_struct(to) || AnyField(type, is_struct))) {
-    return CastTo(value, from, type);
+    return CastTo(value, from, type, zone);
   }
   const std::string item = Format("_upriver_item{}", depth);
   const auto part = [&](const std::string& of, int i) {
-    return ByName(of, from.fields[i].type, type.fields[i], depth + 1);
+    return ByName(of, from.fields[i].type, type.fields[i], zone, depth + 1);
   };
   if (type.kind == Type::kArray)
     return Format("list_transform({}, lambda {}: {})", value, item, part(item, 0));
@@ -44,7 +44,7 @@ std::string ByName(const std::string& value, const Type& from, const Field& to, 
   // As from struct(1, 'a'), whose fields have no names of their own.
   if (from.fields.size() == type.fields.size() && std::ranges::none_of(from.fields, is_known) &&
       from.Find("col1") != nullptr) {
-    return CastTo(value, from, type);
+    return CastTo(value, from, type, zone);
   }
   if (const auto extra = std::ranges::find_if_not(from.fields, is_known); extra != from.fields.end()) {
     throw Error(ErrorCode::kSql,
@@ -53,8 +53,9 @@ std::string ByName(const std::string& value, const Type& from, const Field& to, 
   }
   return Format("(CASE WHEN {} IS NOT NULL THEN {} END)", value, Pack(type, [&](const Field& field) {
                   const Field* given = from.Find(field.name);
-                  return given != nullptr ? ByName(Member(value, given->name), given->type, field, depth)
-                                          : Null(field.type);
+                  return given != nullptr
+                             ? ByName(Member(value, given->name), given->type, field, zone, depth)
+                             : Null(field.type);
                 }));
 }
 
@@ -72,7 +73,8 @@ std::string NewValue(const Field& field, ColumnPath path, const std::string& old
                 "keep one of them");
   }
   if (whole != values.end())
-    return whole->sql.empty() ? DefaultSql(field, queries) : AssignByName(whole->sql, whole->type, field);
+    return whole->sql.empty() ? DefaultSql(field, queries)
+                              : AssignByName(whole->sql, whole->type, field, queries.zone());
   if (field.type.kind != Type::kStruct) {
     throw Error(ErrorCode::kSql,
                 Format("cannot set a part of {}, which is a {}", PathText(path), TypeName(field.type)),
@@ -85,8 +87,8 @@ std::string NewValue(const Field& field, ColumnPath path, const std::string& old
 
 }  // namespace
 
-std::string AssignByName(const std::string& value, const Type& from, const Field& to) {
-  return ByName(value, from, to, 0);
+std::string AssignByName(const std::string& value, const Type& from, const Field& to, const Zone& zone) {
+  return ByName(value, from, to, zone, 0);
 }
 
 std::vector<std::string> AssignedPath(const Target& target, const Type& schema,

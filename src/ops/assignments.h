@@ -11,7 +11,7 @@
 namespace upriver {
 
 /// Converts a value for a column. Struct fields match by name, and those that the value lacks are NULL.
-std::string AssignByName(const std::string& value, const Type& from, const Field& to);
+std::string AssignByName(const std::string& value, const Type& from, const Field& to, const Zone& zone);
 
 /// The column that an assignment names, less the target's alias.
 std::vector<std::string> AssignedPath(const Target& target, const Type& schema, const Assignment& assignment);

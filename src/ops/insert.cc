@@ -55,11 +55,11 @@ Type InGivenOrder(const Type& given, Type wanted, bool in_collection = false) {
 
 /// As in Spark, a list of columns makes fields match by name, but only inside arrays and maps.
 std::string FittedValue(const InsertSpec& spec, const std::string& value, const Type& type,
-                        const Field& field) {
-  if (spec.by_name) return AssignByName(value, type, field);
+                        const Field& field, const Zone& zone) {
+  if (spec.by_name) return AssignByName(value, type, field, zone);
   const Type ordered = spec.columns.empty() ? field.type : InGivenOrder(type, field.type);
-  const std::string cast = CastTo(value, type, ordered);
-  return ordered == field.type ? cast : AssignByName(cast, ordered, field);
+  const std::string cast = CastTo(value, type, ordered, zone);
+  return ordered == field.type ? cast : AssignByName(cast, ordered, field, zone);
 }
 
 /// The query with the table's column names and types.
@@ -93,7 +93,7 @@ std::string FittedQuery(Transaction& transaction, const Target& target, const In
     RequireInsertable(field);
     const std::string& alias = aliases.emplace_back(Format("_upriver_{}", i));
     const Type& type = query.fields[i].type;
-    if (!values.emplace(field.name, FittedValue(spec, alias, type, field)).second) {
+    if (!values.emplace(field.name, FittedValue(spec, alias, type, field, target.queries.zone())).second) {
       throw Error(ErrorCode::kSql, Format("the column '{}' is given two values", field.name),
                   "keep one of them");
     }

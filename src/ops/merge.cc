@@ -61,7 +61,8 @@ class MergeRun {
     const Time started = transaction_.log().context().now();
     if (Has(When::kMatched) || Has(When::kNotMatchedBySource)) transaction_.RequireRemovable();
     if (target_.is_also_read) transaction_.ReadWholeTable();
-    source_ = queries_.Materialize(Format("SELECT *, true AS {} FROM ({})", kSourceField, spec_.source));
+    source_ = queries_.Materialize(Format("SELECT *, true AS {} FROM ({})", kSourceField, spec_.source),
+                                   source_type_);
     ResolveValues();
     RowEdit edit(
         transaction_, queries_,

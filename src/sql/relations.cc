@@ -33,6 +33,7 @@ TranslateOptions Relations::Options(const Scope& scope) {
     return scans_.contains(relation) ? &scans_.at(relation)->definition().schema() : nullptr;
   };
   options.parameters = scope.parameters;
+  options.user = Context::user();
   options.catalog = scope.database.catalog;
   options.database = scope.database.database;
   return options;

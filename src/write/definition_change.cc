@@ -106,8 +106,10 @@ void FindAdded(const Type& before, const Type& after, const std::string& prefix,
                std::vector<std::string>& added) {
   for (const Field& field : after.fields) {
     const Field* old = before.Find(field.name);
-    if (old == nullptr || old->type.kind != field.type.kind) {
+    if (old == nullptr) {
       added.push_back(Format("'{}{}'", prefix, field.name));
+    } else if (old->type.kind != field.type.kind) {
+      added.push_back(Format("'{}{}' of type {}", prefix, field.name, TypeName(field.type)));
     } else {
       FindAdded(old->type, field.type, prefix + field.name + ".", added);
     }

@@ -141,3 +141,30 @@ def test_threads_share_a_session_and_a_table(table):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, range(8))) == [2] * 8
     assert sorted(row["userMetadata"] for row in table.history(8).to_pylist()) == list("01234567")
+
+
+def test_none_has_no_type(tmp_path):
+    session = upriver.Session(warehouse=tmp_path)
+    frame = {"id": [1], "day": [None], "tags": [[]]}
+    session.sql("CREATE TABLE t (id INT, day DATE, tags ARRAY<DATE>)")
+    session.sql("MERGE INTO t USING s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *", {"s": frame})
+    session.sql("INSERT INTO t VALUES (2, :none, :none)", params={"none": None})
+    assert session.sql("SELECT * FROM t ORDER BY id").to_pylist() == [
+        {"id": 1, "day": None, "tags": []},
+        {"id": 2, "day": None, "tags": None},
+    ]
+    assert session.sql("SELECT coalesce(day, '007') AS a FROM s", {"s": frame}).to_pylist() == [{"a": "007"}]
+
+
+def test_what_pandas_holds_is_never_changed_or_dropped_in_silence(tmp_path):
+    months = pandas.DataFrame({"month": pandas.period_range("2024-01", periods=2, freq="M")})
+    with pytest.raises(upriver.UnsupportedError, match="pandas periods"):
+        upriver.write(tmp_path / "t", months)
+    with pytest.raises(upriver.InvalidArgumentError, match="both named 'id'"):
+        upriver.write(tmp_path / "t", pandas.DataFrame({"id": [1]}, pandas.Index([2], name="id")))
+    with pytest.warns(upriver.UpriverWarning, match="index is left out"):
+        upriver.write(tmp_path / "t", pandas.DataFrame({"id": [1]}, pandas.to_datetime(["2024-01-01"])))
+
+
+def test_columns_of_one_name_all_reach_a_dict():
+    assert upriver.sql("SELECT 1 AS a, 2 AS a, 3 AS a_2").to_pylist() == [{"a": 1, "a_3": 2, "a_2": 3}]

@@ -178,13 +178,14 @@ def make_checkpoint(tables: Tables, path: Path) -> None:
 
 
 def make_many_files(tables: Tables, path: Path) -> None:
-    """100 appends. The data files are empty, as a restore does not open them."""
+    """100 appends. The data files are holes of the right size, as a restore does not open them."""
     count = 1000 * tables.scale
     for version in range(100):
         files = list(adds(version * count, count))
         commit(path, version, [{"add": add} for add in files])
         for add in files:
-            (path / str(add["path"])).touch()
+            with (path / str(add["path"])).open("wb") as file:
+                file.truncate(int(str(add["size"])))
 
 
 MAKERS: dict[str, Callable[[Tables, Path], None]] = {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "log/file_list.h"
 #include "log/survey.h"
 
 namespace upriver {
@@ -20,6 +21,8 @@ std::vector<VersionRange> ReadableRanges(const DeltaLog& log, const LogSurvey& s
 /// names the readable versions nearest to `version`. `action` completes "cannot ...".
 void RequireFiles(const DeltaLog& log, Version version, const std::vector<const DataFile*>& files,
                   std::string_view action);
+/// Like `RequireFiles`, and throws kCorrupt for a data file that was cut short.
+void RequireIntactFiles(const DeltaLog& log, Version version, const FileList& files, std::string_view action);
 [[noreturn]] void ThrowFilesGone(const DeltaLog& log, Version version,
                                  const std::vector<std::string>& missing, std::string_view action);
 

@@ -113,11 +113,8 @@ Stream Restore(const DeltaLog& log, const Ref& to, const RestoreOptions& options
     return Limit(result, 0);
   }
 
-  std::vector<DataFile> files = restored.ToVector();
-  std::vector<const DataFile*> needed;
-  for (const DataFile& file : files) needed.push_back(&file);
   RequireNoVacuum(*current, action);
-  RequireFiles(log, target->version(), needed, "restore");
+  RequireIntactFiles(log, target->version(), wanted, "restore");
   const DefinitionPtr definition = RestoredDefinition(current->definition(), target->definition());
   ReportSideEffects(*current, *target, *definition);
   if (options.dry_run) {
@@ -131,10 +128,10 @@ Stream Restore(const DeltaLog& log, const Ref& to, const RestoreOptions& options
   transaction.Define(definition);
   RestoreClustering(transaction, *current, *target);
   removed.ForEach([&](DataFile file) { transaction.Remove(std::move(file)); });
-  for (DataFile& file : files) {
+  restored.ForEach([&](DataFile file) {
     file.data_change = true;
     transaction.Add(std::move(file));
-  }
+  });
   Operation operation = RestoreOperation(context, to, target->version());
   operation.metrics = {{"tableSizeAfterRestore", wanted.size_bytes()},
                        {"numOfFilesAfterRestore", wanted.size()},

@@ -136,3 +136,19 @@ def test_a_script_stops_at_its_first_error(upriver):
         upriver("sql", "--format", "csv", stdin="SELECT 1 AS a; SELECT oops; SELECT 3", code=1).stdout
         == "a\n1\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("later", "damage", "message"),
+    [
+        ("INSERT INTO", lambda file: file.unlink(), "vacuumed or deleted"),
+        ("INSERT OVERWRITE", lambda file: file.write_bytes(file.read_bytes()[:-9]), "is damaged"),
+    ],
+)
+def test_restore_refuses_a_version_that_could_not_be_read(upriver, later, damage, message):
+    upriver("sql", "CREATE TABLE t AS SELECT 1 AS id")
+    (file,) = (upriver.folder / "warehouse/t").glob("*.parquet")
+    upriver("sql", f"{later} t VALUES (2)")
+    damage(file)
+    assert message in upriver.fails("restore", "t", "--to", 0)
+    assert len(upriver.rows("history", "t")) == 2

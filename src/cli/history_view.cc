@@ -21,17 +21,21 @@ Properties MapOf(const arrow::RecordBatch& batch, const std::string& column, std
 }
 
 /// "+3 ~2 -1": rows inserted, updated and deleted, as far as the commit recorded them.
-std::string RowCounts(const Properties& metrics) {
-  constexpr std::array<std::pair<const char*, const char*>, 6> kMetrics = {{{"numTargetRowsInserted", "+"},
-                                                                            {"numInsertedRows", "+"},
-                                                                            {"numTargetRowsUpdated", "~"},
-                                                                            {"numUpdatedRows", "~"},
-                                                                            {"numTargetRowsDeleted", "-"},
-                                                                            {"numDeletedRows", "-"}}};
+std::string RowCounts(const Properties& recorded) {
+  // Spark writes numDeletedRows, and delta-rs num_deleted_rows.
+  Properties metrics;
+  for (const auto& [name, value] : recorded) metrics[Lower(Join(Split(name, '_'), ""))] = value;
+  constexpr std::array<std::pair<const char*, const char*>, 7> kMetrics = {{{"numtargetrowsinserted", "+"},
+                                                                            {"numinsertedrows", "+"},
+                                                                            {"numaddedrows", "+"},
+                                                                            {"numtargetrowsupdated", "~"},
+                                                                            {"numupdatedrows", "~"},
+                                                                            {"numtargetrowsdeleted", "-"},
+                                                                            {"numdeletedrows", "-"}}};
   std::vector<std::string> parts;
   // Operations that rewrite files count the rows that they copy as output too.
-  if (metrics.contains("numOutputRows") && !metrics.contains("numTargetRowsInserted")) {
-    parts.push_back("+" + metrics.at("numOutputRows"));
+  if (metrics.contains("numoutputrows") && !metrics.contains("numtargetrowsinserted")) {
+    parts.push_back("+" + metrics.at("numoutputrows"));
   }
   for (const auto& [name, sign] : kMetrics) {
     const auto found = metrics.find(name);

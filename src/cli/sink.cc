@@ -16,7 +16,9 @@
 namespace upriver::cli {
 
 Sink::Sink(std::string path, Console& console)
-    : path_(path == "-" ? "" : std::move(path)), console_(console), descriptor_(STDOUT_FILENO) {
+    : path_(path == "-" || path == "/dev/stdout" || path == "/dev/fd/1" ? "" : std::move(path)),
+      console_(console),
+      descriptor_(STDOUT_FILENO) {
   if (!is_standard_output()) OpenFile();
   is_terminal_ = screen().is_terminal();
 }
@@ -29,8 +31,8 @@ Sink::~Sink() {
 void Sink::OpenFile() {
   struct stat old{};
   const bool exists = stat(path_.c_str(), &old) == 0;
-  // A device or a pipe cannot be replaced, and /dev/stdout may stand for a file that is open already.
-  if (exists && (!S_ISREG(old.st_mode) || path_ == "/dev/stdout" || path_.starts_with("/dev/fd/"))) {
+  // A device or a pipe cannot be replaced, and /dev/fd/3 may stand for a file that is open already.
+  if (exists && (!S_ISREG(old.st_mode) || path_.starts_with("/dev/fd/"))) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
     if (descriptor_ < 0) Fail();
     return;

@@ -47,6 +47,20 @@ class Judge {
     return holds.IsValid(0) && !holds.Value(0);
   }
 
+  /// Warns if the test names a column that the version lacks, which may be why it looks bad.
+  void WarnOfAbsentColumns(const TableState& state) const {
+    const Alignment alignment(state.definition(), columns_);
+    const std::string test = options_.bad + options_.check;
+    for (const Token& token : Tokenize(test)) {
+      const Field* field = token.is_name() ? alignment.target.Find(token.text) : nullptr;
+      if (field == nullptr || alignment.Has(field - alignment.target.fields.data())) continue;
+      return table_.log.context().Warn(Format(
+          "version {} may be bad only because it has no column {} yet, which counts as NULL; start with "
+          "--from at a version where that is filled",
+          state.version(), field->name));
+    }
+  }
+
   /// Nothing for a version that turns out to be unreadable.
   std::optional<bool> Probe(const LogListing& listing, Version version) {
     try {
@@ -148,6 +162,7 @@ Stream Bisect(const TableHandle& table, const BisectOptions& options) {
                 "the answer is open: the check fails at every version tried, back to 0",
                 "name a version at which it held with --from");
   }
+  judge.WarnOfAbsentColumns(*TableState::Load(log, timeline.listing(), bad));
   log.context().Note(Format("version {} is bad, and {} ({})", bad,
                             bad == 0 ? "it is the first" : Format("version {} is good", good),
                             Plural(judge.probes(), "probe")));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "base/text.h"
 #include "log/timeline.h"
@@ -67,6 +68,7 @@ class Skipper {
 struct Past {
   StatePtr base;  ///< Null if they start with the table.
   std::vector<Commit> commits;
+  DefinitionPtr columns;  ///< The latest, each in the widest type that it had.
 };
 
 Past ReadPast(const DeltaLog& log, const LogListing& listing, const TableState& latest) {
@@ -77,17 +79,27 @@ Past ReadPast(const DeltaLog& log, const LogListing& listing, const TableState& 
   for (Version version = first; version <= latest.version(); ++version) {
     if (listing.FindCommit(version) == nullptr) first = version + 1;
   }
-  Past past;
+  Past past{.columns = latest.shared_definition()};
+  std::set<std::string> dropped;
   if (first <= latest.version()) past.commits = CommitWalk(log, listing, first).ReadTo(latest.version());
   for (auto commit = past.commits.rbegin(); commit != past.commits.rend(); ++commit) {
     const DefinitionPtr& before = commit->changed.before.definition;
     if (before == commit->definition()) continue;
-    const auto clashes = Alignment(*before, latest.definition()).clashes;
-    if (clashes.empty()) continue;
-    reason = Format("it changed the type of {}", Join(clashes));
+    const DefinitionPtr columns = WideEnoughFor(*before, past.columns);
+    const Alignment alignment(*before, *columns);
+    if (alignment.clashes.empty()) {
+      past.columns = columns;
+      for (const std::string& name : alignment.DroppedColumns()) dropped.insert(name);
+      continue;
+    }
+    reason = Format("it changed the type of {}", Join(alignment.clashes));
     first = commit->version() + 1;
     past.commits.erase(past.commits.begin(), commit.base());
     break;
+  }
+  if (!dropped.empty()) {
+    log.context().Warn(Format("what {} held before being dropped is neither searched nor shown",
+                              Join({dropped.begin(), dropped.end()})));
   }
   if (first == 0) return past;
   log.context().Warn(Format("changes up to version {} are left out, as {}", first - 1, reason));
@@ -201,9 +213,9 @@ Stream Blame(const TableHandle& table, const BlameOptions& options) {
   const DeltaLog& log = table.log;
   const auto timeline = std::make_shared<Timeline>(log);
   const StatePtr latest = TableState::Load(log, timeline->listing(), timeline->listing().latest());
-  const TableDefinition& columns = latest->definition();
-  const RowCodec codec(columns.schema(), options.key);
   Past past = ReadPast(log, timeline->listing(), *latest);
+  const TableDefinition& columns = *past.columns;
+  const RowCodec codec(columns.schema(), options.key);
   const auto keys = std::make_shared<KeySelection>(MatchingKeys(table, past, columns, codec, options.where));
   std::deque<Commit> commits;
   if (keys->empty()) {
@@ -215,18 +227,18 @@ Stream Blame(const TableHandle& table, const BlameOptions& options) {
   const ChangeResult result(
       log.context(), columns.schema(),
       {kCommitVersion, kCommitTimestamp, {"_operation", {Type::kString}}, {"_user", {Type::kString}}});
-  return Primed(Concatenate(result.schema(), [=, commits = std::move(commits)]() mutable -> Stream {
-    if (commits.empty()) return nullptr;
-    Commit commit = std::move(commits.front());
-    commits.pop_front();
-    ChangeResult::Stamp stamp = StampOf(commit.version(), *timeline->TimeOf(commit.version()));
-    const CommitInfo info = commit.info.value_or(CommitInfo());
-    stamp.insert(stamp.end(), {info.operation, info.user_name ? info.user_name : info.user_id});
-    const RowDiff diff(table,
-                       Comparison::InColumnsOf(table.log, std::move(commit.changed), latest->definition()),
-                       codec, keys.get());
-    return result.Of({table.log.shared_context(), diff, RepeatedKeys::kLeaveUnpaired}, std::move(stamp));
-  }));
+  return Primed(Concatenate(
+      result.schema(), [=, commits = std::move(commits), wanted = past.columns]() mutable -> Stream {
+        if (commits.empty()) return nullptr;
+        Commit commit = std::move(commits.front());
+        commits.pop_front();
+        ChangeResult::Stamp stamp = StampOf(commit.version(), *timeline->TimeOf(commit.version()));
+        const CommitInfo info = commit.info.value_or(CommitInfo());
+        stamp.insert(stamp.end(), {info.operation, info.user_name ? info.user_name : info.user_id});
+        const RowDiff diff(table, Comparison::InColumnsOf(table.log, std::move(commit.changed), *wanted),
+                           codec, keys.get());
+        return result.Of({table.log.shared_context(), diff, RepeatedKeys::kLeaveUnpaired}, std::move(stamp));
+      }));
 }
 
 }  // namespace upriver

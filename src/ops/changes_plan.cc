@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "log/reference.h"
+#include "log/tags.h"
 #include "ops/compare/definition_diff.h"
 
 namespace upriver {
@@ -27,8 +28,7 @@ void ChooseFiles(Commit& commit) {
 
 bool CanReadAll(const TableDefinition& stored, const TableDefinition& wanted) {
   const Alignment alignment(stored, wanted);
-  const auto is_kept = [&](const Field& field) { return alignment.source.Find(field.name) != nullptr; };
-  return alignment.clashes.empty() && std::ranges::all_of(stored.schema().fields, is_kept);
+  return alignment.clashes.empty() && alignment.DroppedColumns().empty();
 }
 
 }  // namespace
@@ -50,6 +50,8 @@ ChangesPlan::ChangesPlan(DeltaLog log, const ChangesOptions& options, MissingFee
       follows_(options.follow) {
   ResolveRange(options);
   ChooseDefinition();
+  first_ = Advance();
+  has_begun_ = true;
 }
 
 void ChangesPlan::ResolveRange(const ChangesOptions& options) {
@@ -73,7 +75,7 @@ void ChangesPlan::ResolveRange(const ChangesOptions& options) {
   const bool may_start_later = follows_ || since != nullptr;
   if (next_ < 0 || next_ > listing.latest() + (may_start_later ? 1 : 0)) ThrowNoSegment(log_, listing, next_);
   if (!follows_) last_ = std::min(last_, listing.latest());
-  if (since != nullptr && is_complete()) context.Note("nothing was committed in that time");
+  if (since != nullptr && next_ > last_) context.Note("nothing was committed in that time");
   if (since != nullptr && next_ > 0 && next_ == listing.commits.front().version &&
       timeline_->TimeOf(next_) > *since) {
     context.Warn(Format("the log before version {} is gone, so earlier changes are left out", next_));
@@ -87,21 +89,28 @@ void ChangesPlan::ChooseDefinition() {
   definition_version_ = end->version();
   // As in Spark, without column mapping the columns are those of the latest version.
   if (end->is_latest() || definition_->mapping() != ColumnMapping::kNone) return;
-  const StatePtr latest = TableState::Load(log_, listing, listing.latest());
-  if (latest->definition().mapping() == ColumnMapping::kNone &&
-      CanReadAll(*definition_, latest->definition())) {
-    definition_ = latest->shared_definition();
+  try {
+    const DefinitionPtr latest = TableState::Load(log_, listing, listing.latest())->shared_definition();
+    if (latest->mapping() == ColumnMapping::kNone && CanReadAll(*definition_, *latest)) definition_ = latest;
+  } catch (const Error& error) {
+    // Damage after the range does not touch its changes.
+    if (error.code() != ErrorCode::kCorrupt) throw;
   }
 }
 
 std::vector<CommitChanges> ChangesPlan::Next() {
-  if (is_complete()) return {};
+  return first_.empty() ? Advance() : std::exchange(first_, {});
+}
+
+std::vector<CommitChanges> ChangesPlan::Advance() {
+  if (next_ > last_) return {};
   Version latest = 0;
   if (timeline_) {
     latest = timeline_->listing().latest();
   } else {
     latest = log_.List(ListDetail::kNames, next_ - 1).latest();
-    if (latest < next_ - 1) {
+    const auto digest = latest >= next_ ? CommitSha256(log_, next_ - 1) : std::nullopt;
+    if (latest < next_ - 1 || (digest && digest != last_digest_)) {
       throw Error(ErrorCode::kVersionUnavailable,
                   Format("{} no longer has version {}: it was dropped or replaced", log_.root(), next_ - 1));
     }
@@ -112,6 +121,7 @@ std::vector<CommitChanges> ChangesPlan::Next() {
     if (!walk_) walk_.emplace(log_, timeline_->listing(), next_);
     std::vector<Commit> commits = walk_->ReadTo(std::min(last_, latest));
     CheckFeed(commits);
+    if (!has_begun_) WidenFor(commits);
     for (Commit& commit : commits) {
       CheckColumns(commit);
       ChooseFiles(commit);
@@ -126,8 +136,18 @@ std::vector<CommitChanges> ChangesPlan::Next() {
     }
     next_ = walk_->next();
   }
+  if (follows_ && timeline_) last_digest_ = CommitSha256(log_, next_ - 1);
   timeline_.reset();
   return planned;
+}
+
+void ChangesPlan::WidenFor(const std::vector<Commit>& commits) {
+  DefinitionPtr seen;
+  for (const Commit& commit : commits) {
+    for (const DefinitionPtr& stored : {commit.changed.before.definition, commit.definition()}) {
+      if (stored && std::exchange(seen, stored) != stored) definition_ = WideEnoughFor(*stored, definition_);
+    }
+  }
 }
 
 void ChangesPlan::CheckFeed(const std::vector<Commit>& commits) {
@@ -176,7 +196,9 @@ void ChangesPlan::RequireFilesOf(const std::vector<Commit>& commits) const {
         ErrorCode::kVersionUnavailable,
         Format("cannot read the changes of version {} of {}: files were vacuumed or deleted, such as {}",
                version, log_.root(), lost[i]),
-        Format("the changes from version {} on can be read", version + 1));
+        Format("the changes from version {} on can be read, and `upriver diff` compares any two readable "
+               "versions",
+               version + 1));
   }
 }
 

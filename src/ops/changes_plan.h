@@ -41,13 +41,15 @@ class ChangesPlan {
   /// It gives the columns of the result.
   const TableDefinition& definition() const { return *definition_; }
   /// Whether every commit of the range has been planned. A followed range without an end never is.
-  bool is_complete() const { return next_ > last_; }
+  bool is_complete() const { return next_ > last_ && first_.empty(); }
   /// The commits of the range that exist by now and were not given before, less those that changed no row.
   std::vector<CommitChanges> Next();
 
  private:
   void ResolveRange(const ChangesOptions& options);
   void ChooseDefinition();
+  std::vector<CommitChanges> Advance();
+  void WidenFor(const std::vector<Commit>& commits);
   void CheckFeed(const std::vector<Commit>& commits);
   void CheckColumns(const Commit& commit);
   void RequireFilesOf(const std::vector<Commit>& commits) const;
@@ -64,6 +66,11 @@ class ChangesPlan {
   Version definition_version_ = 0;
   DefinitionPtr checked_;  ///< The last one that `CheckColumns` saw.
   std::optional<CommitWalk> walk_;
+  /// The commits that existed at the start, which are planned at once, as they settle the columns.
+  std::vector<CommitChanges> first_;
+  bool has_begun_ = false;
+  /// Of the commit before `next_`, which tells a followed table from a new one in its place.
+  std::optional<std::string> last_digest_;
   bool has_said_derived_ = false;
 };
 

@@ -86,9 +86,9 @@ class Reverter {
     const auto schema_changes = SchemaChanges(before_->definition(), after_->definition());
     if (!schema_changes.empty()) Refuse("it changed the schema: " + Join(schema_changes, "; "), restore);
     const Alignment alignment(after_->definition(), latest_->definition());
-    if (!alignment.clashes.empty() || alignment.matches_by_name ||
-        std::ranges::none_of(AllColumns(alignment.target),
-                             [&](int column) { return alignment.Has(column); })) {
+    if (alignment.reinterprets_files() || std::ranges::none_of(AllColumns(alignment.target), [&](int column) {
+          return alignment.Has(column);
+        })) {
       Refuse("its columns were replaced since: " +
                  Join(SchemaChanges(after_->definition(), latest_->definition()), "; "),
              restore);
@@ -208,9 +208,16 @@ class Reverter {
       context.Note(
           Format("later commits have already undone the change to {}", Plural(tally_.already_undone, "row")));
     } else if (tally_.reverted() + tally_.conflicts == 0) {
-      context.Note(Format("version {} changed no rows", version_));
+      const bool lost_columns = commit_ && !commit_->after.DroppedColumns().empty();
+      context.Note(Format("version {} changed no rows{}", version_,
+                          lost_columns ? ", unless in columns that were dropped since" : ""));
     }
     if (tally_.reverted() == 0) return context.Note("there is nothing to commit");
+    if (!codec_.has_key() && tally_.inserts > tally_.deletes && !files_since_.before.files.empty()) {
+      context.Warn(
+          "with no key, a deleted row that came back since and then changed is not seen, and is inserted "
+          "again");
+    }
     if (options_.dry_run) context.Note("dry run: nothing was committed");
     for (const AppTransaction& job : jobs_) {
       context.Warn(Format("version {} is batch {} of the job '{}', which will not resend it", version_,

@@ -125,10 +125,17 @@ void RequireChecks(const std::vector<RowCheck>& checks, const TableDefinition& t
   for (const std::string& name : mentioned[check]) {
     AppendJson(values.emplace_back(name + " = "), *broken->GetColumnByName(name), 0, Zone());
   }
+  const bool depends_on_zone = std::ranges::any_of(mentioned[check], [&](const std::string& name) {
+    return table.schema().Get(name).type.kind == Type::kTimestamp;
+  });
   throw Error(
       ErrorCode::kConstraint,
       Format("a row{} breaks {}", values.empty() ? "" : " with " + Join(values), checks[check].description),
-      "nothing was committed");
+      depends_on_zone
+          ? Format("nothing was committed; times were taken in {}, and if the table's writers use "
+                   "another zone, give it with --timezone",
+                   queries.zone().name())
+          : "nothing was committed");
 }
 
 void RequireEvaluable(const TableDefinition& table, const Queries& queries) {

@@ -120,6 +120,15 @@ const Field* Lineage::Origin(const Type& earlier, const Type& later, std::size_t
   return std::ranges::any_of(later.fields, claims_it) ? nullptr : namesake;
 }
 
+DefinitionPtr WideEnoughFor(const TableDefinition& earlier, const DefinitionPtr& later) {
+  Type columns = later->schema();
+  Widen(Lineage(earlier, *later), earlier.schema(), columns);
+  if (columns == later->schema()) return later;
+  Metadata metadata = later->metadata();
+  metadata.schema_json = SchemaJson(columns);
+  return std::make_shared<TableDefinition>(later->protocol(), std::move(metadata));
+}
+
 Alignment::Alignment(const TableDefinition& stored, const TableDefinition& wanted)
     : Alignment(stored, wanted, wanted.schema()) {}
 
@@ -175,6 +184,14 @@ void Alignment::PassThrough(const Field& field) {
 }
 
 bool Alignment::Has(std::size_t column) const { return source.fields[column].name != kAbsent; }
+
+std::vector<std::string> Alignment::DroppedColumns() const {
+  std::vector<std::string> names;
+  for (const Field& field : stored_.fields) {
+    if (source.Find(field.name) == nullptr) names.push_back(field.name);
+  }
+  return names;
+}
 
 SourcePtr Alignment::Apply(SourcePtr rows) const {
   if (source == target && rows->schema() == target) return rows;

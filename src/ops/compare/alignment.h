@@ -25,6 +25,9 @@ class Lineage {
   bool may_use_names_ = false;
 };
 
+/// `later`, with each column in the wider of its two types. A restore can have narrowed one.
+DefinitionPtr WideEnoughFor(const TableDefinition& earlier, const DefinitionPtr& later);
+
 /// How to read the rows of one version in the columns of another. Renamed columns are followed, narrower
 /// types widened, added columns NULL and dropped ones left out, at any depth.
 struct Alignment {
@@ -39,6 +42,8 @@ struct Alignment {
   void PassThrough(const Field& field);
   /// Whether the stored version has this column of `target`.
   bool Has(std::size_t column) const;
+  /// The stored version's columns that `target` lacks.
+  std::vector<std::string> DroppedColumns() const;
   /// Whether a file that both versions hold may still give them different rows.
   bool reinterprets_files() const { return matches_by_name || revives_column || !clashes.empty(); }
 

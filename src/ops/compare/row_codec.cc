@@ -178,6 +178,7 @@ std::string RowCodec::KeyText(std::string_view row, const Zone& zone) const {
   return Join(parts);
 }
 
+std::string_view RowCodec::NullCell() { return {&kNull, 1}; }
 bool RowCodec::IsNull(std::string_view cell) { return cell[0] == kNull; }
 
 Value RowCodec::ValueOf(std::string_view cell, const Type& type) {

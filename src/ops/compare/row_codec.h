@@ -47,6 +47,7 @@ class RowCodec {
   std::string CellText(std::size_t index, std::string_view cell, const Zone& zone) const;
   std::string KeyText(std::string_view row, const Zone& zone) const;
 
+  static std::string_view NullCell();
   static bool IsNull(std::string_view cell);
   /// Of a cell that is neither NULL nor nested.
   static Value ValueOf(std::string_view cell, const Type& type);

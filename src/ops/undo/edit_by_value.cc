@@ -117,12 +117,13 @@ class Locator {
   arrow::Int64Builder positions_;
 };
 
+/// Computes those that an update leaves NULL.
 std::string WithGeneratedColumns(const std::string& changes, const TableDefinition& table,
                                  const Queries& queries) {
   std::vector<std::string> columns;
   for (const Field& field : table.schema().fields) {
     if (!field.metadata.contains(kGenerationKey)) continue;
-    columns.push_back(Format("CASE WHEN {0} = {1} THEN {2} ELSE {3} END AS {3}", kActionField,
+    columns.push_back(Format("CASE WHEN {0} = {1} AND {3} IS NULL THEN {2} ELSE {3} END AS {3}", kActionField,
                              ActionSql(RowAction::kUpdate), GeneratedSql(field, table, queries),
                              QuoteIdentifier(field.name)));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "dialect/translate.h"
 
 namespace upriver {
 
@@ -11,7 +12,16 @@ UndoSteps::UndoSteps(const ContextPtr& context, const RowDiff& commit, const Row
     : context_(context),
       commit_(context, commit),
       since_(since.Read()),
-      forces_(on_conflict == OnConflict::kForce) {}
+      forces_(on_conflict == OnConflict::kForce) {
+  const Type cells = Type::Struct(codec().fields());
+  for (const Field& field : cells.fields) {
+    const auto expression = field.Text(kGenerationKey);
+    if (!expression) continue;
+    std::vector<std::size_t>& inputs = generated_[&field - cells.fields.data()];
+    for (const auto& reference : ColumnReferences(*expression))
+      inputs.push_back(&cells.Get(reference[0]) - cells.fields.data());
+  }
+}
 
 std::optional<UndoStep> UndoSteps::Next() {
   const std::optional<RowChange> change = commit_.Next();
@@ -78,20 +88,30 @@ void UndoSteps::UndoCells(const RowChange& change, const std::string& current, U
   const auto before = codec().Cells(*change.before);
   const auto after = codec().Cells(*change.after);
   const auto now = codec().Cells(current);
-  std::string merged;
+  std::vector<std::string_view> cells = now;
   std::vector<std::string> clashes;
   for (std::size_t i = 0; i < now.size(); ++i) {
     const Field& field = codec().fields()[i];
-    // A generated column follows from the others, and is computed afresh.
+    // A generated column follows from the others, below.
     const bool needs_undoing =
         before[i] != after[i] && now[i] != before[i] && !field.metadata.contains(kGenerationKey);
     const bool is_clash = needs_undoing && now[i] != after[i];
-    merged += needs_undoing && (!is_clash || forces_) ? before[i] : now[i];
+    if (needs_undoing && (!is_clash || forces_)) cells[i] = before[i];
     if (!is_clash) continue;
     const auto text = [&](std::string_view cell) { return codec().CellText(i, cell, context_->zone()); };
     clashes.push_back(Format("{} went from {} to {}, and is now {}", field.name, text(before[i]),
                              text(after[i]), text(now[i])));
   }
+  // Its expression may depend on the writer's time zone, so it is computed only for inputs that no version
+  // had.
+  for (const auto& [column, inputs] : generated_) {
+    const auto has_inputs_of = [&](const auto& row) {
+      return std::ranges::all_of(inputs, [&](std::size_t input) { return cells[input] == row[input]; });
+    };
+    if (!has_inputs_of(now)) cells[column] = has_inputs_of(before) ? before[column] : RowCodec::NullCell();
+  }
+  std::string merged;
+  for (const std::string_view cell : cells) merged += cell;
   step.conflicts = clashes.empty() ? 0 : 1;
   step.fate = Join(clashes, "; ");
   step.already_undone = merged == current && clashes.empty() ? 1 : 0;

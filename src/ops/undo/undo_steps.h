@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -50,6 +51,8 @@ class UndoSteps {
   RowChanges commit_;
   NetRows since_;
   bool forces_;
+  /// The cells of the generated columns, each with those that it is computed from.
+  std::map<std::size_t, std::vector<std::size_t>> generated_;
 };
 
 }  // namespace upriver

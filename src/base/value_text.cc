@@ -203,20 +203,26 @@ void AppendJson(std::string& out, const arrow::Array& array, std::int64_t row, c
 }
 
 void AppendJsonString(std::string& out, std::string_view text) {
-  out += '"';
+  const auto is_special = [](unsigned char c) { return c == '"' || c == '\\' || c < 0x20; };
+  constexpr std::string_view kLongest = R"(\u0000)";
+  std::size_t room = text.size() + 2;
+  for (const unsigned char c : text) room += is_special(c) ? kLongest.size() : 0;
+  std::size_t at = out.size();
+  out.resize(at + room);
+  char* const bytes = out.data();
+  bytes[at++] = '"';
   for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      out += '\\';
-      out += c;
-    } else if (c == '\n') {
-      out += "\\n";
-    } else if (static_cast<unsigned char>(c) < 0x20) {
-      out += Format("\\u{:04x}", static_cast<int>(c));
+    if (!is_special(c)) {
+      bytes[at++] = c;
+    } else if (c == '"' || c == '\\' || c == '\n') {
+      bytes[at++] = '\\';
+      bytes[at++] = c == '\n' ? 'n' : c;
     } else {
-      out += c;
+      at += Format("\\u{:04x}", static_cast<int>(c)).copy(bytes + at, kLongest.size());
     }
   }
-  out += '"';
+  bytes[at++] = '"';
+  out.resize(at);
 }
 
 std::string JsonString(std::string_view text) {

@@ -43,7 +43,8 @@ Run ReadRun(const DeltaLog& log, std::span<const LogFile> commits) {
 }  // namespace
 
 LogTail LogTail::Replay(const DeltaLog& log, const std::vector<LogFile>& commits) {
-  const std::size_t run_size = std::clamp<std::size_t>(commits.size() / log.io_threads(), 1, 256);
+  // Several runs for each thread, as commits differ in size.
+  const std::size_t run_size = std::clamp<std::size_t>(commits.size() / (4 * log.io_threads()), 1, 256);
   std::vector<Run> runs((commits.size() + run_size - 1) / run_size);
   ProgressMeter progress(log.shared_context(), "reading commits", std::ssize(commits));
   ParallelFor(runs.size(), log.io_threads(), [&](std::size_t i) {

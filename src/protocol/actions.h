@@ -128,7 +128,7 @@ Actions ParseActions(std::string text, std::string_view source, const FileSink& 
 std::optional<CommitInfo> ParseCommitInfo(std::string text, std::string_view source);
 
 /// One line per action, without the commitInfo, which the transaction writes.
-std::string ActionsJson(const Actions& actions);
+std::string ActionsJson(const Actions& actions, int threads = 1);
 std::string PairsJson(const StringPairs& pairs);
 std::string PropertiesJson(const Properties& properties);
 std::string ListJson(const std::vector<std::string>& items);

@@ -1,3 +1,4 @@
+#include "base/parallel.h"
 #include "base/text.h"
 #include "protocol/actions.h"
 #include "protocol/features.h"
@@ -58,6 +59,21 @@ JsonObject FileJson(const DataFile& file, FileAction action) {
   return json;
 }
 
+void AppendFileLines(std::string& out, std::string_view kind, FileAction action,
+                     const std::vector<DataFile>& files, int threads) {
+  constexpr std::size_t kRunFiles = 1024;
+  const std::string start = Format(R"({{"{}":)", kind);
+  std::vector<std::string> runs((files.size() + kRunFiles - 1) / kRunFiles);
+  ParallelFor(runs.size(), threads, [&](std::size_t run) {
+    for (std::size_t i = run * kRunFiles; i < std::min(files.size(), (run + 1) * kRunFiles); ++i)
+      runs[run].append(start).append(FileJson(files[i], action).str()).append("}\n");
+  });
+  std::size_t size = out.size();
+  for (const std::string& run : runs) size += run.size();
+  out.reserve(size);
+  for (const std::string& run : runs) out += run;
+}
+
 }  // namespace
 
 std::string PairsJson(const StringPairs& pairs) {
@@ -76,7 +92,7 @@ std::string ListJson(const std::vector<std::string>& items) {
   return "[" + Join(quoted, ",") + "]";
 }
 
-std::string ActionsJson(const Actions& actions) {
+std::string ActionsJson(const Actions& actions, int threads) {
   std::string out;
   const auto line = [&](const char* kind, const JsonObject& json) {
     out += JsonObject().Add(kind, json).str() + '\n';
@@ -96,9 +112,9 @@ std::string ActionsJson(const Actions& actions) {
                                .Add("removed", domain.removed));
   }
   // Removes go first: a reader that keys files by path alone then keeps one whose deletion vector changed.
-  for (const DataFile& file : actions.removes) line("remove", FileJson(file, FileAction::kRemove));
-  for (const DataFile& file : actions.adds) line("add", FileJson(file, FileAction::kAdd));
-  for (const DataFile& file : actions.change_files) line("cdc", FileJson(file, FileAction::kChange));
+  AppendFileLines(out, "remove", FileAction::kRemove, actions.removes, threads);
+  AppendFileLines(out, "add", FileAction::kAdd, actions.adds, threads);
+  AppendFileLines(out, "cdc", FileAction::kChange, actions.change_files, threads);
   return out;
 }
 

@@ -18,7 +18,10 @@ class JsonObject {
     (text_ += ':') += json;
     return *this;
   }
-  JsonObject& Add(std::string_view key, std::string_view text) { return Raw(key, JsonString(text)); }
+  JsonObject& Add(std::string_view key, std::string_view text) {
+    AppendJsonString(Raw(key, "").text_, text);
+    return *this;
+  }
   JsonObject& Add(std::string_view key, Time time) { return Add(key, ToMillis(time)); }
   JsonObject& Add(std::string_view key, const JsonObject& object) { return Raw(key, object.str()); }
   template <std::integral T>

@@ -160,7 +160,7 @@ Version Transaction::Commit(const Operation& operation) {
     std::optional<Actions> copy;
     Actions& stamped = may_retry_ ? copy.emplace(actions_) : actions_;
     const auto time = stamps.Stamp(version, stamped);
-    const std::string text = CommitInfoJson(operation, time) + ActionsJson(stamped);
+    const std::string text = CommitInfoJson(operation, time) + ActionsJson(stamped, log_.context().threads());
     log_.context().ThrowIfCancelled();
     if (PublishOnce(log_.store(), log_.CommitLocation(version), text)) {
       AfterCommit(version);

@@ -82,7 +82,9 @@ EditCounts RowEdit::Apply(const std::string& changes) {
         edits));
     const DeltaLog& log = transaction_.log();
     std::deque<FileEditor> editors;
-    while (std::ssize(editors) < std::min<std::int64_t>(touched, log.context().threads())) {
+    // One more than the threads, which works while another waits for its file to be durable.
+    const int threads = log.context().threads();
+    while (std::ssize(editors) < std::min<std::int64_t>(touched, threads > 1 ? threads + 1 : 1)) {
       editors.emplace_back(transaction_, edited, touched == 1);
     }
     ProgressMeter progress(log.shared_context(), "changing files", touched);

@@ -98,10 +98,12 @@ void OmitFloatBounds(parquet::WriterProperties::Builder& builder, const arrow::F
 std::shared_ptr<parquet::WriterProperties> FileProperties(const arrow::Schema& stored) {
   // A column that outgrows this has too many values to gain from a dictionary, and gives it up early.
   constexpr std::int64_t kDictionaryBytes = 128 << 10;
+  constexpr std::int64_t kValuesAtOnce = 4096;
   parquet::WriterProperties::Builder builder;
   OmitFloatBounds(builder, stored.fields());
   return builder.compression(parquet::Compression::SNAPPY)
       ->dictionary_pagesize_limit(kDictionaryBytes)
+      ->write_batch_size(kValuesAtOnce)
       ->enable_store_decimal_as_integer()
       ->enable_page_checksum()
       ->build();

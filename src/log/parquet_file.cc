@@ -30,12 +30,6 @@ parquet::ArrowReaderProperties ArrowProperties() {
   return properties;
 }
 
-parquet::ReaderProperties FileProperties() {
-  parquet::ReaderProperties properties;
-  properties.set_page_checksum_verification(true);
-  return properties;
-}
-
 /// Runs Parquet's code, whose failures come as exceptions and as statuses, and names the file in them.
 template <typename Body>
 auto Guarded(const std::string& location, const Body& body) {
@@ -203,13 +197,9 @@ Stream ParquetFile::Read(int row_group, const Type& wanted, ColumnMapping mappin
       batch_rows =
           std::clamp<std::int64_t>(kBatchBytes / (bytes / (group->num_rows() + 1) + 1), 1, kMostRows);
     }
-    auto properties = ArrowProperties();
-    properties.set_batch_size(batch_rows);
-    properties.set_pre_buffer(false);
-    parquet::arrow::FileReaderBuilder builder;
-    Check(builder.Open(file_, FileProperties(), footer_));
-    auto next = ReadRowGroup(Unwrap(builder.properties(properties)->Build()),
-                             {row_group, leaves, batch_rows, IsRemote(location_), keep_dictionaries});
+    auto next =
+        ReadRowGroup({file_, footer_, row_group, leaves, batch_rows, IsRemote(location_), keep_dictionaries},
+                     ArrowProperties());
     const ArrowSchemaPtr schema = ToArrowSchema(wanted);
     return MakeStream(schema, [next = std::move(next), location = location_, wanted, schema, mapping,
                                keep_dictionaries, calendar = CalendarOf(*footer_)] {

@@ -4,6 +4,7 @@
 #include <arrow/io/caching.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_reader.h>
 #include <parquet/exception.h>
 #include <parquet/file_reader.h>
 
@@ -11,6 +12,7 @@
 
 #include "base/status.h"
 #include "log/flat_column.h"
+#include "log/snappy_pages.h"
 
 namespace upriver {
 namespace {
@@ -28,6 +30,30 @@ bool HasSmallDictionary(const parquet::ColumnChunkMetaData& chunk) {
          chunk.data_page_offset() - chunk.dictionary_page_offset() <= kMostBytes &&
          chunk.total_uncompressed_size() <= 4 * chunk.num_values() + 8 * kMostBytes &&
          !chunk.encoding_stats().empty() && std::ranges::none_of(chunk.encoding_stats(), is_plain);
+}
+
+parquet::ReaderProperties CheckingPages() {
+  parquet::ReaderProperties properties;
+  properties.set_page_checksum_verification(true);
+  return properties;
+}
+
+std::shared_ptr<parquet::ColumnReader> OpenColumn(const RowGroupRead& read, parquet::ParquetFileReader& file,
+                                                  int leaf) {
+  const auto chunk = read.footer->RowGroup(read.row_group)->ColumnChunk(leaf);
+  // Only Parquet's reader can reach the ranges that it fetched ahead. Old Arrow wrote pages that need its
+  // care.
+  if (read.is_remote || chunk->compression() != parquet::Compression::SNAPPY || chunk->crypto_metadata() ||
+      read.footer->writer_version().VersionLt(
+          parquet::ApplicationVersion::PARQUET_CPP_10353_FIXED_VERSION())) {
+    return file.RowGroup(read.row_group)->Column(leaf);
+  }
+  const auto ranges = Unwrap(file.GetReadRanges({read.row_group}, {leaf}));
+  const arrow::io::ReadRange range = ranges.empty() ? arrow::io::ReadRange{0, 0} : ranges[0];
+  auto stored =
+      parquet::PageReader::Open(CheckingPages().GetStream(read.file, range.offset, range.length),
+                                chunk->num_values(), parquet::Compression::UNCOMPRESSED, CheckingPages());
+  return parquet::ColumnReader::Make(read.footer->schema()->Column(leaf), DecompressPages(std::move(stored)));
 }
 
 /// Joins readers of some columns each, whose batches need not end at the same rows.
@@ -76,14 +102,18 @@ class ColumnJoin {
 
 }  // namespace
 
-std::function<Batch()> ReadRowGroup(std::shared_ptr<parquet::arrow::FileReader> file,
-                                    const RowGroupRead& read) {
+std::function<Batch()> ReadRowGroup(const RowGroupRead& read, parquet::ArrowReaderProperties properties) {
+  properties.set_batch_size(read.batch_rows);
+  properties.set_pre_buffer(false);
+  parquet::arrow::FileReaderBuilder builder;
+  Check(builder.Open(read.file, CheckingPages(), read.footer));
+  std::shared_ptr<parquet::arrow::FileReader> file = Unwrap(builder.properties(properties)->Build());
   if (read.is_remote) {
     file->parquet_reader()->PreBuffer({read.row_group}, read.leaves, arrow::io::default_io_context(),
                                       arrow::io::CacheOptions::Defaults());
   }
-  const auto group = file->parquet_reader()->RowGroup(read.row_group);
-  const parquet::RowGroupMetaData& footer = *group->metadata();
+  const auto group = read.footer->RowGroup(read.row_group);
+  const parquet::RowGroupMetaData& footer = *group;
   const std::int64_t rows = std::clamp<std::int64_t>(footer.num_rows(), 1, read.batch_rows);
   ColumnJoin join(footer.num_rows());
   std::vector<int> others;
@@ -98,11 +128,11 @@ std::function<Batch()> ReadRowGroup(std::shared_ptr<parquet::arrow::FileReader> 
     if (read.keep_dictionaries && HasSmallDictionary(*footer.ColumnChunk(leaf)))
       type = arrow::dictionary(arrow::int32(), type);
     field = field->WithType(type);
-    join.Add({field},
-             [next = ReadFlatColumn(group->Column(leaf), type, rows), schema = arrow::schema({field})] {
-               const ArrayPtr array = next();
-               return array ? arrow::RecordBatch::Make(schema, array->length(), {array}) : nullptr;
-             });
+    join.Add({field}, [next = ReadFlatColumn(OpenColumn(read, *file->parquet_reader(), leaf), type, rows),
+                       schema = arrow::schema({field})] {
+      const ArrayPtr array = next();
+      return array ? arrow::RecordBatch::Make(schema, array->length(), {array}) : nullptr;
+    });
   }
   if (!others.empty()) {
     const Stream stored = Unwrap(file->GetRecordBatchReader({read.row_group}, others));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <arrow/io/type_fwd.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -7,13 +9,16 @@
 
 #include "base/stream.h"
 
-namespace parquet::arrow {
-class FileReader;
-}
+namespace parquet {
+class ArrowReaderProperties;
+class FileMetaData;
+}  // namespace parquet
 
 namespace upriver {
 
 struct RowGroupRead {
+  std::shared_ptr<arrow::io::RandomAccessFile> file;
+  std::shared_ptr<parquet::FileMetaData> footer;
   int row_group = 0;
   std::vector<int> leaves;  ///< Ascending.
   std::int64_t batch_rows = 0;
@@ -24,7 +29,6 @@ struct RowGroupRead {
 
 /// The leaves of one row group, as the file stores them but with the columns in any order, and then null.
 /// Throws what Parquet's reader throws.
-std::function<Batch()> ReadRowGroup(std::shared_ptr<parquet::arrow::FileReader> file,
-                                    const RowGroupRead& read);
+std::function<Batch()> ReadRowGroup(const RowGroupRead& read, parquet::ArrowReaderProperties properties);
 
 }  // namespace upriver

@@ -80,6 +80,7 @@ SEEDS = {
         "2026-08-01T10:00:00.5+02:00",
         "t@20260801100000000",
     ],
+    "snappy": [b"\x2a\x04ab\x9e\x02\x00"],
     "sql": re.findall(r"^(?:query|statement).*\n(.+)", SCRIPTS, re.MULTILINE),
 }
 

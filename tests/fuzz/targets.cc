@@ -7,6 +7,7 @@
 
 #include "base/context.h"
 #include "base/location.h"
+#include "base/snappy.h"
 #include "base/text.h"
 #include "dialect/translate.h"
 #include "log/reference.h"
@@ -83,6 +84,14 @@ void DeletionVectors(const std::string& text) {
   Require(decoded.Without(RowSet::Deserialize(decoded.Serialize()).value_or(RowSet())).empty());
 }
 
+void Snappy(const std::string& text) {
+  const std::vector<std::uint8_t> bytes(text.begin(), text.end());
+  const auto block = SnappyBlock::Of(bytes);
+  if (block)
+    std::ignore =
+        block->Decompress(std::vector<std::uint8_t>(block->size() + SnappyBlock::kSlackBytes).data());
+}
+
 void Reference(const std::string& text) {
   static const Context kContext({.timezone = "America/New_York"});
   std::string table = text;
@@ -106,7 +115,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const std::map<std::string, void (*)(const std::string&)> kTargets = {
       {"commit", upriver::Commit},         {"schema", upriver::Schema},
       {"statistics", upriver::Statistics}, {"deletion_vector", upriver::DeletionVectors},
-      {"reference", upriver::Reference},   {"sql", upriver::Sql}};
+      {"reference", upriver::Reference},   {"sql", upriver::Sql},
+      {"snappy", upriver::Snappy}};
   static const char* const kName = std::getenv("UPRIVER_FUZZ_TARGET");
   try {
     kTargets.at(kName != nullptr ? kName : "")(std::string(data, size));

@@ -71,7 +71,7 @@ class Tabular:
             ) from None
 
     def to_pylist(self) -> list[dict[str, Any]]:
-        """All the rows, each as a dict. A name that repeats, as in a join of two versions, gets a suffix: a_2."""
+        """All the rows, as dicts. A name that repeats, as in a join of two versions, gets a suffix: a_2."""
         table = self.to_arrow()
         names: list[str] = []
         for name in table.column_names:

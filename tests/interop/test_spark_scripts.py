@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import assert_same_rows
-from interop.sql_scripts import disagreement, records_for_spark
+from interop.sql_scripts import SCRIPTS, disagreement, records_for_spark
 
 # Spark is slow, so each script runs in one setting. UPRIVER_SETTING=name runs them all in that one.
 CASES = {
@@ -90,12 +90,23 @@ def assert_same_table(upriver, spark, ours, theirs):
     assert_same_definition(upriver, ours, theirs)
 
 
+def assert_spark_agrees(session, records):
+    """Returns the folder of the tables that Spark made."""
+    folder = Path(session.conf.get("spark.sql.warehouse.dir").removeprefix("file:"))
+    faults = [fault for record in records if (fault := disagreement(session, record, folder))]
+    assert not faults, "\n\n".join(faults)
+    return folder
+
+
+@pytest.mark.parametrize("script", sorted(path.name for path in SCRIPTS.glob("dialect/*.slt")))
+def test_dialect(session, script):
+    assert_spark_agrees(session, records_for_spark(f"dialect/{script}"))
+
+
 @pytest.mark.parametrize("script", CASES)
 def test_script(upriver, session, script):
     records = records_for_spark(f"{script}.slt", os.environ.get("UPRIVER_SETTING", CASES[script]))
-    theirs = Path(session.conf.get("spark.sql.warehouse.dir").removeprefix("file:"))
-    faults = [fault for record in records if (fault := disagreement(session, record, theirs))]
-    assert not faults, "\n\n".join(faults)
+    theirs = assert_spark_agrees(session, records)
 
     ours = upriver.folder / "warehouse"
     statements = ";\n".join(record.sql for record in records if not record.must_fail)

@@ -108,7 +108,10 @@ METADATA = {
     "format": {"provider": "parquet", "options": {}},
     "schemaString": json.dumps({"type": "struct", "fields": FIELDS}),
     "partitionColumns": [],
-    "configuration": {},
+    # The commits are dated long ago, and Spark will not travel past a table's retention.
+    "configuration": dict.fromkeys(
+        ["delta.deletedFileRetentionDuration", "delta.logRetentionDuration"], "interval 36500 days"
+    ),
     "createdTime": FIRST_COMMIT_SECONDS * 1000,
 }
 

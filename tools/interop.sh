@@ -7,6 +7,9 @@ prefix=$home/env
 azurite=azurite@3.35.0
 gcs_server=github.com/fsouza/fake-gcs-server@v1.56.1
 delta_jars="io.delta:delta-spark_4.2_2.13:4.4.1"
+# The server asks for Armeria 1.41.1, which not every mirror of Maven Central has.
+unity_jars="io.unitycatalog:unitycatalog-server:0.8.0
+  com.linecorp.armeria:armeria:1.40.0 com.linecorp.armeria:armeria-prometheus1:1.36.0"
 
 # once NAME WANTED COMMAND...: runs the command unless it already succeeded for this text of what is wanted.
 once() {
@@ -17,9 +20,10 @@ once() {
   printf '%s' "$wanted" >"$stamp"
 }
 
+# install_jars FOLDER ARTIFACTS [MAVEN_OPTION...]: copies the artifacts and what they depend on.
 install_jars() {
-  local work=$home/maven trust=() group artifact version
-  rm -rf "$work" "$home/jars" && mkdir -p "$work"
+  local work=$home/maven trust=() dependencies= name group artifact version
+  rm -rf "$work" "$1" && mkdir -p "$work"
   # conda's Java has its own list of certificate authorities, which lacks those that the machine added.
   local bundle=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}
   if [ -f "$bundle" ]; then
@@ -27,19 +31,20 @@ install_jars() {
       -passout pass:changeit || return
     trust=("-Djavax.net.ssl.trustStore=trust.p12" -Djavax.net.ssl.trustStorePassword=changeit)
   fi
-  IFS=: read -r group artifact version <<<"$delta_jars"
+  for name in $2; do
+    IFS=: read -r group artifact version <<<"$name"
+    dependencies+="<dependency><groupId>$group</groupId><artifactId>$artifact</artifactId>"
+    dependencies+="<version>$version</version></dependency>"
+  done
   cat >"$work/pom.xml" <<POM
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>upriver</groupId><artifactId>interop</artifactId><version>0</version>
-  <dependencies><dependency>
-    <groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version>
-  </dependency></dependencies>
+  <dependencies>$dependencies</dependencies>
 </project>
 POM
-  # Spark brings its own, newer, copies of Delta's other dependencies.
   (cd "$work" && MAVEN_OPTS="${MAVEN_OPTS:-} ${trust[*]}" mvn --batch-mode --quiet \
-    dependency:copy-dependencies -DincludeGroupIds=io.delta,io.unitycatalog -DoutputDirectory="$home/jars")
+    dependency:copy-dependencies -DoutputDirectory="$1" "${@:3}")
 }
 
 install_chromium() {
@@ -66,7 +71,9 @@ mkdir -p "$home"
   go_build=$!
   once python-packages "$(cat tests/interop/requirements.txt)" \
     python -m pip install --no-compile --requirement tests/interop/requirements.txt
-  once delta-jars "$delta_jars" install_jars
+  # Spark brings its own, newer, copies of Delta's other dependencies.
+  once delta-jars "$delta_jars" install_jars "$home/jars" "$delta_jars" -DincludeGroupIds=io.delta,io.unitycatalog
+  once unity-jars "$unity_jars" install_jars "$home/unity" "$unity_jars"
   once azurite "$azurite" npm install --global --prefix "$prefix" --no-audit --no-fund --ignore-scripts "$azurite"
   install_chromium
   wait "$go_build"
@@ -77,5 +84,5 @@ build upriver_cli upriver_python upriver_tests
 # Paths among the arguments replace the whole folder.
 tests=(tests/interop)
 for argument; do [[ $argument != tests/* ]] || tests=(); done
-export UPRIVER_DELTA_JARS=$home/jars PATH=$prefix/bin:$PATH
+export UPRIVER_DELTA_JARS=$home/jars UPRIVER_UNITY_JARS=$home/unity PATH=$prefix/bin:$PATH
 exec python -m pytest -q "${tests[@]}" "$@"

@@ -1,0 +1,142 @@
+"""Names and grants in the open-source Unity Catalog server, whose other client here is its REST API."""
+
+import json
+import os
+import socket
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable, write_deltalake
+
+from interop.conftest import free_port, running
+
+ADMIN, ANALYST = "admin", "analyst@example.com"
+
+
+@dataclass(frozen=True)
+class Unity:
+    url: str
+    folder: Path
+
+    @property
+    def env(self):
+        return {"UPRIVER_CATALOG": self.url}
+
+    def signed_in(self, user):
+        return {"UPRIVER_CATALOG_TOKEN": (self.folder / f"{user}.token").read_text()}
+
+    def send(self, method, path, body=None, api="2.1/unity-catalog"):
+        token = self.signed_in(ADMIN)["UPRIVER_CATALOG_TOKEN"]
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
+        data = json.dumps(body).encode() if body else None
+        request = urllib.request.Request(f"{self.url}/api/{api}/{path}", data, headers, method=method)
+        with urllib.request.urlopen(request, timeout=60) as reply:
+            return json.load(reply)
+
+    def register(self, schema, name, path, data_format="DELTA"):
+        field = json.dumps({"name": "id", "type": "long", "nullable": True, "metadata": {}})
+        column = {"name": "id", "type_text": "bigint", "type_name": "LONG", "type_json": field, "position": 0}
+        table = {"catalog_name": "main", "schema_name": schema, "name": name, "columns": [column]}
+        table |= {"table_type": "EXTERNAL", "data_source_format": data_format}
+        self.send("POST", "tables", table | {"storage_location": path.as_uri()})
+
+    def grant(self, privilege, securable):
+        self.send(
+            "PATCH", f"permissions/{securable}", {"changes": [{"principal": ANALYST, "add": [privilege]}]}
+        )
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("unity"), free_port()
+    (folder / "etc/conf").mkdir(parents=True)
+    (folder / "etc/conf/server.properties").write_text(
+        "server.env=test\nserver.authorization=enable\n"
+        f"server.external-local-roots={tmp_path_factory.getbasetemp()}\n"
+    )
+    command = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    command += ["-cp", os.environ["UPRIVER_UNITY_JARS"] + "/*", Path(__file__).with_name("Unity.java")]
+    unity = Unity(f"http://127.0.0.1:{port}", folder)
+
+    def prepare():
+        socket.create_connection(("127.0.0.1", port)).close()
+
+    with running([*command, str(port), ADMIN, ANALYST], {}, folder, unity, prepare):
+        unity.send("POST", "catalogs", {"name": "main"})
+        analyst = {"displayName": "analyst", "emails": [{"value": ANALYST, "primary": True}]}
+        unity.send("POST", "scim2/Users", analyst, api="1.0/unity-control")
+        yield unity
+
+
+def register_damaged_orders(server, schema, path):
+    write_deltalake(path, pa.table({"id": [1, 2]}))
+    DeltaTable(path).delete("id = 2")
+    server.send("POST", "schemas", {"catalog_name": "main", "name": schema})
+    server.register(schema, "orders", path)
+    return f"main.{schema}.orders"
+
+
+def test_travels_diffs_and_restores_a_table_that_another_client_registered(upriver, server, tmp_path):
+    name, env = register_damaged_orders(server, "default", tmp_path / "the orders"), server.signed_in(ADMIN)
+    assert upriver.sql(f"SELECT count(*) FROM {name} VERSION AS OF 0", env=env) == [(2,)]
+    assert upriver.rows("diff", "orders", "--from", 0, env=env) == [{"id": 2, "_change_type": "delete"}]
+    upriver("restore", name, "--to", 0, env=env)
+    assert DeltaTable(tmp_path / "the orders").to_pyarrow_table().to_pydict() == {"id": [1, 2]}
+
+    server.register("default", "plain", tmp_path / "plain", "PARQUET")
+    assert "not a Delta table: its format is parquet" in upriver.fails("history", "plain", env=env)
+    assert "there is no table" in upriver.fails("history", "nope.orders", env=env)
+    assert "without a token" in upriver.fails("history", name)
+    assert "denied the token" in upriver.fails("history", name, env={"UPRIVER_CATALOG_TOKEN": "a.b.c"})
+
+
+def test_grants_decide_who_reads_and_who_restores(upriver, server, tmp_path):
+    name, env = register_damaged_orders(server, "guarded", tmp_path / "orders"), server.signed_in(ANALYST)
+    server.grant("USE CATALOG", "catalog/main")
+    server.grant("USE SCHEMA", "schema/main.guarded")
+    assert "denied" in upriver.fails("read", name, env=env)
+
+    server.grant("SELECT", f"table/{name}")
+    assert upriver.rows("read", name, env=env) == [{"id": 1}]
+    upriver("restore", name, "--to", 0, "--dry-run", env=env)
+    assert "denied" in upriver.fails("restore", name, "--to", 0, env=env)
+    assert DeltaTable(tmp_path / "orders").version() == 1
+
+    server.grant("MODIFY", f"table/{name}")
+    upriver("restore", name, "--to", 0, env=env)
+    assert DeltaTable(tmp_path / "orders").version() == 2
+
+
+def test_the_server_keeps_what_upriver_registers(upriver, server, tmp_path):
+    path, env = tmp_path / "by path 100%", server.signed_in(ADMIN)
+    columns = (
+        "id BIGINT NOT NULL COMMENT 'key', a TINYINT, b SMALLINT, c INT, d FLOAT, e DOUBLE, f DECIMAL(9, 2), "
+        "g BOOLEAN, h BINARY, i TIMESTAMP, j TIMESTAMP_NTZ, k ARRAY<STRING>, l MAP<STRING, INT>, "
+        "m STRUCT<x: INT>, n VARIANT, day DATE"
+    )
+    upriver.sql(
+        f"CREATE DATABASE ours; CREATE TABLE ours.t ({columns}) PARTITIONED BY (day) LOCATION '{path}'; "
+        "INSERT INTO ours.t (id) VALUES (1)",
+        env=env,
+    )
+    entry = server.send("GET", "tables/main.ours.t")
+    assert entry["storage_location"] == path.as_uri()
+    assert [column["name"] for column in entry["columns"]] == ["id", *"abcdefghijklmn", "day"]
+    assert entry["columns"][-1]["partition_index"] == 0
+
+    upriver.sql("DROP TABLE ours.t; DROP DATABASE ours", env=env)
+    assert "ours" not in [s["name"] for s in server.send("GET", "schemas?catalog_name=main")["schemas"]]
+    assert upriver.sql(f"SELECT id FROM delta.`{path}`") == [(1,)]
+
+
+def test_lists_past_the_first_page(upriver, server, tmp_path):
+    names, env = [f"t{i:03}" for i in range(120)], server.signed_in(ADMIN)
+    server.send("POST", "schemas", {"catalog_name": "main", "name": "many"})
+    for name in names:
+        server.register("many", name, tmp_path / name)
+    assert server.send("GET", "tables?catalog_name=main&schema_name=many&max_results=0")["next_page_token"]
+    assert [row[1] for row in upriver.sql("SHOW TABLES IN many", env=env)] == names
+    assert ("many",) in upriver.sql("SHOW DATABASES", env=env)

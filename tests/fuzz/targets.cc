@@ -10,7 +10,7 @@
 #include "base/snappy.h"
 #include "base/text.h"
 #include "dialect/translate.h"
-#include "log/reference.h"
+#include "log/ref_spelling.h"
 #include "protocol/arrow_types.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/file_key.h"

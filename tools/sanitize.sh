@@ -2,6 +2,12 @@
 # threads under ThreadSanitizer: ./dev test sanitize [asan|tsan]
 set -euo pipefail
 
+# The sanitizers see neither the bounds nor the reuse of buffers from Arrow's own allocator.
+export ARROW_DEFAULT_MEMORY_POOL=system
+export UBSAN_OPTIONS=print_stacktrace=1
+# Arrow and DuckDB are not instrumented, so their own accesses look like races. Their locks must still count.
+export TSAN_OPTIONS=ignore_noninstrumented_modules=1
+
 for UPRIVER_PRESET in ${1:-asan tsan}; do
   source tools/common.sh
   case $preset in
@@ -10,6 +16,5 @@ for UPRIVER_PRESET in ${1:-asan tsan}; do
     *) die "sanitize takes asan or tsan" ;;
   esac
   build upriver_tests
-  UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS="suppressions=$root/tests/tsan.supp" \
-    "$build_dir/bin/upriver_tests" --gtest_brief=1 --gtest_filter="$filter"
+  "$build_dir/bin/upriver_tests" --gtest_brief=1 --gtest_filter="$filter"
 done

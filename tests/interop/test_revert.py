@@ -42,3 +42,31 @@ def test_a_bad_update_by_deltalake(upriver, tmp_path, feed):
             sorted(changes["_change_type"].to_pylist())
             == ["update_postimage"] * 2500 + ["update_preimage"] * 2500
         )
+
+
+@pytest.mark.parametrize("vectors", ["false", "true"])
+def test_a_bad_merge_by_spark(upriver, spark, tmp_path, vectors):
+    def rows(query):
+        return sorted(map(tuple, spark.sql(query).collect()))
+
+    path = tmp_path / "t"
+    table = f"delta.`{path}`"
+    spark.sql(f"""CREATE TABLE {table} USING DELTA TBLPROPERTIES (delta.enableChangeDataFeed = true,
+        delta.enableDeletionVectors = {vectors}, delta.enableRowTracking = {vectors})
+        AS SELECT id, id * 10 AS total, '' AS note FROM range(4)""")
+    spark.sql(f"""MERGE INTO {table} t USING (SELECT explode(array(1, 2, 9)) AS id) s ON t.id = s.id
+        WHEN MATCHED AND t.id = 1 THEN UPDATE SET total = -1
+        WHEN MATCHED THEN DELETE
+        WHEN NOT MATCHED THEN INSERT (id, total, note) VALUES (s.id, -1, '')""")
+    spark.sql(f"UPDATE {table} SET note = 'seen' WHERE id = 1")
+
+    assert upriver.rows("revert", path, 1, "--key", "id")[0]["version"] == 3
+    assert spark.sql(f"DESCRIBE HISTORY {table} LIMIT 1").first().operation == "REVERT"
+    assert rows(f"SELECT _change_type, id, total FROM table_changes_by_path('{path}', 3)") == [
+        ("delete", 9, -1),
+        ("insert", 2, 20),
+        ("update_postimage", 1, 10),
+        ("update_preimage", 1, -1),
+    ]
+    spark.sql(f"DELETE FROM {table} WHERE id = 0")
+    assert rows(f"SELECT * FROM {table}") == [(1, 10, "seen"), (2, 20, ""), (3, 30, "")]

@@ -31,13 +31,19 @@ std::shared_ptr<arrow::RecordBatch> Next(const Stream& stream);
 /// Names a version: a number, a time (the last commit at or before it), or text such as `v42`, `latest~2`,
 /// `2026-08-01 10:00`, `2 hours ago` or a tag. The default is the latest version.
 struct Ref {
-  Ref() : value("latest") {}
+  Ref() : value("latest"), is_default_(true) {}
   Ref(std::integral auto version) : value(static_cast<Version>(version)) {}
   Ref(Time time) : value(time) {}
   Ref(std::string text) : value(std::move(text)) {}
   Ref(const char* text) : value(std::string(text)) {}
 
+  /// False for the default, and true for "latest" spelled out.
+  bool is_given() const { return !is_default_ || value != Ref().value; }
+
   std::variant<Version, Time, std::string> value;
+
+ private:
+  bool is_default_ = false;
 };
 
 /// The version of this library, such as "0.1.0".

@@ -104,8 +104,8 @@ Rows WriteFiles(PySession& self, const std::string& table, const std::vector<std
               [&](const State& state) { return Session(state).WriteFiles(table, files, options, input); });
 }
 
-Rows Clone(PySession& self, const std::string& source, const std::string& target, const PyRef& at, bool deep,
-           const Properties& properties, const Message& message) {
+Rows Clone(PySession& self, const std::string& source, const std::string& target,
+           const std::optional<PyRef>& at, bool deep, const Properties& properties, const Message& message) {
   return Call(self, message, [&](const State& state) {
     return Session(state).Clone(source, target, {.at = ToRef(at), .deep = deep, .properties = properties});
   });
@@ -113,8 +113,9 @@ Rows Clone(PySession& self, const std::string& source, const std::string& target
 
 }  // namespace
 
-Ref ToRef(const PyRef& ref) {
-  return std::visit([](const auto& value) { return Ref(value); }, ref);
+Ref ToRef(const std::optional<PyRef>& ref) {
+  if (!ref) return {};
+  return std::visit([](const auto& value) { return Ref(value); }, *ref);
 }
 
 WriteOptions ToWriteOptions(const nb::dict& given) {
@@ -159,7 +160,7 @@ void BindSession(nb::module_& module) {
       .def("sql", Sql, any, any, maybe, maybe)
       .def("write", Write, any, any, any, maybe)
       .def("write_files", WriteFiles, any, any, any, any, maybe)
-      .def("clone", Clone, any, any, any, any, any, maybe);
+      .def("clone", Clone, any, any, maybe, any, any, maybe);
 }
 
 }  // namespace upriver::python

@@ -12,7 +12,8 @@ namespace upriver::python {
 
 /// A time travels as text.
 using PyRef = std::variant<Version, std::string>;
-Ref ToRef(const PyRef& ref);
+/// None is the default reference.
+Ref ToRef(const std::optional<PyRef>& ref);
 
 /// A session that Python's threads may share: they take turns.
 class PySession {

@@ -33,7 +33,7 @@ auto Method(Stream (*function)(const Table&, Arguments...)) {
 Stream History(const Table& table, Count limit) { return table.History(limit); }
 Stream Detail(const Table& table) { return table.Detail(); }
 Stream Tags(const Table& table) { return table.Tags(); }
-Stream AddTag(const Table& table, String name, const PyRef& at) { return table.AddTag(name, ToRef(at)); }
+Stream AddTag(const Table& table, String name, const MaybeRef& at) { return table.AddTag(name, ToRef(at)); }
 Stream DropTag(const Table& table, String name) { return table.DropTag(name); }
 Stream Retention(const Table& table) { return table.Retention(); }
 Stream Checkpoint(const Table& table) { return table.Checkpoint(); }
@@ -73,7 +73,7 @@ Stream Vacuum(const Table& table, const std::optional<std::string>& retain, bool
   return table.Vacuum({.retain = duration, .dry_run = dry_run, .force = force, .unlock = unlock});
 }
 
-Stream Verify(const Table& table, const PyRef& at, bool all, bool deep) {
+Stream Verify(const Table& table, const MaybeRef& at, bool all, bool deep) {
   return table.Verify({.at = ToRef(at), .all = all, .deep = deep});
 }
 
@@ -86,7 +86,7 @@ nb::str Report(const PyTable& self, const MaybeRef& from, const PyRef& to, const
       [&] { return self.table->Report({.from = ToMaybeRef(from), .to = ToRef(to), .key = key}); }));
 }
 
-PySnapshot At(const PyTable& self, const PyRef& ref) {
+PySnapshot At(const PyTable& self, const MaybeRef& ref) {
   return self.caller.relay->Run(
       [&] { return PySnapshot{self.caller, MakeDetached<Snapshot>(self.table->At(ToRef(ref)))}; });
 }
@@ -123,7 +123,7 @@ void BindTable(nb::module_& module) {
   const auto maybe = nb::arg().none();
   nb::class_<PyTable>(module, "Table")
       .def("location", [](const PyTable& self) { return Text(self.table->location()); })
-      .def("at", At)
+      .def("at", At, maybe)
       .def("history", Method(History), maybe)
       .def("detail", Method(Detail))
       .def("changes", Method(Changes), any, maybe, any, any)
@@ -133,12 +133,12 @@ void BindTable(nb::module_& module) {
       .def("report", Report, maybe, any, any)
       .def("restore", Method(Restore))
       .def("revert", Method(Revert))
-      .def("add_tag", Method(AddTag))
+      .def("add_tag", Method(AddTag), any, maybe)
       .def("drop_tag", Method(DropTag))
       .def("tags", Method(Tags))
       .def("retention", Method(Retention))
       .def("vacuum", Method(Vacuum), maybe, any, any, any)
-      .def("verify", Method(Verify))
+      .def("verify", Method(Verify), maybe, any, any)
       .def("optimize", Method(Optimize))
       .def("checkpoint", Method(Checkpoint));
 }

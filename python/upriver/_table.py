@@ -44,13 +44,13 @@ class Table:
         """Its folder, as an absolute path or a URI."""
         return self._table.location()
 
-    def at(self, version: Ref = "latest") -> Snapshot:
-        """One version. A time means the last commit at or before it."""
-        return Snapshot(self._table.at(ref(version)), self.location)
+    def at(self, version: Ref | None = None) -> Snapshot:
+        """One version, by default the latest. A time means the last commit at or before it."""
+        return Snapshot(self._table.at(maybe_ref(version)), self.location)
 
     def read(
         self,
-        at: Ref = "latest",
+        at: Ref | None = None,
         *,
         columns: Names | None = None,
         where: str | None = None,
@@ -59,7 +59,7 @@ class Table:
         """Short for `table.at(at).scan(columns, where, limit)`."""
         return self.at(at).scan(columns, where, limit)
 
-    def files(self, at: Ref = "latest", *, where: str | None = None) -> Result:
+    def files(self, at: Ref | None = None, *, where: str | None = None) -> Result:
         """Short for `table.at(at).files(where)`."""
         return self.at(at).files(where)
 
@@ -143,7 +143,7 @@ class Table:
     def clone(
         self,
         target: Location,
-        at: Ref = "latest",
+        at: Ref | None = None,
         *,
         deep: bool = False,
         properties: Mapping[str, object] | None = None,
@@ -152,7 +152,7 @@ class Table:
         """Makes a new table from a version. It points at this table's files, or with `deep` copies them."""
         source, settings = self._own_name(), _arguments.pairs(properties)
         return Result(
-            self._session.clone(source, _arguments.location(target), ref(at), deep, settings, message)
+            self._session.clone(source, _arguments.location(target), maybe_ref(at), deep, settings, message)
         )
 
     def optimize(
@@ -165,9 +165,9 @@ class Table:
         """Writes a checkpoint of the latest version."""
         return Result(self._table.checkpoint())
 
-    def add_tag(self, name: str, at: Ref = "latest", *, message: str | None = None) -> Result:
+    def add_tag(self, name: str, at: Ref | None = None, *, message: str | None = None) -> Result:
         """Names a version, and keeps it from upriver's vacuum and log cleanup."""
-        return Result(self._signing(message).add_tag(name, ref(at)))
+        return Result(self._signing(message).add_tag(name, maybe_ref(at)))
 
     def drop_tag(self, name: str) -> Result:
         """Removes a tag."""
@@ -201,6 +201,6 @@ class Table:
             self._signing(message).vacuum(None if retain is None else str(retain), dry_run, force, unlock)
         )
 
-    def verify(self, at: Ref = "latest", *, all: bool = False, deep: bool = False) -> Result:
+    def verify(self, at: Ref | None = None, *, all: bool = False, deep: bool = False) -> Result:
         """A row for each problem of one version, or of `all`. `deep` also reads each file's footer."""
-        return Result(self._table.verify(ref(at), all, deep))
+        return Result(self._table.verify(maybe_ref(at), all, deep))

@@ -15,7 +15,7 @@ const DeltaLog& WholeTable(const TableHandle& table) {
 }
 
 Ref ChosenRef(const TableHandle& table, const Ref& at) {
-  return OneRef(table, at.value == Ref().value ? std::nullopt : std::optional(at));
+  return OneRef(table, at.is_given() ? std::optional(at) : std::nullopt);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ Stream Session::Write(const std::string& table, const Stream& rows, const WriteO
 Stream Session::Clone(const std::string& source, const std::string& target,
                       const CloneOptions& options) const {
   const TableHandle from = state_->Open(source);
-  const bool at_is_given = options.at.value != Ref().value;
+  const bool at_is_given = options.at.is_given();
   const StatePtr state =
       ResolveState(from.log, OneRef(from, at_is_given ? std::optional(options.at) : std::nullopt));
   return state_->WriteTo(target,

@@ -36,7 +36,7 @@ Table::Table(std::shared_ptr<const TableHandle> handle) : handle_(std::move(hand
 const std::string& Table::location() const { return handle_->log.root(); }
 
 Snapshot Table::At(const Ref& ref) const {
-  const Ref chosen = OneRef(*handle_, ref.value == Ref().value ? std::nullopt : std::optional(ref));
+  const Ref chosen = OneRef(*handle_, ref.is_given() ? std::optional(ref) : std::nullopt);
   return {ResolveState(handle_->log, chosen), handle_->engine};
 }
 

@@ -18,7 +18,7 @@ class VersionReader(DataSourceReader):
 
     def __init__(self, options: SourceOptions) -> None:
         self._settings, self._table = options.settings, options.table
-        at = options.ref("versionAsOf", "timestampAsOf") or "latest"
+        at = options.ref("versionAsOf", "timestampAsOf")
         self._columns, self._where = options.names("columns"), options.text("where") or ""
         options.finish("a read of one version")
         self._version = self._settings.open().open(self._table, None).at(at).version()
@@ -55,7 +55,7 @@ class ChangesReader(DataSourceReader):
             raise InvalidArgumentError(
                 "a read of changes needs a start", "give startingVersion or startingTimestamp"
             )
-        self._range = start, end or self._settings.open().open(self._table, None).at("latest").version()
+        self._range = start, end or self._settings.open().open(self._table, None).at(None).version()
         self.schema = spark_schema(self._plan().schema())
 
     def _plan(self) -> _native.ReadPlan:

@@ -77,8 +77,10 @@ std::string ResolveLogPath(std::string_view root, std::string_view log_path) {
   return std::string(root.substr(0, key)) + PercentDecode(log_path);
 }
 
+std::string EncodeLogPath(std::string_view name) { return PercentEncode(name, "/=:@!$&'()+,;"); }
+
 std::string ToUri(std::string_view location) {
-  return (IsRemote(location) ? "" : "file://") + PercentEncode(location, "/=:@");
+  return (IsRemote(location) ? "" : "file://") + EncodeLogPath(location);
 }
 
 std::string PercentEncode(std::string_view text, std::string_view keep) {

@@ -19,11 +19,16 @@ std::string_view ParentOf(std::string_view location);
 
 /// The location of a file that the log of the table at `root` names by a relative or absolute URI.
 std::string ResolveLogPath(std::string_view root, std::string_view log_path);
+/// A file's name as the log spells it. It escapes exactly what delta-rs does, which decodes a path and
+/// encodes it again for its remove, and then matches the two as text. Spark gives back any spelling
+/// unchanged.
+std::string EncodeLogPath(std::string_view name);
+
 /// The URI by which a log names a location, such as file:///data/a%20b.
 std::string ToUri(std::string_view location);
 
 /// Escapes all but unreserved characters and those in `keep`.
-std::string PercentEncode(std::string_view text, std::string_view keep = "/=");
+std::string PercentEncode(std::string_view text, std::string_view keep);
 /// Decodes once. A plus is not a space, and a percent sign that starts no escape stands for itself.
 std::string PercentDecode(std::string_view text);
 

@@ -55,7 +55,8 @@ std::vector<FileColumns::Column> ColumnsFor(FileDetail detail) {
   std::vector columns = {kPath, kPartitionValues, kSize, kDeletionVector};
   if (detail >= FileDetail::kStatistics) columns.insert(columns.begin(), kStats);
   if (detail >= FileDetail::kEverything) {
-    columns.insert(columns.end(), {kTime, kTags, kBaseRowId, kDefaultRowCommitVersion, kClusteringProvider});
+    columns.insert(columns.end(), {kTime, kTags, kBaseRowId, kDefaultRowCommitVersion, kClusteringProvider,
+                                   kOtherMembers, kOtherVectorMembers});
   }
   return columns;
 }
@@ -65,27 +66,37 @@ arrow::ArrayVector ReadField(const ParquetFile& file, int group, const std::stri
                              const Field& field) {
   arrow::ArrayVector chunks;
   if (file.ValuesUnder(group, {kind, field.name}) == 0) return chunks;
-  const Stream stream =
-      file.Read(group, Type::Struct({{kind, Type::Struct({field})}}), ColumnMapping::kNone, kChunkRows);
+  const Stream stream = file.Read(group, Type::Struct({{kind, Type::Struct({field})}}), ColumnMapping::kNone,
+                                  kChunkRows, false, Nanoseconds::kCut);
   while (const Batch batch = Next(stream)) {
     chunks.push_back(Unwrap(static_cast<const arrow::StructArray&>(*batch->column(0)).GetFlattenedField(0)));
   }
   return chunks;
 }
 
+/// Drops what JSON statistics cannot hold, such as the bounds of variants.
+void DropBinaries(Type& type) {
+  for (Field& field : type.fields) DropBinaries(field.type);
+  std::erase_if(type.fields, [](const Field& field) {
+    return field.type.kind == Type::kBinary || (field.type.is_nested() && field.type.fields.empty());
+  });
+}
+
+/// `stats_parsed` in the checkpoint's own types. The table's may differ, as after a restore to narrower ones.
+arrow::ArrayVector ReadParsedStatistics(const ParquetFile& file, int group) {
+  if (file.ValuesUnder(group, {"add", "stats_parsed"}) == 0) return {};
+  Field field = file.Schema().Get("add").type.Get("stats_parsed");
+  DropBinaries(field.type);
+  return ReadField(file, group, "add", field);
+}
+
 /// JSON statistics, taken from `stats_parsed` for the files that have only that.
-arrow::ArrayVector ReadStatistics(const ParquetFile& file, int group, const TableDefinition& table) {
+arrow::ArrayVector ReadStatistics(const ParquetFile& file, int group) {
   arrow::ArrayVector chunks = ReadField(file, group, "add", {"stats", {Type::kString}});
   if (!chunks.empty() &&
       file.ValuesUnder(group, {"add", "stats"}) >= file.ValuesUnder(group, {"add", "path"}))
     return chunks;
-  arrow::ArrayVector parsed;
-  try {
-    parsed = ReadField(file, group, "add", {"stats_parsed", StatisticsType(table)});
-  } catch (const Error& error) {
-    // They describe another schema, which has since been overwritten along with these files.
-    if (error.code() != ErrorCode::kCorrupt) throw;
-  }
+  const arrow::ArrayVector parsed = ReadParsedStatistics(file, group);
   chunks.resize(std::max(chunks.size(), parsed.size()));
   for (std::size_t i = 0; i < parsed.size(); ++i) {
     arrow::StringBuilder builder;
@@ -124,15 +135,19 @@ const Type& CheckpointActionsType() {
         {"protocol", Type::Struct({{"minReaderVersion", {Type::kInteger}},
                                    {"minWriterVersion", {Type::kInteger}},
                                    {"readerFeatures", texts},
-                                   {"writerFeatures", texts}})},
-        {"metaData", Type::Struct({{"id", text},
-                                   {"name", text},
-                                   {"description", text},
-                                   {"format", Type::Struct({{"provider", text}, {"options", map}})},
-                                   {"schemaString", text},
-                                   {"partitionColumns", texts},
-                                   {"configuration", map},
-                                   {"createdTime", number}})},
+                                   {"writerFeatures", texts},
+                                   {kOtherMembersField, text}})},
+        {"metaData",
+         Type::Struct(
+             {{"id", text},
+              {"name", text},
+              {"description", text},
+              {"format", Type::Struct({{"provider", text}, {"options", map}, {kOtherMembersField, text}})},
+              {"schemaString", text},
+              {"partitionColumns", texts},
+              {"configuration", map},
+              {"createdTime", number},
+              {kOtherMembersField, text}})},
         {"txn", Type::Struct({{"appId", text}, {"version", number}, {"lastUpdated", number}})},
         {"domainMetadata",
          Type::Struct({{"domain", text}, {"configuration", text}, {"removed", {Type::kBoolean}}})},
@@ -173,8 +188,7 @@ std::vector<std::string> CheckpointReader::SidecarLocations() const {
   return locations;
 }
 
-FileList CheckpointReader::ReadFiles(FileAction action, FileDetail detail,
-                                     const TableDefinition& table) const {
+FileList CheckpointReader::ReadFiles(FileAction action, FileDetail detail, const TableDefinition&) const {
   const bool adds = action == FileAction::kAdd;
   const std::string kind = adds ? "add" : "remove";
   std::vector<ParquetFile> files = OpenAll(log_, SidecarLocations());
@@ -200,7 +214,7 @@ FileList CheckpointReader::ReadFiles(FileAction action, FileDetail detail,
     Group& group = groups[i / columns.size()];
     const FileColumns::Column column = columns[i % columns.size()];
     group.columns[column] = adds && column == FileColumns::kStats
-                                ? ReadStatistics(*group.file, group.index, table)
+                                ? ReadStatistics(*group.file, group.index)
                                 : ReadField(*group.file, group.index, kind, type.fields[column]);
     progress.Advance();
   });

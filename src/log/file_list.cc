@@ -76,7 +76,9 @@ Type FileColumns::TypeOf(FileAction action) {
                                                         {"cardinality", number}})},
                        {"baseRowId", number},
                        {"defaultRowCommitVersion", number},
-                       {"clusteringProvider", text}});
+                       {"clusteringProvider", text},
+                       {kOtherMembersField, text},
+                       {kOtherMembersField + "OfDeletionVector", text}});
 }
 
 std::string_view FileColumns::path(std::int64_t row) const { return TextAt(arrays[kPath], row); }
@@ -105,10 +107,12 @@ std::optional<DeletionVector> FileColumns::deletion_vector(std::int64_t row) con
   const auto& fields = static_cast<const arrow::StructArray&>(*arrays[kDeletionVector]);
   const std::string_view type = TextAt(fields.field(0), row);
   if (type.empty()) return std::nullopt;  // Some writers store "none" as a struct of empty values.
-  return DeletionVector{type[0], std::string(TextAt(fields.field(1), row)),
+  return DeletionVector{type[0],
+                        std::string(TextAt(fields.field(1), row)),
                         NumberAt<arrow::Int32Array>(fields.field(2), row),
                         NumberAt<arrow::Int32Array>(fields.field(3), row).value_or(0),
-                        NumberAt(fields.field(4), row).value_or(0)};
+                        NumberAt(fields.field(4), row).value_or(0),
+                        std::string(TextAt(arrays[kOtherVectorMembers], row))};
 }
 
 std::string_view FileColumns::key(std::int64_t row, std::string& scratch) const {
@@ -127,7 +131,8 @@ DataFile FileColumns::Get(std::int64_t row) const {
           .deletion_vector = deletion_vector(row),
           .base_row_id = NumberAt(arrays[kBaseRowId], row),
           .default_row_commit_version = NumberAt(arrays[kDefaultRowCommitVersion], row),
-          .clustering_provider = std::string(TextAt(arrays[kClusteringProvider], row))};
+          .clustering_provider = std::string(TextAt(arrays[kClusteringProvider], row)),
+          .other_members = std::string(TextAt(arrays[kOtherMembers], row))};
 }
 
 FileColumnsBuilder::FileColumnsBuilder() = default;
@@ -160,6 +165,9 @@ void FileColumnsBuilder::Add(const DataFile& file) {
     Check(At<arrow::Int64Builder>(kDefaultRowCommitVersion).Append(*version));
   if (!file.clustering_provider.empty())
     Check(At<arrow::StringBuilder>(kClusteringProvider).Append(file.clustering_provider));
+  if (!file.other_members.empty()) Check(At<arrow::StringBuilder>(kOtherMembers).Append(file.other_members));
+  if (file.deletion_vector && !file.deletion_vector->other_members.empty())
+    Check(At<arrow::StringBuilder>(kOtherVectorMembers).Append(file.deletion_vector->other_members));
   ++length_;
 }
 

@@ -31,6 +31,8 @@ struct FileColumns {
     kBaseRowId,
     kDefaultRowCommitVersion,
     kClusteringProvider,
+    kOtherMembers,
+    kOtherVectorMembers,
     kCount,
   };
 

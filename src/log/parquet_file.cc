@@ -17,6 +17,7 @@
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
 #include "protocol/julian_calendar.h"
+#include "protocol/map_leaves.h"
 
 namespace upriver {
 namespace {
@@ -148,6 +149,13 @@ void MarkInt96(const SchemaField& stored, const parquet::SchemaDescriptor& colum
   }
 }
 
+Batch CutNanoseconds(const Batch& stored) {
+  return MapLeaves(stored, arrow::Type::TIMESTAMP, [](const ArrayDataPtr& times) {
+    if (static_cast<const arrow::TimestampType&>(*times->type).unit() != arrow::TimeUnit::NANO) return times;
+    return Mapped<std::int64_t>(times, [](std::int64_t nanos) { return nanos - nanos % 1000; });
+  });
+}
+
 std::optional<JulianCalendar> CalendarOf(const parquet::FileMetaData& footer) {
   const auto& keys = footer.key_value_metadata();
   if (!keys) return std::nullopt;
@@ -163,6 +171,17 @@ ParquetFile::ParquetFile(Store& store, std::string location, std::optional<std::
     : location_(std::move(location)),
       file_(store.Open(location_, size_bytes)),
       manifest_(std::make_shared<parquet::arrow::SchemaManifest>()) {
+  try {
+    ReadFooter();
+  } catch (const Error&) {
+    if (!size_bytes) throw;
+    file_ = store.Open(location_, std::nullopt);
+    if (file_->GetSize().ValueOr(*size_bytes) == *size_bytes) throw;
+    ReadFooter();
+  }
+}
+
+void ParquetFile::ReadFooter() {
   Guarded(location_, [&] {
     footer_ = parquet::ReadMetaData(file_);
     Check(parquet::arrow::SchemaManifest::Make(footer_->schema(), footer_->key_value_metadata(),
@@ -183,7 +202,7 @@ Type ParquetFile::Schema() const {
 }
 
 Stream ParquetFile::Read(int row_group, const Type& wanted, ColumnMapping mapping, std::int64_t batch_rows,
-                         bool keep_dictionaries) const {
+                         bool keep_dictionaries, Nanoseconds nanoseconds) const {
   return Guarded(location_, [&] {
     std::vector<int> leaves;
     WantedLeaves(manifest_->schema_fields, wanted, mapping, leaves);
@@ -202,13 +221,15 @@ Stream ParquetFile::Read(int row_group, const Type& wanted, ColumnMapping mappin
                      ArrowProperties());
     const ArrowSchemaPtr schema = ToArrowSchema(wanted);
     return MakeStream(schema, [next = std::move(next), location = location_, wanted, schema, mapping,
-                               keep_dictionaries, calendar = CalendarOf(*footer_)] {
+                               keep_dictionaries, nanoseconds, calendar = CalendarOf(*footer_)] {
       return Guarded(location, [&]() -> Batch {
         Batch batch = next();
         if (!batch) return nullptr;
-        if (calendar) batch = calendar->ToGregorian(batch);
-        return keep_dictionaries ? ConformAroundDictionaries(batch, wanted, schema, mapping)
-                                 : Conform(batch, wanted, schema, mapping);
+        if (nanoseconds == Nanoseconds::kCut) batch = CutNanoseconds(batch);
+        if (calendar) batch = calendar->CorrectDates(batch);
+        batch = keep_dictionaries ? ConformAroundDictionaries(batch, wanted, schema, mapping)
+                                  : Conform(batch, wanted, schema, mapping);
+        return calendar ? calendar->CorrectTimestamps(batch) : batch;
       });
     });
   });

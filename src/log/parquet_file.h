@@ -20,10 +20,15 @@ struct SchemaManifest;
 
 namespace upriver {
 
+/// What becomes of a timestamp that is finer than Delta's microseconds. A table's own files are cut, as
+/// delta-rs cuts them; a file that is being loaded is refused, since that would change it.
+enum class Nanoseconds { kRefuse, kCut };
+
 /// A Parquet file as any engine wrote it, read as Delta types. Thread-safe. Damage throws kCorrupt, naming
 /// it.
 class ParquetFile {
  public:
+  /// `size_bytes` saves a request. It may be wrong, as some writers log a wrong size for a sound file.
   ParquetFile(Store& store, std::string location, std::optional<std::int64_t> size_bytes);
 
   int row_groups() const;
@@ -36,7 +41,7 @@ class ParquetFile {
   /// `batch_rows` rows, or by default a few megabytes.
   /// With `keep_dictionaries`, a string column of few values may instead be a dictionary with int32 indices.
   Stream Read(int row_group, const Type& wanted, ColumnMapping mapping, std::int64_t batch_rows = 0,
-              bool keep_dictionaries = false) const;
+              bool keep_dictionaries = false, Nanoseconds nanoseconds = Nanoseconds::kRefuse) const;
 
   /// What the footer says of a primitive column, given as the fields along its path.
   Bounds BoundsOf(int row_group, const std::vector<const Field*>& path, ColumnMapping mapping) const;
@@ -44,6 +49,7 @@ class ParquetFile {
   std::int64_t ValuesUnder(int row_group, const std::vector<std::string>& path) const;
 
  private:
+  void ReadFooter();
   const parquet::arrow::SchemaField* Find(const std::vector<const Field*>& path, ColumnMapping mapping) const;
 
   std::string location_;

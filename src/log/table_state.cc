@@ -135,7 +135,7 @@ FileList TableState::Files(FileDetail detail) const {
 
 FileList TableState::Files(FileDetail detail, const Predicate& predicate) const {
   if (predicate.is_true()) return Files(detail);
-  const FileFilter filter(*definition_, predicate);
+  const FileFilter filter(*definition_, predicate, log_.context());
   if (filter.needs_statistics()) detail = std::max(detail, FileDetail::kStatistics);
   return Files(detail).Where(log_.context().threads(), [&](const FileColumns& chunk, std::int64_t row) {
     return filter.MayMatch(chunk.stats(row),

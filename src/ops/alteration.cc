@@ -1,5 +1,6 @@
 #include "ops/alteration.h"
 
+#include "base/text.h"
 #include "scan/table_scan.h"
 #include "write/definition_change.h"
 
@@ -11,9 +12,19 @@ Alteration::Alteration(const TableHandle& table)
       metadata_(before().metadata()),
       root_{"", before().schema()} {}
 
+void RequireAlterable(const Field& field) {
+  if (!field.type.is_user_defined()) return;
+  throw Error(ErrorCode::kUnsupported,
+              Format("cannot change the user-defined type of the column '{}'", field.name),
+              "its class in Spark decides its parts; add another column instead");
+}
+
 Field& Alteration::At(const ColumnPath& path) {
   Field* field = &root_;
-  for (const std::string& name : SpelledPath(schema(), path)) field = field->type.Find(name);
+  for (const std::string& name : SpelledPath(schema(), path)) {
+    RequireAlterable(*field);
+    field = field->type.Find(name);
+  }
   return *field;
 }
 

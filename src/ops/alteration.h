@@ -9,6 +9,9 @@
 
 namespace upriver {
 
+/// Throws if the type of the field, or of its parts, is not ours to change.
+void RequireAlterable(const Field& field);
+
 /// One ALTER TABLE in progress: copies of the latest schema and metadata, to edit and then commit.
 class Alteration {
  public:

@@ -46,18 +46,19 @@ class Chain : public Source {
 /// Drops the files in which statistics show that no row matches a predicate on the latest columns.
 class Skipper {
  public:
-  Skipper(const TableDefinition& latest, Predicate predicate)
-      : latest_(latest), predicate_(std::move(predicate)) {}
+  Skipper(const Context& context, const TableDefinition& latest, Predicate predicate)
+      : context_(context), latest_(latest), predicate_(std::move(predicate)) {}
 
   void Narrow(VersionFiles& side) {
     if (side.files.empty()) return;
     if (std::exchange(definition_, side.definition) != side.definition) {
-      filter_.emplace(*definition_, Alignment(*definition_, latest_).ToStored(predicate_));
+      filter_.emplace(*definition_, Alignment(*definition_, latest_).ToStored(predicate_), context_);
     }
     std::erase_if(side.files, [&](const DataFile& file) { return !filter_->MayMatch(file); });
   }
 
  private:
+  const Context& context_;
   const TableDefinition& latest_;
   Predicate predicate_;
   DefinitionPtr definition_;
@@ -110,7 +111,7 @@ Past ReadPast(const DeltaLog& log, const LogListing& listing, const TableState& 
 /// Every row that the table ever held, of the files that may match and still exist.
 SourcePtr RowsEverHeld(const DeltaLog& log, const Past& past, const TableDefinition& latest,
                        const Predicate& predicate, bool& lacks_files) {
-  Skipper skipper(latest, predicate);
+  Skipper skipper(log.context(), latest, predicate);
   std::vector<FileDiff> singles;
   const auto add = [&](VersionFiles side) {
     skipper.Narrow(side);
@@ -179,7 +180,7 @@ KeySelection MatchingKeys(const TableHandle& table, const Past& past, const Tabl
 /// The commits that may have changed one of the keys and can still be read, each with only the files to read.
 std::deque<Commit> Suspects(const DeltaLog& log, std::vector<Commit> commits, const TableDefinition& latest,
                             const KeySelection& keys) {
-  Skipper skipper(latest, keys.Filter());
+  Skipper skipper(log.context(), latest, keys.Filter());
   std::vector<const FileDiff*> diffs;
   for (Commit& commit : commits) {
     skipper.Narrow(commit.changed.before);

@@ -8,12 +8,14 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "log/availability.h"
+#include "ops/guards.h"
 #include "ops/overwrite.h"
 #include "ops/tag.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/features.h"
 #include "scan/table_scan.h"
 #include "write/definition_change.h"
+#include "write/identity.h"
 #include "write/partitioning.h"
 
 namespace upriver {
@@ -21,7 +23,7 @@ namespace {
 
 DefinitionPtr CloneDefinition(const TableDefinition& source, const TableDefinition* replaced,
                               const Properties& overrides, Time now) {
-  Metadata metadata = source.metadata();
+  Metadata metadata = MetadataInForce(source);
   metadata.id = replaced != nullptr ? replaced->metadata().id : RandomUuid();
   metadata.name.reset();
   metadata.description.reset();
@@ -34,6 +36,12 @@ DefinitionPtr CloneDefinition(const TableDefinition& source, const TableDefiniti
   if (replaced != nullptr) {
     protocol = MergeProtocols(protocol, replaced->protocol());
     KeepHistoryProperties(properties, *replaced);
+    if (PropertyOr(replaced->properties(), kRowIdColumn, "") !=
+        PropertyOr(source.properties(), kRowIdColumn, ""))
+      KeepRowIdColumns(properties, *replaced);
+    Type schema = source.schema();
+    KeepIdentityMarks(schema, *replaced);
+    if (schema != source.schema()) metadata.schema_json = SchemaJson(schema);
     if (source.mapping() != ColumnMapping::kNone) {
       properties[kMaxColumnId] = std::to_string(std::max(MaxColumnId(source), MaxColumnId(*replaced)));
     }
@@ -68,11 +76,7 @@ void CopyFile(const TableState& source, const DeltaLog& target, DataFile& file) 
                                   PartitionFolder(source.definition(), file.partition_values), RandomUuid());
   const auto input = log.store().Open(location, std::nullopt);
   const std::int64_t size = Unwrap(input->GetSize(), "read " + location, ErrorCode::kStorage);
-  if (size != file.size_bytes) {
-    throw Error(ErrorCode::kCorrupt,
-                Format("{} has {} bytes, and the log says {}", location, size, file.size_bytes),
-                "`upriver verify` lists the damaged files of a table");
-  }
+  file.size_bytes = size;
   const auto upload = target.store().Create(JoinLocation(target.root(), name));
   for (std::int64_t at = 0; at < size; at += kPieceBytes) {
     log.context().ThrowIfCancelled();
@@ -80,7 +84,7 @@ void CopyFile(const TableState& source, const DeltaLog& target, DataFile& file) 
                                             "read " + location, ErrorCode::kStorage)));
   }
   upload->Finish();
-  file.path = PercentEncode(name);
+  file.path = EncodeLogPath(name);
   file.time = log.context().now();
 }
 
@@ -98,7 +102,7 @@ void RequireFreeTarget(const TableState& source, const DeltaLog& target, const T
   if (!deep && existing->Files(FileDetail::kIdentity).size() > 0) {
     throw Error(ErrorCode::kUnsupported,
                 Format("a shallow clone cannot replace {}, which has rows", target.root()),
-                "delete them first, or make a DEEP CLONE");
+                "a DEEP CLONE can replace it, and keeps its history; or choose another target");
   }
 }
 
@@ -121,15 +125,18 @@ Stream Clone(const StatePtr& source, const DeltaLog& target, const CloneOptions&
   }
   const Metrics removed = RemoveFiles(transaction, transaction.ReadFiles());
 
+  if (!transaction.actions().removes.empty()) WarnIfAppendOnly(*existing, "the clone");
   const FileList list = source->Files(FileDetail::kEverything);
   std::vector<DataFile> files = list.ToVector();
-  std::vector<const DataFile*> needed;
-  for (const DataFile& file : files) needed.push_back(&file);
-  RequireFiles(log, source->version(), needed, "clone");
+  RequireIntactFiles(log, source->version(), list, "clone");
   ProgressMeter progress(log.shared_context(), "cloning files", std::ssize(files));
   ParallelFor(files.size(), options.deep ? std::max(log.io_threads(), target.io_threads()) : 1,
               [&](std::size_t i) {
-                options.deep ? CopyFile(*source, target, files[i]) : PointAtSource(log, files[i]);
+                if (options.deep) {
+                  CopyFile(*source, target, files[i]);
+                } else {
+                  PointAtSource(log, files[i]);
+                }
                 progress.Advance();
               });
   for (DataFile& file : files) {

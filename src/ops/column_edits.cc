@@ -21,7 +21,9 @@ std::string SetHint(const std::string& key, std::string_view value) {
 
 /// The fields among which `column` stands, or is to stand.
 Type& ParentStruct(Alteration& change, std::string_view verb, const ColumnPath& column) {
-  Type& parent = change.At({column.begin(), column.end() - 1}).type;
+  Field& outer = change.At({column.begin(), column.end() - 1});
+  RequireAlterable(outer);
+  Type& parent = outer.type;
   if (parent.kind != Type::kStruct) Refuse(verb, column, Format("{} has no named fields", TypeName(parent)));
   return parent;
 }
@@ -155,6 +157,7 @@ void SetType(Alteration& change, const ColumnPath& column, const Field& declared
   Field& field = change.At(column);
   const bool is_same = SameShape(field.type, declared.type);
   if (is_same && field.Text(kCharVarcharKey) == declared.Text(kCharVarcharKey)) return;
+  RequireAlterable(field);
   const bool is_longer = is_same && field.type.kind == Type::kString &&
                          MaxLength(declared) >= MaxLength(field) &&
                          !declared.Text(kCharVarcharKey).value_or("").starts_with("char");

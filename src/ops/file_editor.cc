@@ -42,7 +42,13 @@ FileEditor::FileEditor(const Transaction& transaction, std::vector<int> edited, 
       changes_(log_, table_, parallel) {}
 
 void FileEditor::Edit(const DataFile& file, EditQueue::FileEdits& edits) {
-  table_->writes_deletion_vectors() ? Mask(file, edits) : Rewrite(file, edits);
+  updated_rows_.SpellPartitionsAs(file);
+  changes_.SpellPartitionsAs(file);
+  if (table_->writes_deletion_vectors()) {
+    Mask(file, edits);
+  } else {
+    Rewrite(file, edits);
+  }
   actions_.removes.push_back(file);
 }
 
@@ -61,6 +67,7 @@ Stream FileEditor::Read(const DataFile& file, std::optional<RowSet> only_rows) c
 
 void FileEditor::Rewrite(const DataFile& file, EditQueue::FileEdits& edits) {
   DataWriter writer(log_, table_, options_);
+  writer.SpellPartitionsAs(file);
   const Stream rows = Read(file, std::nullopt);
   Batch pending = edits.Next();
   while (Batch batch = Next(rows)) {
@@ -124,8 +131,10 @@ void FileEditor::Mask(const DataFile& file, EditQueue::FileEdits& edits) {
 }
 
 void FileEditor::Count(const Batch& edits) {
-  for (std::int64_t i = 0; i < edits->num_rows(); ++i)
-    ++(IsDelete(edits, i) ? counts_.deleted_rows : counts_.updated_rows);
+  std::int64_t deletes = 0;
+  for (std::int64_t i = 0; i < edits->num_rows(); ++i) deletes += IsDelete(edits, i) ? 1 : 0;
+  counts_.deleted_rows += deletes;
+  counts_.updated_rows += edits->num_rows() - deletes;
 }
 
 Batch FileEditor::Splice(const Batch& rows, const Batch& edits) {

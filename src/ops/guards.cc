@@ -33,4 +33,12 @@ void RequireNoVacuum(const TableState& latest, std::string_view action) {
       "try again when it has ended; if it died, `upriver vacuum --unlock` says so and deletes nothing");
 }
 
+void WarnIfAppendOnly(const TableState& latest, std::string_view change) {
+  if (!IsEnabled(latest.definition().properties(), kAppendOnly)) return;
+  latest.log().context().Warn(
+      Format("{} removes files from {}, which is append-only; jobs that stream from it may "
+             "count on rows never going away",
+             change, latest.log().root()));
+}
+
 }  // namespace upriver

@@ -4,7 +4,7 @@
 
 #include "log/table_state.h"
 
-// In both, `action` completes "cannot ...".
+// Below, `action` completes "cannot ...".
 
 namespace upriver {
 
@@ -15,5 +15,8 @@ void RequireListedUser(const TableState& latest, std::string_view action);
 /// Throws kConflict if a vacuum has announced itself, at or before this version, and has not ended. Whoever
 /// revives old files calls this, then checks that they exist, then commits the very next version.
 void RequireNoVacuum(const TableState& latest, std::string_view action);
+
+/// RESTORE and CLONE remove rows even from an append-only table, as in Spark. `change` is "the restore".
+void WarnIfAppendOnly(const TableState& latest, std::string_view change);
 
 }  // namespace upriver

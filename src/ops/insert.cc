@@ -122,10 +122,12 @@ Expression PartitionCondition(const Target& target, const Type& schema,
 
 Metrics RemoveWrittenPartitions(Transaction& transaction) {
   const TableDefinition& table = *transaction.definition();
+  const Context& context = transaction.log().context();
   std::set<PartitionKey> written;
-  for (const DataFile& file : transaction.actions().adds) written.insert(PartitionOf(table, file));
+  for (const DataFile& file : transaction.actions().adds) written.insert(PartitionOf(table, file, context));
   std::vector<DataFile> files = transaction.ReadFiles();
-  std::erase_if(files, [&](const DataFile& file) { return !written.contains(PartitionOf(table, file)); });
+  std::erase_if(files,
+                [&](const DataFile& file) { return !written.contains(PartitionOf(table, file, context)); });
   return RemoveFiles(transaction, std::move(files));
 }
 

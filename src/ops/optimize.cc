@@ -10,6 +10,7 @@
 #include "base/result_builder.h"
 #include "base/text.h"
 #include "ops/file_editor.h"
+#include "ops/partition_match.h"
 #include "ops/read.h"
 #include "protocol/clustering.h"
 #include "write/commit_stamps.h"
@@ -24,6 +25,18 @@ using Bin = std::vector<DataFile>;
 bool HasManyDeletedRows(const DeltaLog& log, const DataFile& file) {
   constexpr std::int64_t kOneIn = 20;
   return file.deleted_rows() > 0 && file.deleted_rows() * kOneIn > CountStoredRows(log, file);
+}
+
+/// Two spellings of a timestamp may be one partition in our zone and two in another's, so their files stay
+/// apart.
+PartitionKey PartitionForEveryReader(const TableDefinition& table, const DataFile& file,
+                                     const Context& context) {
+  PartitionKey key = PartitionOf(table, file, context);
+  for (const Field& field : table.partition_fields()) {
+    const auto text = FindValue(file.partition_values, table.PhysicalName(field));
+    if (field.type.kind == Type::kTimestamp) key.emplace_back(Int128{text && text->ends_with('Z')});
+  }
+  return key;
 }
 
 /// Packs files in the order they were added, which keeps the ranges of their statistics apart.
@@ -103,6 +116,7 @@ std::vector<DataFile> RewriteBin(const TableHandle& table, const TableState& sta
       order.empty() ? ReadSource(table.log.shared_context(), source, AllColumns(source->schema()))
                     : Conformed(queries.Run(ZOrderQuery(queries.Bind(source), order)), source->schema());
   DataWriter writer(table.log, definition, {.hidden = RowIdFields(*definition), .parallel = parallel});
+  writer.SpellPartitionsAs(bin[0]);
   while (const Batch batch = Next(rows)) writer.Write(batch);
   if (writer.rows() != expected) {
     throw Error(ErrorCode::kCorrupt,
@@ -191,18 +205,8 @@ std::vector<DataFile> ChosenFiles(const TableHandle& table, const TableState& st
   std::vector<DataFile> files =
       state.Files(FileDetail::kEverything, PredicateOf(where, schema, queries)).ToVector();
   if (where.empty()) return files;
-  std::vector<FileRead> reads;
-  for (const DataFile& file : files) reads.push_back({file});
-  const SourcePtr rows =
-      FilesSource(table.log, state.version(), {.definition = state.shared_definition(), .positions = true},
-                  std::move(reads));
-  const Batch matches =
-      Collect(queries.Run(Format("SELECT DISTINCT {0} FROM {1} AS t WHERE {2} ORDER BY {0}", kFileField,
-                                 queries.Bind(rows), ConditionSql(where, schema, queries))));
-  std::vector<DataFile> chosen;
-  for (std::int64_t i = 0; i < matches->num_rows(); ++i)
-    chosen.push_back(std::move(files[Longs(matches, 0)[i]]));
-  return chosen;
+  return MatchingPartitions(state.definition(), std::move(files), queries, "t",
+                            ConditionSql(where, schema, queries), table.log.context());
 }
 
 }  // namespace
@@ -223,11 +227,15 @@ Stream Optimize(const TableHandle& table, const OptimizeOptions& options) {
   // Only the files that it rewrites matter to it, so it records no read.
   const std::vector<DataFile> files = ChosenFiles(table, *state, options.where);
   std::map<PartitionKey, Bin> partitions;
-  for (const DataFile& file : files) partitions[PartitionOf(definition, file)].push_back(file);
+  for (const DataFile& file : files)
+    partitions[PartitionForEveryReader(definition, file, log.context())].push_back(file);
   std::vector<Bin> bins;
-  for (const auto& [key, partition] : partitions) {
-    options.zorder_by.empty() ? PackSmallFiles(log, partition, TargetFileBytes(definition.properties()), bins)
-                              : bins.push_back(partition);
+  for (const auto& [values, partition] : partitions) {
+    if (options.zorder_by.empty()) {
+      PackSmallFiles(log, partition, TargetFileBytes(definition.properties()), bins);
+    } else {
+      bins.push_back(partition);
+    }
   }
 
   std::vector<std::vector<DataFile>> written(bins.size());

@@ -9,6 +9,7 @@
 #include "ops/guards.h"
 #include "protocol/clustering.h"
 #include "protocol/features.h"
+#include "write/commit_stamps.h"
 #include "write/definition_change.h"
 #include "write/identity.h"
 #include "write/transaction.h"
@@ -18,9 +19,11 @@ namespace {
 
 /// The target's definition, but for what must never go back.
 DefinitionPtr RestoredDefinition(const TableDefinition& current, const TableDefinition& target) {
-  Metadata metadata = target.metadata();
+  Metadata metadata =
+      Supports(current.protocol(), "columnMapping") ? MetadataInForce(target) : target.metadata();
   Properties& properties = metadata.properties;
   KeepHistoryProperties(properties, current);
+  KeepRowIdColumns(properties, current);
   if (target.mapping() != ColumnMapping::kNone) {
     properties[kMaxColumnId] = std::to_string(std::max(MaxColumnId(current), MaxColumnId(target)));
   }
@@ -76,6 +79,20 @@ void RestoreClustering(Transaction& transaction, const TableState& current, cons
                                      : Domain{kClusteringDomain, then});
 }
 
+/// Dropping row tracking removes the record of the highest row id, which is needed again once those ids are
+/// back.
+void RestoreRowIdMark(Transaction& transaction, const TableState& current, const TableState& target) {
+  if (!transaction.definition()->assigns_row_ids() || current.Domains().contains(kRowTrackingDomain)) return;
+  std::string mark = PropertyOr(target.Domains(), kRowTrackingDomain, "");
+  const DeltaLog& log = current.log();
+  for (const LogFile& commit : log.List(ListDetail::kNames, target.version() + 1).commits) {
+    for (const Domain& domain : log.ReadCommit(commit.version).domains) {
+      if (domain.name == kRowTrackingDomain && !domain.removed) mark = domain.configuration;
+    }
+  }
+  if (!mark.empty()) transaction.SetDomain({kRowTrackingDomain, mark});
+}
+
 Operation RestoreOperation(const Context& context, const Ref& to, Version version) {
   const ParsedRef parsed = ParseRef(to, context);
   const auto* time = std::get_if<Time>(&parsed);
@@ -117,6 +134,7 @@ Stream Restore(const DeltaLog& log, const Ref& to, const RestoreOptions& options
   RequireIntactFiles(log, target->version(), wanted, "restore");
   const DefinitionPtr definition = RestoredDefinition(current->definition(), target->definition());
   ReportSideEffects(*current, *target, *definition);
+  if (removed.size() > 0) WarnIfAppendOnly(*current, "the restore");
   if (options.dry_run) {
     context.Note(Format("dry run: version {} would be restored as version {}", target->version(),
                         current->version() + 1));
@@ -127,6 +145,7 @@ Stream Restore(const DeltaLog& log, const Ref& to, const RestoreOptions& options
   transaction.ReplaceState();
   transaction.Define(definition);
   RestoreClustering(transaction, *current, *target);
+  RestoreRowIdMark(transaction, *current, *target);
   removed.ForEach([&](DataFile file) { transaction.Remove(std::move(file)); });
   restored.ForEach([&](DataFile file) {
     file.data_change = true;

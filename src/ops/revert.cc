@@ -12,6 +12,7 @@
 #include "ops/compare/definition_diff.h"
 #include "ops/guards.h"
 #include "ops/undo/edit_by_value.h"
+#include "ops/undo/keep_row_ids.h"
 #include "ops/undo/undo_steps.h"
 #include "protocol/features.h"
 #include "protocol/file_key.h"
@@ -157,9 +158,13 @@ class Reverter {
 
   void Count(const UndoStep& step) {
     const RowChange& edit = step.edit;
-    (edit.before && edit.after ? tally_.updates
-     : edit.before             ? tally_.deletes
-                               : tally_.inserts) += edit.count;
+    if (edit.before && edit.after) {
+      tally_.updates += edit.count;
+    } else if (edit.before) {
+      tally_.deletes += edit.count;
+    } else {
+      tally_.inserts += edit.count;
+    }
     tally_.conflicts += step.conflicts;
     tally_.already_undone += step.already_undone;
     tally_.is_mirror &= step.conflicts == 0 && edit.count > 0 && edit.before.value_or(step.row) == step.row;
@@ -236,6 +241,9 @@ class Reverter {
       }
     }
     if (!tally_.is_mirror || (now.records_changes() && !commit_->rows.is_one_sided())) return false;
+    // Rows that the commit brought out from under a deletion vector can only be hidden again by an edit.
+    const auto is_part = [](const FileRead& read) { return read.only_rows.has_value(); };
+    if (now.preserves_row_ids() && std::ranges::any_of(commit_->rows.after.reads, is_part)) return false;
     std::unordered_set<std::string> touched;
     for (const VersionFiles* side : {&files_since_.before, &files_since_.after}) {
       for (const DataFile& file : side->files) touched.insert(PathKey(file));
@@ -253,13 +261,21 @@ class Reverter {
       RequireNoVacuum(*latest_, action_);
       RequireFilesOfCommit();
     }
+    // Under row tracking an old file would take its rows' commit versions back with it, so they are copied.
+    std::vector<DataFile> removed = files_.after.files;
+    std::vector<DataFile> added = files_.before.files;
+    if (latest_->definition().preserves_row_ids()) {
+      removed.clear();
+      for (const FileRead& read : commit_->rows.after.reads) removed.push_back(read.file);
+      added = CopyRowsWithIds(table_, commit_->rows);
+    }
     EditCounts counts;
-    for (const DataFile& file : files_.after.files) {
+    for (const DataFile& file : removed) {
       transaction.Remove(file);
       ++counts.removed_files;
       counts.removed_bytes += file.size_bytes;
     }
-    for (DataFile file : files_.before.files) {
+    for (DataFile& file : added) {
       ++counts.added_files;
       counts.added_bytes += file.size_bytes;
       file.data_change = true;
@@ -274,13 +290,13 @@ class Reverter {
   Version EditRows() const {
     Transaction transaction(log_, latest_);
     UndoSteps steps = Steps();
-    const EditCounts counts =
-        EditByValue(table_, transaction, codec_, keys_, [&]() -> std::optional<RowChange> {
-          while (auto step = steps.Next()) {
-            if (step->edit.count > 0) return std::move(step->edit);
-          }
-          return std::nullopt;
-        });
+    const EditCounts counts = EditByValue(table_, transaction, codec_, keys_, files_.before.files,
+                                          [&]() -> std::optional<RowChange> {
+                                            while (auto step = steps.Next()) {
+                                              if (step->edit.count > 0) return std::move(step->edit);
+                                            }
+                                            return std::nullopt;
+                                          });
     return Commit(transaction, counts);
   }
 

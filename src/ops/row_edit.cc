@@ -50,7 +50,7 @@ RowEdit::RowEdit(Transaction& transaction, Queries queries, const Predicate& pre
                                     std::move(reads)));
 }
 
-EditCounts RowEdit::Apply(const std::string& changes) {
+EditCounts RowEdit::Apply(const std::string& changes, const std::vector<DataFile>& origins) {
   const DefinitionPtr table = transaction_.definition();
   const auto with_action = [&](const std::string& columns, const char* comparison, RowAction action) {
     return Format("SELECT {} FROM {} WHERE {} {} {}", columns, changes, kActionField, comparison,
@@ -105,9 +105,9 @@ EditCounts RowEdit::Apply(const std::string& changes) {
   }
 
   if (!has_whole_rows) return counts;
-  const Appended inserted =
-      AppendRows(transaction_, queries_,
-                 queries_.Run(with_action(ColumnList(table->schema()), "=", RowAction::kInsert)));
+  const Appended inserted = AppendRows(
+      transaction_, queries_, queries_.Run(with_action(ColumnList(table->schema()), "=", RowAction::kInsert)),
+      {}, origins);
   return counts += {.inserted_rows = inserted.rows,
                     .added_files = inserted.files,
                     .added_bytes = inserted.bytes,

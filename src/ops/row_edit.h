@@ -51,7 +51,8 @@ class RowEdit {
   /// columns in their own types. An update gives a whole new row, a delete needs no values and an insert no
   /// position. No position comes twice. A NULL in an identity column of an insert gets the next value.
   /// Unless there are inserts, or the table has `RowChecksOf`, a column left out keeps its values.
-  EditCounts Apply(const std::string& changes);
+  /// For `origins`, see `AppendRows`.
+  EditCounts Apply(const std::string& changes, const std::vector<DataFile>& origins = {});
 
  private:
   Transaction& transaction_;

@@ -7,6 +7,7 @@
 #include "base/result_builder.h"
 #include "base/text.h"
 #include "protocol/clustering.h"
+#include "write/partitioning.h"
 
 namespace upriver {
 namespace {
@@ -98,11 +99,14 @@ Stream ShowPartitions(const TableState& state) {
   if (table.partition_fields().empty()) {
     throw Error(ErrorCode::kInvalidArgument, Format("{} is not partitioned", state.log().root()));
   }
+  std::set<PartitionKey> seen;
   std::set<std::string> partitions;
-  state.Files(FileDetail::kEverything).ForEach([&](const DataFile& file) {
+  state.Files(FileDetail::kIdentity).ForEach([&](const DataFile& file) {
+    if (!seen.insert(PartitionOf(table, file, state.log().context())).second) return;
     std::vector<std::string> parts;
     for (const Field& field : table.partition_fields()) {
-      const auto value = FindValue(file.partition_values, table.PhysicalName(field));
+      auto value = FindValue(file.partition_values, table.PhysicalName(field));
+      if (value && field.type.kind != Type::kString && field.type.kind != Type::kBinary) value = Trim(*value);
       parts.push_back(Format("{}={}", field.name, value && !value->empty() ? *value : "null"));
     }
     partitions.insert(Join(parts, "/"));

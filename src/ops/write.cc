@@ -77,7 +77,11 @@ Stream WriteWith(const TableHandle& table, const StatePtr& state, const WriteOpt
     transaction.SetBatch(options.app_id, *options.batch);
   }
   transaction.Define(define());
-  if (options.overwrite_schema) RequireEvaluable(*transaction.definition(), table.NewQueries());
+  if (options.overwrite_schema) {
+    RequireEvaluable(*transaction.definition(), table.NewQueries());
+    if (state && state->Domains().contains(kClusteringDomain))
+      transaction.SetDomain(ClusteringDomain(*transaction.definition(), {}));
+  }
 
   const bool overwrite = options.mode == WriteMode::kOverwrite;
   const Metrics removed = overwrite ? RemoveFiles(transaction, transaction.ReadFiles()) : Metrics();

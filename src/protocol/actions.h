@@ -17,11 +17,18 @@ namespace upriver {
 using StringPairs = std::vector<std::pair<std::string, std::optional<std::string>>>;
 std::optional<std::string_view> FindValue(const StringPairs& pairs, std::string_view key);
 
+/// The members of a JSON object that we do not interpret, as in `"a":1,"b":[]`. Whoever writes the object
+/// again writes them too.
+using OtherMembers = std::string;
+/// A checkpoint has fixed columns, so ours holds them as text in a field of this name, where there are any.
+inline const std::string kOtherMembersField = "upriverOtherMembers";
+
 struct Protocol {
   int reader_version = 1;
   int writer_version = 2;
   std::set<std::string> reader_features;
   std::set<std::string> writer_features;
+  OtherMembers other_members;
 
   bool operator==(const Protocol&) const = default;
 };
@@ -37,6 +44,13 @@ struct Metadata {
   std::vector<std::string> partition_columns;
   Properties properties;
   std::optional<Time> created;
+  /// The keys whose value is null, which count as unset.
+  std::set<std::string> null_properties;
+  OtherMembers other_format_members;
+  OtherMembers other_members;
+
+  /// `properties` and `null_properties` together, as the log holds them.
+  StringPairs Configuration() const;
 
   bool operator==(const Metadata&) const = default;
 };
@@ -47,6 +61,7 @@ struct DeletionVector {
   std::optional<std::int64_t> offset;
   std::int64_t size_bytes = 0;
   std::int64_t cardinality = 0;
+  OtherMembers other_members;
 
   bool operator==(const DeletionVector&) const = default;
 };
@@ -66,6 +81,7 @@ struct DataFile {
   std::optional<std::int64_t> base_row_id;
   std::optional<std::int64_t> default_row_commit_version;
   std::string clustering_provider;
+  OtherMembers other_members;
 
   std::int64_t deleted_rows() const { return deletion_vector ? deletion_vector->cardinality : 0; }
 };

@@ -1,8 +1,10 @@
 #include <simdjson.h>
 
 #include "base/text.h"
+#include "base/value_text.h"
 #include "protocol/actions.h"
 #include "protocol/limits.h"
+#include "protocol/loose_json.h"
 #include "upriver/error.h"
 
 namespace upriver {
@@ -87,6 +89,25 @@ std::vector<std::string> Strings(element object, std::string_view name) {
   return items;
 }
 
+void AddMember(OtherMembers& members, std::string_view key, element value) {
+  if (!members.empty()) members += ',';
+  if (key == kOtherMembersField && value.is_string()) {
+    members += std::string_view(value);
+  } else {
+    members += JsonString(key) + ':' + simdjson::minify(value);
+  }
+}
+
+OtherMembers MembersExcept(Result json, std::initializer_list<std::string_view> known) {
+  OtherMembers members;
+  if (const auto object = Lenient<simdjson::dom::object>(json)) {
+    for (const auto [key, value] : *object) {
+      if (!value.is_null() && std::ranges::find(known, key) == known.end()) AddMember(members, key, value);
+    }
+  }
+  return members;
+}
+
 DeletionVector ReadDeletionVector(element json) {
   const auto type = Required<std::string_view>(json, "storageType");
   if (type.size() != 1) throw BadAction("its deletion vector has an unknown storage type");
@@ -94,7 +115,9 @@ DeletionVector ReadDeletionVector(element json) {
           .path_or_inline = std::string(Required<std::string_view>(json, "pathOrInlineDv")),
           .offset = Optional<std::int64_t>(json["offset"], "offset"),
           .size_bytes = Required<std::int64_t>(json, "sizeInBytes"),
-          .cardinality = Required<std::int64_t>(json, "cardinality")};
+          .cardinality = Required<std::int64_t>(json, "cardinality"),
+          .other_members = MembersExcept(
+              element(json), {"storageType", "pathOrInlineDv", "offset", "sizeInBytes", "cardinality"})};
 }
 
 void ReadFile(element json, DataFile& file) {
@@ -103,6 +126,7 @@ void ReadFile(element json, DataFile& file) {
   file.path.clear();
   file.stats.clear();
   file.clustering_provider.clear();
+  file.other_members.clear();
   file.size_bytes = -1;
   file.time = {};
   file.data_change = true;
@@ -134,6 +158,8 @@ void ReadFile(element json, DataFile& file) {
       file.default_row_commit_version = std::int64_t(value);
     } else if (key == "clusteringProvider") {
       file.clustering_provider = std::string_view(value);
+    } else if (key != "stats" && key != "tags" && key != "extendedFileMetadata") {
+      AddMember(file.other_members, key, value);
     }
   }
   if (!has_partition_values) file.partition_values.clear();
@@ -150,19 +176,30 @@ Protocol ReadProtocol(element json) {
   return {version("minReaderVersion"),
           version("minWriterVersion"),
           {readers.begin(), readers.end()},
-          {writers.begin(), writers.end()}};
+          {writers.begin(), writers.end()},
+          MembersExcept(element(json),
+                        {"minReaderVersion", "minWriterVersion", "readerFeatures", "writerFeatures"})};
 }
 
 Metadata ReadMetadata(element json) {
-  return {.id = Text(json["id"]).value_or(""),
-          .name = Text(json["name"]),
-          .description = Text(json["description"]),
-          .format = Text(json["format"]["provider"]).value_or("parquet"),
-          .format_options = ReadProperties(json["format"]["options"]),
-          .schema_json = Text(json["schemaString"]).value_or(""),
-          .partition_columns = Strings(json, "partitionColumns"),
-          .properties = ReadProperties(json["configuration"]),
-          .created = Millis(json["createdTime"])};
+  std::set<std::string> null_properties;
+  for (const auto& [key, text] : Pairs(json["configuration"]).value_or(StringPairs())) {
+    if (!text) null_properties.insert(key);
+  }
+  return {
+      .id = Text(json["id"]).value_or(""),
+      .name = Text(json["name"]),
+      .description = Text(json["description"]),
+      .format = Text(json["format"]["provider"]).value_or("parquet"),
+      .format_options = ReadProperties(json["format"]["options"]),
+      .schema_json = Text(json["schemaString"]).value_or(""),
+      .partition_columns = Strings(json, "partitionColumns"),
+      .properties = ReadProperties(json["configuration"]),
+      .created = Millis(json["createdTime"]),
+      .null_properties = std::move(null_properties),
+      .other_format_members = MembersExcept(json["format"], {"provider", "options"}),
+      .other_members = MembersExcept(element(json), {"id", "name", "description", "format", "schemaString",
+                                                     "partitionColumns", "configuration", "createdTime"})};
 }
 
 CommitInfo ReadInfo(element json) {
@@ -187,7 +224,11 @@ void ReadAction(std::string_view kind, element json, Actions& actions, const Fil
   const auto file_action = [&](FileAction action, std::vector<DataFile>& list) {
     thread_local DataFile file;
     ReadFile(json, file);
-    sink ? sink(action, file) : list.push_back(file);
+    if (sink) {
+      sink(action, file);
+    } else {
+      list.push_back(file);
+    }
   };
   if (kind == "add") {
     file_action(FileAction::kAdd, actions.adds);
@@ -237,12 +278,15 @@ void ForEachAction(std::string& text, std::string_view source, std::string_view 
     if (!last && !needle.empty() && memmem(line.data(), line.size(), needle.data(), needle.size()) == nullptr)
       continue;
     if (!line.starts_with('{') && Trim(line).empty()) continue;
-    if (std::cmp_greater(line.size(), kMaxActionBytes)) {
+    // A commitInfo says nothing about the rows, so one that is too long is no reason to refuse them.
+    if (std::cmp_greater(line.size(), kMaxActionBytes) && !line.starts_with(R"({"commitInfo":)")) {
       ThrowDamaged(source,
                    Format("line {} is longer than the limit of {}", number, FormatBytes(kMaxActionBytes)));
     }
     simdjson::dom::object object;
-    if (const auto error = parser.parse(line.data(), line.size(), false).get(object)) {
+    auto error = parser.parse(line.data(), line.size(), false).get(object);
+    if (error) error = parser.parse(ToStrictJson(line)).get(object);
+    if (error) {
       ThrowDamaged(source,
                    error == simdjson::DEPTH_ERROR
                        ? Format("line {} nests deeper than the limit of {} levels", number, kMaxJsonDepth)

@@ -15,7 +15,7 @@ JsonObject ProtocolJson(const Protocol& protocol) {
     json.Raw("readerFeatures", list(protocol.reader_features));
   if (protocol.writer_version >= kWriterFeaturesVersion)
     json.Raw("writerFeatures", list(protocol.writer_features));
-  return json;
+  return json.Members(protocol.other_members);
 }
 
 JsonObject MetadataJson(const Metadata& metadata) {
@@ -25,11 +25,13 @@ JsonObject MetadataJson(const Metadata& metadata) {
       .Add("description", metadata.description)
       .Add("format", JsonObject()
                          .Add("provider", metadata.format)
-                         .Raw("options", PropertiesJson(metadata.format_options)))
+                         .Raw("options", PropertiesJson(metadata.format_options))
+                         .Members(metadata.other_format_members))
       .Add("schemaString", metadata.schema_json)
       .Raw("partitionColumns", ListJson(metadata.partition_columns))
-      .Raw("configuration", PropertiesJson(metadata.properties))
-      .Add("createdTime", metadata.created);
+      .Raw("configuration", PairsJson(metadata.Configuration()))
+      .Add("createdTime", metadata.created)
+      .Members(metadata.other_members);
 }
 
 JsonObject FileJson(const DataFile& file, FileAction action) {
@@ -50,12 +52,14 @@ JsonObject FileJson(const DataFile& file, FileAction action) {
                                    .Add("pathOrInlineDv", vector->path_or_inline)
                                    .Add("offset", vector->offset)
                                    .Add("sizeInBytes", vector->size_bytes)
-                                   .Add("cardinality", vector->cardinality));
+                                   .Add("cardinality", vector->cardinality)
+                                   .Members(vector->other_members));
   }
   json.Add("baseRowId", file.base_row_id).Add("defaultRowCommitVersion", file.default_row_commit_version);
   if (action == FileAction::kAdd && !file.clustering_provider.empty()) {
     json.Add("clusteringProvider", file.clustering_provider);
   }
+  if (action == FileAction::kAdd) json.Members(file.other_members);
   return json;
 }
 
@@ -75,6 +79,14 @@ void AppendFileLines(std::string& out, std::string_view kind, FileAction action,
 }
 
 }  // namespace
+
+StringPairs Metadata::Configuration() const {
+  StringPairs pairs(properties.begin(), properties.end());
+  for (const std::string& key : null_properties) {
+    if (!properties.contains(key)) pairs.emplace_back(key, std::nullopt);
+  }
+  return pairs;
+}
 
 std::string PairsJson(const StringPairs& pairs) {
   JsonObject json;

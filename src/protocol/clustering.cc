@@ -13,15 +13,14 @@ namespace {
 
 constexpr std::size_t kMaxClusteringColumns = 4;
 
+/// Empty for a column that the schema no longer has, as after some overwrites of it.
 ColumnPath LogicalPath(const TableDefinition& table, simdjson::dom::array physical) {
   ColumnPath path;
   const Type* parent = &table.schema();
   for (const std::string_view name : physical) {
     const auto field = std::ranges::find_if(
         parent->fields, [&](const Field& f) { return EqualsIgnoreCase(table.PhysicalName(f), name); });
-    if (field == parent->fields.end()) {
-      throw Error(ErrorCode::kCorrupt, Format("the clustering column '{}' is not in the schema", name));
-    }
+    if (field == parent->fields.end()) return {};
     path.push_back(field->name);
     parent = &field->type;
   }
@@ -58,6 +57,7 @@ std::vector<ColumnPath> ClusteringColumns(const TableDefinition& table, const Pr
   } catch (const simdjson::simdjson_error& error) {
     throw Error(ErrorCode::kCorrupt, Format("the table's clustering columns are damaged: {}", error.what()));
   }
+  std::erase(columns, ColumnPath());
   return columns;
 }
 

@@ -63,8 +63,11 @@ void RequireKnown(const std::set<std::string>& names, std::string_view role, std
 }
 
 /// The protocol of at least these versions that supports `features`.
-Protocol Build(int reader_version, int writer_version, const std::set<std::string>& features) {
-  Protocol protocol{reader_version, writer_version};
+Protocol Build(int reader_version, int writer_version, const std::set<std::string>& features,
+               OtherMembers other_members) {
+  Protocol protocol{.reader_version = reader_version,
+                    .writer_version = writer_version,
+                    .other_members = std::move(other_members)};
   for (const Feature& feature : kFeatures) {
     if (!features.contains(std::string(feature.name))) continue;
     protocol.reader_version = std::max(protocol.reader_version, feature.reader_version);
@@ -118,7 +121,7 @@ Protocol WithFeature(Protocol protocol, std::string_view feature) {
   if (Supports(protocol, std::string(known->name))) return protocol;
   auto names = FeaturesOf(protocol);
   names.emplace(known->name);
-  return Build(protocol.reader_version, protocol.writer_version, names);
+  return Build(protocol.reader_version, protocol.writer_version, names, protocol.other_members);
 }
 
 Protocol WithFeaturesUsedBy(Protocol protocol, const Type& schema, const Properties& properties) {
@@ -128,8 +131,6 @@ Protocol WithFeaturesUsedBy(Protocol protocol, const Type& schema, const Propert
   const auto has_kind = [&](Type::Kind kind) {
     return AnyField(schema, [&](const Field& field) { return field.type.kind == kind; });
   };
-  const bool not_null =
-      std::ranges::any_of(schema.fields, [](const Field& field) { return !field.nullable; });
   // Features that must be listed come first: a legacy version reached before them would list all it implies.
   const auto used = std::to_array<std::pair<std::string_view, bool>>({
       {"deletionVectors", IsEnabled(properties, kEnableDeletionVectors)},
@@ -141,7 +142,7 @@ Protocol WithFeaturesUsedBy(Protocol protocol, const Type& schema, const Propert
       {"rowTracking", IsEnabled(properties, kEnableRowTracking)},
       {"allowColumnDefaults", has_key(kDefaultKey)},
       {"appendOnly", IsEnabled(properties, kAppendOnly)},
-      {"invariants", not_null || has_key(kInvariantKey)},
+      {"invariants", HasNotNullField(schema) || has_key(kInvariantKey)},
       {"checkConstraints", !Constraints(properties).empty()},
       {"changeDataFeed", RecordsChanges(properties)},
       {"generatedColumns", has_key(kGenerationKey)},
@@ -158,7 +159,7 @@ Protocol MergeProtocols(const Protocol& a, const Protocol& b) {
   auto names = FeaturesOf(a);
   names.merge(FeaturesOf(b));
   return Build(std::max(a.reader_version, b.reader_version), std::max(a.writer_version, b.writer_version),
-               names);
+               names, a.other_members.empty() ? b.other_members : a.other_members);
 }
 
 }  // namespace upriver

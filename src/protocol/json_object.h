@@ -15,7 +15,14 @@ class JsonObject {
   JsonObject& Raw(std::string_view key, std::string_view json) {
     if (text_.size() > 1) text_ += ',';
     AppendJsonString(text_, key);
-    (text_ += ':') += json;
+    text_ += ':';
+    text_ += json;
+    return *this;
+  }
+  /// Members that are JSON already, as in `"a":1,"b":[]`.
+  JsonObject& Members(std::string_view members) {
+    if (!empty() && !members.empty()) text_ += ',';
+    text_ += members;
     return *this;
   }
   JsonObject& Add(std::string_view key, std::string_view text) {

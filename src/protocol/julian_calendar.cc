@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "protocol/map_leaves.h"
 
 namespace upriver {
 namespace {
@@ -24,60 +25,43 @@ std::int64_t RebaseDay(std::int64_t day) {
   return DaysFromCivil(year, 3, 1) + elapsed - FloorDivide(1461 * year, 4);
 }
 
-template <typename T, typename Change>
-std::shared_ptr<arrow::ArrayData> Mapped(const std::shared_ptr<arrow::ArrayData>& data,
-                                         const Change& change) {
-  const auto out = data->Copy();
-  out->buffers[1] = Unwrap(data->buffers[1]->CopySlice(0, data->buffers[1]->size()));
-  T* values = out->GetMutableValues<T>(1);
-  for (std::int64_t i = 0; i < out->length; ++i) {
-    if (out->IsValid(i)) values[i] = static_cast<T>(change(values[i]));
-  }
-  return out;
-}
-
 }  // namespace
 
 std::optional<JulianCalendar> JulianCalendar::Of(const arrow::KeyValueMetadata& footer, bool has_int96) {
   JulianCalendar calendar;
-  calendar.dates_ = footer.Contains("org.apache.spark.legacyDateTime");
-  calendar.timestamps_ = has_int96 ? footer.Contains("org.apache.spark.legacyINT96") : calendar.dates_;
-  calendar.int96_ = has_int96;
+  // Spark compares these versions as text too.
+  const std::string version = footer.Get(kSparkVersionKey).ValueOr(kGregorianSparkVersion);
+  calendar.dates_ = version < "3.0.0" || footer.Contains("org.apache.spark.legacyDateTime");
+  const bool legacy_int96 = version < "3.1.0" || footer.Contains("org.apache.spark.legacyINT96");
+  calendar.timestamps_ = has_int96 ? legacy_int96 : calendar.dates_;
   calendar.zone_ = footer.Get("org.apache.spark.timeZone").ValueOr("UTC");
   return calendar.dates_ || calendar.timestamps_ ? std::optional(calendar) : std::nullopt;
 }
 
-std::shared_ptr<arrow::ArrayData> JulianCalendar::Rebase(
-    const std::shared_ptr<arrow::ArrayData>& data) const {
-  if (data->length == 0) return data;
-  if (data->type->id() == arrow::Type::DATE32 && dates_) return Mapped<std::int32_t>(data, RebaseDay);
-  if (data->type->id() == arrow::Type::TIMESTAMP && timestamps_) {
-    const auto& type = static_cast<const arrow::TimestampType&>(*data->type);
-    const std::int64_t per_day = type.unit() == arrow::TimeUnit::MILLI ? kMicrosPerDay / 1000 : kMicrosPerDay;
-    // Spark never rebases timestamp_ntz, which has no zone here; nor has INT96, which it does rebase.
-    if (type.timezone().empty() && !int96_) return data;
-    const bool utc = Zone::Find(zone_).value_or(Zone()).name() == "UTC";
-    return Mapped<std::int64_t>(data, [&](std::int64_t time) {
-      const std::int64_t day = FloorDivide(time, per_day);
-      if (day < kFirstDayOf1900 && !utc) {
-        throw Error(
-            ErrorCode::kUnsupported,
-            Format("it holds a timestamp before 1900 in Spark's legacy calendar, written in {}", zone_),
-            "rewrite it in Spark with spark.sql.parquet.int96RebaseModeInWrite and "
-            "spark.sql.parquet.datetimeRebaseModeInWrite set to CORRECTED");
-      }
-      return time + (RebaseDay(day) - day) * per_day;
-    });
-  }
-  const auto out = data->Copy();
-  for (auto& child : out->child_data) child = Rebase(child);
-  return out;
+Batch JulianCalendar::CorrectDates(const Batch& batch) const {
+  if (!dates_) return batch;
+  return MapLeaves(batch, arrow::Type::DATE32,
+                   [](const ArrayDataPtr& days) { return Mapped<std::int32_t>(days, RebaseDay); });
 }
 
-Batch JulianCalendar::ToGregorian(const Batch& batch) const {
-  arrow::ArrayDataVector columns = batch->column_data();
-  for (auto& column : columns) column = Rebase(column);
-  return arrow::RecordBatch::Make(batch->schema(), batch->num_rows(), std::move(columns));
+Batch JulianCalendar::CorrectTimestamps(const Batch& batch) const {
+  if (!timestamps_) return batch;
+  const bool is_utc = Zone::Find(zone_).value_or(Zone()).name() == "UTC";
+  const auto rebase = [&](std::int64_t micros) {
+    const std::int64_t day = FloorDivide(micros, kMicrosPerDay);
+    if (day < kFirstDayOf1900 && !is_utc) {
+      throw Error(ErrorCode::kUnsupported,
+                  Format("it holds a timestamp before 1900 in Spark's legacy calendar, written in {}", zone_),
+                  "rewrite it in Spark with spark.sql.parquet.int96RebaseModeInWrite and "
+                  "spark.sql.parquet.datetimeRebaseModeInWrite set to CORRECTED");
+    }
+    return micros + (RebaseDay(day) - day) * kMicrosPerDay;
+  };
+  return MapLeaves(batch, arrow::Type::TIMESTAMP, [&](const ArrayDataPtr& times) {
+    // Spark never rebases timestamp_ntz.
+    const bool is_local = static_cast<const arrow::TimestampType&>(*times->type).timezone().empty();
+    return is_local ? times : Mapped<std::int64_t>(times, rebase);
+  });
 }
 
 }  // namespace upriver

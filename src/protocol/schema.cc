@@ -6,7 +6,9 @@
 
 #include "base/text.h"
 #include "base/value_text.h"
+#include "protocol/json_object.h"
 #include "protocol/limits.h"
+#include "protocol/loose_json.h"
 #include "upriver/error.h"
 
 namespace upriver {
@@ -58,26 +60,76 @@ Type ParsePrimitive(const std::string& name) {
               "read this table with the engine that wrote it");
 }
 
-Type ParseType(const Json& json) {
-  if (json.is_string()) return ParsePrimitive(json.get<std::string>());
-  const auto kind = json.at("type").get<std::string>();
-  if (kind == "array")
-    return Type::Array(ParseType(json.at("elementType")), json.value("containsNull", true));
-  if (kind == "map") {
-    return Type::Map(ParseType(json.at("keyType")), ParseType(json.at("valueType")),
-                     json.value("valueContainsNull", true));
+std::string PrimitiveName(const Type& type) {
+  return type.kind == Type::kDecimal ? TypeName(type) : std::string(PrimitiveOf(type.kind).in_log);
+}
+
+std::string MembersBesides(const Json& object, std::initializer_list<std::string_view> known) {
+  std::vector<std::string> members;
+  for (const auto& member : object.items()) {
+    if (std::ranges::find(known, member.key()) != known.end()) continue;
+    members.push_back(JsonString(member.key()) + ":" + member.value().dump());
   }
-  if (kind == "udt") return ParseType(json.at("sqlType"));
-  if (kind != "struct") return ParsePrimitive(kind);
+  return Join(members, ",");
+}
+
+Type ParseType(const Json& json);
+
+Field ParseField(const Json& json) {
+  Field field{json.at("name").get<std::string>(), ParseType(json.at("type")), json.value("nullable", true)};
+  if (const auto metadata = json.find("metadata"); metadata != json.end() && metadata->is_object()) {
+    for (const auto& entry : metadata->items()) field.metadata[entry.key()] = entry.value().dump();
+  }
+  field.other_members = MembersBesides(json, {"name", "type", "nullable", "metadata"});
+  return field;
+}
+
+Type ParseType(const Json& json) {
+  const auto kind = (json.is_string() ? json : json.at("type")).get<std::string>();
   Type type{Type::kStruct};
-  for (const Json& item : json.at("fields")) {
-    Field field{item.at("name").get<std::string>(), ParseType(item.at("type")), item.value("nullable", true)};
-    if (const auto metadata = item.find("metadata"); metadata != item.end() && metadata->is_object()) {
-      for (const auto& entry : metadata->items()) field.metadata[entry.key()] = entry.value().dump();
-    }
-    type.fields.push_back(std::move(field));
+  if (kind == "array") {
+    type = Type::Array(ParseType(json.at("elementType")), json.value("containsNull", true));
+    type.verbatim.other_members = MembersBesides(json, {"type", "elementType", "containsNull"});
+  } else if (kind == "map") {
+    type = Type::Map(ParseType(json.at("keyType")), ParseType(json.at("valueType")),
+                     json.value("valueContainsNull", true));
+    type.verbatim.other_members = MembersBesides(json, {"type", "keyType", "valueType", "valueContainsNull"});
+  } else if (kind == "struct") {
+    for (const Json& field : json.at("fields")) type.fields.push_back(ParseField(field));
+    type.verbatim.other_members = MembersBesides(json, {"type", "fields"});
+  } else if (kind == "udt") {
+    type = ParseType(json.at("sqlType"));
+    type.verbatim.udt_members = MembersBesides(json, {"sqlType"});
+  } else {
+    type = ParsePrimitive(kind);
+    if (kind != PrimitiveName(type)) type.verbatim.name = kind;
   }
   return type;
+}
+
+/// The JSON of a type, or of a user-defined one's `sqlType`.
+std::string SqlTypeJson(const Type& type) {
+  const std::string& name = type.verbatim.name;
+  if (!type.is_nested()) {
+    return JsonString(!name.empty() && SameShape(ParsePrimitive(name), type) ? name : PrimitiveName(type));
+  }
+  const auto& fields = type.fields;
+  JsonObject json;
+  if (type.kind == Type::kArray) {
+    json.Add("type", "array")
+        .Raw("elementType", SchemaJson(fields[0].type))
+        .Add("containsNull", fields[0].nullable);
+  } else if (type.kind == Type::kMap) {
+    json.Add("type", "map")
+        .Raw("keyType", SchemaJson(fields[0].type))
+        .Raw("valueType", SchemaJson(fields[1].type))
+        .Add("valueContainsNull", fields[1].nullable);
+  } else {
+    std::vector<std::string> items;
+    for (const Field& field : fields) items.push_back(FieldJson(field));
+    json.Add("type", "struct").Raw("fields", "[" + Join(items, ",") + "]");
+  }
+  return json.Members(type.verbatim.other_members).str();
 }
 
 int IntegerDigits(const Type& type) {
@@ -117,7 +169,9 @@ const Field& Type::Get(std::string_view name) const {
               names.empty() ? "" : Format("the columns are: {}", Join(names)));
 }
 
-bool Type::operator==(const Type&) const = default;
+bool Type::operator==(const Type& other) const {
+  return kind == other.kind && precision == other.precision && scale == other.scale && fields == other.fields;
+}
 
 std::optional<std::string> Field::Text(const std::string& key) const {
   const auto found = metadata.find(key);
@@ -139,7 +193,9 @@ Type ParseSchema(std::string_view json) {
                 Format("the schema nests deeper than the limit of {} levels", kMaxJsonDepth));
   };
   try {
-    Type schema = ParseType(Json::parse(json, limit_depth));
+    Json parsed = Json::parse(json, limit_depth, false);
+    if (parsed.is_discarded()) parsed = Json::parse(ToStrictJson(json), limit_depth);
+    Type schema = ParseType(parsed);
     if (schema.kind != Type::kStruct) throw Error(ErrorCode::kCorrupt, "the schema is not a struct");
     return schema;
   } catch (const Json::exception& error) {
@@ -148,31 +204,20 @@ Type ParseSchema(std::string_view json) {
 }
 
 std::string FieldJson(const Field& field) {
-  std::vector<std::string> entries;
-  for (const auto& [key, value] : field.metadata) entries.push_back(JsonString(key) + ":" + value);
-  return Format(R"({{"name":{},"type":{},"nullable":{},"metadata":{{{}}}}})", JsonString(field.name),
-                SchemaJson(field.type), field.nullable, Join(entries, ","));
+  JsonObject metadata;
+  for (const auto& [key, value] : field.metadata) metadata.Raw(key, value);
+  return JsonObject()
+      .Add("name", field.name)
+      .Raw("type", SchemaJson(field.type))
+      .Add("nullable", field.nullable)
+      .Add("metadata", metadata)
+      .Members(field.other_members)
+      .str();
 }
 
 std::string SchemaJson(const Type& schema) {
-  const auto& fields = schema.fields;
-  switch (schema.kind) {
-    case Type::kDecimal:
-      return JsonString(TypeName(schema));
-    case Type::kArray:
-      return Format(R"({{"type":"array","elementType":{},"containsNull":{}}})", SchemaJson(fields[0].type),
-                    fields[0].nullable);
-    case Type::kMap:
-      return Format(R"({{"type":"map","keyType":{},"valueType":{},"valueContainsNull":{}}})",
-                    SchemaJson(fields[0].type), SchemaJson(fields[1].type), fields[1].nullable);
-    case Type::kStruct: {
-      std::vector<std::string> items;
-      for (const Field& field : fields) items.push_back(FieldJson(field));
-      return Format(R"({{"type":"struct","fields":[{}]}})", Join(items, ","));
-    }
-    default:
-      return JsonString(PrimitiveOf(schema.kind).in_log);
-  }
+  if (!schema.is_user_defined()) return SqlTypeJson(schema);
+  return JsonObject().Members(schema.verbatim.udt_members).Raw("sqlType", SqlTypeJson(schema)).str();
 }
 
 std::string TypeName(const Type& type) {
@@ -190,6 +235,12 @@ bool SameShape(const Type& a, const Type& b) {
   return a.kind == b.kind && a.precision == b.precision && a.scale == b.scale &&
          std::ranges::equal(a.fields, b.fields, [](const Field& x, const Field& y) {
            return x.name == y.name && SameShape(x.type, y.type);
+         });
+}
+
+bool HasNotNullField(const Type& type) {
+  return type.has_columns() && std::ranges::any_of(type.fields, [](const Field& field) {
+           return !field.nullable || HasNotNullField(field.type);
          });
 }
 

@@ -40,11 +40,24 @@ struct Type {
   /// A struct's fields; an array's "element"; a map's "key" and "value".
   std::vector<Field> fields;
 
+  /// What the log says of the type beyond the above. It is written back with it, and plays no part in
+  /// comparing.
+  struct Verbatim {
+    std::string name;           ///< Of a primitive that we would spell otherwise, such as "varchar(10)".
+    std::string other_members;  ///< Of a nested type's JSON object, as in `"a":1,"b":[]`.
+    std::string udt_members;    ///< Of the user-defined type whose `sqlType` this is.
+  } verbatim;
+
   static Type Struct(std::vector<Field> fields);
   static Type Array(Type element, bool contains_null = true);
   static Type Map(Type key, Type value, bool value_contains_null = true);
 
   bool is_nested() const { return kind >= kStruct; }
+  /// Such as Spark's ML vectors. We read one as its `sqlType`; for Spark it is a single value, whose parts
+  /// have no column mapping, statistics or constraints.
+  bool is_user_defined() const { return !verbatim.udt_members.empty(); }
+  /// A struct whose fields are columns in their own right.
+  bool has_columns() const { return kind == kStruct && !is_user_defined(); }
   bool is_integer() const { return kind >= kByte && kind <= kLong; }
   bool is_float() const { return kind == kFloat || kind == kDouble; }
   bool is_numeric() const { return kind >= kByte && kind <= kDecimal; }
@@ -64,6 +77,7 @@ struct Field {
   bool nullable = true;
   /// Each value is JSON text, so that keys we do not know survive a rewrite.
   std::map<std::string, std::string> metadata;
+  std::string other_members;  ///< Of its JSON object.
 
   std::optional<std::string> Text(const std::string& key) const;
   std::optional<std::int64_t> Number(const std::string& key) const;
@@ -99,6 +113,10 @@ std::string TypeName(const Type& type);
 bool SameShape(const Type& a, const Type& b);
 /// Whether the typeWidening feature allows this change of a primitive type.
 bool IsWidening(const Type& from, const Type& to);
+
+/// Whether a column, or a field reached from one through structs alone, is NOT NULL. Spark enforces just
+/// those.
+bool HasNotNullField(const Type& type);
 
 /// Whether `test` holds for a field at any depth, the children of arrays and maps included.
 template <typename Test>

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/time.h"
 #include "protocol/json_object.h"
+#include "protocol/loose_json.h"
 
 namespace upriver {
 namespace {
@@ -16,7 +18,8 @@ using Result = simdjson::simdjson_result<element>;
 /// Valid until this thread's next call. Statistics that do not parse count as absent.
 Result Parse(std::string_view stats) {
   thread_local simdjson::dom::parser parser;
-  return parser.parse(stats.empty() ? "" : stats.data(), stats.size());
+  const Result json = parser.parse(stats.empty() ? "" : stats.data(), stats.size());
+  return json.error() == simdjson::SUCCESS || stats.empty() ? json : parser.parse(ToStrictJson(stats));
 }
 
 std::optional<std::int64_t> Count(Result json) {
@@ -28,6 +31,18 @@ Result At(Result json, std::string_view section, const std::vector<std::string>&
   json = json[section];
   for (const std::string& name : path) json = json[name];
   return json;
+}
+
+/// How far a timestamp may lie beyond the bound that this text gives for it.
+std::int64_t SlackMicros(std::string_view text, const Type& type, Int128 micros) {
+  constexpr std::int64_t kWholeMilliseconds = 999;
+  if (type.kind == Type::kTimestampNtz) return kWholeMilliseconds;
+  // Text without a zone is in that of its writer.
+  const bool names_zone = text.find_first_of("Z+-", text.find(':')) != std::string_view::npos;
+  if (!names_zone) return kMicrosPerDay;
+  // Until 1972 some zones' offsets had seconds, which Delta 3 left out.
+  const bool is_old = micros < Int128{DaysFromCivil(1973, 1, 1)} * kMicrosPerDay;
+  return is_old ? 60 * kMicrosPerSecond : kWholeMilliseconds;
 }
 
 /// A bound that is safe whatever its writer rounded or cut. `outward` is -1 for a minimum and 1 for a
@@ -61,7 +76,8 @@ std::optional<Value> ReadBound(Result json, const Field& field, int outward) {
   }
   auto value = ParseValue(text, type);
   const bool is_time = type.kind == Type::kTimestamp || type.kind == Type::kTimestampNtz;
-  if (value && is_time) std::get<Int128>(*value) += outward * 999;  // Stored in whole milliseconds.
+  if (value && is_time)
+    std::get<Int128>(*value) += Int128{outward} * SlackMicros(text, type, std::get<Int128>(*value));
   return value;
 }
 
@@ -97,7 +113,8 @@ Type SectionType(const Type& type, const TableDefinition& table, Section section
   Type out{Type::kStruct};
   for (const Field& field : type.fields) {
     if (top && table.IsPartition(field)) continue;
-    const Type::Kind kind = field.type.kind;
+    // A user-defined type has only a count of NULLs, as a binary has.
+    const Type::Kind kind = field.type.is_user_defined() ? Type::kBinary : field.type.kind;
     Type inner = section == Section::kNullCounts ? Type{Type::kLong} : field.type;
     if (kind == Type::kStruct) inner = SectionType(field.type, table, section, false);
     const bool ordered =
@@ -140,7 +157,8 @@ Type StatisticsType(const TableDefinition& table) {
   return type;
 }
 
-FileFilter::FileFilter(const TableDefinition& table, Predicate predicate) : predicate_(std::move(predicate)) {
+FileFilter::FileFilter(const TableDefinition& table, Predicate predicate, const Context& context)
+    : context_(&context), predicate_(std::move(predicate)) {
   for (auto& logical : predicate_.Columns()) {
     const auto fields = FindStructPath(table.schema(), logical);
     if (fields.empty() || fields.back()->type.kind >= Type::kVariant) continue;
@@ -159,7 +177,8 @@ bool FileFilter::MayMatch(std::string_view stats, const PartitionLookup& partiti
     const auto column = std::ranges::find(columns_, logical, &Column::logical);
     if (column == columns_.end()) return {};
     if (column->is_partition) {
-      return Bounds::Exactly(ParsePartitionValue(partition_value(column->physical[0]), column->field));
+      return Bounds::Exactly(
+          ParsePartitionValue(partition_value(column->physical[0]), column->field, *context_));
     }
     if (!json) json = Parse(stats);
     const auto nulls = Count(At(*json, "nullCount", column->physical));

@@ -28,7 +28,8 @@ class FileFilter {
  public:
   using PartitionLookup = std::function<std::optional<std::string_view>(std::string_view physical_name)>;
 
-  FileFilter(const TableDefinition& table, Predicate predicate);
+  /// `context` gives the zone of partition values that name none, and must outlive the filter.
+  FileFilter(const TableDefinition& table, Predicate predicate, const Context& context);
 
   bool needs_statistics() const;
   bool MayMatch(std::string_view stats, const PartitionLookup& partition_value) const;
@@ -42,6 +43,7 @@ class FileFilter {
     bool is_partition = false;
   };
 
+  const Context* context_;
   Predicate predicate_;
   std::vector<Column> columns_;
 };

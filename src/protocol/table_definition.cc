@@ -10,6 +10,7 @@ namespace upriver {
 namespace {
 
 void RequireMapped(const Type& type, ColumnMapping mapping) {
+  if (type.is_user_defined()) return;
   for (const Field& field : type.fields) {
     const bool mapped = field.metadata.contains(kPhysicalNameKey) &&
                         (mapping != ColumnMapping::kId || field.Number(kColumnIdKey).has_value());
@@ -33,7 +34,7 @@ TableDefinition::TableDefinition(Protocol protocol, Metadata metadata)
     throw Error(ErrorCode::kUnsupported, Format("the table's files are '{}', not Parquet", metadata_.format));
   }
   // Under a protocol without column mapping, writers used the display names whatever the property says.
-  if (protocol_.reader_version < 2 && !Supports(protocol_, "columnMapping") &&
+  if (!Supports(protocol_, "columnMapping") &&
       !AnyField(schema_, [](const Field& field) { return field.metadata.contains(kPhysicalNameKey); })) {
     mapping_ = ColumnMapping::kNone;
   }

@@ -43,6 +43,12 @@ std::optional<Value> ParseInteger(std::string_view text, Type::Kind kind) {
                                                                                          : std::nullopt;
 }
 
+std::optional<Value> ParseBoolean(const std::string& text) {
+  if (text == "true" || text == "t" || text == "yes" || text == "y" || text == "1") return Int128{1};
+  if (text == "false" || text == "f" || text == "no" || text == "n" || text == "0") return Int128{0};
+  return std::nullopt;
+}
+
 template <typename T>
 std::optional<Value> ParseFloat(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -75,15 +81,13 @@ int Compare(const Value& a, const Value& b) {
   return a < b ? -1 : int{b < a};
 }
 
-std::optional<Value> ParseValue(std::string_view text, const Type& type) {
+std::optional<Value> ParseValue(std::string_view text, const Type& type, const Zone& zone) {
+  if (type.kind == Type::kString || type.kind == Type::kBinary) return std::string(text);
+  text = Trim(text);
   if (type.is_integer()) return ParseInteger(text, type.kind);
   switch (type.kind) {
-    case Type::kString:
-    case Type::kBinary:
-      return std::string(text);
     case Type::kBoolean:
-      if (!EqualsIgnoreCase(text, "true") && !EqualsIgnoreCase(text, "false")) return std::nullopt;
-      return Int128{EqualsIgnoreCase(text, "true")};
+      return ParseBoolean(Lower(text));
     case Type::kFloat:
       return ParseFloat<float>(text);
     case Type::kDouble:
@@ -93,7 +97,7 @@ std::optional<Value> ParseValue(std::string_view text, const Type& type) {
     case Type::kDate:
     case Type::kTimestamp:
     case Type::kTimestampNtz: {
-      const auto micros = ParseTimestamp(text, Zone());
+      const auto micros = type.kind == Type::kTimestamp ? ParseTimestamp(text, zone) : ParseLocalTime(text);
       if (!micros) return std::nullopt;
       return Int128{type.kind == Type::kDate ? FloorDivide(*micros, kMicrosPerDay) : *micros};
     }
@@ -102,9 +106,12 @@ std::optional<Value> ParseValue(std::string_view text, const Type& type) {
   }
 }
 
-std::optional<Value> ParsePartitionValue(std::optional<std::string_view> text, const Field& field) {
+std::optional<Value> ParsePartitionValue(std::optional<std::string_view> text, const Field& field,
+                                         const Context& context) {
   if (!text || text->empty() || field.type.kind == Type::kVoid) return std::nullopt;
-  if (auto value = ParseValue(*text, field.type)) return value;
+  // Finding the host's zone takes time, so it is asked for only where it matters.
+  const bool needs_zone = field.type.kind == Type::kTimestamp && !text->ends_with('Z');
+  if (auto value = ParseValue(*text, field.type, needs_zone ? context.zone() : Zone())) return value;
   if (*text == kHiveNull) return std::nullopt;
   throw Error(ErrorCode::kCorrupt,
               Format("the log gives '{}' as a value of the partition column '{}', which is a {}", *text,

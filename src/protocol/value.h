@@ -9,6 +9,7 @@
 #include <string_view>
 #include <variant>
 
+#include "base/context.h"
 #include "protocol/schema.h"
 
 namespace upriver {
@@ -25,10 +26,12 @@ using Value = std::variant<Int128, double, std::string>;
 /// Orders two values of one type as Spark does: NaN is the greatest, and strings compare as bytes.
 int Compare(const Value& a, const Value& b);
 
-/// Reads the text of a partition value. A timestamp with no zone is in UTC.
-std::optional<Value> ParseValue(std::string_view text, const Type& type);
+/// Reads text as Spark's cast does. `zone` is that of a timestamp that names none.
+std::optional<Value> ParseValue(std::string_view text, const Type& type, const Zone& zone = {});
 /// Nothing for NULL, which is also what an empty string means. Throws kCorrupt on text that is not a `field`.
-std::optional<Value> ParsePartitionValue(std::optional<std::string_view> text, const Field& field);
+/// As in Spark, a timestamp that names no zone is in the caller's.
+std::optional<Value> ParsePartitionValue(std::optional<std::string_view> text, const Field& field,
+                                         const Context& context);
 std::optional<std::string> PartitionValueText(const arrow::Array& array, std::int64_t row,
                                               const Field& field);
 

@@ -130,7 +130,8 @@ class FileReader::Cursor {
       if (members == (read_->only_rows ? 0 : group_end_ - position_) || position_ == group_end_) continue;
       if (!reader_->predicate_.MayMatch([&](const auto& column) { return BoundsOf(group, column); }))
         continue;
-      group_ = parquet_->Read(group, reader_->stored_, table().mapping(), 0, reader_->keep_dictionaries_);
+      group_ = parquet_->Read(group, reader_->stored_, table().mapping(), 0, reader_->keep_dictionaries_,
+                              Nanoseconds::kCut);
       return true;
     }
     return false;
@@ -157,7 +158,7 @@ class FileReader::Cursor {
     if (column.origin == Origin::kFile) return Int128{number_};
     if (column.origin == Origin::kConstant) return read_->constants.at(column.index);
     return ParsePartitionValue(FindValue(read_->file.partition_values, table().PhysicalName(*column.field)),
-                               *column.field);
+                               *column.field, reader_->log_.context());
   }
 
   Batch Assemble(const arrow::RecordBatch& stored) {

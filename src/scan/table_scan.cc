@@ -118,7 +118,7 @@ class FileScan : public ParquetSource {
 
   std::vector<Part> PlanParts(const std::vector<int>& columns, const Predicate& predicate,
                               bool encoded) const override {
-    const FileFilter filter(*shape_.definition, predicate);
+    const FileFilter filter(*shape_.definition, predicate, log_.context());
     const auto reader = std::make_shared<FileReader>(log_, version_, shape_, columns, predicate, encoded);
     return PartsOf(log_, reader, files_, [&](const FileRead& read) {
       if (read.only_rows && read.only_rows->empty()) return false;

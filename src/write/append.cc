@@ -111,12 +111,16 @@ Stream CompleteRows(const DefinitionPtr& table, const Queries& queries, const St
 }
 
 Appended AppendRows(Transaction& transaction, const Queries& queries, const Stream& rows,
-                    std::vector<RowCheck> more_checks) {
+                    std::vector<RowCheck> more_checks, const std::vector<DataFile>& origins) {
   const DeltaLog& log = transaction.log();
   const DefinitionPtr table = transaction.definition();
   IdentityValues identity(table);
   DataWriter writer(log, table, {});
   ChangeWriter changes(log, table, true);
+  for (const DataFile& file : origins) {
+    writer.SpellPartitionsAs(file);
+    changes.SpellPartitionsAs(file);
+  }
   ProgressMeter progress(log.shared_context(), "writing rows", 0);
   const Stream complete = CompleteRows(table, queries, rows, &identity, std::move(more_checks));
   while (const Batch batch = Next(complete)) {

@@ -31,8 +31,8 @@ struct Appended {
 
 /// Completes and writes the rows, and adds their files to the transaction. It comes after any change to
 /// single rows: if the commit has change files, readers of the feed ignore its adds, so the rows go into one
-/// too.
+/// too. Rows that come back from `origins` keep those files' spelling of their partition values.
 Appended AppendRows(Transaction& transaction, const Queries& queries, const Stream& rows,
-                    std::vector<RowCheck> more_checks = {});
+                    std::vector<RowCheck> more_checks = {}, const std::vector<DataFile>& origins = {});
 
 }  // namespace upriver

@@ -14,6 +14,7 @@ class ChangeWriter {
 
   /// The batch starts with the table's columns. `change_type` is `insert`, `update_preimage` and so on.
   void Write(const Batch& batch, const std::string& change_type);
+  void SpellPartitionsAs(const DataFile& source) { writer_.SpellPartitionsAs(source); }
   std::vector<DataFile> Finish() { return writer_.Finish(); }
 
  private:

@@ -8,6 +8,7 @@
 #include "base/take.h"
 #include "base/text.h"
 #include "protocol/arrow_types.h"
+#include "protocol/conform.h"
 #include "protocol/features.h"
 #include "protocol/json_object.h"
 #include "protocol/statistics.h"
@@ -24,21 +25,37 @@ Cell FeatureList(const std::set<std::string>& names, bool is_listed) {
   return is_listed ? Cell(std::vector(names.begin(), names.end())) : Cell();
 }
 
+Cell TextOrNull(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
+
+bool HasOtherMembers(const TableDefinition& table, const FileList& files) {
+  const auto has_some = [](const FileColumns& chunk) {
+    return chunk.arrays[FileColumns::kOtherMembers] || chunk.arrays[FileColumns::kOtherVectorMembers];
+  };
+  return !table.protocol().other_members.empty() || !table.metadata().other_members.empty() ||
+         !table.metadata().other_format_members.empty() || std::ranges::any_of(files.chunks, has_some);
+}
+
+void DropOtherMembers(Type& type) {
+  std::erase_if(type.fields, [](const Field& field) { return field.name.starts_with(kOtherMembersField); });
+  for (Field& field : type.fields) DropOtherMembers(field.type);
+}
+
 /// Lays actions out one to a row, with NULL in every column but that of their kind.
 class CheckpointFile {
  public:
-  explicit CheckpointFile(const TableState& state)
-      : table_(state.definition()),
-        schema_(SchemaFor(table_)),
+  CheckpointFile(const TableState& state, const FileList& files)
+      : context_(state.log().context()),
+        table_(state.definition()),
+        schema_(SchemaFor(table_, files)),
         output_(
             schema_, ColumnMapping::kNone, [this](std::string_view bytes) { bytes_ += bytes; },
             state.log().context().threads() > 1) {}
 
   void AddActions(const std::string& kind, const std::vector<Cells>& actions) {
     if (actions.empty()) return;
-    ResultBuilder builder({ToArrow(schema_.Get(kind))});
+    ResultBuilder builder({ToArrow(CheckpointActionsType().Get(kind))});
     for (const Cells& action : actions) builder.Add({Cell(action)});
-    Write(kind, builder.FinishBatch()->column(0));
+    Write(kind, Conform(builder.FinishBatch()->column(0), schema_.Get(kind).type));
   }
 
   void AddFiles(FileAction action, const FileList& files) {
@@ -68,7 +85,7 @@ class CheckpointFile {
   std::int64_t rows() const { return rows_; }
 
  private:
-  static Type SchemaFor(const TableDefinition& table) {
+  static Type SchemaFor(const TableDefinition& table, const FileList& files) {
     Type schema = CheckpointActionsType();
     // Spark takes a file with either of these columns for a V2 checkpoint.
     std::erase_if(schema.fields, [&](const Field& field) {
@@ -85,14 +102,16 @@ class CheckpointFile {
       if (!table.partition_fields().empty())
         add.fields.push_back({"partitionValues_parsed", ParsedPartitionType(table)});
     }
+    DropOtherMembers(remove);
     schema.fields.push_back({"add", add});
     schema.fields.push_back({"remove", remove});
+    if (!HasOtherMembers(table, files)) DropOtherMembers(schema);
     return schema;
   }
 
   ArrayPtr FileField(const FileColumns& chunk, const Type& columns, const Field& field) const {
     if (field.name == "stats_parsed") return ParsedStatistics(table_, chunk);
-    if (field.name == "partitionValues_parsed") return ParsedPartitionValues(table_, chunk);
+    if (field.name == "partitionValues_parsed") return ParsedPartitionValues(table_, chunk, context_);
     const std::int64_t length = std::ssize(chunk.rows);
     const auto index = columns.Find(field.name) - columns.fields.data();
     if (index == FileColumns::kDataChange) return Repeat(Int128{0}, field.type, length);
@@ -115,6 +134,7 @@ class CheckpointFile {
     rows_ += actions->length();
   }
 
+  const Context& context_;
   const TableDefinition& table_;
   Type schema_;
   std::string bytes_;
@@ -127,15 +147,18 @@ void AddTableActions(CheckpointFile& file, const TableState& state) {
   const Metadata& metadata = state.definition().metadata();
   if (Supports(protocol, "v2Checkpoint"))
     file.AddActions("checkpointMetadata", {{state.version(), Properties()}});
-  file.AddActions(
-      "protocol",
-      {{protocol.reader_version, protocol.writer_version,
-        FeatureList(protocol.reader_features, protocol.reader_version >= kReaderFeaturesVersion),
-        FeatureList(protocol.writer_features, protocol.writer_version >= kWriterFeaturesVersion)}});
+  file.AddActions("protocol",
+                  {{protocol.reader_version, protocol.writer_version,
+                    FeatureList(protocol.reader_features, protocol.reader_version >= kReaderFeaturesVersion),
+                    FeatureList(protocol.writer_features, protocol.writer_version >= kWriterFeaturesVersion),
+                    TextOrNull(protocol.other_members)}});
   const auto millis = [](const std::optional<Time>& time) { return time ? Cell(ToMillis(*time)) : Cell(); };
-  file.AddActions("metaData", {{metadata.id, metadata.name, metadata.description,
-                                Cell(Cells{metadata.format, metadata.format_options}), metadata.schema_json,
-                                metadata.partition_columns, metadata.properties, millis(metadata.created)}});
+  file.AddActions(
+      "metaData",
+      {{metadata.id, metadata.name, metadata.description,
+        Cell(Cells{metadata.format, metadata.format_options, TextOrNull(metadata.other_format_members)}),
+        metadata.schema_json, metadata.partition_columns, metadata.Configuration(), millis(metadata.created),
+        TextOrNull(metadata.other_members)}});
   std::vector<Cells> transactions;
   for (const auto& [id, app] : state.Transactions())
     transactions.push_back({id, app.version, millis(app.last_updated)});
@@ -162,7 +185,7 @@ void WriteCheckpoint(const TableState& state) {
   log.context().RequireWritable("checkpoint " + log.root());
   RequireWritable(state.definition().protocol(), log.root());
   const FileList files = state.Files(FileDetail::kEverything);
-  CheckpointFile file(state);
+  CheckpointFile file(state, files);
   AddTableActions(file, state);
   file.AddFiles(FileAction::kAdd, files);
   file.AddFiles(FileAction::kRemove, UnexpiredTombstones(state));

@@ -72,7 +72,16 @@ std::optional<Time> CommitStamps::Stamp(Version version, Actions& actions) const
 }
 
 void CommitStamps::AssignRowIds(Version version, Actions& actions) const {
+  // Fresh ids lie above every id that the table has issued, that the commit records, or that it brings back.
   std::int64_t mark = row_id_mark_;
+  const auto own = std::ranges::find(actions.domains, kRowTrackingDomain, &Domain::name);
+  if (own != actions.domains.end()) {
+    mark = std::max(mark, RowIdMark(own->configuration));
+    actions.domains.erase(own);
+  }
+  for (const DataFile& file : actions.adds) {
+    if (file.base_row_id) mark = std::max(mark, *file.base_row_id + StoredRows(file.stats).value_or(1) - 1);
+  }
   for (DataFile& file : actions.adds) {
     if (!file.default_row_commit_version) file.default_row_commit_version = version;
     if (file.base_row_id) continue;

@@ -45,7 +45,8 @@ void ConflictCheck::CheckAppends() const {
       (isolation == "WriteSerializable" && is_blind && !loser_.Redefines()))
     return;
   const FileFilter filter(loser_.read_->definition(),
-                          loser_.read_whole_table_ ? Predicate() : Predicate::Or(loser_.read_predicates_));
+                          loser_.read_whole_table_ ? Predicate() : Predicate::Or(loser_.read_predicates_),
+                          loser_.log_.context());
   for (const DataFile& file : winner_.adds) {
     if (filter.MayMatch({}, [&](std::string_view name) { return FindValue(file.partition_values, name); })) {
       Fail("added files to a part of the table that this change read");

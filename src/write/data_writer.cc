@@ -50,7 +50,7 @@ class DataWriter::OpenFile {
   DataFile Close(Time now) {
     output_.Finish();
     upload_->Finish();
-    return {.path = PercentEncode(name_),
+    return {.path = EncodeLogPath(name_),
             .partition_values = partition_,
             .size_bytes = output_.size_bytes(),
             .time = now,
@@ -102,6 +102,13 @@ void DataWriter::Write(const Batch& batch) {
   if (pending_bytes_ >= BufferBytes(log_.context(), *table_)) Flush(false);
 }
 
+void DataWriter::SpellPartitionsAs(const DataFile& source) {
+  // The rows in hand are written in the spellings that they came with.
+  const PartitionSpellings own(*table_, source, log_.context());
+  if (spellings_.Contradicts(own)) Flush(true);
+  spellings_.Add(own);
+}
+
 std::vector<DataFile> DataWriter::Finish() {
   Flush(true);
   return std::exchange(files_, {});
@@ -113,7 +120,7 @@ void DataWriter::WriteGroup(std::unique_ptr<OpenFile>& file, const StringPairs& 
   if (file) file->output().EndRowGroup();
   for (const Batch& batch : batches) {
     log_.context().ThrowIfCancelled();
-    if (!file) file = std::make_unique<OpenFile>(*this, partition, parallel);
+    if (!file) file = std::make_unique<OpenFile>(*this, spellings_.Respell(partition), parallel);
     file->Write(batch);
     if (file->output().size_bytes() < TargetFileBytes(table_->properties())) continue;
     closed.push_back(file->Close(log_.context().now()));

@@ -8,6 +8,7 @@
 #include "base/stream.h"
 #include "log/delta_log.h"
 #include "protocol/table_definition.h"
+#include "write/partitioning.h"
 
 namespace upriver {
 
@@ -27,6 +28,8 @@ class DataWriter {
 
   /// Takes the table's columns, then the hidden ones, by position and in the forms of `ToArrow`.
   void Write(const Batch& batch);
+  /// The rows that follow come from this file, and keep its spelling of their partition values.
+  void SpellPartitionsAs(const DataFile& source);
   std::vector<DataFile> Finish();
   std::int64_t rows() const { return rows_; }
 
@@ -42,6 +45,7 @@ class DataWriter {
   Options options_;
   Type stored_;
   std::vector<int> stored_columns_;
+  PartitionSpellings spellings_;
   std::vector<Batch> pending_;
   std::int64_t pending_bytes_ = 0;
   std::int64_t rows_ = 0;

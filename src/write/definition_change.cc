@@ -37,6 +37,7 @@ void InheritMapping(Type& type, const Type& previous) {
 
 /// `stored` has the fields that files already hold under their logical names.
 void AssignMapping(Type& type, const Type* stored, std::int64_t& last_id) {
+  if (type.is_user_defined()) return;
   for (Field& field : type.fields) {
     const Field* old = stored != nullptr ? stored->Find(field.name) : nullptr;
     if (type.kind == Type::kStruct) {
@@ -67,11 +68,23 @@ Protocol ApplyProperties(const Properties& typed, Protocol protocol, Metadata& m
   return is_higher ? MergeProtocols(protocol, asked) : protocol;
 }
 
+void RequireOneLayout(const Protocol& protocol, const Metadata& metadata, const TableDefinition* previous) {
+  if (!Supports(protocol, "clustering") || metadata.partition_columns.empty()) return;
+  // Another engine may have left the table so, and that must not stop other changes.
+  if (previous != nullptr && Supports(previous->protocol(), "clustering") &&
+      !previous->partition_fields().empty())
+    return;
+  throw Error(
+      ErrorCode::kInvalidArgument, "a table cannot be both partitioned and clustered",
+      "a table that was ever clustered stays so for Spark; leave out the partitioning, or write a new table");
+}
+
 /// `previous` is the definition that this one follows, and `keeps_files` whether its files stay.
 DefinitionPtr Complete(const Protocol& protocol, Metadata metadata, const TableDefinition* previous,
                        bool keeps_files) {
   Type schema = ParseSchema(metadata.schema_json);
   RequireValidSchema(schema, metadata);
+  RequireOneLayout(protocol, metadata, previous);
   Properties& properties = metadata.properties;
   const ColumnMapping mapping = ColumnMappingOf(properties);
   const bool starts_mapping = keeps_files && previous->mapping() != mapping;
@@ -131,6 +144,18 @@ void KeepHistoryProperties(Properties& properties, const TableDefinition& curren
     KeepProperty(properties, current.properties(), key);
 }
 
+Metadata MetadataInForce(const TableDefinition& table) {
+  Metadata metadata = table.metadata();
+  if (table.mapping() != ColumnMappingOf(metadata.properties)) metadata.properties.erase(kColumnMappingMode);
+  return metadata;
+}
+
+void KeepRowIdColumns(Properties& properties, const TableDefinition& current) {
+  for (const std::string& key : {kRowIdColumn, kRowVersionColumn}) {
+    if (current.properties().contains(key)) properties.emplace(key, current.properties().at(key));
+  }
+}
+
 DefinitionPtr Define(const TableSpec& spec, Time now, const TableDefinition* previous) {
   Metadata metadata{.id = RandomUuid(), .description = spec.description, .created = now};
   Type schema = spec.schema;
@@ -138,9 +163,10 @@ DefinitionPtr Define(const TableSpec& spec, Time now, const TableDefinition* pre
   if (previous != nullptr) {
     metadata.id = previous->metadata().id;
     KeepHistoryProperties(metadata.properties, *previous);
-    for (const std::string& key : {kColumnMappingMode, kEnableInCommitTimestamps}) {
-      if (previous->properties().contains(key)) metadata.properties[key] = previous->properties().at(key);
-    }
+    KeepRowIdColumns(metadata.properties, *previous);
+    for (const std::string& key : {kColumnMappingMode, kEnableInCommitTimestamps})
+      KeepProperty(metadata.properties, MetadataInForce(*previous).properties, key);
+    metadata.other_members = previous->metadata().other_members;
   }
   Protocol protocol =
       ApplyProperties(spec.properties, previous != nullptr ? previous->protocol() : Protocol(), metadata);
@@ -155,18 +181,19 @@ DefinitionPtr Define(const TableSpec& spec, Time now, const TableDefinition* pre
 }
 
 DefinitionPtr WithProperties(const TableDefinition& table, const Properties& typed) {
-  Metadata metadata = table.metadata();
+  Metadata metadata = MetadataInForce(table);
   const Protocol protocol = ApplyProperties(typed, table.protocol(), metadata);
   return Complete(protocol, std::move(metadata), &table, true);
 }
 
 DefinitionPtr WithMetadata(const TableDefinition& table, Metadata metadata) {
+  if (table.mapping() != ColumnMappingOf(table.properties())) metadata.properties.erase(kColumnMappingMode);
   return Complete(table.protocol(), std::move(metadata), &table, true);
 }
 
 DefinitionPtr WithNewSchema(const TableDefinition& table, Type schema,
                             const std::vector<std::string>& partition_by, const Properties& typed) {
-  Metadata metadata = table.metadata();
+  Metadata metadata = MetadataInForce(table);
   const Protocol protocol = ApplyProperties(typed, table.protocol(), metadata);
   Unmap(schema);
   if (ColumnMappingOf(metadata.properties) != ColumnMapping::kNone) InheritMapping(schema, table.schema());
@@ -181,7 +208,7 @@ Type MergeSchemas(const Type& table, const Type& incoming) {
   Unmap(addition);
   MakeNullable(addition);
   if (table.kind == Type::kVoid) return addition;
-  if (table.kind != incoming.kind) return table;
+  if (table.kind != incoming.kind || table.is_user_defined()) return table;
   Type merged = table;
   for (Field& field : addition.fields) {
     if (Field* known = merged.Find(field.name)) {

@@ -37,6 +37,14 @@ DefinitionPtr WithNewSchema(const TableDefinition& table, Type schema,
 /// else guards its history.
 void KeepHistoryProperties(Properties& properties, const TableDefinition& current);
 
+/// Gives `properties` the names of the table's hidden row tracking columns, unless they have names of their
+/// own.
+void KeepRowIdColumns(Properties& properties, const TableDefinition& current);
+
+/// The table's metadata, less a column mapping mode that its protocol never enabled and its files do not
+/// follow. New metadata starts from this, or a later upgrade of the protocol would bring that mode to life.
+Metadata MetadataInForce(const TableDefinition& table);
+
 /// The table's schema followed by the fields, at any depth, that only `incoming` has.
 Type MergeSchemas(const Type& table, const Type& incoming);
 /// The table as it is if it has every field of `incoming`. If not, the table with them added where

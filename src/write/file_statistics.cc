@@ -45,7 +45,9 @@ class Selection {
                            return EqualsIgnoreCase(Trim(name), path);
                          });
       Column column{index++, table_.PhysicalName(field), field.type};
-      if (field.type.kind == Type::kStruct) {
+      // A user-defined type gets only a count of NULLs, as a binary does.
+      if (field.type.is_user_defined()) column.type = {Type::kBinary};
+      if (field.type.has_columns()) {
         column.children = Choose(field.type, path + ".", named);
         if (!column.children.empty()) columns.push_back(std::move(column));
       } else if ((left_-- > 0 || named) && field.type.kind != Type::kVoid) {

@@ -64,13 +64,13 @@ void KeepIdentityMarks(Type& schema, const TableDefinition& current) {
   for (Field& field : schema.fields) {
     for (const Field& now : current.schema().fields) {
       const auto mark = now.Number(kIdentityMarkKey);
-      if (!IsIdentity(field) || !mark ||
-          current.PhysicalName(now) != PhysicalName(field, ColumnMapping::kName))
-        continue;
+      const bool is_same = current.PhysicalName(now) == PhysicalName(field, ColumnMapping::kName) ||
+                           EqualsIgnoreCase(now.name, field.name);
+      if (!IsIdentity(field) || !mark || !is_same) continue;
       const auto old = field.Number(kIdentityMarkKey);
-      if (!old || (field.Number(kIdentityStepKey) > 0 ? *mark > *old : *mark < *old)) {
-        field.metadata[kIdentityMarkKey] = std::to_string(*mark);
-      }
+      const std::int64_t reached = old.value_or(field.Number(kIdentityStartKey).value_or(1));
+      const bool is_further = field.Number(kIdentityStepKey) > 0 ? *mark >= reached : *mark <= reached;
+      if (is_further) field.metadata[kIdentityMarkKey] = std::to_string(*mark);
     }
   }
 }

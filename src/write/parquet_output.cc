@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "protocol/arrow_types.h"
+#include "protocol/julian_calendar.h"
 #include "protocol/table_definition.h"
 
 namespace upriver {
@@ -151,7 +152,10 @@ ParquetOutput::ParquetOutput(Type schema, ColumnMapping mapping, Sink sink, bool
       output_(std::make_shared<Output>(std::move(sink))),
       writer_(Unwrap(parquet::arrow::FileWriter::Open(
           *stored_, arrow::default_memory_pool(), output_, FileProperties(*stored_),
-          parquet::ArrowWriterProperties::Builder().set_use_threads(parallel)->build()))) {}
+          parquet::ArrowWriterProperties::Builder().set_use_threads(parallel)->build()))) {
+  Check(
+      writer_->AddKeyValueMetadata(arrow::key_value_metadata({kSparkVersionKey}, {kGregorianSparkVersion})));
+}
 
 // Parquet's destructor writes a footer, which an abandoned file must not get.
 ParquetOutput::~ParquetOutput() { std::ignore = output_->Close(); }

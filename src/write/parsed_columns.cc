@@ -52,8 +52,8 @@ class Node {
           reinterpret_cast<const char*>(&number)));
     };
     if (!type().is_float()) return append(std::get<Int128>(*value));
-    type().kind == Type::kFloat ? append(static_cast<float>(std::get<double>(*value)))
-                                : append(std::get<double>(*value));
+    if (type().kind == Type::kFloat) return append(static_cast<float>(std::get<double>(*value)));
+    append(std::get<double>(*value));
   }
 
   ArrayPtr Finish(std::int64_t rows) {
@@ -113,7 +113,8 @@ Type ParsedPartitionType(const TableDefinition& table) {
   return type;
 }
 
-ArrayPtr ParsedPartitionValues(const TableDefinition& table, const FileColumns& chunk) {
+ArrayPtr ParsedPartitionValues(const TableDefinition& table, const FileColumns& chunk,
+                               const Context& context) {
   const Field field{"partitionValues_parsed", ParsedPartitionType(table)};
   Node root(field);
   for (std::int64_t i = 0; i < std::ssize(chunk.rows); ++i) {
@@ -121,7 +122,7 @@ ArrayPtr ParsedPartitionValues(const TableDefinition& table, const FileColumns& 
     for (std::size_t column = 0; column < field.type.fields.size(); ++column) {
       const Field& partition = field.type.fields[column];
       root.children()[column].Set(
-          i, ParsePartitionValue(chunk.partition_value(chunk.rows[i], partition.name), partition));
+          i, ParsePartitionValue(chunk.partition_value(chunk.rows[i], partition.name), partition, context));
     }
   }
   return root.Finish(std::ssize(chunk.rows));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/context.h"
 #include "log/file_list.h"
 #include "protocol/table_definition.h"
 
@@ -13,6 +14,7 @@ ArrayPtr ParsedStatistics(const TableDefinition& table, const FileColumns& chunk
 
 Type ParsedPartitionType(const TableDefinition& table);
 /// `partitionValues_parsed`.
-ArrayPtr ParsedPartitionValues(const TableDefinition& table, const FileColumns& chunk);
+ArrayPtr ParsedPartitionValues(const TableDefinition& table, const FileColumns& chunk,
+                               const Context& context);
 
 }  // namespace upriver

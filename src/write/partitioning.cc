@@ -21,7 +21,8 @@ void AppendIdentity(std::string& key, const arrow::Array& array, std::int64_t ro
     key.append(array.data()->GetValues<char>(1, (array.offset() + row) * width), width);
   } else {
     const std::string_view bytes = static_cast<const arrow::BinaryArray&>(array).GetView(row);
-    ((key += std::to_string(bytes.size())) += ':') += bytes;
+    key += std::to_string(bytes.size()) + ':';
+    key += bytes;
   }
 }
 
@@ -79,22 +80,59 @@ std::string PartitionFolder(const TableDefinition& table, const StringPairs& val
   if (table.mapping() != ColumnMapping::kNone) return "";
   std::string folder;
   for (const auto& [name, value] : values) {
-    const std::string part = HiveEscape(name) + '=' + (value ? HiveEscape(*value) : kHiveNull);
+    const std::string part =
+        HiveEscape(name) + '=' + (value && !value->empty() ? HiveEscape(*value) : kHiveNull);
     if (part.size() > kLongestName) break;
     folder += part + '/';
   }
   return folder;
 }
 
-PartitionKey PartitionOf(const TableDefinition& table, const DataFile& file) {
+PartitionKey PartitionOf(const TableDefinition& table, const DataFile& file, const Context& context) {
   PartitionKey key;
   for (const Field& field : table.partition_fields()) {
-    auto value = ParsePartitionValue(FindValue(file.partition_values, table.PhysicalName(field)), field);
+    auto value =
+        ParsePartitionValue(FindValue(file.partition_values, table.PhysicalName(field)), field, context);
     // As a double it would equal nothing, not even itself.
     if (value && field.type.is_float() && std::isnan(std::get<double>(*value))) value = "NaN";
     key.push_back(std::move(value));
   }
   return key;
+}
+
+PartitionSpellings::PartitionSpellings(const TableDefinition& table, const DataFile& file,
+                                       const Context& context) {
+  StringPairs ours;
+  StringPairs theirs;
+  for (const Field& field : table.partition_fields()) {
+    const std::string name = table.PhysicalName(field);
+    const auto text = FindValue(file.partition_values, name);
+    const ArrayPtr value = Repeat(ParsePartitionValue(text, field, context), field.type, 1);
+    ours.emplace_back(name, PartitionValueText(*value, 0, field));
+    theirs.emplace_back(name, text);
+    of_values_[ours.back()] = text;
+  }
+  of_partitions_[ours] = theirs;
+}
+
+bool PartitionSpellings::Contradicts(const PartitionSpellings& other) const {
+  return std::ranges::any_of(other.of_partitions_, [&](const auto& theirs) {
+    const auto ours = of_partitions_.find(theirs.first);
+    return ours != of_partitions_.end() && ours->second != theirs.second;
+  });
+}
+
+void PartitionSpellings::Add(const PartitionSpellings& other) {
+  for (const auto& [values, texts] : other.of_partitions_) of_partitions_[values] = texts;
+  for (const auto& [value, text] : other.of_values_) of_values_[value] = text;
+}
+
+StringPairs PartitionSpellings::Respell(StringPairs values) const {
+  if (const auto known = of_partitions_.find(values); known != of_partitions_.end()) return known->second;
+  for (auto& value : values) {
+    if (const auto known = of_values_.find(value); known != of_values_.end()) value.second = known->second;
+  }
+  return values;
 }
 
 }  // namespace upriver

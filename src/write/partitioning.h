@@ -25,6 +25,26 @@ std::string PartitionFolder(const TableDefinition& table, const StringPairs& val
 
 /// Equal for the files of one partition, however their writers spelled its values.
 using PartitionKey = std::vector<std::optional<Value>>;
-PartitionKey PartitionOf(const TableDefinition& table, const DataFile& file);
+PartitionKey PartitionOf(const TableDefinition& table, const DataFile& file, const Context& context);
+
+/// How the files that rows came from spell their partition values. A rewrite keeps that text, since another
+/// reader may take it differently than we do: Spark reads a timestamp without a zone in its own.
+class PartitionSpellings {
+ public:
+  PartitionSpellings() = default;
+  PartitionSpellings(const TableDefinition& table, const DataFile& file, const Context& context);
+
+  /// Whether the two spell one partition differently.
+  bool Contradicts(const PartitionSpellings& other) const;
+  /// Where they do, `other` wins.
+  void Add(const PartitionSpellings& other);
+  /// Values as `SplitByPartition` spells them, in the spellings learnt.
+  StringPairs Respell(StringPairs values) const;
+
+ private:
+  // Both are by our own spelling. The second serves a row that an update moved to a new partition.
+  std::map<StringPairs, StringPairs> of_partitions_;
+  std::map<StringPairs::value_type, std::optional<std::string>> of_values_;
+};
 
 }  // namespace upriver

@@ -52,10 +52,11 @@ void CheckLength(const arrow::StringArray& strings, std::int64_t length, const s
   }
 }
 
-/// `inherited_nulls` are those that the array has because its struct is NULL.
+/// Spark takes the fields of a NULL struct to be NULL, and so refuses one that has a NOT NULL field, unless
+/// it lies within an array, a map or a user-defined type. There, `excused_nulls` counts the NULL structs.
 void CheckField(const arrow::Array& array, const Field& field, const std::string& column,
-                std::int64_t inherited_nulls, Lengths& lengths) {
-  if (!field.nullable && array.null_count() > inherited_nulls) ThrowNull(column);
+                std::optional<std::int64_t> excused_nulls, Lengths& lengths) {
+  if (!field.nullable && array.null_count() > excused_nulls.value_or(0)) ThrowNull(column);
   if (const auto declared = lengths.empty() ? field.Text(kCharVarcharKey) : std::nullopt) {
     lengths = DeclaredLengths(*declared);
   }
@@ -69,9 +70,10 @@ void CheckField(const arrow::Array& array, const Field& field, const std::string
       type.kind == Type::kStruct ? nullptr : Unwrap(static_cast<const arrow::ListArray&>(array).Flatten());
   if (type.kind == Type::kArray) return CheckField(*items, type.fields[0], column + ".element", 0, lengths);
   const auto& parent = static_cast<const arrow::StructArray&>(items ? *items : array);
+  if (excused_nulls || !type.has_columns()) excused_nulls = parent.null_count();
   for (int i = 0; i < parent.num_fields(); ++i) {
     CheckField(*Unwrap(parent.GetFlattenedField(i)), type.fields[i], column + "." + type.fields[i].name,
-               parent.null_count(), lengths);
+               excused_nulls, lengths);
   }
 }
 
@@ -95,7 +97,7 @@ Batch EnforceValueRules(const TableDefinition& table, Batch batch) {
     if (index < 0) continue;
     const ArrayPtr array = batch->column(index);
     Lengths lengths;
-    CheckField(*array, field, field.name, 0, lengths);
+    CheckField(*array, field, field.name, std::nullopt, lengths);
     if (field.type.kind != Type::kString) continue;
     const auto& strings = static_cast<const arrow::StringArray&>(*array);
     const std::string declared = field.Text(kCharVarcharKey).value_or("");

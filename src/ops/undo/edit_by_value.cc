@@ -134,7 +134,7 @@ std::string WithGeneratedColumns(const std::string& changes, const TableDefiniti
 }  // namespace
 
 EditCounts EditByValue(const TableHandle& table, Transaction& transaction, const RowCodec& codec,
-                       const KeySelection& keys,
+                       const KeySelection& keys, const std::vector<DataFile>& origins,
                        const std::function<std::optional<RowChange>()>& next_change) {
   const Queries queries = table.NewQueries();
   RowEdit edit(transaction, queries, keys.Filter());
@@ -154,14 +154,17 @@ EditCounts EditByValue(const TableHandle& table, Transaction& transaction, const
       return batch != nullptr;
     }
     needs_places |= change->before.has_value();
-    change->before ? add({*change->before, kChange, change->after.value_or("")})
-                   : add({*change->after, kInsert});
+    if (change->before) {
+      add({*change->before, kChange, change->after.value_or("")});
+    } else {
+      add({*change->after, kInsert});
+    }
     if (--change->count == 0) change = next_change();
     return true;
   });
   Locator locator(codec, entries.Read());
   const std::string changes = queries.Store(MakeStream(locator.schema(), [&] { return locator.Next(); }));
-  return edit.Apply(WithGeneratedColumns(changes, *transaction.definition(), queries));
+  return edit.Apply(WithGeneratedColumns(changes, *transaction.definition(), queries), origins);
 }
 
 }  // namespace upriver

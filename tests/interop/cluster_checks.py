@@ -13,6 +13,7 @@ from pyspark.sql import SparkSession
 import upriver
 import upriver.spark
 from harness import PACKAGE, ROOT, assert_same_rows
+from interop.conftest import SPARK_SETTINGS
 
 
 @pytest.fixture(scope="module")
@@ -27,19 +28,10 @@ def spark(tmp_path_factory):
         PYSPARK_PYTHON=sys.executable,
         PYTHONPATH=str(PACKAGE),
     )
-    quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Duser.timezone=UTC"
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.extraJavaOptions": quick,
-        "spark.executor.extraJavaOptions": quick,
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
+    settings = SPARK_SETTINGS | {
         "spark.scheduler.minRegisteredResourcesRatio": "1",
         "spark.task.maxFailures": "2",
-        "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": "3",
-        "spark.sql.adaptive.enabled": "false",
         "spark.sql.warehouse.dir": str(home / "warehouse"),
     }
     session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()

@@ -20,6 +20,30 @@ BUCKETS = ("lake", "pond")
 SECRET = "hush-0123456789abcdef"
 AZURE_KEY = base64.b64encode(SECRET.encode()).decode()
 
+# These runs are too short for the optimising compiler to pay for itself. Without it the room for compiled
+# code is only 48 MB, and Spark needs 40 for its first few statements.
+QUICK_JAVA = ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m", "-XX:+UseSerialGC"]
+QUICK_JAVA += ["-XX:MetaspaceSize=512m", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
+# On loopback, in UTC, and tuned for tiny tables.
+SPARK_SETTINGS = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.memory": "2g",
+    "spark.driver.extraJavaOptions": " ".join([*QUICK_JAVA, "-Xms2g", "-Duser.timezone=UTC"]),
+    "spark.executor.extraJavaOptions": " ".join([*QUICK_JAVA, "-Duser.timezone=UTC"]),
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.broadcast.compress": "false",
+    "spark.shuffle.compress": "false",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    # Generated classes are cached by class loader, of which each session would have its own.
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.sql.codegen.cache.maxEntries": "2000",
+}
+
 
 @dataclass(frozen=True)
 class Server:
@@ -161,27 +185,18 @@ def place(request, tmp_path):
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    """Spark with Delta, in UTC, tuned for tiny tables."""
+    """Spark with Delta."""
     from pyspark.sql import SparkSession
 
     folder = tmp_path_factory.mktemp("spark")
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
+    settings = SPARK_SETTINGS | {
         "spark.driver.extraClassPath": os.environ["UPRIVER_DELTA_JARS"] + "/*",
-        # These runs are too short for the optimising compiler to pay for itself.
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Duser.timezone=UTC",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
         "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
-        "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": "1",
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",  # VACUUM's, by default 10,000.
-        "spark.sql.adaptive.enabled": "false",
-        "spark.sql.codegen.wholeStage": "false",
         "spark.databricks.delta.snapshotPartitions": "1",
     }
     session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()

@@ -10,7 +10,10 @@ import pyspark
 import pytest
 
 from harness import Upriver
-from interop.conftest import free_port, running
+from interop.conftest import QUICK_JAVA, free_port, running
+
+# One worker runs them all, so that the server starts once.
+pytestmark = pytest.mark.xdist_group("hive")
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +29,7 @@ def metastore(tmp_path_factory):
         "datanucleus.schema.autoCreateAll": "true",
         "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
     }
-    command = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    command = ["java", "-Xmx512m", *QUICK_JAVA]
     command += [f"-D{name}={value}" for name, value in settings.items()]
     command += ["-cp", f"{Path(pyspark.__file__).parent}/jars/*", Path(__file__).with_name("Metastore.java")]
     server = SimpleNamespace(

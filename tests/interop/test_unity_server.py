@@ -11,7 +11,10 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from interop.conftest import free_port, running
+from interop.conftest import QUICK_JAVA, free_port, running
+
+# One worker runs them all, so that the server starts once.
+pytestmark = pytest.mark.xdist_group("unity")
 
 ADMIN, ANALYST = "admin", "analyst@example.com"
 
@@ -57,7 +60,7 @@ def server(tmp_path_factory):
         "server.env=test\nserver.authorization=enable\n"
         f"server.external-local-roots={tmp_path_factory.getbasetemp()}\n"
     )
-    command = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    command = ["java", "-Xmx512m", *QUICK_JAVA]
     command += ["-cp", os.environ["UPRIVER_UNITY_JARS"] + "/*", Path(__file__).with_name("Unity.java")]
     unity = Unity(f"http://127.0.0.1:{port}", folder)
 

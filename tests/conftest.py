@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 
@@ -7,6 +8,24 @@ from harness import PACKAGE, Upriver, unpack_corpus_table
 
 sys.path.insert(0, str(PACKAGE))
 from unity_mock import serving_unity
+
+
+def forbid_skipping(report):
+    """CI must have every dependency, so what would be skipped elsewhere fails there."""
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        _file, _line, reason = report.longrepr
+        report.outcome, report.longrepr = "failed", f"CI runs every test, and this one cannot run. {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return forbid_skipping((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return forbid_skipping((yield))
 
 
 @pytest.fixture(scope="session", autouse=True)

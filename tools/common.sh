@@ -27,7 +27,13 @@ installer() {
 }
 
 # make_env SPEC PREFIX: creates the conda environment unless it was already made from this SPEC.
+# A second caller waits for the first.
 make_env() {
+  mkdir -p "$(dirname "$2")"
+  (flock 7 && create_env "$@") 7>"$2.lock" || exit 1
+}
+
+create_env() {
   local spec=$1 prefix=$2 program
   cmp -s "$spec" "$prefix/.made-from.yml" && return
   program=$(installer) || exit 1
@@ -38,6 +44,14 @@ make_env() {
     *) CONDA_ALWAYS_YES=true "$program" env create --quiet --prefix "$prefix" --file "$spec" ;;
   esac >&2 </dev/null || die "could not create the environment from $spec; the installer's message is above."
   cp "$spec" "$prefix/.made-from.yml"
+}
+
+# Prints the prefix of the environment that makes packages, creating it if need be.
+package_tools() {
+  local prefix
+  prefix=$(realpath -m "$root/build/package-env")
+  make_env "$root/tools/package-environment.yml" "$prefix"
+  echo "$prefix"
 }
 
 activate() {
@@ -67,4 +81,12 @@ build_quietly() {
     echo "dev: building upriver; this takes a few minutes, once" >&2
     build "$@" </dev/null
   fi
+}
+
+# run_cpp_tests [GTEST_OPTION...]: runs the built C++ tests, a share of them on each core.
+run_cpp_tests() {
+  local shards
+  shards=$(nproc)
+  seq 0 $((shards - 1)) | xargs -P "$shards" -I {} env GTEST_TOTAL_SHARDS="$shards" GTEST_SHARD_INDEX={} \
+    "$build_dir/bin/upriver_tests" --gtest_brief=1 "$@"
 }

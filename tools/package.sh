@@ -1,11 +1,11 @@
 # Leaves two wheels and a conda channel in build/dist. Nothing is compiled twice: the conda package installs the
 # usual build, and the wheels' builds have the same flags and depth, so ccache has the library's objects.
+# `./dev package wheel` stops after the wheel for Python 3.12 and later.
 set -euo pipefail
 source tools/common.sh
 
-tools=$(realpath -m build/package-env)
+tools=$(package_tools)
 dist=$root/build/dist
-make_env "$root/tools/package-environment.yml" "$tools"
 build upriver_cli upriver_python
 rm -rf "$dist" build/wheel build/wheel-3.11
 
@@ -16,6 +16,7 @@ wheel() {
   PATH=$tools/bin:$PATH python tools/repair_wheel.py "$2"/plain/*.whl "$dist"
 }
 wheel "$CONDA_PREFIX" build/wheel
+[ "${1:-}" != wheel ] || exit 0
 wheel "$tools" build/wheel-3.11
 export PATH=$tools/bin:$PATH
 

@@ -12,9 +12,9 @@ for UPRIVER_PRESET in ${1:-asan tsan}; do
   source tools/common.sh
   case $preset in
     asan) filter='*' ;;
-    tsan) filter='StoreContract.*:Threads.*' ;;
+    tsan) filter='StoreContract.*:*Thread*' ;;
     *) die "sanitize takes asan or tsan" ;;
   esac
   build upriver_tests
-  "$build_dir/bin/upriver_tests" --gtest_brief=1 --gtest_filter="$filter"
+  run_cpp_tests --gtest_filter="$filter"
 done

@@ -49,8 +49,9 @@ def check_main_job(run, prefix):
     )
 
 
-@pytest.mark.parametrize(("tag", "prefix"), [("abi3", PREFIX), ("cp311", ROOT / "build/package-env")])
-def test_the_wheels(run, tmp_path, tag, prefix):
+@pytest.mark.parametrize("tag", ["abi3", "cp311"])
+def test_the_wheels(run, tmp_path, tag):
+    prefix = PREFIX if tag == "abi3" else ROOT / "build/package-env"
     [wheel] = DIST.glob(f"*-{tag}-many*.whl")
     run(prefix / "bin/python", "-m", "venv", "venv")
     python = tmp_path / "venv/bin/python"

@@ -14,6 +14,7 @@ import upriver
 import upriver.spark
 from harness import PACKAGE, ROOT, assert_same_rows
 from interop.conftest import SPARK_SETTINGS
+from released.programs import spark_source
 
 
 @pytest.fixture(scope="module")
@@ -182,3 +183,7 @@ def test_the_manuals_example(spark, tmp_path):
     [example] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/spark.md").read_text())
     exec(example, {"spark": spark, "path": str(tmp_path / "t")})
     assert upriver.Table(tmp_path / "t").at().version == 1
+
+
+def test_a_program_written_against_the_first_release(spark, unity, tmp_path):
+    spark_source.main(spark, tmp_path, unity.url)

@@ -176,6 +176,7 @@ struct Functions {
 #undef UPRIVER_DECLARE
   /// `Vector::Dictionary`, the one call outside the C API. That has `slice_vector`, which does the same but
   /// leaves the dictionary's size unknown, and without it DuckDB hashes and compares each row's string anew.
+  /// Null if this build of DuckDB does not export it, which costs only that speed.
   void (*make_dictionary)(Vector*, Index dictionary_size, const Selection*, Index count);
 };
 

@@ -220,7 +220,8 @@ duck::Owned<duck::LogicalType> ToLogicalType(const Type& type) {
 void FillVector(duck::Vector* vector, const Type& type, const arrow::ArrayData& array, std::int64_t first,
                 std::int64_t count) {
   const Range rows{array, array.offset + first, count};
-  if (array.dictionary && array.dictionary->length < count / 2) return FillAsDictionary(vector, rows);
+  const bool repeats_values = array.dictionary && array.dictionary->length < count / 2;
+  if (repeats_values && Api().make_dictionary != nullptr) return FillAsDictionary(vector, rows);
   Fill(vector, type, rows);
 }
 

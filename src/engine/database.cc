@@ -1,9 +1,5 @@
 #include "engine/database.h"
 
-#include <cstdlib>
-#include <cstring>
-#include <filesystem>
-
 #include "base/text.h"
 #include "dialect/translate.h"
 #include "engine/time_functions.h"
@@ -28,17 +24,6 @@ duck::Owned<duck::Connection> NewConnection(duck::Database* database) {
   return duck::Owned<duck::Connection>(connection);
 }
 
-/// Only its owner can read it, as it will hold rows of tables.
-std::string MakeSpillFolder() {
-  const char* variable = std::getenv("TMPDIR");
-  const std::filesystem::path parent = variable != nullptr && *variable != '\0' ? variable : "/tmp";
-  std::string folder = std::filesystem::absolute(parent / "upriver-XXXXXX");
-  if (mkdtemp(folder.data()) != nullptr) return folder;
-  throw Error(ErrorCode::kStorage,
-              Format("cannot make a temporary folder in {}: {}", parent.string(), std::strerror(errno)),
-              "set TMPDIR to a folder that you can write to");
-}
-
 std::string ZoneLiteral(const Zone& zone) {
   const bool is_offset = zone.name().starts_with('+') || zone.name().starts_with('-');
   return QuoteString((is_offset ? "GMT" : "") + zone.name());
@@ -46,22 +31,21 @@ std::string ZoneLiteral(const Zone& zone) {
 
 }  // namespace
 
-Engine::~Engine() {
-  connection_.reset();
-  database_.reset();
-  std::error_code ignored;
-  if (!spill_folder_.empty()) std::filesystem::remove_all(spill_folder_, ignored);
+void TryStatement(duck::Connection* connection, const char* statement) {
+  duck::Result result{};
+  Api().query(connection, statement, &result);
+  Api().destroy_result(&result);
 }
 
-void Engine::Open() {
+void Database::Open() {
   duck::Config* made_config = nullptr;
   Api().create_config(&made_config);
   const duck::Owned<duck::Config> config(made_config);
-  if (spill_folder_.empty()) spill_folder_ = MakeSpillFolder();
+  if (!spill_folder_) spill_folder_.emplace();
   Properties settings = {{"autoinstall_known_extensions", "false"},
                          {"autoload_known_extensions", "false"},
                          {"allow_persistent_secrets", "false"},
-                         {"temp_directory", spill_folder_},
+                         {"temp_directory", spill_folder_->path()},
                          {"threads", std::to_string(context_->threads())}};
   if (const std::int64_t limit = context_->options().memory_limit_bytes; limit > 0) {
     settings["memory_limit"] = Format("{}B", limit);
@@ -87,9 +71,10 @@ void Engine::Open() {
   connection_ = std::move(connection);
 }
 
-duck::Owned<duck::Connection> Engine::Connect(const Zone& zone) {
+duck::Owned<duck::Connection> Database::Connect(const Zone& zone) {
   const std::lock_guard lock(mutex_);
   if (!database_) Open();
+  if (disk_was_full_.exchange(false)) TryStatement(connection_.get(), "RESET max_temp_directory_size");
   if (zone_.empty()) {
     Execute(connection_.get(), "SET GLOBAL TimeZone = " + ZoneLiteral(zone));
     zone_ = zone.name();
@@ -99,10 +84,9 @@ duck::Owned<duck::Connection> Engine::Connect(const Zone& zone) {
   return connection;
 }
 
-void Engine::DropTable(const std::string& name) {
+void Database::DropTable(const std::string& name) {
   const std::lock_guard lock(mutex_);
-  const duck::Owned<duck::Result> result(new duck::Result{});
-  Api().query(connection_.get(), ("DROP TABLE " + name).c_str(), result.get());
+  TryStatement(connection_.get(), ("DROP TABLE IF EXISTS " + name).c_str());
 }
 
 }  // namespace upriver

@@ -5,6 +5,7 @@
 #include <arrow/c/bridge.h>
 
 #include <condition_variable>
+#include <filesystem>
 
 #include "base/status.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@ namespace {
 using duck::Api;
 
 constexpr std::string_view kInterrupted = "INTERRUPT Error";
+constexpr std::string_view kOutOfMemory = "Out of Memory Error: ";
 
 /// DuckDB polls nothing of ours during a long sort or join, so another thread must interrupt it.
 void InterruptWhenCancelled(const std::stop_token& stop, const Context& context,
@@ -29,48 +31,83 @@ void InterruptWhenCancelled(const std::stop_token& stop, const Context& context,
   }
 }
 
+/// The cause, if DuckDB failed to write to the spill folder. It calls a nearly full disk a lack of memory.
+std::optional<std::string> SpillFailure(std::string_view message, const std::string& folder) {
+  if (message.starts_with(kOutOfMemory) && message.find("max_temp_directory_size") != std::string::npos) {
+    return "its disk is full";
+  }
+  const std::string_view line = message.substr(0, message.find('\n'));
+  if (!line.starts_with("IO Error") || line.find(folder) == std::string::npos) return std::nullopt;
+  // The line ends with the operating system's words, such as "No space left on device".
+  return std::string(Trim(line.substr(line.rfind(':') + 1)));
+}
+
 }  // namespace
 
-Execution::Execution(std::shared_ptr<Engine> engine, const ContextPtr& context, const std::string& query)
-    : engine_(std::move(engine)), query_(query), run_(std::make_shared<ScanRun>(context)) {
+Execution::Execution(std::shared_ptr<Database> database, const ContextPtr& context, const std::string& query)
+    : database_(std::move(database)), query_(query), run_(std::make_shared<ScanRun>(context)) {
   context->ThrowIfCancelled();
   if (query.find('\0') != std::string::npos) {
     throw Error(ErrorCode::kSql, "a name in the query holds a NUL character");
   }
-  connection_ = engine_->Connect(context->zone());
-  engine_->scans().SetRun(connection_.get(), run_);
+  connection_ = database_->Connect(context->zone());
+  database_->scans().SetRun(connection_.get(), run_);
   duck::Prepared* prepared = nullptr;
   const duck::State state = Api().prepare(connection_.get(), query.c_str(), &prepared);
   prepared_.reset(prepared);
   if (state == duck::State::kSuccess) return;
-  engine_->scans().SetRun(connection_.get(), nullptr);
+  database_->scans().SetRun(connection_.get(), nullptr);
   Fail(Api().prepare_error(prepared));
 }
 
 Execution::~Execution() {
-  // Stops what DuckDB's threads are still doing for a result that was not read to its end.
-  Api().interrupt(connection_.get());
-  engine_->scans().SetRun(connection_.get(), nullptr);
+  Stop();
+  database_->scans().SetRun(connection_.get(), nullptr);
+}
+
+void Execution::Stop() {
+  watcher_ = {};
+  if (std::exchange(is_started_, false)) {
+    Api().interrupt(connection_.get());
+    // Closing the connection is not enough: while an exception unwinds the stack, DuckDB frees the query
+    // without waiting for its workers. It always waits for them before the next statement, even an empty one.
+    TryStatement(connection_.get(), "");
+  }
+  run_->EndScans();
 }
 
 void Execution::Fail(const char* message) const {
   run_->RethrowIfFailed();
   const std::string_view text = message != nullptr ? message : "the query failed";
   if (text.starts_with(kInterrupted)) throw Error(ErrorCode::kCancelled, "cancelled");
-  if (text.starts_with("Out of Memory Error")) {
-    throw Error(ErrorCode::kSql, Format("the query ran out of memory: {}", Split(text, '\n')[0].substr(21)),
-                "raise --memory-limit, lower --threads, or make room in the folder that TMPDIR names");
+  if (const auto cause = SpillFailure(text, database_->spill_folder())) {
+    database_->NoteFullDisk();
+    const std::string parent = std::filesystem::path(database_->spill_folder()).parent_path();
+    throw Error(ErrorCode::kStorage,
+                Format("cannot spill the query's rows to the temporary folder {}: {}", parent, *cause),
+                "set TMPDIR to a folder that has more room, or raise --memory-limit so that less is spilled");
+  }
+  if (text.starts_with(kOutOfMemory)) {
+    const std::string cause = Split(text.substr(kOutOfMemory.size()), '\n')[0];
+    throw Error(ErrorCode::kSql, Format("the query ran out of memory: {}", cause),
+                "raise --memory-limit, or lower --threads");
+  }
+  if (text.starts_with(Format("Catalog Error: Table with name {}", kKeptRowsPrefix))) {
+    throw Error(ErrorCode::kSql,
+                "the query reads rows that the session was given before this process was forked",
+                "give the rows, and create any view of them, again in this process");
   }
   throw Error(ErrorCode::kSql, UserMessage(text));
 }
 
-void Execution::FailInStream(const char* message) const {
+void Execution::FailInStream(const char* message) {
   run_->RethrowIfFailed();
   if (!std::string_view(message).starts_with(kInterrupted)) Fail(message);
   run_->context()->ThrowIfCancelled();
   // Once rows are flowing, DuckDB 1.5.1 reports a failure on one of its threads as an interruption, and drops
   // the cause. A run that returns no rows keeps it.
-  Execution(engine_, run_->context(), "EXPLAIN ANALYZE " + query_).Start(query_);
+  Stop();
+  Execution(database_, run_->context(), "EXPLAIN ANALYZE " + query_).Start(query_);
   throw Error(ErrorCode::kSql, "the query failed part of the way through, but not when run again to find why",
               "it may have run short of memory or disk space; try again");
 }
@@ -99,7 +136,7 @@ ArrowSchemaPtr Execution::schema() {
 }
 
 std::string Execution::TextOf(const std::string& query) const {
-  Execution other(engine_, run_->context(), query);
+  Execution other(database_, run_->context(), query);
   other.Execute();
   return static_cast<const arrow::StringArray&>(*other.Fetch()->column(0)).GetString(0);
 }
@@ -122,6 +159,7 @@ void Execution::Start(const std::string& select) {
 
 void Execution::Execute() {
   schema();
+  is_started_ = true;
   duck::Pending* made = nullptr;
   const duck::State state = Api().pending_prepared_streaming(prepared_.get(), &made);
   const duck::Owned<duck::Pending> pending(made);

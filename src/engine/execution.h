@@ -8,11 +8,15 @@
 
 namespace upriver {
 
+/// Starts the name of each table in which a `Queries` keeps rows.
+inline constexpr std::string_view kKeptRowsPrefix = "upriver_rows_";
+
 /// One query on a connection of its own. Its result has the types that DuckDB gives it.
+/// However the query ends, no thread is still working on it once the destructor returns.
 class Execution {
  public:
   /// Parses and binds the query.
-  Execution(std::shared_ptr<Engine> engine, const ContextPtr& context, const std::string& query);
+  Execution(std::shared_ptr<Database> database, const ContextPtr& context, const std::string& query);
   Execution(const Execution&) = delete;
   ~Execution();
 
@@ -32,11 +36,13 @@ class Execution {
  private:
   /// Starts without looking at the plan.
   void Execute();
+  /// Ends the query, and waits for every thread that works on it.
+  void Stop();
   [[noreturn]] void Fail(const char* message) const;
-  [[noreturn]] void FailInStream(const char* message) const;
+  [[noreturn]] void FailInStream(const char* message);
   void FailOn(duck::ErrorData* error) const;
 
-  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<Database> database_;
   std::string query_;
   std::shared_ptr<ScanRun> run_;
   duck::Owned<duck::Connection> connection_;
@@ -44,6 +50,7 @@ class Execution {
   duck::Owned<duck::Prepared> prepared_;
   duck::Owned<duck::Result> result_;
   ArrowSchemaPtr schema_;
+  bool is_started_ = false;
   std::jthread watcher_;
 };
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/fork.h"
 #include "base/text.h"
 #include "engine/execution.h"
 #include "engine/result_types.h"
@@ -36,21 +37,40 @@ class OneReading : public Source {
 
 }  // namespace
 
+/// A forked process starts a database of its own, with its own threads and spill folder.
+class Engine {
+ public:
+  explicit Engine(ContextPtr context) : context_(std::move(context)) {}
+
+  std::shared_ptr<Database> database() { return database_.Get(context_); }
+
+ private:
+  const ContextPtr context_;
+  PerProcess<Database> database_;
+};
+
 struct Queries::Scope {
-  Scope(EnginePtr engine, ContextPtr context)
-      : engine(std::move(engine)), context(std::move(context)), now(this->context->now()) {}
+  Scope(std::shared_ptr<Database> database, ContextPtr context)
+      : database(std::move(database)), context(std::move(context)), now(this->context->now()) {}
   Scope(const Scope&) = delete;
   ~Scope() {
-    for (const std::string& table : tables) engine->DropTable(table);
-    for (const std::int64_t source : sources) engine->scans().Remove(source);
+    for (const std::string& table : tables) database->DropTable(table);
+    for (const std::int64_t source : sources) database->scans().Remove(source);
   }
 
   std::int64_t Add(SourcePtr source) {
+    home.Require();
     const std::lock_guard lock(mutex);
-    return sources.emplace_back(engine->scans().Add(std::move(source)));
+    return sources.emplace_back(database->scans().Add(std::move(source)));
   }
 
-  const EnginePtr engine;
+  std::shared_ptr<Execution> Prepare(const std::string& query) const {
+    home.Require();
+    return MakeProcessBound<Execution>(database, context, query);
+  }
+
+  const HomeProcess home;
+  const std::shared_ptr<Database> database;
   const ContextPtr context;
   const Time now;
   std::mutex mutex;
@@ -61,7 +81,7 @@ struct Queries::Scope {
 EnginePtr MakeEngine(const ContextPtr& context) { return std::make_shared<Engine>(context); }
 
 Queries::Queries(EnginePtr engine, ContextPtr context)
-    : scope_(std::make_shared<Scope>(std::move(engine), std::move(context))) {}
+    : scope_(MakeProcessBound<Scope>(engine->database(), std::move(context))) {}
 
 const Zone& Queries::zone() const { return scope_->context->zone(); }
 
@@ -99,13 +119,16 @@ std::string Queries::Store(const Stream& rows) const {
 
 std::string Queries::Materialize(const std::string& query, const Type& columns) const {
   static std::atomic<std::int64_t> last_table = 0;
-  std::string table = Format("upriver_rows_{}", ++last_table);
-  Execution execution(scope_->engine, scope_->context, Format("CREATE TABLE {} AS {}", table, query));
-  execution.Start(query);
-  while (execution.Fetch()) {
+  std::string table = Format("{}{}", kKeptRowsPrefix, ++last_table);
+  const auto execution = scope_->Prepare(Format("CREATE TABLE {} AS {}", table, query));
+  {
+    // Noted first, so that the table is dropped even if a cancellation comes just after it is made.
+    const std::lock_guard lock(scope_->mutex);
+    scope_->tables.push_back(table);
   }
-  const std::lock_guard lock(scope_->mutex);
-  scope_->tables.push_back(table);
+  execution->Start(query);
+  while (execution->Fetch()) {
+  }
   std::vector<std::string> voids;
   const auto is_void = [](const Field& field) { return field.type.kind == Type::kVoid; };
   for (const Field& field : columns.fields) {
@@ -116,7 +139,7 @@ std::string Queries::Materialize(const std::string& query, const Type& columns) 
 }
 
 Stream Queries::Run(const std::string& query) const {
-  const auto execution = std::make_shared<Execution>(scope_->engine, scope_->context, query);
+  const auto execution = scope_->Prepare(query);
   const ArrowSchemaPtr given = execution->schema();
   arrow::FieldVector fields = given->fields();
   std::vector<std::pair<int, Type>> conversions;
@@ -130,9 +153,14 @@ Stream Queries::Run(const std::string& query) const {
   }
   execution->Start(query.starts_with("DESCRIBE ") ? "" : query);
   const ArrowSchemaPtr schema = arrow::schema(std::move(fields));
-  // The pair frees the execution before the relations that it reads.
-  return MakeStream(schema, [held = std::pair(scope_, execution), schema, conversions]() -> Batch {
-    const Batch batch = held.second->Fetch();
+  // Unlike a lambda's captures, these have an order: the execution ends before the relations that it reads.
+  struct OpenQuery {
+    std::shared_ptr<Scope> scope;
+    std::shared_ptr<Execution> execution;
+  };
+  return MakeStream(schema, [open = OpenQuery{scope_, execution}, schema, conversions]() -> Batch {
+    open.scope->home.Require();
+    const Batch batch = open.execution->Fetch();
     if (!batch) return nullptr;
     arrow::ArrayVector columns = batch->columns();
     for (const auto& [index, type] : conversions) columns[index] = Conform(columns[index], type);
@@ -148,10 +176,10 @@ std::int64_t Queries::Number(const std::string& query) const {
 }
 
 Type Queries::Describe(const std::string& query) const {
-  Execution execution(scope_->engine, scope_->context, query);
-  const auto types = DeltaTypesOf(execution);
+  const auto execution = scope_->Prepare(query);
+  const auto types = DeltaTypesOf(*execution);
   Type schema{Type::kStruct};
-  for (const auto& field : execution.schema()->fields()) {
+  for (const auto& field : execution->schema()->fields()) {
     const auto& type = types[schema.fields.size()];
     schema.fields.push_back(type ? Field{field->name(), *type} : FromArrow(*field));
   }
@@ -163,7 +191,7 @@ Predicate Queries::FilterOf(const Type& schema, const std::string& condition,
   const std::int64_t id = scope_->Add(BatchesSource(schema, {}));
   const std::string query =
       Format("SELECT * FROM {}({}) AS {} WHERE {}", kScanFunction, id, QuoteIdentifier(alias), condition);
-  return Execution(scope_->engine, scope_->context, query).NeedsOf(query)[id].predicate;
+  return scope_->Prepare(query)->NeedsOf(query)[id].predicate;
 }
 
 }  // namespace upriver

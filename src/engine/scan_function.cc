@@ -94,9 +94,10 @@ void Init(duck::InitInfo* info) {
     std::vector<int> columns;
     for (duck::Index i = 0; needs.values && i < Api().init_get_column_count(info); ++i)
       columns.push_back(static_cast<int>(Api().init_get_column_index(info, i)));
-    auto queue = std::make_unique<PartQueue>(scan, std::move(columns), needs.predicate);
+    auto queue = std::make_shared<PartQueue>(scan, std::move(columns), needs.predicate);
     Api().init_set_max_threads(info, std::max<std::size_t>(queue->size(), 1));
-    Api().init_set_init_data(info, queue.release(), Delete<PartQueue>);
+    scan.run->KeepScan(queue);
+    Api().init_set_init_data(info, queue.get(), nullptr);
   } catch (...) {
     scan.run->KeepCurrentException();
     Api().init_set_error(info, kFailed);
@@ -144,6 +145,17 @@ void ScanRun::KeepCurrentException() {
 void ScanRun::RethrowIfFailed() const {
   const std::lock_guard lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
+}
+
+void ScanRun::KeepScan(std::shared_ptr<void> scan) {
+  const std::lock_guard lock(mutex_);
+  scans_.push_back(std::move(scan));
+}
+
+void ScanRun::EndScans() {
+  std::vector<std::shared_ptr<void>> ended;  // Dropped after the lock, as that waits for threads.
+  const std::lock_guard lock(mutex_);
+  ended.swap(scans_);
 }
 
 void ScanFunction::Register(duck::Connection* connection) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "engine/duckdb_api.h"
 #include "engine/plan_filters.h"
@@ -27,10 +28,17 @@ class ScanRun {
   void KeepCurrentException();
   void RethrowIfFailed() const;
 
+  /// Keeps the state of a scan until `EndScans`. DuckDB would free it on any of its threads, and perhaps only
+  /// after the query has ended, while the scan's own threads are still reading the source.
+  void KeepScan(std::shared_ptr<void> scan);
+  /// Stops the scans' threads. DuckDB's workers must have left the query.
+  void EndScans();
+
  private:
   ContextPtr context_;
   mutable std::mutex mutex_;
   std::exception_ptr failure_;
+  std::vector<std::shared_ptr<void>> scans_;
 };
 
 /// The table function `upriver_scan(id)`, through which DuckDB reads a `Source`. Thread-safe.

@@ -3,10 +3,13 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
+
+#include "base/fork.h"
 
 namespace upriver {
 namespace {
@@ -26,8 +29,16 @@ class Pipeline {
     workers_.clear();
   }
 
+  /// Whether its threads were started before this process was forked.
+  bool runs_in_parent() const { return is_started_ && !home_.is_current(); }
+
   Batch Take() {
+    if (is_started_) home_.Require();
     std::unique_lock lock(mutex_);
+    if (!is_started_) {
+      home_ = HomeProcess();
+      is_started_ = true;
+    }
     while (workers_.size() < threads_) workers_.emplace_back([this] { Work(); });
     while (head_ < parts_.size()) {
       Slot* slot = slots_.empty() ? nullptr : &slots_.front();
@@ -100,6 +111,9 @@ class Pipeline {
   const std::size_t threads_;
   const std::int64_t budget_bytes_;
 
+  std::atomic<bool> is_started_ = false;
+  HomeProcess home_;  ///< Where it was started.
+
   std::mutex mutex_;
   std::condition_variable ready_;
   std::condition_variable room_;
@@ -117,9 +131,13 @@ std::function<Batch()> ReadAhead(const ContextPtr& context, std::vector<Source::
   // Each open part holds a row group, so an object store gets fewer threads here than for small requests.
   constexpr int kRemoteThreads = 8;
   const std::int64_t limit = context->options().memory_limit_bytes;
-  const auto pipeline = std::make_shared<Pipeline>(
-      std::move(parts), std::max(context->threads(), is_remote ? kRemoteThreads : 1),
-      limit > 0 ? std::min(limit / 8, kMostBytes) : kMostBytes);
+  const std::size_t threads = std::max(context->threads(), is_remote ? kRemoteThreads : 1);
+  const std::int64_t budget_bytes = limit > 0 ? std::min(limit / 8, kMostBytes) : kMostBytes;
+  // Until its threads start, a forked process may use it like any other object.
+  const std::shared_ptr<Pipeline> pipeline(new Pipeline(std::move(parts), threads, budget_bytes),
+                                           [](Pipeline* unused) {
+                                             if (!unused->runs_in_parent()) delete unused;
+                                           });
   return [context, pipeline] {
     context->ThrowIfCancelled();
     return pipeline->Take();

@@ -198,11 +198,20 @@ TEST_F(EngineTest, SpillsToAPrivateFolderAndRemovesIt) {
     folder = RowsOf(queries.Run("SELECT current_setting('temp_directory')")).at(0);
     const std::string table = queries.Materialize("SELECT hash(i) FROM range(4000000) t(i)");
     EXPECT_EQ(fs::status(folder).permissions(), fs::perms::owner_all);
-    EXPECT_FALSE(fs::is_empty(folder));
+    EXPECT_GT(queries.Number("SELECT count(*) FROM duckdb_temporary_files()"), 0);
     EXPECT_EQ(queries.Number("SELECT count(*) FROM " + table), 4000000);
     EXPECT_REFUSED(queries.Number("SELECT len(list(i)) FROM range(40000000) t(i)"), kSql, "--memory-limit");
   }
   EXPECT_FALSE(fs::exists(folder));
+}
+
+TEST_F(EngineTest, AFullDiskIsNamedAndMeasuredAgain) {
+  const Queries queries = With({.threads = 1, .memory_limit_bytes = 16 << 20});
+  const std::string large = "SELECT hash(i) FROM range(4000000) t(i)";
+  // DuckDB sets this from the free space of the disk.
+  Drain(queries.Run("SET max_temp_directory_size = '1MB'"));
+  EXPECT_REFUSED(queries.Materialize(large), kStorage, "its disk is full");
+  EXPECT_EQ(queries.Number("SELECT count(*) FROM " + queries.Materialize(large)), 4000000);
 }
 
 TEST_F(EngineTest, FetchesNoExtension) {

@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "engine/queries.h"
 #include "support/table_test.h"
 
 // What the public headers call safe to share. `./dev test sanitize` runs these under ThreadSanitizer.
@@ -49,6 +50,27 @@ TEST_F(Threads, WriteAndEditManyFilesAndDropAScanHalfRead) {
   EXPECT_NE(Next(session.Open("t").At().Scan()), nullptr);
   EXPECT_NE(Next(session.Sql("SELECT * FROM t")), nullptr);
   EXPECT_EQ(RowsOf(session.Sql("SELECT count(*) FROM t JOIN t@v0 USING (id)")), Rows{"5333"});
+}
+
+TEST_F(Threads, NoWorkerOutlivesAQueryThatAnExceptionAbandons) {
+  const ContextPtr context = box_.NewContext({.threads = 4});
+  const EnginePtr engine = MakeEngine(context);
+  const Batch numbers =
+      Collect(Queries(engine, context).Run("SELECT hash(i)::VARCHAR AS n FROM range(20000) t(i)"));
+  for (const char* ending : {"", "ORDER BY n", "LIMIT 300000", "GROUP BY n"}) {
+    std::weak_ptr<const Source> watched;
+    const auto abandon = [&] {
+      const SourcePtr source =
+          BatchesSource(Type::Struct({{"n", {Type::kString}}}), std::vector(20, numbers));
+      watched = source;
+      const Queries queries(engine, context);
+      const Stream rows = queries.Run(Format("SELECT n FROM {} {}", queries.Bind(source), ending));
+      Next(rows);
+      throw Error(ErrorCode::kInvalidArgument, "the reader gave up");
+    };
+    EXPECT_REFUSED(abandon(), kInvalidArgument, "gave up");
+    EXPECT_TRUE(watched.expired()) << ending;
+  }
 }
 
 }  // namespace

@@ -33,7 +33,16 @@ struct Levels {
     if (!has_nulls) return;
     if (std::count(of_row.data(), of_row.data() + rows, 1) != count)
       throw parquet::ParquetException("a page has fewer values than its header says");
-    for (std::int64_t row = rows; row-- > count;) values[row] = of_row[row] != 0 ? values[--count] : T{};
+    // From the back, so that no value is overwritten before it has moved. The rows before the first NULL
+    // stay.
+    for (std::int64_t row = rows - 1; row >= count; --row) {
+      if (of_row[row] == 0) {
+        values[row] = T{};
+      } else {
+        --count;
+        values[row] = values[count];
+      }
+    }
   }
 
   std::array<std::int16_t, kStepRows> of_row;
@@ -123,7 +132,8 @@ class StringBuffers {
     std::int64_t at = bytes_.length();
     for (const auto [length, text] : strings.first(count)) {
       Copy(text, length, out + at);
-      *offsets++ = static_cast<std::int32_t>(at += length);
+      at += length;
+      *offsets++ = static_cast<std::int32_t>(at);
     }
     offsets_.UnsafeAdvance(count);
     bytes_.UnsafeAdvance(end - bytes_.length());

@@ -138,9 +138,14 @@ std::function<Batch()> ReadRowGroup(const RowGroupRead& read, parquet::ArrowRead
     const Stream stored = Unwrap(file->GetRecordBatchReader({read.row_group}, others));
     join.Add(stored->schema()->fields(), [stored] { return Next(stored); });
   }
-  // The columns borrow `file`, so the pair holds them in the order that frees them first.
-  return
-      [open = std::pair(std::move(file), std::move(join)), rows]() mutable { return open.second.Take(rows); };
+  // Unlike a lambda's captures, these have an order: the columns are freed before the file that they borrow.
+  struct OpenGroup {
+    std::shared_ptr<parquet::arrow::FileReader> file;
+    ColumnJoin columns;
+  };
+  return [open = OpenGroup{std::move(file), std::move(join)}, rows]() mutable {
+    return open.columns.Take(rows);
+  };
 }
 
 }  // namespace upriver

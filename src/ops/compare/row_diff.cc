@@ -9,6 +9,14 @@
 #include "protocol/arrow_types.h"
 #include "scan/read_ahead.h"
 
+// The idea. Files that both versions hold cannot differ, so only the others are read. Each of their rows is
+// encoded as bytes that are equal just when the rows are, with the key first. A `RunMatcher` cancels most of
+// the rows that were merely copied. The rest are marked with their side and sorted, which spills if it must.
+//
+// Sorting brings equal rows together, so `NetRows` can count each one's copies after less those before, and
+// drop the rows that come to zero. It also brings the rows of one key together, so `RowChanges` need look no
+// further than the next row to pair a delete with an insert as an update.
+
 namespace upriver {
 namespace {
 
@@ -43,15 +51,19 @@ SortedEntries UnmatchedRows(const TableHandle& table, const Comparison& comparis
   };
   RunMatcher matcher(read(comparison.rows.before, comparison.before),
                      read(comparison.rows.after, comparison.after), MemoryShare(log.context(), 3, 1 << 30));
-  return {
-      table, [&](const SortedEntries::Sink& add) {
-        return matcher.Step([&](int side, std::string_view row) { add({row, kSideMarks.substr(side, 1)}); });
-      }};
+  const auto add_leftovers = [&](const SortedEntries::Sink& add) {
+    return matcher.Step([&](int side, std::string_view row) { add({row, kSideMarks.substr(side, 1)}); });
+  };
+  return {table, add_leftovers};
 }
 
 RowChange Unpaired(NetRow net) {
   RowChange change{.count = std::abs(net.count)};
-  (net.count < 0 ? change.before : change.after) = std::move(net.row);
+  if (net.count < 0) {
+    change.before = std::move(net.row);
+  } else {
+    change.after = std::move(net.row);
+  }
   return change;
 }
 
@@ -60,8 +72,9 @@ RowChange Unpaired(NetRow net) {
 Comparison Comparison::OfVersions(const TableState& from, const TableState& to) {
   const bool forward = from.version() <= to.version();
   const TableState& earlier = forward ? from : to;
-  auto [before, after] = Alignment::Both(earlier.definition(), (forward ? to : from).definition(),
-                                         Format("@v{}", earlier.version()));
+  const TableState& later = forward ? to : from;
+  auto [before, after] =
+      Alignment::Both(earlier.definition(), later.definition(), Format("@v{}", earlier.version()));
   const bool whole = before.reinterprets_files();
   if (!forward) std::swap(before, after);
   FileDiff files = whole ? AllFiles(from, to) : DiffFiles(from, to, FileDetail::kIdentity);
@@ -116,7 +129,8 @@ NetRow NetRows::Take() {
 }
 
 void NetRows::Advance() {
-  for (next_.reset(); entry_ && !next_;) {
+  next_.reset();
+  while (entry_ && !next_) {
     NetRow net{std::string(entry_->substr(0, entry_->size() - 1))};
     for (; entry_ && entry_->starts_with(net.row); entry_ = entries_()) {
       net.count += entry_->back() == kSideMarks[0] ? -1 : 1;
@@ -137,7 +151,8 @@ std::optional<RowChange> RowChanges::Next() {
   if (key == repeated_key_) return Unpaired(std::move(first));
   if (rows_.NextHasKey(key)) held_ = rows_.Take();
   if (std::abs(first.count) == 1 && !held_) return Unpaired(std::move(first));
-  if (held_ && first.count * held_->count == -1 && !rows_.NextHasKey(key)) {
+  const bool is_one_of_each = held_ && std::abs(first.count) == 1 && held_->count == -first.count;
+  if (is_one_of_each && !rows_.NextHasKey(key)) {
     NetRow second = *std::exchange(held_, std::nullopt);
     if (first.count > 0) std::swap(first, second);
     return RowChange{std::move(first.row), std::move(second.row)};
@@ -154,13 +169,16 @@ std::optional<RowChange> RowChanges::Next() {
 
 void ChangeCounts::Add(const RowCodec& codec, const RowChange& change) {
   if (!change.before || !change.after) {
-    (change.after ? inserts : deletes) += change.count;
+    if (change.after) inserts += change.count;
+    if (change.before) deletes += change.count;
     return;
   }
   ++updates;
   const auto before = codec.Cells(*change.before);
   const auto after = codec.Cells(*change.after);
-  for (std::size_t i = 0; i < by_field.size(); ++i) by_field[i] += before[i] != after[i] ? 1 : 0;
+  for (std::size_t i = 0; i < by_field.size(); ++i) {
+    if (before[i] != after[i]) ++by_field[i];
+  }
 }
 
 }  // namespace upriver

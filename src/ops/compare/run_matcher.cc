@@ -2,6 +2,12 @@
 
 #include <arrow/array/array_binary.h>
 
+// The idea. The two sides are read in chunks, always from the side with fewer rows waiting, so that they
+// advance together. Of the rows that wait, every sixteenth is an anchor, which can be found by its hash. When
+// a new row equals an anchor of the other side, a run has been found, and it is followed backwards and
+// forwards by comparing neighbours, with no hashing. A chunk leaves once it has stopped finding matches or
+// memory is short, and its unmatched rows go on to the sort, which finds whatever pairs were missed here.
+
 namespace upriver {
 namespace {
 
@@ -47,7 +53,9 @@ void RunMatcher::ReadChunk(int side) {
   own.unmatched += chunk.unmatched;
   for (std::int64_t row = 0; row < count && other.input; row += kAnchorSpacing) {
     if (chunk.is_matched[row]) continue;
-    own.anchors[chunk.anchors.emplace_back(HashOf(chunk.rows->GetView(row)))] = {&chunk, row};
+    const std::size_t hash = HashOf(chunk.rows->GetView(row));
+    chunk.anchors.push_back(hash);
+    own.anchors[hash] = {&chunk, row};
   }
 }
 
@@ -75,7 +83,9 @@ void RunMatcher::Match(Chunk& chunk, Side& other) {
       misses = 0;
       continue;
     }
-    if (misses++ % kBurstSpacing >= kBurstRows) continue;
+    const bool in_burst = misses % kBurstSpacing < kBurstRows;
+    ++misses;
+    if (!in_burst) continue;
     const auto anchor = other.anchors.find(HashOf(chunk.rows->GetView(row)));
     if (anchor == other.anchors.end() || !Cancel({&chunk, row}, anchor->second, other)) continue;
     next = anchor->second;
@@ -106,7 +116,7 @@ bool RunMatcher::Evict(const Leftover& leftover) {
       }
       own.unmatched -= chunk.unmatched;
       spare_bytes_ += BytesOf(*chunk.rows);
-      own.chunks.erase(std::int64_t{step});
+      own.chunks.erase(own.chunks.find(step));
       return true;
     }
   }

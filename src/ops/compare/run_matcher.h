@@ -35,7 +35,7 @@ class RunMatcher {
     std::shared_ptr<arrow::BinaryArray> rows;
     std::vector<char> is_matched;
     std::int64_t unmatched = 0;
-    std::int64_t last_used = 0;  ///< A step.
+    std::int64_t last_used = 0;  ///< The last step in which it was read or one of its rows matched.
     std::vector<std::size_t> anchors;
   };
   struct Place {
@@ -52,6 +52,7 @@ class RunMatcher {
 
   void ReadChunk(int side);
   void Match(Chunk& chunk, Side& other);
+  /// Marks both rows as matched if they are equal and `theirs` is still free.
   bool Cancel(Place own, Place theirs, Side& other) const;
   /// Gives up on one chunk that is unlikely to find more matches, or must make room. False if there is none.
   bool Evict(const Leftover& leftover);

@@ -69,10 +69,12 @@ SortedEntries::SortedEntries(const TableHandle& table, const std::function<bool(
     open_ = SortInMemory(first);
     return;
   }
-  open_ = SortInEngine(table.NewQueries(), MakeStream(schema, [&]() -> Batch {
-                         if (first) return std::move(first);
-                         return has_more ? gather(1 << 20) : nullptr;
-                       }));
+  // This borrows local variables, which is safe because the engine reads it to its end before returning.
+  const Stream entries = MakeStream(schema, [&]() -> Batch {
+    if (first) return std::move(first);
+    return has_more ? gather(1 << 20) : nullptr;
+  });
+  open_ = SortInEngine(table.NewQueries(), entries);
 }
 
 }  // namespace upriver

@@ -37,12 +37,12 @@ void AddFolder(const fs::path& folder, const StringPairs& partition, std::vector
   for (const fs::path& entry : entries) {
     const std::string name = entry.filename();
     const bool is_folder = fs::is_directory(entry, error);
-    if (const auto value = is_folder ? PartitionOfFolder(name) : std::nullopt;
-        value && !name.starts_with('.')) {
+    const auto value = PartitionOfFolder(name);
+    if (is_folder && value && !name.starts_with('.')) {
       StringPairs inner = partition;
       inner.push_back(*value);
       AddFolder(entry, inner, files);
-    } else if (name.find_first_of("._") != 0) {
+    } else if (!name.starts_with('.') && !name.starts_with('_')) {
       if (is_folder) {
         Refuse(folder, Format("it holds the folder {}, which is not named column=value", name),
                "name the files to load");
@@ -61,7 +61,11 @@ std::vector<FoundFile> FindFiles(const std::vector<std::string>& paths) {
     if (IsRemote(path)) Refuse(path, "only local files can be loaded", "download it, or pipe it in as -");
     const std::size_t before = files.size();
     std::error_code unreadable;
-    path != "-" && fs::is_directory(path, unreadable) ? AddFolder(path, {}, files) : files.push_back({path});
+    if (path != "-" && fs::is_directory(path, unreadable)) {
+      AddFolder(path, {}, files);
+    } else {
+      files.push_back({path});
+    }
     if (files.size() == before)
       Refuse(path, "the folder has no file that can be read", "name the files to load");
   }
@@ -81,8 +85,13 @@ std::function<Stream(Stream)> SurveyPartition(const FoundFile& file,
     for (const auto& [name, value] : partition) {
       if (type.Find(name) != nullptr) continue;  // Some writers keep the column in the files too.
       TextColumn& column = *columns->parts()[columns->Member(name)];
-      const auto builder = Unwrap(arrow::MakeBuilder(ToArrow(type.fields.emplace_back(column.field()).type)));
-      value ? column.Append(*builder, *value, place) : Check(builder->AppendNull());
+      type.fields.push_back(column.field());
+      const auto builder = Unwrap(arrow::MakeBuilder(ToArrow(column.field().type)));
+      if (value) {
+        column.Append(*builder, *value, place);
+      } else {
+        Check(builder->AppendNull());
+      }
       values.push_back(Unwrap(Unwrap(builder->Finish())->GetScalar(0)));
     }
     if (values.empty()) return rows;

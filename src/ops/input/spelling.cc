@@ -52,7 +52,8 @@ bool RespellNumber(std::string_view text, std::string_view mark, std::string_vie
   if (Take(text, mark)) {
     const std::string_view fraction = TakeDigits(text);
     if (fraction.empty()) return false;
-    (out += '.') += fraction;
+    out += '.';
+    out += fraction;
   }
   if (Take(text, "e") || Take(text, "E")) {
     out += 'e';
@@ -75,7 +76,9 @@ bool AppendTime(std::string_view text, std::string& out) {
   if (hour.empty() || hour.size() > 2 || !text.starts_with(':')) return false;
   const std::string_view half = text.substr(std::max<std::size_t>(text.size(), 2) - 2);
   if (!EqualsIgnoreCase(half, "am") && !EqualsIgnoreCase(half, "pm")) {
-    ((out += ' ') += hour) += text;
+    out += ' ';
+    out += hour;
+    out += text;
     return true;
   }
   const std::int64_t hours = ParseInt(hour).value_or(0);
@@ -92,10 +95,11 @@ bool RespellDate(std::string_view text, Spelling spelling, std::string& out) {
   const std::string_view second = TakeDigits(text);
   if (!Take(text, separator)) return false;
   const std::string_view third = TakeDigits(text);
-  const auto [year, month, day] = spelling == kYearFirst  ? std::array{first, second, third}
-                                  : spelling == kDayFirst ? std::array{third, second, first}
-                                                          : std::array{third, first, second};
-  ((((out += year) += '-') += month) += '-') += day;
+  std::array parts = {first, second, third};
+  if (spelling == kDayFirst) parts = {third, second, first};
+  if (spelling == kMonthFirst) parts = {third, first, second};
+  const auto [year, month, day] = parts;
+  out.append(year).append("-").append(month).append("-").append(day);
   return year.size() == 4 && AppendTime(text, out);
 }
 
@@ -187,8 +191,12 @@ std::string DateFormatOf(const std::string& given) {
     for (std::string_view rest = given; !rest.empty();) {
       const auto* found =
           std::ranges::find_if(kPatterns, [&](const auto& at) { return Take(rest, at.first); });
-      format += found != kPatterns.end() ? found->second : rest.substr(0, 1);
-      if (found == kPatterns.end()) rest.remove_prefix(1);
+      if (found != kPatterns.end()) {
+        format += found->second;
+      } else {
+        format += rest.front();
+        rest.remove_prefix(1);
+      }
     }
   }
   // Fractions and zones are read from what the format leaves over; strptime would drop them.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/name_index.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "log/parquet_file.h"
@@ -27,7 +28,7 @@ struct InputFile {
   std::function<Stream()> open;
 };
 
-/// Of a file that is not text; else empty.
+/// The format that a binary file's first bytes name. Empty for any other file.
 std::string BinaryFormat(const Bytes& bytes) {
   const std::string_view start = bytes.view();
   if (start.starts_with("PAR1\x15") || start.starts_with("PAR1PAR1")) return "parquet";
@@ -93,9 +94,10 @@ std::shared_ptr<input::TextColumn> MakeTextColumns(const ContextPtr& context, co
     throw Error(ErrorCode::kInvalidArgument, Format("--decimal cannot be '{}'", options.decimal),
                 "give . or ,");
   }
-  rules.allowed = input::kBoolean | input::kYearFirst | (options.decimal != "," ? input::kPoint : 0U) |
-                  (options.decimal != "." ? input::kComma : 0U) |
-                  (options.date_format.empty() ? input::kDayFirst | input::kMonthFirst : input::kGivenDate);
+  rules.allowed = input::kBoolean | input::kYearFirst;
+  if (options.decimal != ",") rules.allowed |= input::kPoint;
+  if (options.decimal != ".") rules.allowed |= input::kComma;
+  rules.allowed |= options.date_format.empty() ? input::kDayFirst | input::kMonthFirst : input::kGivenDate;
   const Type any{Type::kStruct};
   return std::make_shared<input::TextColumn>(std::make_shared<input::TextRules>(rules), "", "",
                                              wanted != nullptr ? wanted : &any);
@@ -105,14 +107,16 @@ std::shared_ptr<input::TextColumn> MakeTextColumns(const ContextPtr& context, co
 void Widen(Type& all, const Type& more, const std::string& file) {
   if (all.kind == Type::kVoid || (!all.is_nested() && IsWidening(all, more))) all = more;
   if (all.kind != more.kind) return;
+  const NameIndex known(all.fields);
+  NameIndex seen;
   for (const Field& field : more.fields) {
-    if (std::ranges::count_if(more.fields,
-                              [&](const Field& f) { return EqualsIgnoreCase(f.name, field.name); }) > 1) {
+    if (!seen.Add(field.name)) {
       Refuse(file, Format("it has the column '{}' twice", field.name),
              "names must differ in more than letter case");
     }
-    Field* known = all.Find(field.name);
-    Widen((known != nullptr ? *known : all.fields.emplace_back(field)).type, field.type, file);
+    const auto position = known.Find(field.name);
+    Field& target = position ? all.fields[*position] : all.fields.emplace_back(field);
+    Widen(target.type, field.type, file);
   }
 }
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import gzip
+import json
 from decimal import Decimal
 
 import pyarrow as pa
@@ -206,3 +207,57 @@ def test_nanoseconds_are_not_cut_off(upriver):
     error = upriver.fails("write", "./t", "a.parquet")
     assert "it has nanoseconds" in error
     assert "verify" not in error
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "end"),
+    [(b'{"a": 1}\n{"a": "', b"x", b'"}'), (b'{"a": 1}\n{"a": [', b"0,", b"0]}"), (b"a,b\n1,", b"x", b"")],
+    ids=["json string", "json array", "csv cell"],
+)
+def test_a_row_past_the_limit_is_refused(upriver, start, filler, end):
+    error = load(upriver, start + filler * ((256 << 20) // len(filler)) + end, code=1).stderr
+    (upriver.folder / "in").unlink()
+    assert "line 2: the row is over the limit of 256" in error
+
+
+def test_a_header_past_the_limits_is_refused(upriver):
+    # Cut at the limit, this would pass for a header and two rows.
+    assert "the header does not end within" in load(upriver, "h" * (5 << 20) + "\nx\n", code=1).stderr
+    wide = ",".join(f"c{i}" for i in range(100_001))
+    assert "100001 columns, over the limit" in load(upriver, wide, code=1).stderr
+
+
+def test_a_short_row_that_stands_for_too_many_values_is_refused(upriver):
+    row = {"a": [{f"k{i}": 1 for i in range(5000)}] + [{}] * 20_000}
+    assert "has over 100000000 values" in load(upriver, json.dumps(row), code=1).stderr
+
+
+def test_each_column_of_a_wide_file_gets_its_own_values_and_lines(upriver):
+    width, height = 300, 7
+    rows = [
+        ["x" if row == 1 + -column % (height - 1) else "1" for column in range(width)]
+        for row in range(height)
+    ]
+    lines = [",".join(f"Ü{column}" for column in range(width)), *map(",".join, rows)]
+    notes = load(upriver, "\n\n".join(lines)).stderr
+    for column in range(width):
+        assert f"line {5 + 2 * (-column % (height - 1))}, column 'Ü{column}'" in notes
+    load(
+        upriver,
+        json.dumps({f"ü{column}": str(column) for column in reversed(range(width))}),
+        "--mode",
+        "overwrite",
+    )
+    assert upriver.rows("read", "./t") == [{f"Ü{column}": str(column) for column in range(width)}]
+
+
+def test_a_first_value_that_makes_a_column_text_is_noted(upriver):
+    notes = load(upriver, "id,name,price,code\n,,EUR,N1\n1,Bo,2.5,007\n2,Al,3,008\n").stderr
+    assert "line 3, column 'price': read as text, as the first value 'EUR' is unlike '2.5'" in notes
+    assert notes.count("read as text") == 1
+
+
+@pytest.mark.parametrize(("key", "first", "second"), [("STRING", "a", "a"), ("INT", "1", "01")])
+def test_a_map_cannot_have_a_key_twice(upriver, key, first, second):
+    upriver.sql(f"CREATE TABLE delta.`./t` (m MAP<{key}, INT>)")
+    assert "comes twice in a map" in load(upriver, f'{{"m": {{"{first}": 1, "{second}": 2}}}}', code=1).stderr

@@ -60,8 +60,8 @@ Bytes Map(const std::string& name, const File& file, std::string location = {}) 
   return {name, location, mapping};
 }
 
-/// All that `fill` puts in its chunk, until it puts nothing. The file has no name, so it is never left
-/// behind.
+/// Copies to a temporary file what `fill` puts in the chunk, until it gives a size of zero. The file has no
+/// name, so it is never left behind.
 Bytes Spool(const Context& context, const std::string& name,
             const std::function<std::size_t(char* chunk)>& fill) {
   const char* folder = std::getenv("TMPDIR");
@@ -95,7 +95,9 @@ Bytes Decompress(const Context& context, const Bytes& bytes, arrow::Compression:
 Bytes Transcode(const Context& context, const Bytes& bytes, const std::string& encoding) {
   // Python's spellings of the two commonest are unknown to iconv.
   const std::string lowered = Lower(encoding);
-  const std::string known = lowered == "latin-1" ? "latin1" : (lowered == "utf-8-sig" ? "utf-8" : encoding);
+  std::string known = encoding;
+  if (lowered == "latin-1") known = "latin1";
+  if (lowered == "utf-8-sig") known = "utf-8";
   iconv_t opened = iconv_open("UTF-8", known.c_str());
   if (reinterpret_cast<std::intptr_t>(opened) == -1) {
     throw Error(ErrorCode::kInvalidArgument, Format("unknown encoding '{}'", encoding),
@@ -121,9 +123,18 @@ bool IsText(std::string_view text) {
 
 }  // namespace
 
+std::int64_t LineCounter::LineOf(std::string_view text, const char* at) {
+  const std::lock_guard lock(mutex_);
+  if (known_.empty()) {
+    if (text.find('\n') == std::string_view::npos) ending_ = '\r';
+    known_[text.data()] = 1;
+  }
+  const auto [from, line] = *std::prev(known_.upper_bound(at));
+  return known_[at] = line + std::count(from, at, ending_);
+}
+
 std::string Bytes::PlaceOf(const char* at) const {
-  const char ending = view().find('\n') != std::string_view::npos ? '\n' : '\r';
-  return Format("{}, line {}", name, 1 + std::count(view().data(), at, ending));
+  return Format("{}, line {}", name, lines->LineOf(view(), at));
 }
 
 Bytes LoadBytes(const Context& context, const std::string& path) {
@@ -158,7 +169,10 @@ Bytes AsUtf8(const Context& context, Bytes bytes, std::string encoding) {
   if (IsText(bytes.view())) return bytes;
   std::string_view rest = bytes.view();
   while (IsText(rest.substr(0, rest.find('\n')))) rest.remove_prefix(rest.find('\n') + 1);
-  throw Error(ErrorCode::kInvalidArgument, Format("{}: this is not UTF-8 text", bytes.PlaceOf(rest.data())),
+  const bool has_nul = rest.substr(0, rest.find('\n')).find('\0') != std::string_view::npos;
+  throw Error(ErrorCode::kInvalidArgument,
+              Format("{}: this is not UTF-8 text{}", bytes.PlaceOf(rest.data()),
+                     has_nul ? ", or it holds a NUL character" : ""),
               kEncodingHint);
 }
 

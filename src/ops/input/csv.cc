@@ -4,6 +4,9 @@
 #include <arrow/csv/parser.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
+#include <unordered_set>
 
 #include "base/parallel.h"
 #include "base/status.h"
@@ -16,12 +19,17 @@ namespace upriver::input {
 namespace {
 
 constexpr std::size_t kBlockBytes = 4 << 20;
-constexpr std::size_t kLongestRow = 256 << 20;
 
 struct CsvFile {
   Bytes bytes;
   CsvLayout layout;
 };
+
+bool StartsWithOverlongLine(std::string_view text) {
+  const std::string_view start = text.substr(0, kLongestRowBytes);
+  return start.size() < text.size() && start.find('\n') == std::string_view::npos &&
+         start.find('\r') == std::string_view::npos;
+}
 
 /// The next few megabytes of rows, split into fields by Arrow's parser.
 class Block {
@@ -30,12 +38,15 @@ class Block {
   Block(const CsvFile& file, std::string_view& rest) : file_(file) {
     std::uint32_t size = 0;
     for (std::size_t most = kBlockBytes; size == 0; most *= 2) {
-      if (most > kLongestRow) {
-        Refuse(file.bytes.PlaceOf(rest.data()), "the row is over " + FormatBytes(kLongestRow), "use Parquet");
+      // A line that is too long by itself is refused without being parsed.
+      if (most > kLongestRowBytes || (most > kBlockBytes && StartsWithOverlongLine(rest))) {
+        Refuse(file.bytes.PlaceOf(rest.data()),
+               "the row is over the limit of " + FormatBytes(kLongestRowBytes),
+               "check the file's line endings and quotes, or load it as Parquet");
       }
       text_ = rest.substr(0, most);
       is_last_ = text_.size() == rest.size();
-      parser_ = Parse(arrow::csv::kMaxParserNumRows, size);
+      parser_ = Parse(text_, arrow::csv::kMaxParserNumRows, size);
     }
     rest.remove_prefix(size);
     blank_.assign(parser_->num_rows(), true);
@@ -62,7 +73,9 @@ class Block {
   }
 
  private:
-  std::unique_ptr<arrow::csv::BlockParser> Parse(int most_rows, std::uint32_t& size) const {
+  /// Sets `size` to the length of the rows that it took from `text`, which ends where `text_` does.
+  std::unique_ptr<arrow::csv::BlockParser> Parse(std::string_view text, int most_rows,
+                                                 std::uint32_t& size) const {
     const char delimiter = file_.layout.delimiter;
     arrow::csv::ParseOptions syntax = CsvSyntax(delimiter);
     syntax.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
@@ -76,8 +89,8 @@ class Block {
     };
     auto parser = std::make_unique<arrow::csv::BlockParser>(
         syntax, static_cast<int>(file_.layout.names.size()), -1, most_rows);
-    Check(is_last_ ? parser->ParseFinal(text_, &size) : parser->Parse(text_, &size),
-          "read " + file_.bytes.name, ErrorCode::kInvalidArgument);
+    Check(is_last_ ? parser->ParseFinal(text, &size) : parser->Parse(text, &size), "read " + file_.bytes.name,
+          ErrorCode::kInvalidArgument);
     return parser;
   }
 
@@ -90,11 +103,16 @@ class Block {
     }));
   }
 
+  /// The parser does not say where a row starts, so the rows since the nearest known start are parsed again.
   std::string PlaceOf(int row) const {
-    std::uint32_t above = 0;
-    if (row > 0) Parse(row, above);
+    const std::lock_guard lock(mutex_);
+    const auto [known_row, known_start] = *std::prev(row_starts_.upper_bound(row));
+    std::uint32_t between = 0;
+    if (row > known_row) Parse(text_.substr(known_start), row - known_row, between);
+    const std::size_t start = known_start + between;
+    row_starts_[row] = start;
     return file_.bytes.PlaceOf(text_.data() +
-                               std::min(text_.size(), text_.find_first_not_of(" \r\n", above)));
+                               std::min(text_.size(), text_.find_first_not_of(" \r\n", start)));
   }
 
   const CsvFile& file_;
@@ -102,6 +120,9 @@ class Block {
   bool is_last_ = false;
   std::unique_ptr<arrow::csv::BlockParser> parser_;
   std::vector<bool> blank_;
+  mutable std::mutex mutex_;
+  mutable std::map<int, std::size_t> row_starts_ = {
+      {0, 0}};  ///< Offsets in `text_`, of the rows asked about.
 };
 
 /// A struct, an array or a map is JSON, as upriver writes it.
@@ -130,8 +151,8 @@ Stream ReadRows(const ContextPtr& context, const std::shared_ptr<const CsvFile>&
       Check(builder->Reserve(block.rows()));
       block.VisitColumn(kept[i], [&](std::string_view text, bool is_null, const Place& place) {
         if (is_null) return Check(builder->AppendNull());
-        IsJsonFor(column, text) ? AppendJson(column, *builder, text, place)
-                                : column.Append(*builder, text, place);
+        if (IsJsonFor(column, text)) return AppendJson(column, *builder, text, place);
+        column.Append(*builder, text, place);
       });
       arrays[i] = Unwrap(builder->Finish());
     });
@@ -145,10 +166,11 @@ std::function<Stream()> SurveyCsv(const ContextPtr& context, const Bytes& bytes,
                                   const Type* wanted, const std::shared_ptr<TextColumn>& columns) {
   const auto file = std::make_shared<const CsvFile>(bytes, FindCsvLayout(*context, bytes, options, wanted));
   std::vector<TextColumn*> by_position;
+  std::unordered_set<std::size_t> taken;
   for (const std::string& name : file->layout.names) {
     const std::size_t index = columns->Member(name.empty() ? Format("_c{}", by_position.size()) : name);
     TextColumn* column = columns->parts()[index].get();
-    if (std::ranges::find(by_position, column) != by_position.end()) {
+    if (!taken.insert(index).second) {
       Refuse(bytes.name, Format("the header has the column '{}' twice", name), "rename one of them");
     }
     by_position.push_back(column);
@@ -163,7 +185,8 @@ std::function<Stream()> SurveyCsv(const ContextPtr& context, const Bytes& bytes,
       TextColumn& column = *by_position[i];
       if (column.is_text()) return;
       block.VisitColumn(i, [&](std::string_view text, bool, const Place& place) {
-        IsJsonFor(column, text) ? ObserveJson(column, text, place) : column.Observe(text, origin, place);
+        if (IsJsonFor(column, text)) return ObserveJson(column, text, place);
+        column.Observe(text, origin, place);
       });
     });
     blank_rows += block.blank_rows();

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t kSampleRecords = 100;
 constexpr std::size_t kSampleBytes = 4 << 20;
+constexpr std::size_t kMostColumns = 100'000;
 
 struct Record {
   std::vector<std::string> cells;
@@ -164,6 +165,18 @@ CsvLayout FindCsvLayout(const Context& context, const Bytes& bytes, const InputO
   if (best.records.empty()) Refuse(bytes.name, "it has no header line", "check the file, and --skip");
   const Record& header = best.records[best.header];
   const std::string place = bytes.PlaceOf(header.text.data());
+  // The sample may have cut the header short, and its other half must not pass for a row.
+  const bool fills_sample =
+      header.text.data() + header.text.size() == text.data() + std::min(text.size(), kSampleBytes);
+  if (fills_sample && text.size() > kSampleBytes) {
+    Refuse(place, Format("the header does not end within the limit of {}", FormatBytes(kSampleBytes)),
+           "check that this is CSV, and check its line endings and quotes");
+  }
+  if (header.cells.size() > kMostColumns) {
+    Refuse(place,
+           Format("the header has {} columns, over the limit of {}", header.cells.size(), kMostColumns),
+           "check the file's line endings, or load it as several tables");
+  }
   if (readings.size() > 1 && header.cells.size() > 1 && readings[1].score == best.score) {
     Refuse(place,
            Format("its fields may be separated by '{}' or by '{}'", best.delimiter, readings[1].delimiter),

@@ -8,10 +8,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/status.h"
 #include "base/text.h"
-#include "protocol/value.h"
 
 namespace upriver::input {
 namespace {
@@ -23,9 +23,11 @@ bool IsTime(const Type& type) { return type.kind >= Type::kDate && type.kind <= 
 
 unsigned SpellingsOf(const Type& type) {
   if (type.kind == Type::kBoolean) return kBoolean;
-  return type.is_numeric() ? kNumbers : (IsTime(type) ? kDates : 0);
+  if (type.is_numeric()) return kNumbers;
+  return IsTime(type) ? kDates : 0;
 }
 
+/// The lowest bit that is set.
 Spelling FirstOf(unsigned spellings) { return static_cast<Spelling>(spellings & -spellings); }
 
 std::string Quoted(std::string_view text) {
@@ -63,6 +65,8 @@ arrow::Status AppendAs(arrow::ArrayBuilder& builder, T value) {
 arrow::Status AppendValue(arrow::ArrayBuilder& builder, Type::Kind kind, const Value& value) {
   if (kind == Type::kFloat) return AppendAs<arrow::FloatType>(builder, std::get<double>(value));
   if (kind == Type::kDouble) return AppendAs<arrow::DoubleType>(builder, std::get<double>(value));
+  if (kind == Type::kBinary)
+    return static_cast<arrow::BinaryBuilder&>(builder).Append(std::get<std::string>(value));
   const Int128 number = std::get<Int128>(value);
   switch (kind) {
     case Type::kBoolean:
@@ -112,6 +116,7 @@ TextColumn::TextColumn(std::shared_ptr<const TextRules> rules, std::string name,
     : rules_(std::move(rules)), field_{std::move(name)}, path_(std::move(path)), possible_(rules_->allowed) {
   if (wanted == nullptr || wanted->kind == Type::kVoid) return;
   wanted_ = *wanted;
+  wanted_names_ = NameIndex(wanted->fields);
   field_.type = {wanted->kind, wanted->precision, wanted->scale};
   possible_ &= SpellingsOf(*wanted);
   // The file's own columns are those that it names; a struct within it has all of the table's members.
@@ -120,17 +125,16 @@ TextColumn::TextColumn(std::shared_ptr<const TextRules> rules, std::string name,
 }
 
 void TextColumn::AddPart(const std::string& name, const Type* wanted) {
+  part_names_.Add(name);
   parts_.push_back(std::make_unique<TextColumn>(rules_, name,
                                                 path_.empty() ? name : Format("{}.{}", path_, name), wanted));
 }
 
 std::size_t TextColumn::Member(std::string_view name, std::size_t likely_index) {
   if (likely_index < parts_.size() && parts_[likely_index]->field_.name == name) return likely_index;
-  for (std::size_t i = 0; i < parts_.size(); ++i) {
-    if (EqualsIgnoreCase(parts_[i]->field_.name, name)) return i;
-  }
-  const Field* wanted = wanted_ ? wanted_->Find(name) : nullptr;
-  AddPart(std::string(name), wanted != nullptr ? &wanted->type : nullptr);
+  if (const auto known = part_names_.Find(name)) return *known;
+  const auto wanted = wanted_names_.Find(name);
+  AddPart(std::string(name), wanted ? &wanted_->fields[*wanted].type : nullptr);
   return parts_.size() - 1;
 }
 
@@ -155,6 +159,14 @@ unsigned TextColumn::SpellingsFor(std::string_view text, Origin origin) const {
   return ~0U;
 }
 
+/// A row of units under the header would otherwise turn its columns into text without a word.
+void TextColumn::NoteIfUnlikeFirst(std::string_view second, const Place& place) {
+  const std::string first = std::exchange(first_text_, {});
+  if (!LooksLikeValue(second) || IsCode(second)) return;
+  rules_->context->Note(
+      Format("{}: read as text, as the first value {} is unlike {}", Where(place), first, Quoted(second)));
+}
+
 void TextColumn::Observe(std::string_view text, Origin origin, const Place& place) {
   if (is_text()) return;
   text = Trim(text);
@@ -162,6 +174,7 @@ void TextColumn::Observe(std::string_view text, Origin origin, const Place& plac
     words_seen_ |= !text.empty();
     return;
   }
+  if (!first_text_.empty()) return NoteIfUnlikeFirst(text, place);
   const unsigned before = possible_;
   possible_ &= SpellingsFor(text, origin);
   if (wanted_ && wanted_->kind == Type::kBoolean && (text == "0" || text == "1")) return;
@@ -185,9 +198,9 @@ void TextColumn::Observe(std::string_view text, Origin origin, const Place& plac
   // Unless the options say so, "1,5" among commas is as likely a list.
   if (!wanted_ && origin == Origin::kCsv && possible_ == kComma && (rules_->allowed & kPoint) != 0)
     possible_ = 0;
-  is_marked_ |=
-      possible_ != before && origin != Origin::kJsonLiteral &&
-      (std::popcount(possible_ & kNumbers) == 1 || std::popcount(possible_ & kDayOrMonthFirst) == 1);
+  const bool one_rival_is_left =
+      std::popcount(possible_ & kNumbers) == 1 || std::popcount(possible_ & kDayOrMonthFirst) == 1;
+  if (possible_ != before && origin != Origin::kJsonLiteral && one_rival_is_left) is_marked_ = true;
   if (possible_ == 0 && wanted_ && wanted_->kind != Type::kString && wanted_->kind != Type::kBinary) {
     RefuseValue(text, place);
   }
@@ -195,6 +208,9 @@ void TextColumn::Observe(std::string_view text, Origin origin, const Place& plac
     rules_->context->Note(
         Format("{}: read as text, as {} is unlike the values above it", Where(place), Quoted(text)));
   }
+  const bool is_csv = origin == Origin::kCsv || origin == Origin::kSemicolonCsv;
+  if (possible_ == 0 && !values_seen_ && !wanted_ && is_csv && !LooksLikeValue(text))
+    first_text_ = Quoted(text);
   if (field_.type.is_nested()) field_.type.kind = Type::kString;
   values_seen_ = true;
 }
@@ -225,6 +241,7 @@ void TextColumn::Settle(unsigned evidence) {
     for (const auto& part : parts_) {
       part->Settle(evidence);
       type.fields.push_back(part->field_);
+      if (type.kind == Type::kStruct) width_ += part->width_;
     }
     return;
   }
@@ -238,22 +255,29 @@ void TextColumn::Settle(unsigned evidence) {
 }
 
 void TextColumn::Append(arrow::ArrayBuilder& builder, std::string_view text, const Place& place) {
+  const Type::Kind kind = field_.type.kind;
+  if (kind == Type::kString) return Check(static_cast<arrow::StringBuilder&>(builder).Append(text));
+  const std::optional<Value> value = Convert(text, place);
+  Check(value ? AppendValue(builder, kind, *value) : builder.AppendNull());
+}
+
+std::optional<Value> TextColumn::Convert(std::string_view text, const Place& place) {
   const Type& type = field_.type;
-  if (type.kind == Type::kString) return Check(static_cast<arrow::StringBuilder&>(builder).Append(text));
+  if (type.kind == Type::kString) return std::string(text);
   text = Trim(text);
   if (type.kind == Type::kBinary) {
-    const std::string bytes = arrow::util::base64_decode(text);
+    std::string bytes = arrow::util::base64_decode(text);
     if (arrow::util::base64_encode(bytes) != text) RefuseValue(text, place);
-    return Check(static_cast<arrow::BinaryBuilder&>(builder).Append(bytes));
+    return bytes;
   }
-  if (IsNullWord(text)) return Check(builder.AppendNull());
+  if (IsNullWord(text)) return std::nullopt;
   if (type.kind == Type::kBoolean && (text == "0" || text == "1")) text = text == "1" ? "true" : "false";
   std::optional<Value> value;
   if (possible_ != 0 && Respell(text, FirstOf(possible_), rules_->date_format, scratch_)) {
     value = IsTime(type) ? ParseTime(scratch_, type.kind, *rules_->context) : ParseValue(scratch_, type);
   }
   if (!value || (wanted_ && type.is_float() && !KeepsDigits(scratch_, type.kind))) RefuseValue(text, place);
-  Check(AppendValue(builder, type.kind, *value));
+  return value;
 }
 
 std::string TextColumn::Where(const Place& place) const { return Format("{}, column '{}'", place(), path_); }

@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "base/context.h"
+#include "base/name_index.h"
 #include "ops/input/spelling.h"
+#include "protocol/value.h"
 
 namespace upriver::input {
 
@@ -42,17 +44,23 @@ class TextColumn {
   /// The index in `parts()` of the member of that name in any letter case, which is added if it is new.
   std::size_t Member(std::string_view name, std::size_t likely_index = 0);
   /// Whether more values could change nothing.
-  bool is_text() const { return possible_ == 0 && values_seen_ && !field_.type.is_nested(); }
+  bool is_text() const {
+    return possible_ == 0 && values_seen_ && !field_.type.is_nested() && first_text_.empty();
+  }
   bool is_empty() const { return !values_seen_ && !words_seen_; }
 
   /// After the last `Observe`. Throws if a column can be read in two ways.
   void Settle();
 
   const Field& field() const { return field_; }
+  /// How many values it takes to store one of its own: a struct stores all of its members, present or not.
+  std::int64_t width() const { return width_; }
   /// A struct's members, an array's element, a map's key and value.
   const std::vector<std::unique_ptr<TextColumn>>& parts() const { return parts_; }
   /// Throws rather than change the value.
   void Append(arrow::ArrayBuilder& builder, std::string_view text, const Place& place);
+  /// The value that `Append` stores for the text. Nothing for NULL.
+  std::optional<Value> Convert(std::string_view text, const Place& place);
 
  private:
   /// What it takes to hold the numbers seen.
@@ -68,7 +76,9 @@ class TextColumn {
   };
 
   void AddPart(const std::string& name, const Type* wanted);
+  void NoteIfUnlikeFirst(std::string_view second, const Place& place);
   unsigned SpellingsFor(std::string_view text, Origin origin) const;
+  /// The spellings that values of this column or its parts have shown the file to use.
   unsigned Evidence() const;
   void Settle(unsigned evidence);
   void ChooseSpelling(unsigned evidence);
@@ -80,14 +90,18 @@ class TextColumn {
   std::string path_;
   std::optional<Type> wanted_;
   std::vector<std::unique_ptr<TextColumn>> parts_;
+  NameIndex part_names_;
+  NameIndex wanted_names_;  ///< Of the fields of `wanted_`.
+  std::int64_t width_ = 1;
 
-  unsigned possible_;
+  unsigned possible_;  ///< The spellings that fit every value so far.
   bool values_seen_ = false;
   bool words_seen_ = false;  ///< Those that are NULL unless the column is text.
   bool has_time_ = false;
   bool is_marked_ = false;         ///< Some value had only one of two rival spellings.
   std::array<Extent, 2> extents_;  ///< As kPoint and as kComma.
   std::string doubt_;              ///< Names the first value that two spellings read differently.
+  std::string first_text_;         ///< A first value that made the column text, until the second is seen.
   std::string scratch_;
   std::string rival_;
 };

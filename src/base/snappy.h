@@ -7,8 +7,13 @@
 
 namespace upriver {
 
-/// One block of Snappy's raw format. We decode it ourselves only because conda-forge's build of the library
-/// makes two calls for each copy, which took nearly half the time of a scan.
+/// One block of Snappy's raw format. We decode it ourselves because a scan loses over 10% with either library
+/// that we ship. With each in place of `Decompress`, `upriver read --format arrow` of the benchmark's sales
+/// table took this much more processor time (user and system, the median of interleaved runs):
+///
+///                                   1M rows   10M rows
+///   conda-forge's Snappy 1.2.2        +16%      +38%     It makes two calls for each copy.
+///   the copy inside DuckDB 1.5.1      +38%       +7%     Most of that is loading DuckDB.
 class SnappyBlock {
  public:
   /// How far past the end of the text `Decompress` may write.

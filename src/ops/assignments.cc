@@ -125,9 +125,17 @@ std::vector<TypedValue> TypeAssignments(const Target& target, const Type& schema
 
 std::map<std::string, std::string> NewValues(const Target& target, const Type& schema,
                                              const std::vector<TypedValue>& values, RowKind kind) {
-  std::map<std::string, std::string> columns;
+  std::vector<const Field*> fields;
+  std::map<const Field*, std::vector<TypedValue>> by_column;
   for (const TypedValue& value : values) {
-    const Field& field = schema.Get(SpelledPath(schema, value.path)[0]);
+    fields.push_back(FieldsAlong(schema, value.path)[0]);
+    by_column[fields.back()].push_back(value);
+  }
+  std::map<std::string, std::string> columns;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const TypedValue& value = values[i];
+    const Field& field = *fields[i];
+    if (columns.contains(field.name)) continue;
     const bool is_updated = kind == RowKind::kUpdated;
     if (is_updated && IsIdentity(field)) {
       throw Error(ErrorCode::kConstraint, Format("the identity column '{}' cannot be updated", field.name),
@@ -137,7 +145,7 @@ std::map<std::string, std::string> NewValues(const Target& target, const Type& s
     RequireInsertable(field);
     const std::string old =
         is_updated ? QuoteIdentifier(target.alias) + "." + QuoteIdentifier(field.name) : Null(field.type);
-    columns[field.name] = NewValue(field, {}, old, values, target.queries);
+    columns[field.name] = NewValue(field, {}, old, by_column.at(&field), target.queries);
   }
   return columns;
 }

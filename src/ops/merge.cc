@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
+#include <set>
 
 #include "base/result_builder.h"
 #include "base/text.h"
@@ -145,36 +146,58 @@ class MergeRun {
     }
   }
 
-  std::string ClauseCase() const {
-    const std::array states = {Format("{} IS NOT NULL AND {}", kFileField, kSourceField),
-                               kFileField + " IS NULL", kSourceField + " IS NULL"};
+  /// An expression that gives a joined row the value of the first clause that takes it, or NULL if none does.
+  /// It names each condition once, and nests so that a condition sees only the rows that its clause is for.
+  std::string ByClause(const std::vector<std::string>& values) const {
+    const std::array<std::pair<When, std::string>, 3> kinds_of_row = {
+        {{When::kMatched, Format("{} IS NOT NULL AND {}", kFileField, kSourceField)},
+         {When::kNotMatched, kFileField + " IS NULL"},
+         {When::kNotMatchedBySource, kSourceField + " IS NULL"}}};
     std::string cases;
-    for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
-      const MergeClause& clause = spec_.clauses[i];
-      if (clause.condition) RequireDeterministic(*clause.condition);
-      // Nested, so that a condition sees only the rows that its clause is for.
-      cases += Format("{}CASE WHEN {} THEN CASE WHEN {} THEN {} END END", i > 0 ? ", " : "",
-                      states[static_cast<int>(clause.when)],
-                      clause.condition ? clause.condition->duckdb : "true", i);
+    for (const auto& [when, is_that_kind] : kinds_of_row) {
+      if (!Has(when)) continue;
+      std::string conditional;
+      std::string otherwise = "NULL";
+      for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
+        const MergeClause& clause = spec_.clauses[i];
+        if (clause.when != when) continue;
+        if (!clause.condition) {
+          otherwise = values[i];
+          break;
+        }
+        conditional += Format(" WHEN {} THEN {}", clause.condition->duckdb, values[i]);
+      }
+      cases += Format(" WHEN {} THEN {}", is_that_kind,
+                      conditional.empty() ? otherwise : Format("CASE{} ELSE {} END", conditional, otherwise));
     }
-    return Format("coalesce({})", cases);
+    return Format("CASE{} END", cases);
   }
 
   /// The value of a column under each clause; nothing if it need not be in the changes.
   std::optional<std::string> ColumnCase(const Field& field, bool is_needed) const {
-    std::string cases;
+    const std::string name = QuoteIdentifier(field.name);
+    std::vector<std::string> values(spec_.clauses.size(), "NULL");
+    std::vector<std::string> writes(spec_.clauses.size(), "false");
+    std::set<std::string> distinct;
     for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
       const Action action = spec_.clauses[i].action;
       if (action == Action::kDelete) continue;
-      const bool is_assigned = values_[i].contains(field.name);
-      is_needed |= is_assigned;
-      cases += Format(" WHEN {} THEN {}", i,
-                      is_assigned                 ? values_[i].at(field.name)
-                      : action == Action::kInsert ? DefaultSql(field, queries_)
-                                                  : alias_ + "." + QuoteIdentifier(field.name));
+      if (const auto assigned = values_[i].find(field.name); assigned != values_[i].end()) {
+        values[i] = assigned->second;
+        is_needed = true;
+      } else {
+        values[i] = action == Action::kInsert ? DefaultSql(field, queries_) : alias_ + "." + name;
+      }
+      writes[i] = "true";
+      distinct.insert(values[i]);
     }
-    if (!is_needed || cases.empty()) return std::nullopt;
-    return Format("CASE {}{} END", ClauseCase(), cases);
+    if (!is_needed || distinct.empty()) return std::nullopt;
+    if (distinct.size() > 1) return ByClause(values);
+    // A value that all clauses share is named once. DuckDB's hash of an expression loses a part that it holds
+    // twice, so its optimiser would find all such columns alike and compare every pair.
+    const std::string& shared = *distinct.begin();
+    if (shared == source_alias_ + "." + name) return shared;
+    return Format("CASE WHEN {} THEN {} END", ByClause(writes), shared);
   }
 
   std::string WithGeneratedColumns(const std::string& query) const {
@@ -196,13 +219,17 @@ class MergeRun {
   std::string JoinQuery(const std::string& rows) const {
     const bool keeps_source = Has(When::kNotMatched);
     const bool keeps_target = Has(When::kNotMatchedBySource);
-    std::string actions;
-    for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
+    std::vector<std::string> numbers;
+    std::vector<std::string> actions;
+    for (const MergeClause& clause : spec_.clauses) {
+      if (clause.condition) RequireDeterministic(*clause.condition);
       const std::array kinds = {RowAction::kUpdate, RowAction::kDelete, RowAction::kInsert};
-      actions += Format(" WHEN {} THEN {}", i, ActionSql(kinds[static_cast<int>(spec_.clauses[i].action)]));
+      numbers.push_back(std::to_string(numbers.size()));
+      actions.push_back(ActionSql(kinds[static_cast<int>(clause.action)]));
     }
-    std::string items = Format("{0} AS {1}, CASE {0}{2} END AS {3}, {4}, {5}", ClauseCase(), kClauseField,
-                               actions, kActionField, kFileField, kRowField);
+    const std::string clause_number = ByClause(numbers);
+    std::string items = Format("{} AS {}, {} AS {}, {}, {}", clause_number, kClauseField, ByClause(actions),
+                               kActionField, kFileField, kRowField);
     const bool needs_whole_rows = keeps_source || !RowChecksOf(*transaction_.definition()).empty();
     for (const Field& field : schema().fields) {
       if (const auto value = ColumnCase(field, needs_whole_rows))
@@ -210,10 +237,11 @@ class MergeRun {
     }
     // As in Spark, a match that no clause takes still counts as one, unless all clauses are for matches.
     const bool keeps_idle_matches = Has(When::kMatched) && (keeps_source || keeps_target);
-    const char* join = keeps_source ? (keeps_target ? "FULL" : "RIGHT") : (keeps_target ? "LEFT" : "INNER");
+    const char* join = keeps_target ? "LEFT" : "INNER";
+    if (keeps_source) join = keeps_target ? "FULL" : "RIGHT";
     return WithGeneratedColumns(
         Format("SELECT {0} FROM {1} AS {2} {3} JOIN {4} AS {5} ON {6} WHERE {7} IS NOT NULL{8}", items, rows,
-               alias_, join, source_, source_alias_, spec_.on.duckdb, ClauseCase(),
+               alias_, join, source_, source_alias_, spec_.on.duckdb, clause_number,
                keeps_idle_matches ? Format(" OR ({} IS NOT NULL AND {})", kFileField, kSourceField) : ""));
   }
 

@@ -45,12 +45,17 @@ Expr Binder::BindNode(const Node& node, const Scope& scope) {
     case Node::kOperator: {
       Exprs operands;
       for (const Node& child : node.children) operands.push_back(Bind(child, scope));
+      // Indexing compares only a map's keys.
+      const bool compares =
+          node.text == "[]" ? operands[0].kind() == Type::kMap : !node.text.starts_with("IS ");
+      if (compares) WarnOfCollations(operands, options_);
       return ApplyOperator(node.text, operands, options_.zone);
     }
     case Node::kAlias:
     case Node::kSort: {
       if (node.names.size() > 1) throw Problem("only explode and its relatives take several aliases");
       Expr value = Bind(node.children[0], scope);
+      if (node.kind == Node::kSort) WarnOfCollations({value}, options_);
       value.name = node.kind == Node::kSort ? node.text : node.names[0];
       return value;
     }
@@ -120,14 +125,13 @@ Expr Binder::BindParameter(const std::string& name) {
 
 Expr Binder::BindCase(const Node& node, const Scope& scope) {
   const bool simple = !node.text.empty();
+  Exprs results;
   const auto choose = [&](const Expr& subject) {
     Exprs conditions;
-    Exprs results;
     for (std::size_t i = simple ? 1 : 0; i < node.children.size(); ++i) {
       if (i + 1 < node.children.size()) {
         const Node& when = node.children[i++];
-        conditions.push_back(simple ? ApplyOperator("=", {subject, Bind(when, scope)}, options_.zone)
-                                    : BindCondition(when, scope));
+        conditions.push_back(simple ? Equate(subject, Bind(when, scope)) : BindCondition(when, scope));
       }
       results.push_back(Bind(node.children[i], scope));
     }
@@ -141,7 +145,14 @@ Expr Binder::BindCase(const Node& node, const Scope& scope) {
     }
     return Expr{result.sql + " END", result.type, result.name + " END"};
   };
-  return simple ? Let(Bind(node.children[0], scope), choose) : choose({});
+  Expr chosen = simple ? Let(Bind(node.children[0], scope), choose) : choose({});
+  InheritCollation(chosen, results);
+  return chosen;
+}
+
+Expr Binder::Equate(const Expr& left, const Expr& right) {
+  WarnOfCollations({left, right}, options_);
+  return ApplyOperator("=", {left, right}, options_.zone);
 }
 
 Expr Binder::BindCast(const Node& node, const Scope& scope) {
@@ -177,7 +188,13 @@ Expr Binder::BindSubquery(const Node& node, const Scope& scope) {
     throw Problem(Format("this subquery must give {}, not {}", Plural(std::ssize(left), "column"),
                          rows.columns.size()));
   }
-  if (node.text.empty()) return {Format("({})", rows.sql), rows.columns[0].type, "scalarsubquery()"};
+  if (node.text.empty()) {
+    Expr value{Format("({})", rows.sql), rows.columns[0].type, "scalarsubquery()"};
+    InheritCollation(value, rows.columns);
+    return value;
+  }
+  WarnOfCollations(left, options_);
+  WarnOfCollations(rows.columns, options_);
   for (std::size_t i = 0; i < left.size(); ++i) left[i] = Unify({left[i], rows.columns[i]}, options_.zone)[0];
   const std::string name = Format("({} IN (listquery()))", JoinNames(left));
   if (left.size() == 1)
@@ -200,13 +217,15 @@ Call Binder::BindArguments(const Node& node, const Scope& scope) {
       node.ignore_nulls};
   for (const Node& child : node.children) {
     if (child.kind == Node::kLambda) {
-      call.lambdas.push_back({child.names.size(), [this, &child, &scope](Exprs parameters) {
-                                Rename(parameters, child.names);
-                                ++lambda_depth_;
-                                Expr body = Bind(child.children[0], {Qualify(parameters), &scope});
-                                --lambda_depth_;
-                                return body;
-                              }});
+      call.lambdas.push_back(
+          {child.names.size(), [this, &child, &scope, inputs = call.arguments](Exprs parameters) {
+             for (Expr& parameter : parameters) InheritCollation(parameter, inputs);
+             Rename(parameters, child.names);
+             ++lambda_depth_;
+             Expr body = Bind(child.children[0], {Qualify(parameters), &scope});
+             --lambda_depth_;
+             return body;
+           }});
     } else if (child.kind == Node::kSort) {
       call.order.push_back(Bind(child, scope));
     } else if (child.kind != Node::kStar) {
@@ -240,6 +259,9 @@ Expr Binder::BindCall(const Node& node, const Scope& scope) {
     call.filter += (call.filter.empty() ? "" : " AND ") + scope.pivot_filter;
   if (node.window) call.window = BindWindow(*node.window, scope);
   Expr result = CallFunction(call);
+  if (DependsOnCollation(call)) WarnOfCollations(call.arguments, options_);
+  if (options_.warn && (node.text.starts_with("approx_") || node.text.ends_with("_approx")))
+    options_.warn(Format("{} is exact in upriver, so it may differ from Spark's estimate", node.text));
   if (node.filter) result.name += " FILTER (...)";
   if (node.window) result.name += " OVER (...)";
   return result;
@@ -255,8 +277,9 @@ std::string Binder::BindWindow(const Window& window, const Scope& scope) {
     }
     throw Problem(Format("there is no window {}", window.name));
   }
-  std::string sql =
-      window.partition.empty() ? "" : "PARTITION BY " + JoinSql(BindAll(window.partition, scope));
+  const Exprs partition = BindAll(window.partition, scope);
+  WarnOfCollations(partition, options_);
+  std::string sql = partition.empty() ? "" : "PARTITION BY " + JoinSql(partition);
   Names keys;
   for (const Expr& key : BindAll(window.order, scope))
     keys.push_back(Format("{} {}", SortKey(key).sql, key.name));

@@ -85,9 +85,12 @@ Rows Binder::BindSetOperation(const Query& query, const Scope* outer) {
       throw Problem(Format("the sides of {} have {} and {} columns", query.set_operator, columns.size(),
                            operand.columns.size()));
     }
-    for (std::size_t i = 0; i < columns.size(); ++i)
+    for (std::size_t i = 0; i < columns.size(); ++i) {
       columns[i].type = CommonType(columns[i].type, operand.columns[i].type);
+      InheritCollation(columns[i], {operand.columns[i]});
+    }
   }
+  if (query.set_operator != "UNION ALL") WarnOfCollations(columns, options_);
   Names texts;
   for (const Rows& operand : operands) texts.push_back(Format("({})", Convert(operand, columns)));
   return {Join(texts, Format(" {} ", query.set_operator)), columns};
@@ -97,6 +100,7 @@ Rows Binder::BindSelect(const Query& query, const Scope* outer) {
   const Source from = query.from ? BindRelation(*query.from, outer) : Source{};
   const Scope input{from.columns, outer, &query};
   const Exprs outputs = BindSelectList(query, input);
+  if (query.distinct || query.group_by_all) WarnOfCollations(outputs, options_);
   std::string sql = SelectList(outputs, query.distinct);
   if (query.from) sql += " FROM " + from.sql;
   if (query.where) sql += " WHERE " + BindCondition(*query.where, input).sql;
@@ -163,20 +167,33 @@ std::string Binder::BindGrouping(const Grouping& grouping, const Scope& scope, c
     return Format("{}({})", grouping.keyword, Join(parts));
   }
   const Node& node = *grouping.key;
-  if (const auto position = Locate(cursor_, *node.token, [&] { return Ordinal(node, outputs); }))
+  if (const auto position = Locate(cursor_, *node.token, [&] { return Ordinal(node, outputs); })) {
+    WarnOfCollations({outputs[*position - 1]}, options_);
     return std::to_string(*position);
+  }
   keys.push_back(Bind(node, scope));
+  WarnOfCollations({keys.back()}, options_);
   // DuckDB would take a bare number for a position.
   return keys.back().literal ? Format("coalesce({})", keys.back().sql) : keys.back().sql;
 }
 
 std::string Binder::BindOrder(const Query& query, const Scope& scope, const Exprs& outputs) {
   Names keys;
+  const auto add_output = [&](std::size_t position, const Node& sort) {
+    const Expr& output = outputs[position - 1];
+    WarnOfCollations({output}, options_);
+    const bool is_computed_once = IsRandom(output) || output.sql.find("unnest(") != std::string::npos;
+    std::string key = std::to_string(position);
+    if (output.type.is_nested() && !is_computed_once) key = SortKey(output).sql;
+    keys.push_back(Format("{} {}", key, sort.text));
+  };
   for (const Node& sort : query.order_by) {
     const Node& node = sort.children[0];
     const bool column = node.kind == Node::kColumn;
-    if (column && node.token->Is("ALL") && query.order_by.size() == 1 && !scope.Find(node.names))
-      return " ORDER BY ALL " + sort.text;
+    if (column && node.token->Is("ALL") && query.order_by.size() == 1 && !scope.Find(node.names)) {
+      for (std::size_t position = 1; position <= outputs.size(); ++position) add_output(position, sort);
+      break;
+    }
     auto position = Locate(cursor_, *node.token, [&] { return Ordinal(node, outputs); });
     if (!position) {
       // A name may stand for a random output here, as it is then sorted by position.
@@ -186,16 +203,14 @@ std::string Binder::BindOrder(const Query& query, const Scope& scope, const Expr
       if (key.literal || key.kind() == Type::kVoid) continue;
       const auto output = std::ranges::find(outputs, key.sql, &Expr::sql);
       if (output == outputs.end() || (!named && IsRandom(key))) {
+        WarnOfCollations({key}, options_);
         if (query.distinct) Bind(node, {Qualify(outputs)});
         keys.push_back(Format("{} {}", SortKey(key).sql, sort.text));
         continue;
       }
       position = output - outputs.begin() + 1;
     }
-    const Expr& output = outputs[*position - 1];
-    const bool nested =
-        output.type.is_nested() && !IsRandom(output) && output.sql.find("unnest(") == std::string::npos;
-    keys.push_back(Format("{} {}", nested ? SortKey(output).sql : std::to_string(*position), sort.text));
+    add_output(*position, sort);
   }
   return keys.empty() ? "" : " ORDER BY " + Join(keys);
 }

@@ -52,9 +52,9 @@ Source Binder::Enclose(const Rows& rows, const Names& qualifier) {
     std::string name = column.name;
     while (name.empty() || !taken.insert(Lower(name)).second) name += Format("_{}", names.size());
     names.push_back(QuoteIdentifier(name));
-    source.columns.push_back(
-        {{Format("{}.{}", alias, names.back()), column.type, column.name, std::nullopt, column.padded_length},
-         qualifier});
+    source.columns.push_back({{Format("{}.{}", alias, names.back()), column.type, column.name, std::nullopt,
+                               column.padded_length, column.collated_column},
+                              qualifier});
   }
   source.sql = Format("({}) AS {}({})", rows.sql, alias, Join(names));
   return source;
@@ -131,19 +131,18 @@ Source Binder::BindTable(const Relation& relation) {
   const std::string alias = NewAlias();
   source.sql = Format("{} AS {}", text, alias);
   const Type* schema = options_.schema_of ? options_.schema_of(text) : nullptr;
-  std::vector<DescribedColumn> columns;
-  if (schema == nullptr) {
-    columns = options_.describe("SELECT * FROM " + text);
-  } else {
-    for (const Field& field : schema->fields) columns.push_back({field.name, DuckDbType(field.type)});
+  const auto column_sql = [&](const std::string& name) {
+    return Format("{}.{}", alias, QuoteIdentifier(name));
+  };
+  if (schema != nullptr) {
+    for (const Field& field : schema->fields)
+      source.columns.push_back({Declared(column_sql(field.name), field), table.name});
+    return source;
   }
-  for (const DescribedColumn& column : columns) {
+  for (const DescribedColumn& column : options_.describe("SELECT * FROM " + text)) {
     bool exact = true;
-    Expr value{Format("{}.{}", alias, QuoteIdentifier(column.name)), ParseDuckDbType(column.type, exact),
-               column.name};
+    Expr value{column_sql(column.name), ParseDuckDbType(column.type, exact), column.name};
     if (!exact) value.sql = Format("CAST({} AS {})", value.sql, DuckDbType(value.type));
-    const Field* field = schema != nullptr ? schema->Find(column.name) : nullptr;
-    if (field != nullptr && field->metadata.contains(kCharVarcharKey)) value = Declared(value.sql, *field);
     source.columns.push_back({std::move(value), table.name});
   }
   return source;
@@ -205,7 +204,7 @@ Source Binder::BindJoin(const Relation& relation, const Scope* outer) {
   for (const std::string& name :
        relation.natural ? SharedNames(left.columns, right.columns) : relation.using_columns) {
     const Exprs sides{TakeJoinColumn(left.columns, name), TakeJoinColumn(right.columns, name)};
-    conditions.push_back(ApplyOperator("=", sides, options_.zone));
+    conditions.push_back(Equate(sides[0], sides[1]));
     columns.push_back(
         {kind == "FULL" ? CallFunction({"coalesce", sides, options_.zone}) : sides[kind == "RIGHT" ? 1 : 0]});
     columns.back().value.name = name;
@@ -236,6 +235,8 @@ Source Binder::BindPivot(const Relation& relation, const Scope* outer) {
     std::erase_if(values,
                   [&](const Expr& value) { return scope.Find(name).value_or(Expr{}).sql == value.sql; });
   }
+  WarnOfCollations(values, options_);
+  WarnOfCollations({Bind(key, scope)}, options_);
   const std::string groups = values.empty() ? "()" : JoinSql(values);
   for (const Expr& label : BindAll({relation.pivot.begin() + 1, relation.pivot.end()}, {})) {
     Scope filtered = scope;

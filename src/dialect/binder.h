@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dialect/collations.h"
 #include "dialect/functions.h"
 #include "dialect/parser.h"
 #include "dialect/scope.h"
@@ -43,6 +44,7 @@ class Binder {
   Expr BindColumn(const Node& node, const Scope& scope);
   Expr BindParameter(const std::string& name);
   Expr BindCase(const Node& node, const Scope& scope);
+  Expr Equate(const Expr& left, const Expr& right);
   Expr BindCast(const Node& node, const Scope& scope);
   Expr BindSubquery(const Node& node, const Scope& scope);
   Call BindArguments(const Node& node, const Scope& scope);

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "dialect/collations.h"
+#include "dialect/engine_functions.h"
 #include "dialect/expression.h"
 
 namespace upriver::dialect {
@@ -12,6 +14,9 @@ constexpr std::string_view kFloatText =
     "ELSE list_transform([trim(replace(split_part(CAST(abs($1) AS VARCHAR), 'e', 1), '.', ''), '0')], "
     "lambda _d: if($1 < 0, '-', '') || _d[1] || '.' || if(length(_d) = 1, '0', _d[2:]) || 'E' || "
     "CAST(log10(abs($1)) - log10(CAST(_d[1] || '.' || _d[2:] || '0' AS DOUBLE)) AS INTEGER))[1] END";
+
+/// In the metadata of a query's column, the n of a CHAR(n) whose values have their spaces already.
+const std::string kPaddedLengthKey = "upriver.paddedLength";
 
 Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure failure, bool by_name);
 
@@ -181,6 +186,7 @@ Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure fail
 Expr Cast(const Expr& value, const Type& to, const Zone* zone, OnFailure failure) {
   Expr result = CastAny(value, to, zone, failure, false);
   result.name = value.name;
+  InheritCollation(result, {value});
   return result;
 }
 
@@ -204,17 +210,46 @@ Expr InstantAt(const Expr& local, const Expr& zone) {
               {local, zone});
 }
 
+Expr AddInterval(const Expr& time, const Expr& interval, const Zone& zone) {
+  if (time.kind() != Type::kTimestamp || !MayRepeatTimes(zone))
+    return Make(time.type, "($1 + $2)", {time, interval});
+  const std::string calendar =
+      "(to_months(CAST(year($2) * 12 + month($2) AS INTEGER)) + to_days(CAST(day($2) AS INTEGER)))";
+  const std::string local = Format("(CAST($1 AS TIMESTAMP) + {})", calendar);
+  const std::string at_old_offset =
+      Format("make_timestamptz(epoch_us({}) - epoch_us(CAST($1 AS TIMESTAMP)) + epoch_us($1))", local);
+  const std::string at_new_offset = InstantAt(Verbatim(local), Verbatim("$3")).sql;
+  return Make(time.type,
+              Format("(CASE WHEN CAST({0} AS TIMESTAMP) = {1} THEN {0} ELSE {2} END + ($2 - {3}))",
+                     at_old_offset, local, at_new_offset, calendar),
+              {time, interval, StringLiteral(zone.name())});
+}
+
 Expr Declared(std::string sql, const Field& field) {
   const std::string type = field.Text(kCharVarcharKey).value_or("");
   const auto length = type.starts_with("char(") ? ParseInt(type.substr(5, type.size() - 6)) : std::nullopt;
   // Spark may store such a value short, and pads it when it reads.
   if (length) sql = Format("({0} || repeat(' ', {1} - length({0})))", sql, *length);
-  return {std::move(sql), field.type, field.name, std::nullopt, length.value_or(0)};
+  return {.sql = std::move(sql),
+          .type = field.type,
+          .name = field.name,
+          .padded_length = length.value_or(field.Number(kPaddedLengthKey).value_or(0)),
+          .collated_column = HasCollation(field) ? field.name : ""};
+}
+
+Field DeclarationOf(const Expr& column) {
+  Field field{column.name, column.type};
+  if (column.padded_length > 0) field.SetText(kPaddedLengthKey, std::to_string(column.padded_length));
+  if (!column.collated_column.empty()) field.SetText(kCollationsKey, column.collated_column);
+  return field;
 }
 
 Expr FieldAt(const Expr& value, std::size_t index) {
   const Field& field = value.type.fields[index];
-  return Declared(Format("struct_extract({}, {})", value.sql, QuoteString(field.name)), field);
+  Expr member = Declared(Format("struct_extract({}, {})", value.sql, QuoteString(field.name)), field);
+  // Only a table's struct says which of its fields have the collation.
+  if (!AnyField(value.type, HasCollation)) InheritCollation(member, {value});
+  return member;
 }
 
 Expr MakeStruct(const Exprs& fields) {

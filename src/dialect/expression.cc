@@ -69,7 +69,11 @@ Expr Verbatim(std::string sql) { return {std::move(sql), {}, "", ""}; }
 
 Expr Let(const Expr& value, const std::function<Expr(const Expr&)>& body) {
   if (!MustBind(value)) return body(value);
-  const Expr result = body({"_s", value.type, value.name});
+  const Expr result = body({.sql = "_s",
+                            .type = value.type,
+                            .name = value.name,
+                            .padded_length = value.padded_length,
+                            .collated_column = value.collated_column});
   return {Format("list_transform([{}], lambda _s: {})[1]", value.sql, result.sql), result.type, result.name};
 }
 

@@ -23,6 +23,8 @@ struct Expr {
   std::optional<std::string> literal;
   /// The n of a CHAR(n) column, whose values have spaces up to that length.
   std::int64_t padded_length = 0;
+  /// The name of a column with a collation, if the strings in this value come from one.
+  std::string collated_column;
 
   Type::Kind kind() const { return type.kind; }
 };
@@ -106,8 +108,13 @@ Expr Condition(const Expr& value);
 bool MayRepeatTimes(const Zone& zone);
 /// The instant at a local time in the zone of that name. Of two, it is the earlier, unlike DuckDB's.
 Expr InstantAt(const Expr& local, const Expr& zone);
+/// A timestamp plus an interval. Months and days move the calendar in `zone`, and the rest is elapsed time.
+/// In an hour that the clock shows twice, the result keeps the offset that it started with if it can.
+Expr AddInterval(const Expr& time, const Expr& interval, const Zone& zone);
 /// A column or a field, with what its declaration says about it.
 Expr Declared(std::string sql, const Field& field);
+/// The reverse, for a column of a query.
+Field DeclarationOf(const Expr& column);
 Expr FieldAt(const Expr& value, std::size_t index);
 /// A struct whose fields take the names of the values.
 Expr MakeStruct(const Exprs& fields);
@@ -134,8 +141,12 @@ Expr ApplyOperator(std::string_view op, const Exprs& operands, const Zone& zone)
 Expr Arithmetic(std::string_view op, Expr left, Expr right, const Zone& zone);
 /// Fills `pattern`, but raises an error if `right` is zero and `left` is not NULL.
 Expr Divide(const Expr& left, const Expr& right, const Type& result, std::string_view pattern);
+/// Spark holds days and time as one number, so every 24 hours of an interval are a day in the calendar.
+Expr InWholeDays(const Expr& interval);
 /// What to order a value by, since DuckDB puts a NULL inside an array or struct last, and Spark first.
 Expr SortKey(const Expr& value);
+/// `order` is the rest of the arguments of DuckDB's `list_sort`.
+Expr SortedArray(const Expr& array, std::string_view order);
 
 // decimals.cc
 

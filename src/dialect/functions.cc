@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dialect/collations.h"
+
 namespace upriver::dialect {
 namespace {
 
@@ -17,7 +19,7 @@ const Functions& AllFunctions() {
   static const Functions kFunctions = [] {
     Functions functions;
     for (const auto make : {AggregateFunctions, CollectionFunctions, JsonFunctions, LambdaFunctions,
-                            NumberFunctions, TextFunctions, TimeFunctions}) {
+                            NumberFunctions, RegexFunctions, TextFunctions, TimeFunctions}) {
       const auto add = [&](const std::string& name) -> Function& {
         Function& function = functions[name];
         function.aggregate = make == AggregateFunctions;
@@ -114,6 +116,7 @@ std::string NameOf(const Call& call) {
 }
 
 Expr Translate(const Function& function, const Call& call) {
+  if (auto on_bytes = CallOnBytes(call)) return std::move(*on_bytes);
   for (const Overload* overload : function.overloads) {
     const auto arguments = call.Match(overload->parameters);
     if (!arguments) continue;
@@ -175,8 +178,7 @@ Expr CallFunction(const Call& call) {
   if (found == AllFunctions().end()) {
     if (IsGenerator(call.name))
       throw Problem(Format("{} must stand alone in a select list, or in LATERAL VIEW", call.name));
-    Unsupported(Format("the function {}", call.name),
-                "check its spelling; docs/dialect.md lists the functions");
+    RefuseFunction(call.name);
   }
   const Function& function = found->second;
   if (!function.takes_lambdas && !call.lambdas.empty()) call.Mismatch();
@@ -190,6 +192,7 @@ Expr CallFunction(const Call& call) {
   if (result.kind() != Type::kVoid && !result.type.is_nested())
     result.sql = Format("CAST({} AS {})", result.sql, DuckDbType(result.type));
   result.name = NameOf(call);
+  InheritCollation(result, call.arguments);
   return result;
 }
 

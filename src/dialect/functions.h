@@ -74,10 +74,15 @@ FunctionGroup CollectionFunctions();
 FunctionGroup JsonFunctions();
 FunctionGroup LambdaFunctions();
 FunctionGroup NumberFunctions();
+FunctionGroup RegexFunctions();
 FunctionGroup TextFunctions();
 FunctionGroup TimeFunctions();
 
 Expr CallFunction(const Call& call);
+/// The call, if it is of a string function that Spark applies to the bytes of its binary arguments.
+std::optional<Expr> CallOnBytes(const Call& call);
+/// Refuses a name that is none of our functions, and says whether it is one of Spark's.
+[[noreturn]] void RefuseFunction(const std::string& name);
 bool IsAggregate(std::string_view name);
 /// Like `Fill`, for a pattern with the marks of an aggregate.
 std::string FillAggregate(std::string_view pattern, const Call& call, const Exprs& arguments);
@@ -86,6 +91,9 @@ std::string FillAggregate(std::string_view pattern, const Call& call, const Expr
 bool IsGenerator(std::string_view name);
 /// The columns of a generator. They multiply the rows of the select list that they all stand in.
 Exprs Generate(const Call& call);
+
+/// A JSON value read as a string: without its quotes if it is one, and NULL if it is null.
+Expr JsonValueText(const Expr& json);
 
 // date_patterns.cc, for patterns such as yyyy-MM-dd.
 Expr FormatWithPattern(const Expr& timestamp, std::string_view pattern);

@@ -9,10 +9,6 @@ constexpr auto kAggregateOverloads = std::to_array<Overload>({
     {"count", "x", 'l', "count(@$1)#"},
     {"count_if", "b", 'l', "count(@nullif($1, false))#"},
     {"approx_count_distinct", "x|f", 'l', "count(DISTINCT $1)#"},
-    {"min", "x", '1', "min(@$1)#"},
-    {"max", "x", '1', "max(@$1)#"},
-    {"min_by", "xx", '1', "arg_min_null($1, $2)#"},
-    {"max_by", "xx", '1', "arg_max_null($1, $2)#"},
     {"mode", "x", '1', "mode(@$1)#"},
     {"bool_and every", "b", 'b', "bool_and($1)#"},
     {"bool_or any some", "b", 'b', "bool_or($1)#"},
@@ -84,6 +80,17 @@ Expr Average(const Call& call) {
                         {Type::kDecimal, std::min(type.precision + 4, 38), std::min(type.scale + 4, 38)});
 }
 
+Expr MinOrMax(const Call& call) {
+  const bool has_key = call.name.ends_with("_by");
+  const Exprs values = call.Require(has_key ? "xx" : "x");
+  const std::string end = call.name.substr(0, 3);
+  const Type& type = values[0].type;
+  if (!has_key && !type.is_nested()) return {FillAggregate(end + "(@$1)#", call, values), type};
+  return {FillAggregate(Format("arg_{}_null({}$1, $2)#", end, has_key ? "" : "@"), call,
+                        {values[0], SortKey(values.back())}),
+          type};
+}
+
 Expr FirstOrLast(const Call& call) {
   const Exprs values = call.Require("x|b");
   const bool skip_nulls =
@@ -120,7 +127,7 @@ Expr ListAggregate(Call call) {
   Exprs values = call.Require("s|s");
   if (values.size() == 1) values.push_back(StringLiteral(""));
   std::vector<std::string> keys;
-  for (const Expr& key : call.order) keys.push_back(Format("{} {}", key.sql, key.name));
+  for (const Expr& key : call.order) keys.push_back(Format("{} {}", SortKey(key).sql, key.name));
   values.push_back(Verbatim(keys.empty() ? "" : " ORDER BY " + Join(keys)));
   call.order.clear();
   return Aggregate({Type::kString}, "string_agg(@$1, $2$3)#", call, values);
@@ -129,6 +136,7 @@ Expr ListAggregate(Call call) {
 constexpr auto kAggregateSpecials = std::to_array<Special>({
     {"count", CountRows},
     {"sum", Sum},
+    {"min max min_by max_by", MinOrMax},
     {"avg mean", Average},
     {"first first_value last last_value any_value", FirstOrLast},
     {"percentile percentile_approx approx_percentile", Percentile},

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "dialect/functions.h"
+#include "dialect/value_limits.h"
 
 namespace upriver::dialect {
 namespace {
@@ -32,12 +33,6 @@ constexpr auto kCollectionOverloads = std::to_array<Overload>({
      "CASE WHEN $2 IS NOT NULL THEN list_filter($1, lambda _e: _e IS DISTINCT FROM $2) END"},
     {"array_compact", "a", '1', "list_filter($1, lambda _e: _e IS NOT NULL)"},
     {"array_distinct", "a", '1', "list_filter($1, lambda _e, _i: list_position($1, _e) = _i)"},
-    {"array_min", "a", 'E', "list_min($1)"},
-    {"array_max", "a", 'E', "list_max($1)"},
-    {"array_repeat", "xi", 'A', "list_transform(range($2), lambda _e: $1)"},
-    {"sort_array", "a", '1', "list_sort($1, 'ASC', 'NULLS FIRST')"},
-    {"sort_array", "ab", '1',
-     "CASE WHEN $2 THEN list_sort($1, 'ASC', 'NULLS FIRST') ELSE list_sort($1, 'DESC', 'NULLS LAST') END"},
     {"slice", "aii", '1',
      "CASE WHEN $2 = 0 OR $3 < 0 THEN error('slice counts from 1, and takes no negative length') "
      "WHEN -$2 > len($1) THEN $1[:0] ELSE $1[$2:][:$3] END"},
@@ -106,12 +101,12 @@ Expr TextToMap(const Call& call) {
   Exprs values = call.Require("s|ss");
   if (values.size() < 2) values.push_back(StringLiteral(","));
   if (values.size() < 3) values.push_back(StringLiteral(":"));
-  const Expr pair =
-      CallFunction({"split", {{"_p", {Type::kString}}, values[2], IntegerLiteral(2)}, call.zone});
+  const Expr pairs = CallFunction({"split", {values[0], values[1]}});
+  const Expr pair = CallFunction({"split", {{"_p", {Type::kString}}, values[2], IntegerLiteral(2)}});
   return Make(Type::Map({Type::kString}, {Type::kString}),
-              "map_from_entries(list_transform(list_transform(string_split_regex($1, $2), lambda _p: $3), "
+              "map_from_entries(list_transform(list_transform($1, lambda _p: $2), "
               "lambda _p: row(_p[1], _p[2])))",
-              {values[0], values[1], pair});
+              {pairs, pair});
 }
 
 Expr SetOperation(const Call& call) {
@@ -138,10 +133,58 @@ Expr ArrayJoin(const Call& call) {
   const char* items = values.size() == 2 ? "list_filter($1, lambda _e: _e IS NOT NULL)"
                                          : "list_transform($1, lambda _e: coalesce(_e, $3))";
   values[0] = Make(values[0].type, items, values);
+  // DuckDB joins only with a constant, so each element takes the separator before it and the first is cut
+  // off.
+  const Expr separator = WithinStringLimit(call.name, Verbatim("$2"), {"len($1) * strlen($2)"});
   return Make(
       Type::kString,
-      "CASE WHEN len($1) = 0 THEN left($2, 0) ELSE list_reduce($1, lambda _a, _b: _a || $2 || _b) END",
+      Format("CASE WHEN len($1) = 0 THEN left($2, 0) ELSE substring(list_aggregate(list_transform($1, "
+             "lambda _a: {} || _a), 'string_agg', ''), length($2) + 1) END",
+             separator.sql),
       values);
+}
+
+Expr SortElements(const Call& call) {
+  const Exprs values = call.Require("a|b");
+  Expr ascending = SortedArray(values[0], "'ASC', 'NULLS FIRST'");
+  if (values.size() == 1) return ascending;
+  return Make(values[0].type, "CASE WHEN $1 THEN $2 ELSE $3 END",
+              {values[1], ascending, SortedArray(values[0], "'DESC', 'NULLS LAST'")});
+}
+
+Expr ExtremeElement(const Call& call) {
+  const Exprs values = call.Require("a");
+  const Type& element = ElementOf(values[0].type);
+  const bool least = call.name == "array_min";
+  if (!element.is_nested()) return Make(element, least ? "list_min($1)" : "list_max($1)", values);
+  return Make(element, "list_extract($1, 1)",
+              {SortedArray(values[0], least ? "'ASC', 'NULLS LAST'" : "'DESC', 'NULLS LAST'")});
+}
+
+/// About how many bytes a value takes, counting five for a number so that the limits on bytes and elements
+/// agree.
+std::string BytesOf(const Expr& value) {
+  if (value.kind() == Type::kString) return Format("coalesce(strlen({}), 0)", value.sql);
+  if (value.kind() == Type::kBinary) return Format("coalesce(octet_length({}), 0)", value.sql);
+  if (value.kind() == Type::kMap)
+    return BytesOf({Format("map_entries({})", value.sql), Type::Array(Type::Struct(value.type.fields))});
+  if (value.kind() == Type::kArray) {
+    return Format("coalesce(list_sum(list_transform({}, lambda _b: {})), 0)", value.sql,
+                  BytesOf({"_b", ElementOf(value.type)}));
+  }
+  if (!IsStruct(value.type)) return std::to_string(kMaxStringBytes / kMaxArrayElements);
+  std::vector<std::string> fields(value.type.fields.size());
+  for (std::size_t i = 0; i < fields.size(); ++i)
+    fields[i] = BytesOf({Format("struct_extract_at({}, {})", value.sql, i + 1), value.type.fields[i].type});
+  return Format("list_sum([{}])", Join(fields));
+}
+
+Expr RepeatElement(const Call& call) {
+  const Exprs values = call.Require("xi");
+  const Expr bytes{Format("CAST($2 AS HUGEINT) * {}", BytesOf({"$1", values[0].type}))};
+  const Expr count = WithinArrayLimit(call.name, WithinStringLimit(call.name, Verbatim("$2"), bytes), {"$2"});
+  return Make(Type::Array(values[0].type), Format("list_transform(range({}), lambda _e: $1)", count.sql),
+              values);
 }
 
 Expr Flatten(const Call& call) {
@@ -169,19 +212,28 @@ Expr Sequence(const Call& call) {
   const Type type = values[0].type;
   if (!type.is_integer() && !IsTemporal(type)) call.Mismatch();
   if (values.size() == 2) {
-    values.push_back(Make(
-        Type::kLong, type.is_integer() ? "if($1 <= $2, 1, -1)" : "to_days(if($1 <= $2, 1, -1))", values));
+    const Expr direction = Make(Type::kInteger, "if($1 <= $2, 1, -1)", values);
+    values.push_back(type.is_integer() ? direction
+                                       : Make(IntervalType(IntervalUnit::kDays), "to_days($1)", {direction}));
+  }
+  const Expr count{type.is_integer() ? "(CAST($2 AS HUGEINT) - $1) // $3 + 1"
+                                     : "(CAST(epoch_us($2) AS HUGEINT) - epoch_us($1)) // epoch_us($3) + 1"};
+  const std::string series =
+      Format("generate_series($1, {}, $3)", WithinArrayLimit(call.name, Verbatim("$2"), count).sql);
+  std::string elements = series;
+  if (IsTemporal(type)) {
+    // Each element is counted from the start, so that the 31st of a month comes back after a shorter month.
+    const Expr element = AddInterval({"$1", type}, {"($3 * _i)", values[2].type}, call.zone);
+    elements = Format(
+        "list_filter(list_transform(range(len({}) + 1), lambda _i: {}), lambda _e: _e BETWEEN "
+        "least($1, $2) AND greatest($1, $2))",
+        series, element.sql);
   }
   values.push_back(Verbatim(DuckDbType(type)));
-  // Each element is counted from the start, so that the 31st of a month comes back after a shorter month.
-  const char* elements = type.is_integer()
-                             ? "generate_series($1, $2, $3)"
-                             : "list_filter(list_transform(range(len(generate_series($1, $2, $3))), lambda "
-                               "_i: $1 + $3 * _i), lambda _e: _e BETWEEN least($1, $2) AND greatest($1, $2))";
   return Make(Type::Array(type),
-              Format("CASE WHEN len(generate_series($1, $2, $3)) = 0 THEN error('the step of a sequence must "
+              Format("CASE WHEN len({}) = 0 THEN error('the step of a sequence must "
                      "lead to its end') ELSE CAST({} AS $4[]) END",
-                     elements),
+                     series, elements),
               values);
 }
 
@@ -196,6 +248,9 @@ constexpr auto kCollectionSpecials = std::to_array<Special>({
     {"str_to_map", TextToMap},
     {"array_union array_intersect array_except arrays_overlap", SetOperation},
     {"array_join", ArrayJoin},
+    {"sort_array", SortElements},
+    {"array_min array_max", ExtremeElement},
+    {"array_repeat", RepeatElement},
     {"flatten", Flatten},
     {"arrays_zip", Zip},
     {"sequence", Sequence},

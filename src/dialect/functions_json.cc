@@ -1,29 +1,64 @@
 #include <array>
 
+#include "dialect/engine_functions.h"
 #include "dialect/functions.h"
+#include "dialect/spark_json.h"
 
 namespace upriver::dialect {
 namespace {
 
-constexpr auto kJsonOverloads = std::to_array<Overload>({
-    {"json_array_length", "s", 'i',
-     "CASE WHEN json_valid($1) THEN if(json_type($1) = 'ARRAY', json_array_length($1), NULL) END"},
-    {"json_object_keys", "s", 'S',
-     "CASE WHEN json_valid($1) THEN if(json_type($1) = 'OBJECT', json_keys($1), NULL) END"},
-});
+Expr DescribeJson(const Call& call) {
+  const Exprs values = call.Require("s");
+  const std::string json = Format("{}($1, '$')", kJsonAtPathFunction);
+  if (call.name == "json_array_length")
+    return Make(Type::kInteger,
+                Format(R"(if(regexp_matches($1, '^\s*\['), json_array_length({}), NULL))", json), values);
+  return Make(Type::Array({Type::kString}),
+              Format(R"(if(regexp_matches($1, '^\s*\{{'), json_keys({}), NULL))", json), values);
+}
 
 Expr GetJsonObject(const Call& call) {
-  Exprs values = call.Require("ss");
-  std::string path = ConstantText(values[1], "a JSON path");
-  if (path.find('*') != std::string::npos) Unsupported("* in a JSON path", "use from_json");
-  if (!path.starts_with('$')) return Cast(NullLiteral(), Type::kString);
-  for (std::size_t open = 0; (open = path.find("['")) != std::string::npos;) {
-    const std::size_t close = path.find("']", open + 2);
-    if (close == std::string::npos) return Cast(NullLiteral(), Type::kString);
-    path.replace(close, 2, "\"").replace(open, 2, ".\"");
+  const Exprs values = call.Require("ss");
+  // A literal path is checked now, so that the error points at it.
+  if (values[1].literal) JsonAtPath("", *values[1].literal);
+  return Make(Type::kString, Format("{}($1, $2)", kJsonAtPathFunction), values);
+}
+
+/// Java prints a decimal below 0.000001 with an exponent, as in 1.5E-7.
+Expr JavaDecimalText(const Expr& value) {
+  if (value.type.scale <= 6) return Cast(value, Type::kString);
+  constexpr std::string_view kSignificant = "coalesce(nullif(ltrim($1, '-0.'), ''), '0')";
+  return Make(
+      Type::kString,
+      Format(R"(CASE WHEN regexp_matches($1, '^-?0\.000000') THEN regexp_extract($1, '^-') || )"
+             R"(rtrim(regexp_replace({0}, '.', '\0.'), '.') || 'E' || (length({0}) - 1 - {1}) ELSE $1 END)",
+             kSignificant, value.type.scale),
+      {Cast(value, Type::kString)});
+}
+
+/// Spark prints a map's key in the form that it holds it: a date as days, a timestamp as microseconds, and a
+/// struct or an array as [1,a].
+Expr KeyText(const Expr& key) {
+  const auto or_null = [](const Expr& part) { return Format("coalesce({}, 'null')", KeyText(part).sql); };
+  if (key.kind() == Type::kArray) {
+    return Make(Type::kString, "('[' || array_to_string(list_transform($1, lambda _k: $2), ',') || ']')",
+                {key, Verbatim(or_null({"_k", ElementOf(key.type)}))});
   }
-  return Make(Type::kString, "CASE WHEN json_valid($1) THEN json_extract_string($1, $2) END",
-              {values[0], StringLiteral(path)});
+  if (IsStruct(key.type)) {
+    std::vector<std::string> fields(key.type.fields.size());
+    for (std::size_t i = 0; i < fields.size(); ++i) fields[i] = or_null(FieldAt(key, i));
+    return {
+        Format("CASE WHEN {} IS NOT NULL THEN '[' || concat_ws(',', {}) || ']' END", key.sql, Join(fields)),
+        {Type::kString}};
+  }
+  if (key.kind() == Type::kDate) return Cast(CallFunction({"unix_date", {key}}), Type::kString);
+  if (IsTimestamp(key.type)) return Make(Type::kString, "CAST(epoch_us($1) AS VARCHAR)", {key});
+  if (key.kind() == Type::kDecimal) return JavaDecimalText(key);
+  // For these Spark prints an address in memory.
+  if (key.kind() == Type::kBinary || key.kind() == Type::kMap)
+    Unsupported(Format("to_json of a map with {} in its keys", Spelling(key.type)),
+                "make the keys strings with transform_keys");
+  return Cast(key, Type::kString);
 }
 
 /// NULL for NULL, which a struct leaves out.
@@ -42,7 +77,7 @@ Expr WriteJson(const Expr& value) {
     return Make(Type::kString,
                 "('{' || array_to_string(list_transform(map_entries($1), lambda _j: $2 || ':' || "
                 "coalesce($3, 'null')), ',') || '}')",
-                {value, quoted(Cast(FieldAt(entry, 0), Type::kString)), WriteJson(FieldAt(entry, 1))});
+                {value, quoted(KeyText(FieldAt(entry, 0))), WriteJson(FieldAt(entry, 1))});
   }
   if (IsStruct(type)) {
     return Let(value, [&](const Expr& row) {
@@ -60,6 +95,7 @@ Expr WriteJson(const Expr& value) {
         value, type.kind == Type::kTimestamp ? "yyyy-MM-dd'T'HH:mm:ss.SSSXXX" : "yyyy-MM-dd'T'HH:mm:ss.SSS"));
   }
   if (type.kind == Type::kBinary) return quoted(Make(Type::kString, "to_base64($1)", {value}));
+  if (type.kind == Type::kDecimal) return JavaDecimalText(value);
   const Expr text = Cast(value, Type::kString);
   if (type.is_float()) return Make(Type::kString, R"(regexp_replace($1, '.*[Ny]', '"\0"'))", {text});
   return type.kind == Type::kString || type.kind == Type::kDate ? quoted(text) : text;
@@ -71,18 +107,18 @@ Expr ReadJson(const Expr& json, const Type& type, const Zone& zone) {
     return Make(type, Format("CASE WHEN json_type($1) IN ({}) THEN $2 END", kinds), {json, value});
   };
   const auto member = [&](const Expr& name) {
-    return Make(Type::kString, "json_extract($1, '/' || replace(replace($2, '~', '~0'), '/', '~1'))",
-                {json, name});
+    return Make(Type::kString, Format("{}($1, $2)", kJsonMemberFunction), {json, name});
   };
   if (type.kind == Type::kArray) {
-    return when("'ARRAY'", Make(type, "list_transform(json_extract($1, '$[*]'), lambda _j: $2)",
+    return when("'ARRAY'", Make(type, Format("list_transform({}($1), lambda _j: $2)", kJsonChildrenFunction),
                                 {json, ReadJson({"_j"}, ElementOf(type), zone)}));
   }
   if (type.kind == Type::kMap) {
     if (type.fields[0].type.kind != Type::kString) throw Problem("the keys of a JSON object are strings");
-    return when("'OBJECT'",
-                Make(type, "map(json_keys($1), list_transform(json_extract($1, '$.*'), lambda _j: $2))",
-                     {json, ReadJson({"_j"}, type.fields[1].type, zone)}));
+    return when(
+        "'OBJECT'",
+        Make(type, Format("map(json_keys($1), list_transform({}($1), lambda _j: $2))", kJsonChildrenFunction),
+             {json, ReadJson({"_j"}, type.fields[1].type, zone)}));
   }
   if (type.kind == Type::kStruct) {
     Exprs fields;
@@ -93,8 +129,10 @@ Expr ReadJson(const Expr& json, const Type& type, const Zone& zone) {
     }
     return when("'OBJECT'", MakeStruct(fields));
   }
-  const Expr text = Make(Type::kString, "json_extract_string($1, '$')", {json});
-  if (type.kind == Type::kString) return text;
+  if (type.kind == Type::kString) return JsonValueText(json);
+  // A number keeps all its digits.
+  const Expr text =
+      Make(Type::kString, R"(if(starts_with($1, '"'), json_extract_string($1, '$'), $1))", {json});
   if (type.kind == Type::kBinary || type.kind == Type::kVariant)
     Unsupported(Format("reading {} from JSON", TypeName(type)));
   const Expr value = Cast(text, type, &zone, OnFailure::kNull);
@@ -117,16 +155,18 @@ Expr FromJson(const Call& call) {
   const Exprs values = call.Require("ss");
   const Type type = ParseTypeText(ConstantText(values[1], "a schema"));
   // Spark reads text that is not an object as a struct of NULLs.
-  const char* document =
-      type.kind == Type::kStruct
-          ? "CASE WHEN json_valid($1) AND ltrim($1) LIKE '{%' THEN $1 WHEN trim($1) <> '' THEN '{}' END"
-          : "CASE WHEN json_valid($1) THEN $1 END";
-  return Make(type, "list_transform([$1], lambda _j: $2)[1]",
-              {Make(Type::kString, document, values), ReadJson({"_j"}, type, call.zone)});
+  const Expr standard = Make(Type::kString, Format("{}($1)", kStandardJsonFunction), values);
+  const Expr document =
+      type.kind != Type::kStruct
+          ? standard
+          : Make(Type::kString, "CASE WHEN starts_with($2, '{') THEN $2 WHEN trim($1) <> '' THEN '{}' END",
+                 {values[0], standard});
+  return Make(type, "list_transform([$1], lambda _j: $2)[1]", {document, ReadJson({"_j"}, type, call.zone)});
 }
 
 constexpr auto kJsonSpecials = std::to_array<Special>({
     {"get_json_object", GetJsonObject},
+    {"json_array_length json_object_keys", DescribeJson},
     {"from_json", FromJson},
     {"to_json",
      [](const Call& call) {
@@ -137,6 +177,10 @@ constexpr auto kJsonSpecials = std::to_array<Special>({
 
 }  // namespace
 
-FunctionGroup JsonFunctions() { return {kJsonOverloads, kJsonSpecials}; }
+Expr JsonValueText(const Expr& json) {
+  return Make(Type::kString, Format("{}(nullif($1, 'null'), '$')", kJsonAtPathFunction), {json});
+}
+
+FunctionGroup JsonFunctions() { return {{}, kJsonSpecials}; }
 
 }  // namespace upriver::dialect

@@ -77,8 +77,7 @@ Expr Reduce(const Call& call) {
 Expr SortArray(const Call& call) {
   if (!call.lambdas.empty())
     Unsupported("array_sort with a comparator", "sort an array of structs whose first field is the key");
-  const Exprs values = call.Require("a");
-  return Make(values[0].type, "list_sort($1, 'ASC', 'NULLS LAST')", values);
+  return SortedArray(call.Require("a")[0], "'ASC', 'NULLS LAST'");
 }
 
 constexpr auto kLambdaSpecials = std::to_array<Special>({

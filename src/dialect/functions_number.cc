@@ -11,8 +11,6 @@ namespace {
 constexpr auto kNumberOverloads = std::to_array<Overload>({
     {"coalesce", "c*", '1', "coalesce($*)"},
     {"nvl ifnull", "cc", '1', "coalesce($*)"},
-    {"greatest", "cc*", '1', "greatest($*)"},
-    {"least", "cc*", '1', "least($*)"},
     {"isnull", "x", 'b', "$1 IS NULL"},
     {"isnotnull", "x", 'b', "$1 IS NOT NULL"},
     {"equal_null", "cc", 'b', "$1 IS NOT DISTINCT FROM $2"},
@@ -67,6 +65,13 @@ Expr If(const Call& call) {
   }
   const Exprs values = call.Require("bcc");
   return Make(values[1].type, "CASE WHEN $1 THEN $2 ELSE $3 END", values);
+}
+
+Expr Extreme(const Call& call) {
+  const Exprs values = call.Require("cc*");
+  if (!values[0].type.is_nested()) return Make(values[0].type, call.name + "($*)", values);
+  return CallFunction(
+      {call.name == "least" ? "array_min" : "array_max", {CallFunction({"array", values, call.zone})}});
 }
 
 Expr NullIf(const Call& call) {
@@ -173,6 +178,7 @@ Expr Shift(const Call& call) {
 
 constexpr auto kNumberSpecials = std::to_array<Special>({
     {"if iff nvl2", If},
+    {"greatest least", Extreme},
     {"nullif", NullIf},
     {"boolean tinyint smallint int bigint float double decimal string binary date timestamp", CastNamed},
     {"round bround", Round},

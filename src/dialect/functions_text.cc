@@ -1,6 +1,7 @@
 #include <array>
 
 #include "dialect/functions.h"
+#include "dialect/value_limits.h"
 
 namespace upriver::dialect {
 namespace {
@@ -27,22 +28,9 @@ constexpr auto kTextOverloads = std::to_array<Overload>({
     {"trim", "ss", 's', "trim($2, $1)"},
     {"ltrim", "ss", 's', "ltrim($2, $1)"},
     {"rtrim", "ss", 's', "rtrim($2, $1)"},
-    {"lpad", "si", 's', "lpad($1, $2, ' ')"},
-    {"rpad", "si", 's', "rpad($1, $2, ' ')"},
-    {"lpad", "sis", 's', "CASE WHEN $3 = '' THEN left($1, if($2 < 0, 0, $2)) ELSE lpad($1, $2, $3) END"},
-    {"rpad", "sis", 's', "CASE WHEN $3 = '' THEN left($1, if($2 < 0, 0, $2)) ELSE rpad($1, $2, $3) END"},
     {"left", "si", 's', "left($1, if($2 < 0, 0, $2))"},
     {"right", "si", 's', "right($1, if($2 < 0, 0, $2))"},
-    {"substring_index", "ssi", 's',
-     "CASE WHEN $2 = '' OR $3 = 0 THEN left($1, 0) ELSE list_reduce(CASE WHEN $3 > 0 THEN string_split($1, "
-     "$2)[:$3] "
-     "ELSE string_split($1, $2)[$3:] END, lambda _a, _b: _a || $2 || _b) END"},
-    {"overlay", "ssi", 's', "left($1, $3 - 1) || $2 || substring($1, $3 + length($2))"},
-    {"overlay", "ssii", 's', "left($1, $3 - 1) || $2 || substring($1, $3 + if($4 < 0, length($2), $4))"},
-    {"repeat", "si", 's', "repeat($1, $2)"},
-    {"space", "i", 's', "repeat(' ', $1)"},
     {"replace", "ss", 's', "replace($1, $2, '')"},
-    {"replace", "sss", 's', "replace($1, $2, $3)"},
     {"translate", "sss", 's', "translate($1, $2, $3)"},
     {"reverse", "a", '1', "CASE WHEN $1 IS NOT NULL THEN list_reverse($1) END"},
     {"reverse", "s", 's',
@@ -56,11 +44,6 @@ constexpr auto kTextOverloads = std::to_array<Overload>({
     {"contains", "ss", 'b', "contains($1, $2)"},
     {"startswith", "ss", 'b', "starts_with($1, $2)"},
     {"endswith", "ss", 'b', "ends_with($1, $2)"},
-    {"like", "ss", 'b', R"($1 LIKE $2 ESCAPE '\')"},
-    {"ilike", "ss", 'b', R"($1 ILIKE $2 ESCAPE '\')"},
-    {"rlike regexp regexp_like", "ss", 'b', "regexp_matches($1, $2)"},
-    {"regexp_count", "ss", 'i', "len(regexp_extract_all($1, $2))"},
-    {"regexp_substr", "ss", 's', "nullif(regexp_extract($1, $2), '')"},
     {"split_part", "ssi", 's',
      "CASE WHEN $3 = 0 THEN error('split_part counts from 1') WHEN $2 = '' THEN if(abs($3) = 1, $1, left($1, "
      "0)) "
@@ -116,7 +99,6 @@ Expr ConcatWithSeparator(const Call& call) {
 }
 
 Expr Substring(const Call& call) {
-  if (call.size() > 0 && call[0].kind() == Type::kBinary) Unsupported("a substring of binary data");
   Exprs values = call.Require("si|i");
   if (values.size() == 2) values.push_back(IntegerLiteral(0x7fffffff));
   const auto positive = [](const Expr& value) { return value.literal && ParseInt(*value.literal) > 0; };
@@ -127,38 +109,61 @@ Expr Substring(const Call& call) {
               values);
 }
 
-Expr RegexpExtract(const Call& call) {
-  Exprs values = call.Require("ss|i");
-  if (values.size() == 2) values.push_back(IntegerLiteral(1));
-  // DuckDB gives '' for a group that the pattern lacks, where Spark raises an error.
-  if (values[1].literal && values[1].literal->find('(') == std::string::npos && values[2].literal != "0") {
-    throw Problem("the pattern has no such group", "pass 0 as the third argument for the whole match");
-  }
-  if (call.name == "regexp_extract") return Make(Type::kString, "regexp_extract($1, $2, $3)", values);
-  return Make(Type::Array({Type::kString}),
-              "list_transform(regexp_extract_all($1, $2, $3), lambda _e: coalesce(_e, ''))", values);
-}
-
-/// From Java's $1 and \$ to RE2's \1 and $.
-Expr RegexpReplace(const Call& call) {
+Expr Overlay(const Call& call) {
+  Exprs values = call.Require("ssi|i");
+  if ((call[0].kind() == Type::kBinary) != (call[1].kind() == Type::kBinary)) call.Mismatch();
+  if (values.size() == 3) values.push_back(IntegerLiteral(-1));
+  // As in `substring`, a position of 0 is the first, and a negative one counts from the end.
+  constexpr std::string_view kResume = "($3 + if($4 < 0, length($2), $4))";
   return Make(
       Type::kString,
-      R"(regexp_replace($1, $2, array_to_string(list_transform(regexp_extract_all($3, '(?s)\\.|\$\d|.'), )"
-      R"(lambda _e: CASE WHEN length(_e) = 1 OR _e = '\\' THEN _e WHEN _e[1] = '\' THEN _e[2] ELSE '\' || _e[2] END), ''), 'g'))",
-      call.Require("sss"));
+      Format(
+          "(left($1, greatest($3 - 1, 0)) || $2 || substring($1, if({0} = 0 OR {0} < -length($1), 1, {0})))",
+          kResume),
+      values);
 }
 
-Expr SplitText(const Call& call) {
-  const Exprs values = call.Require("ss|i");
-  const Type type = Type::Array({Type::kString});
-  const std::int64_t limit = values.size() == 2 ? 0 : ConstantInteger(values[2], "a limit");
-  if (limit <= 0) return Make(type, "CASE WHEN $2 IS NOT NULL THEN string_split_regex($1, $2) END", values);
-  return Make(
-      type,
-      "CASE WHEN len(string_split_regex($1, $2)) <= $3 THEN string_split_regex($1, $2) "
-      "ELSE list_append(string_split_regex($1, $2)[:$3 - 1], substring($1, 1 + length(array_to_string("
-      "string_split_regex($1, $2)[:$3 - 1] || regexp_extract_all($1, $2)[:$3 - 1], '')))) END",
-      values);
+Expr SubstringIndex(const Call& call) {
+  const Exprs values = call.Require("ssi");
+  constexpr std::string_view kKeptParts =
+      "CASE WHEN $3 > 0 THEN string_split($1, $2)[:$3] ELSE string_split($1, $2)[$3:] END";
+  // The length of the kept parts, with a separator between each two, says where to cut.
+  const std::string length =
+      Format("CAST(list_sum(list_transform({}, lambda _w: length(_w) + length($2))) - length($2) AS BIGINT)",
+             kKeptParts);
+  return Make(Type::kString,
+              Format("CASE WHEN $2 = '' OR $3 = 0 THEN left($1, 0) WHEN $3 > 0 THEN left($1, {0}) ELSE "
+                     "right($1, {0}) END",
+                     length),
+              values);
+}
+
+Expr Pad(const Call& call) {
+  Exprs values = call.Require("si|s");
+  values[1] = WithinStringLimit(call.name, values[1], values[1]);
+  if (values.size() == 2) return Make(Type::kString, call.name + "($1, $2, ' ')", values);
+  return Make(Type::kString,
+              Format("CASE WHEN $3 = '' THEN left($1, if($2 < 0, 0, $2)) ELSE {}($1, $2, $3) END", call.name),
+              values);
+}
+
+Expr Repeat(const Call& call) {
+  const Exprs values =
+      call.name == "space" ? Exprs{StringLiteral(" "), call.Require("i")[0]} : call.Require("si");
+  const Expr count = WithinStringLimit(call.name, Verbatim("$2"), {"strlen($1) * $2"});
+  return Make(Type::kString, Format("repeat($1, {})", count.sql), values);
+}
+
+Expr Replace(const Call& call) {
+  const Exprs values = call.Require("sss");
+  // A short replacement cannot make the text many times longer, and needs no count of the matches.
+  constexpr std::size_t kShortBytes = 16;
+  if (values[2].literal && values[2].literal->size() <= kShortBytes)
+    return Make(Type::kString, "replace($1, $2, $3)", values);
+  const Expr replacement = WithinStringLimit(
+      call.name, Verbatim("$3"),
+      {"(strlen($1) - strlen(replace($1, $2, ''))) // strlen($2) * (strlen($3) - strlen($2))"});
+  return Make(Type::kString, Format("replace($1, $2, {})", replacement.sql), values);
 }
 
 Expr Recode(const Call& call) {
@@ -173,6 +178,7 @@ Expr FormatNumber(const Call& call) {
   const Exprs values = call.Require("nw");
   const std::int64_t digits = ConstantInteger(values[1], "a number of digits");
   if (digits < 0) return Cast(NullLiteral(), Type::kString);
+  if (digits > kMaxStringBytes) throw Problem(StringLimitMessage(call.name));
   if (values[0].type.is_float())
     return Make(Type::kString, Format("format('{{:,.{}f}}', $1)", digits), values);
   const Expr text = Cast(Cast(CallFunction({"bround", values, call.zone}),
@@ -182,6 +188,15 @@ Expr FormatNumber(const Call& call) {
       Type::kString,
       R"((regexp_extract($1, '^-') || format('{:,}', abs(CAST(split_part($1, '.', 1) AS HUGEINT))) || regexp_extract($1, '\..*')))",
       {text});
+}
+
+/// Refuses a directive such as %1000000000d.
+void RequireModestWidths(std::string_view directive, std::string_view function) {
+  std::int64_t number = 0;
+  for (const char c : directive) {
+    number = c >= '0' && c <= '9' ? number * 10 + (c - '0') : 0;
+    if (number > kMaxStringBytes) throw Problem(StringLimitMessage(function));
+  }
 }
 
 Expr FormatString(const Call& call) {
@@ -199,6 +214,7 @@ Expr FormatString(const Call& call) {
       parts.push_back(StringLiteral(directive == "%%" ? "%" : "\n"));
       continue;
     }
+    RequireModestWidths(directive, call.name);
     if (next == values.size()) throw Problem(Format("{} has no argument", directive));
     Expr value = values[next++];
     if (directive.ends_with('s')) {
@@ -223,9 +239,13 @@ constexpr auto kTextSpecials = std::to_array<Special>({
     {"concat", Concat},
     {"concat_ws", ConcatWithSeparator},
     {"substr substring", Substring},
-    {"regexp_extract regexp_extract_all", RegexpExtract},
-    {"regexp_replace", RegexpReplace},
-    {"split", SplitText},
+    {"overlay", Overlay},
+    {"substring_index", SubstringIndex},
+    {"lpad rpad", Pad},
+    {"repeat space", Repeat},
+    {"replace", Replace},
+    {"like ilike",
+     [](const Call& call) { return ApplyOperator(Upper(call.name), call.Require("ss"), call.zone); }},
     {"encode decode", Recode},
     {"format_number", FormatNumber},
     {"format_string printf", FormatString},

@@ -131,7 +131,9 @@ Expr Extract(const Call& call) {
   } else {
     UnitIndex(unit);
   }
-  return Make(Type::kInteger, Format("CAST(datepart('{}', $2) AS INTEGER)", unit), values);
+  const bool is_small = interval && unit != "year" && unit != "day";
+  const Expr from = interval ? InWholeDays(values[1]) : values[1];
+  return Make(is_small ? Type::kByte : Type::kInteger, Format("datepart('{}', $1)", unit), {from});
 }
 
 Expr AddUnits(const Call& call) {
@@ -139,7 +141,9 @@ Expr AddUnits(const Call& call) {
   const Exprs values = call.Require(local ? "slT" : "slt");
   const std::string unit = UnitName(values[0]);
   const char* count = UnitIndex(unit) <= kDayUnit ? "CAST($2 AS INTEGER)" : "$2";
-  return Make(values[2].type, Format("($3 + to_{}s({}))", unit, count), values);
+  const Expr interval = Make(IntervalType(IntervalUnit::kTime), Format("to_{}s({})", unit, count), values);
+  if (UnitIndex(unit) <= kDayUnit) return AddInterval(values[2], interval, call.zone);
+  return Make(values[2].type, "($1 + $2)", {values[2], interval});
 }
 
 Expr CountUnits(const Call& call) {

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 
+#include "dialect/collations.h"
+#include "dialect/engine_functions.h"
 #include "dialect/functions.h"
 
 namespace upriver::dialect {
@@ -39,11 +41,9 @@ Exprs JsonTuple(const Call& call) {
   const Exprs values = call.Require("ss*");
   Exprs columns;
   for (std::size_t i = 1; i < values.size(); ++i) {
-    columns.push_back({Fill("CASE WHEN json_valid($1) THEN json_extract_string($1, '/' || "
-                            "replace(replace($2, '~', '~0'), '/', '~1')) END",
-                            {values[0], values[i]}),
-                       {Type::kString},
-                       Format("c{}", i - 1)});
+    columns.push_back(JsonValueText(
+        Make(Type::kString, Format("{}($1, $2)", kJsonMemberFunction), {values[0], values[i]})));
+    columns.back().name = Format("c{}", i - 1);
   }
   return columns;
 }
@@ -68,7 +68,10 @@ Exprs Generate(const Call& call) {
   }
   if (name == "posexplode") parts.insert(parts.begin(), {"CAST(_i - 1 AS INTEGER)", {Type::kInteger}, "pos"});
   if (parts.size() > 1 && IsRandom(array)) Unsupported(Format("{} of a random value", name));
-  for (Expr& part : parts) part = Unnest(array, part, part.name, outer);
+  for (Expr& part : parts) {
+    part = Unnest(array, part, part.name, outer);
+    InheritCollation(part, {array});
+  }
   return parts;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "dialect/collations.h"
 #include "dialect/expression.h"
 #include "dialect/functions.h"
 
@@ -51,6 +52,8 @@ Expr TimeArithmetic(std::string_view op, Expr left, Expr right, const Zone& zone
       return Make(left.type, Format("CAST({} AS DATE)", pattern), {left, right});
     }
     if (left.kind() == Type::kDate) left = Cast(left, Type::kTimestamp, &zone);
+    if (left.kind() == Type::kTimestamp && MayRepeatTimes(zone))
+      return AddInterval(left, InWholeDays(op == "-" ? Make(right.type, "(- $1)", {right}) : right), zone);
     if (IsTimestamp(left.type)) return Make(left.type, pattern, {left, right});
   } else if (adds && left.kind() == Type::kDate && right.type.is_integer()) {
     return Make(left.type, pattern, {left, Cast(right, Type::kInteger)});
@@ -63,12 +66,17 @@ Expr TimeArithmetic(std::string_view op, Expr left, Expr right, const Zone& zone
 }
 
 Expr Like(std::string_view op, const Exprs& operands) {
-  const Expr text = Cast(operands[0], Type::kString);
-  const Expr pattern = Cast(operands[1], Type::kString);
+  Expr text = Cast(operands[0], Type::kString);
+  Expr pattern = Cast(operands[1], Type::kString);
   const std::string escape = operands.size() > 2 ? ConstantText(operands[2], "an escape character") : "\\";
   // Without ESCAPE, DuckDB turns a prefix into a range, by which files are skipped.
   const bool plain = pattern.literal && pattern.literal->find(escape) == std::string::npos;
-  return Make(Type::kBoolean, Format("($1 {} $2{})", op, plain ? "" : " ESCAPE $3"),
+  // DuckDB's own ILIKE lowers one letter for one, and so differs in İ and in a final Σ.
+  if (op == "ILIKE") {
+    text = CallFunction({"lower", {text}});
+    pattern = CallFunction({"lower", {pattern}});
+  }
+  return Make(Type::kBoolean, plain ? "($1 LIKE $2)" : "($1 LIKE $2 ESCAPE $3)",
               {text, pattern, StringLiteral(escape)});
 }
 
@@ -81,10 +89,28 @@ Expr Signed(std::string_view op, const Expr& operand) {
   return Make(value.type, op == "-" ? "(- $1)" : "$1", {value});
 }
 
+/// From an OR of ANDs, DuckDB derives a filter for each column, in time that grows with the square of the
+/// terms. So a long one goes in groups, each in a `coalesce` that changes no value but that DuckDB does not
+/// look through.
+Exprs InGroups(const Exprs& terms) {
+  constexpr std::size_t kGroupSize = 16;
+  constexpr std::size_t kMostUngrouped = 64;
+  const auto has_and = [](const Expr& term) { return term.sql.find(" AND ") != std::string::npos; };
+  if (terms.size() <= kMostUngrouped || std::ranges::none_of(terms, has_and)) return terms;
+  Exprs groups;
+  for (auto first = terms.begin(); first != terms.end();) {
+    const auto last = std::ranges::next(first, kGroupSize, terms.end());
+    groups.push_back({Format("coalesce({}, NULL)", JoinSql({first, last}, " OR ")), {Type::kBoolean}});
+    first = last;
+  }
+  return groups;
+}
+
 Expr Translate(std::string_view op, const Exprs& operands, const Zone& zone) {
   if (op == "AND" || op == "OR" || op == "NOT" || op == "IS TRUE" || op == "IS FALSE") {
     Exprs conditions;
     for (const Expr& operand : operands) conditions.push_back(Condition(operand));
+    if (op == "OR") conditions = InGroups(conditions);
     if (operands.size() > 1)
       return {Format("({})", JoinSql(conditions, Format(" {} ", op))), {Type::kBoolean}};
     return Make(Type::kBoolean, op == "NOT" ? "(NOT $1)" : Format("($1 {})", op), conditions);
@@ -151,6 +177,23 @@ Expr SortKey(const Expr& value) {
   });
 }
 
+Expr InWholeDays(const Expr& interval) {
+  constexpr std::string_view kMonths = "to_months(CAST(year($1) * 12 + month($1) AS INTEGER))";
+  return Make(interval.type,
+              Format("({0} + (make_timestamp(epoch_us($1 - {0})) - TIMESTAMP 'epoch'))", kMonths),
+              {interval});
+}
+
+Expr SortedArray(const Expr& array, std::string_view order) {
+  const Expr element{"_k", ElementOf(array.type)};
+  if (!element.type.is_nested()) return Make(array.type, Format("list_sort($1, {})", order), {array});
+  return Make(array.type,
+              Format("list_transform(list_sort(list_transform($1, lambda _k: CASE WHEN _k IS NOT NULL THEN "
+                     "row($2, _k) END), {}), lambda _k: _k[2])",
+                     order),
+              {array, SortKey(element)});
+}
+
 Expr Arithmetic(std::string_view op, Expr left, Expr right, const Zone& zone) {
   if (IsTemporal(left.type) || IsTemporal(right.type) || IsInterval(left.type) || IsInterval(right.type)) {
     return TimeArithmetic(op, left, right, zone);
@@ -171,6 +214,7 @@ Expr Arithmetic(std::string_view op, Expr left, Expr right, const Zone& zone) {
 Expr ApplyOperator(std::string_view op, const Exprs& operands, const Zone& zone) {
   Expr result = Translate(op, operands, zone);
   result.name = NameOf(op, operands);
+  InheritCollation(result, operands);
   return result;
 }
 

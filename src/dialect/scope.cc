@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "dialect/functions.h"
+#include "dialect/collations.h"
 
 namespace upriver::dialect {
 namespace {
@@ -81,6 +81,7 @@ Expr Member(const Expr& value, const std::string& name) {
   } else if (value.kind() == Type::kArray) {
     const Expr inner = Member({"_e", ElementOf(value.type), value.name}, name);
     member = Make(Type::Array(inner.type), "list_transform($1, lambda _e: $2)", {value, inner});
+    InheritCollation(member, {inner});
   } else if (const Field* field = value.type.Find(name)) {
     member = FieldAt(value, field - value.type.fields.data());
   } else {

@@ -27,17 +27,22 @@ Node ParseWhole(Cursor& cursor) {
 
 }  // namespace
 
-std::string TranslateQuery(std::string_view query, const TranslateOptions& options) {
+TranslatedQuery TranslateWithColumns(std::string_view query, const TranslateOptions& options) {
   Cursor cursor(query);
   const dialect::Query parsed = Parser(cursor).TakeQuery();
   cursor.ExpectEnd();
-  return Binder(cursor, options).BindQuery(parsed, nullptr).sql;
+  dialect::Rows rows = Binder(cursor, options).BindQuery(parsed, nullptr);
+  TranslatedQuery translated{std::move(rows.sql), Type::Struct({})};
+  for (const dialect::Expr& column : rows.columns)
+    translated.columns.fields.push_back(dialect::DeclarationOf(column));
+  return translated;
 }
 
-std::string TranslateExpression(std::string_view expression, const std::vector<InputRelation>& inputs,
-                                const TranslateOptions& options, const std::optional<Type>& as) {
-  Cursor cursor(expression);
-  const Node node = ParseWhole(cursor);
+std::string TranslateQuery(std::string_view query, const TranslateOptions& options) {
+  return TranslateWithColumns(query, options).sql;
+}
+
+ExpressionTranslator::ExpressionTranslator(const std::vector<InputRelation>& inputs) {
   dialect::Scope scope;
   for (const InputRelation& input : inputs) {
     const std::string prefix = input.alias.empty() ? "" : QuoteIdentifier(input.alias) + ".";
@@ -45,9 +50,21 @@ std::string TranslateExpression(std::string_view expression, const std::vector<I
       scope.columns.push_back({dialect::Declared(prefix + QuoteIdentifier(field.name), field), input.name});
     }
   }
-  const dialect::Expr value = Binder(cursor, options).Bind(node, scope);
+  scope_ = std::make_shared<const dialect::Scope>(std::move(scope));
+}
+
+std::string ExpressionTranslator::Translate(std::string_view expression, const TranslateOptions& options,
+                                            const std::optional<Type>& as) const {
+  Cursor cursor(expression);
+  const Node node = ParseWhole(cursor);
+  const dialect::Expr value = Binder(cursor, options).Bind(node, *scope_);
   if (!as) return value.sql;
   return dialect::Locate(cursor, *node.token, [&] { return dialect::Assign(value, *as, options.zone).sql; });
+}
+
+std::string TranslateExpression(std::string_view expression, const std::vector<InputRelation>& inputs,
+                                const TranslateOptions& options, const std::optional<Type>& as) {
+  return ExpressionTranslator(inputs).Translate(expression, options, as);
 }
 
 std::vector<std::vector<std::string>> ColumnReferences(std::string_view expression) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@
 // What cannot be given Spark's answer is refused with an `Error`.
 
 namespace upriver {
+namespace dialect {
+struct Scope;
+}
 
 /// What a FROM clause names, other than a CTE, a subquery or VALUES.
 struct TableReference {
@@ -58,8 +62,8 @@ struct TranslateOptions {
   /// Gives the DuckDB text of a relation, such as `upriver_scan(3)` or `(SELECT ...)`, without an alias.
   /// If unset, as for the expressions stored in a table, subqueries are refused.
   std::function<std::string(const TableReference&)> resolve;
-  /// Gives the schema of a relation from `resolve` if that is a Delta table, and else null. It tells
-  /// which columns are CHAR(n).
+  /// Gives the schema of a relation from `resolve` if that is a Delta table or a `TranslatedQuery`, and else
+  /// null. It tells which columns are CHAR(n) or have a collation.
   std::function<const Type*(const std::string& relation)> schema_of;
   /// Gives the names and types of a query's columns, as DuckDB spells them. Set it whenever `resolve` or
   /// `parameters` is set.
@@ -70,13 +74,32 @@ struct TranslateOptions {
   std::string user;
   std::string catalog;
   std::string database;
+  /// If set, it is told where the answer may not be Spark's.
+  std::function<void(const std::string& message)> warn;
 };
 
+struct TranslatedQuery {
+  std::string sql;
+  /// Their metadata tells a query that reads these rows which are CHAR(n) or have a collation.
+  Type columns;
+};
+
+TranslatedQuery TranslateWithColumns(std::string_view query, const TranslateOptions& options);
 std::string TranslateQuery(std::string_view query, const TranslateOptions& options);
 /// Exactly one scalar expression. The result is safe to splice anywhere that an operand may stand. With `as`,
 /// it is converted as for a column of that type; a condition is `Type{Type::kBoolean}`.
 std::string TranslateExpression(std::string_view expression, const std::vector<InputRelation>& inputs,
                                 const TranslateOptions& options, const std::optional<Type>& as = {});
+/// Does the same for each of many expressions, and prepares the columns of their inputs only once.
+class ExpressionTranslator {
+ public:
+  explicit ExpressionTranslator(const std::vector<InputRelation>& inputs);
+  std::string Translate(std::string_view expression, const TranslateOptions& options,
+                        const std::optional<Type>& as = {}) const;
+
+ private:
+  std::shared_ptr<const dialect::Scope> scope_;
+};
 /// The column references in an expression, each as its dotted parts.
 std::vector<std::vector<std::string>> ColumnReferences(std::string_view expression);
 
@@ -105,12 +128,6 @@ std::string QuoteString(std::string_view text);
 std::string DuckDbType(const Type& type);
 /// Spark's CAST of a DuckDB expression. Structs convert by position.
 std::string CastTo(const std::string& expression, const Type& from, const Type& to, const Zone& zone);
-
-// Functions that translated text calls, and the engine provides. Each gives NULL for text that is no time.
-/// Of text and the name of a zone, which is constant: `ParseTimestamp`.
-inline constexpr const char* kInstantFunction = "upriver_instant";
-/// Of text: `ParseLocalTime`.
-inline constexpr const char* kLocalTimeFunction = "upriver_local_time";
 
 /// SET GLOBAL statements that translated text relies on.
 std::vector<std::string> DialectSettings();

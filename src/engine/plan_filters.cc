@@ -135,7 +135,9 @@ Predicate WhereTrue(const Json& expression, const std::vector<Output>& inputs) {
                            Comparison(to, expression.at("input"), expression.at("upper"), inputs)});
   }
   std::vector<Predicate> parts;
-  if (type == "CONJUNCTION_AND" || type == "CONJUNCTION_OR") {
+  if (type == "VALUE_CONSTANT" && expression.at("value").at("is_null")) return Predicate::Or({});
+  // Like OR, COALESCE is TRUE only where one of its operands is.
+  if (type == "CONJUNCTION_AND" || type == "CONJUNCTION_OR" || type == "OPERATOR_COALESCE") {
     for (const Json& part : expression.at("children")) parts.push_back(WhereTrue(part, inputs));
     return type == "CONJUNCTION_AND" ? Predicate::And(std::move(parts)) : Predicate::Or(std::move(parts));
   }

@@ -1,80 +1,116 @@
 #include "engine/time_functions.h"
 
 #include "base/time.h"
-#include "dialect/translate.h"
+#include "dialect/engine_functions.h"
+#include "dialect/regex.h"
+#include "dialect/spark_json.h"
+#include "dialect/value_limits.h"
+#include "engine/scalar_functions.h"
 #include "upriver/error.h"
 
 namespace upriver {
 namespace {
 
-using duck::Api;
+using dialect::Regex;
+constexpr duck::TypeId kVarchar = duck::TypeId::kVarchar;
 
-/// An argument of a scalar function, which DuckDB has flattened.
-class TextArgument {
- public:
-  TextArgument(duck::Chunk* chunk, duck::Index index)
-      : vector_(Api().data_chunk_get_vector(chunk, index)),
-        strings_(static_cast<duck::String*>(Api().vector_get_data(vector_))),
-        validity_(Api().vector_get_validity(vector_)) {}
-
-  /// NULL reads as empty, which is neither a time nor a zone.
-  std::string_view operator[](duck::Index row) const {
-    if (!Api().validity_row_is_valid(validity_, row)) return {};
-    return {Api().string_t_data(strings_ + row), strings_[row].length};
-  }
-
- private:
-  duck::Vector* vector_;
-  duck::String* strings_;
-  std::uint64_t* validity_;
-};
-
-/// `time_at` gives a row's result, or nothing for NULL.
-template <typename TimeAt>
-void FillTimes(duck::Chunk* input, duck::Vector* output, const TimeAt& time_at) {
-  Api().vector_ensure_validity_writable(output);
-  auto* times = static_cast<std::int64_t*>(Api().vector_get_data(output));
-  std::uint64_t* validity = Api().vector_get_validity(output);
-  for (duck::Index row = 0, rows = Api().data_chunk_get_size(input); row < rows; ++row) {
-    const std::optional<std::int64_t> time = time_at(row);
-    times[row] = time.value_or(0);
-    Api().validity_set_row_validity(validity, row, time.has_value());
-  }
+/// With these, a column of text reads just as a literal does.
+void RegisterTimeReaders(duck::Connection* connection) {
+  RegisterScalarFunction(connection, {kInstantFunction, {kVarchar, kVarchar}, duck::TypeId::kTimestampTz},
+                         [zone = std::optional<Zone>()](ScalarRow& row) mutable {
+                           if (!zone) zone = Zone::Find(row.Text(1));
+                           if (zone) row.SetMicros(ParseTimestamp(row.Text(0), *zone));
+                         });
+  RegisterScalarFunction(connection, {kLocalTimeFunction, {kVarchar}, duck::TypeId::kTimestamp},
+                         [](ScalarRow& row) { row.SetMicros(ParseLocalTime(row.Text(0))); });
 }
 
-void ReadInstants(duck::FunctionInfo*, duck::Chunk* input, duck::Vector* output) {
-  const TextArgument texts(input, 0);
-  const std::optional<Zone> zone = Zone::Find(TextArgument(input, 1)[0]);
-  FillTimes(input, output,
-            [&](duck::Index row) { return zone ? ParseTimestamp(texts[row], *zone) : std::nullopt; });
+void BytesToCharacters(ScalarRow& row) {
+  std::string characters;
+  for (const unsigned char byte : row.Text(0)) dialect::AppendCharacter(byte, characters);
+  row.SetText(characters);
 }
 
-void ReadLocalTimes(duck::FunctionInfo*, duck::Chunk* input, duck::Vector* output) {
-  const TextArgument texts(input, 0);
-  FillTimes(input, output, [&](duck::Index row) { return ParseLocalTime(texts[row]); });
+void CharactersToBytes(ScalarRow& row) {
+  std::string bytes;
+  for (std::string_view rest = row.Text(0); !rest.empty();)
+    bytes += static_cast<char>(dialect::TakeCharacter(rest));
+  row.SetText(bytes);
 }
 
-void RegisterOfText(duck::Connection* connection, const char* name, int arguments, duck::TypeId result,
-                    void (*body)(duck::FunctionInfo*, duck::Chunk*, duck::Vector*)) {
-  const auto type = [](duck::TypeId id) {
-    return duck::Owned<duck::LogicalType>(Api().create_logical_type(id));
+/// The second argument is the pattern, which is compiled again only when it differs from the row before.
+std::function<void(ScalarRow&)> WithRegex(void (*body)(Regex&, ScalarRow&)) {
+  return [body, pattern = std::string(), regex = std::optional<Regex>()](ScalarRow& row) mutable {
+    if (!regex || pattern != row.Text(1)) {
+      pattern = row.Text(1);
+      regex.emplace(pattern);
+    }
+    body(*regex, row);
   };
-  const duck::Owned<duck::ScalarFunction> function(Api().create_scalar_function());
-  Api().scalar_function_set_name(function.get(), name);
-  for (int i = 0; i < arguments; ++i)
-    Api().scalar_function_add_parameter(function.get(), type(duck::TypeId::kVarchar).get());
-  Api().scalar_function_set_return_type(function.get(), type(result).get());
-  Api().scalar_function_set_function(function.get(), body);
-  if (Api().register_scalar_function(connection, function.get()) != duck::State::kSuccess) {
-    throw Error(ErrorCode::kInternal, "DuckDB refused one of upriver's functions");
-  }
+}
+
+void SetParts(ScalarRow& row, const std::vector<std::string_view>& parts) {
+  if (std::ssize(parts) > dialect::kMaxArrayElements)
+    throw Error(ErrorCode::kSql, dialect::ArrayLimitMessage("a regular expression"));
+  row.SetTexts(parts);
+}
+
+void RegisterRegexFunctions(duck::Connection* connection) {
+  const std::vector with_number = {kVarchar, kVarchar, duck::TypeId::kBigint};
+  RegisterScalarFunction(
+      connection, {kRegexOccursFunction, {kVarchar, kVarchar}, duck::TypeId::kBoolean},
+      WithRegex([](Regex& regex, ScalarRow& row) { row.SetBoolean(regex.Occurs(row.Text(0))); }));
+  RegisterScalarFunction(connection, {kRegexExtractFunction, with_number, kVarchar},
+                         WithRegex([](Regex& regex, ScalarRow& row) {
+                           const auto found = regex.Extract(row.Text(0), row.Number(2), 1);
+                           row.SetText(found.empty() ? "" : found[0]);
+                         }));
+  RegisterScalarFunction(
+      connection,
+      {.name = kRegexExtractAllFunction, .parameters = with_number, .result = kVarchar, .gives_list = true},
+      WithRegex([](Regex& regex, ScalarRow& row) {
+        SetParts(row, regex.Extract(row.Text(0), row.Number(2), dialect::kMaxArrayElements + 1));
+      }));
+  RegisterScalarFunction(
+      connection, {kRegexReplaceFunction, {kVarchar, kVarchar, kVarchar}, kVarchar},
+      WithRegex([](Regex& regex, ScalarRow& row) { row.SetText(regex.Replace(row.Text(0), row.Text(2))); }));
+  RegisterScalarFunction(
+      connection,
+      {.name = kRegexSplitFunction, .parameters = with_number, .result = kVarchar, .gives_list = true},
+      WithRegex([](Regex& regex, ScalarRow& row) {
+        // One part past the limit is enough to refuse.
+        constexpr std::int64_t kMostParts = dialect::kMaxArrayElements + 1;
+        SetParts(row, regex.Split(row.Text(0),
+                                  row.Number(2) > 0 ? std::min(row.Number(2), kMostParts) : kMostParts));
+      }));
+}
+
+void RegisterJsonFunctions(duck::Connection* connection) {
+  RegisterScalarFunction(connection, {kJsonAtPathFunction, {kVarchar, kVarchar}, kVarchar},
+                         [](ScalarRow& row) { row.SetText(dialect::JsonAtPath(row.Text(0), row.Text(1))); });
+  RegisterScalarFunction(connection, {kStandardJsonFunction, {kVarchar}, kVarchar},
+                         [](ScalarRow& row) { row.SetText(dialect::StandardJson(row.Text(0))); });
+  RegisterScalarFunction(connection, {kJsonMemberFunction, {kVarchar, kVarchar}, kVarchar},
+                         [](ScalarRow& row) { row.SetText(dialect::JsonMember(row.Text(0), row.Text(1))); });
+  RegisterScalarFunction(
+      connection,
+      {.name = kJsonChildrenFunction, .parameters = {kVarchar}, .result = kVarchar, .gives_list = true},
+      [](ScalarRow& row) {
+        if (const auto children = dialect::JsonChildren(row.Text(0)))
+          row.SetTexts(std::vector<std::string_view>(children->begin(), children->end()));
+      });
 }
 
 }  // namespace
 
 void RegisterTimeFunctions(duck::Connection* connection) {
-  RegisterOfText(connection, kInstantFunction, 2, duck::TypeId::kTimestampTz, ReadInstants);
-  RegisterOfText(connection, kLocalTimeFunction, 1, duck::TypeId::kTimestamp, ReadLocalTimes);
+  RegisterTimeReaders(connection);
+  RegisterScalarFunction(connection, {kBytesToCharactersFunction, {duck::TypeId::kBlob}, kVarchar},
+                         BytesToCharacters);
+  RegisterScalarFunction(connection, {kCharactersToBytesFunction, {kVarchar}, duck::TypeId::kBlob},
+                         CharactersToBytes);
+  RegisterRegexFunctions(connection);
+  RegisterJsonFunctions(connection);
 }
 
 }  // namespace upriver

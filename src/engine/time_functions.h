@@ -4,8 +4,7 @@
 
 namespace upriver {
 
-/// Registers `kInstantFunction` and `kLocalTimeFunction`, by which a column of text reads just as a literal
-/// does.
+/// Registers all the functions that dialect/engine_functions.h names.
 void RegisterTimeFunctions(duck::Connection* connection);
 
 }  // namespace upriver

@@ -10,10 +10,10 @@
 namespace upriver {
 namespace {
 
-Expression TakeExpression(Statement& statement, const std::vector<InputRelation>& inputs,
+Expression TakeExpression(Statement& statement, const ExpressionTranslator& translator,
                           const std::optional<Type>& as) {
   const std::string_view text = TakeExpressionText(statement.cursor);
-  const auto translate = [&] { return TranslateExpression(text, inputs, statement.options, as); };
+  const auto translate = [&] { return translator.Translate(text, statement.options, as); };
   return {std::string(text), ReadPart(statement.text, text, translate)};
 }
 
@@ -52,20 +52,21 @@ const Target& Finish(Statement& statement, NamedTarget& named) {
 }
 
 Expression TakeCondition(Statement& statement, const std::vector<InputRelation>& inputs) {
-  return TakeExpression(statement, inputs, Type{Type::kBoolean});
+  return TakeExpression(statement, ExpressionTranslator(inputs), Type{Type::kBoolean});
 }
 
-std::optional<Expression> TakeValue(Statement& statement, const std::vector<InputRelation>& inputs) {
+std::optional<Expression> TakeValue(Statement& statement, const ExpressionTranslator& translator) {
   if (statement.cursor.Accept("DEFAULT")) return std::nullopt;
-  return TakeExpression(statement, inputs, {});
+  return TakeExpression(statement, translator, {});
 }
 
 std::vector<Assignment> TakeAssignments(Statement& statement, const std::vector<InputRelation>& inputs) {
+  const ExpressionTranslator translator(inputs);
   std::vector<Assignment> assignments;
   TakeList(statement.cursor, [&] {
     ColumnPath column = statement.cursor.TakeDottedName();
     statement.cursor.Expect("=");
-    assignments.push_back({std::move(column), TakeValue(statement, inputs)});
+    assignments.push_back({std::move(column), TakeValue(statement, translator)});
   });
   return assignments;
 }

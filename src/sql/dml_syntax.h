@@ -25,7 +25,7 @@ const Target& Finish(Statement& statement, NamedTarget& named);
 std::optional<std::string> TakeAlias(Cursor& cursor);
 Expression TakeCondition(Statement& statement, const std::vector<InputRelation>& inputs);
 /// Nothing for DEFAULT.
-std::optional<Expression> TakeValue(Statement& statement, const std::vector<InputRelation>& inputs);
+std::optional<Expression> TakeValue(Statement& statement, const ExpressionTranslator& translator);
 /// `column = value, ...`
 std::vector<Assignment> TakeAssignments(Statement& statement, const std::vector<InputRelation>& inputs);
 

@@ -29,9 +29,11 @@ TranslateOptions Relations::Options(const Scope& scope) {
   if (scope.owner) owners_.push_back(*scope.owner);
   TranslateOptions options = queries_.translate_options();
   options.resolve = [this, &scope](const TableReference& reference) { return Resolve(reference, scope); };
-  options.schema_of = [this](const std::string& relation) {
+  options.schema_of = [this](const std::string& relation) -> const Type* {
+    if (query_columns_.contains(relation)) return &query_columns_.at(relation);
     return scans_.contains(relation) ? &scans_.at(relation)->definition().schema() : nullptr;
   };
+  options.warn = [context = session_.context()](const std::string& message) { context->Warn(message); };
   options.parameters = scope.parameters;
   options.user = Context::user();
   options.catalog = scope.database.catalog;
@@ -142,12 +144,22 @@ std::string Relations::ResolveView(const std::string& name, const TempView& view
                 "give the new view another name");
   }
   open_views_.push_back(name);
-  const std::string query = TranslateQuery(view.query, Options(view.scope));
+  TranslatedQuery query = TranslateWithColumns(view.query, Options(view.scope));
   open_views_.pop_back();
-  if (view.columns.empty()) return Format("({})", query);
-  std::vector<std::string> columns(view.columns.size());
-  std::ranges::transform(view.columns, columns.begin(), QuoteIdentifier);
-  return Format("(SELECT * FROM ({}) AS v({}))", query, Join(columns));
+  return Enclose(std::move(query), view.columns);
+}
+
+std::string Relations::Enclose(TranslatedQuery query, const std::vector<std::string>& names) {
+  std::vector<Field>& fields = query.columns.fields;
+  std::vector<std::string> quoted;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (i < names.size()) fields[i].name = names[i];
+    if (fields[i].name.empty()) fields[i].name = "''";
+    quoted.push_back(QuoteIdentifier(fields[i].name));
+  }
+  std::string relation = Format("(SELECT * FROM ({}) AS v({}))", query.sql, Join(quoted));
+  query_columns_[relation] = std::move(query.columns);
+  return relation;
 }
 
 }  // namespace upriver

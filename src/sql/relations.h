@@ -24,6 +24,8 @@ class Relations {
   /// The DuckDB text of a table, view, file or table function.
   std::string Resolve(const TableReference& reference, const Scope& scope);
   std::string ResolveView(const std::string& name, const TempView& view);
+  /// The query as a relation, whose CHAR(n) and collated columns a query that reads it will know for such.
+  std::string Enclose(TranslatedQuery query, const std::vector<std::string>& names = {});
   /// Whether the name is that of a temporary view or a bound table.
   bool IsView(const NameParts& name, const Scope& scope) const;
   /// Whether it is neither that nor a file's.
@@ -54,8 +56,9 @@ class Relations {
 
   SqlSession& session_;
   Queries queries_;
-  std::map<std::string, StatePtr> scans_;     ///< By the text of their relations.
-  std::map<std::string, Versions> versions_;  ///< By canonical location.
+  std::map<std::string, StatePtr> scans_;      ///< By the text of their relations.
+  std::map<std::string, Type> query_columns_;  ///< Likewise.
+  std::map<std::string, Versions> versions_;   ///< By canonical location.
   std::vector<std::string> open_views_;
   std::vector<Queries> owners_;
 };

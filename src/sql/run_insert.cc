@@ -10,13 +10,14 @@ namespace {
 /// PARTITION (a = 1, b). A column with no value comes from the query, as it would anyway.
 std::vector<Assignment> TakePartition(Statement& statement, const TableDefinition& table) {
   Cursor& cursor = statement.cursor;
+  const ExpressionTranslator without_columns(std::vector<InputRelation>{});
   std::vector<Assignment> constants;
   cursor.Expect("(");
   TakeList(cursor, [&] {
     const Token& token = cursor.Peek();
     const Field& field = table.schema().Get(cursor.TakeName());
     if (!table.IsPartition(field)) cursor.Fail(token, Format("{} is not a partition column", field.name));
-    if (cursor.Accept("=")) constants.push_back({{field.name}, TakeValue(statement, {})});
+    if (cursor.Accept("=")) constants.push_back({{field.name}, TakeValue(statement, without_columns)});
   });
   cursor.Expect(")");
   return constants;

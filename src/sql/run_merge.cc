@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "sql/dml_syntax.h"
+#include "sql/error_lines.h"
 #include "sql/syntax.h"
 
 namespace upriver {
@@ -30,8 +31,9 @@ std::vector<Assignment> TakeInsertion(Statement& statement, const InputRelation&
   const std::vector<ColumnPath> columns = TakeColumnPaths(cursor);
   const Token& values = cursor.Peek();
   cursor.Expect("VALUES (");
+  const ExpressionTranslator translator({source});
   std::vector<Assignment> assignments;
-  TakeList(cursor, [&] { assignments.push_back({{}, TakeValue(statement, {source})}); });
+  TakeList(cursor, [&] { assignments.push_back({{}, TakeValue(statement, translator)}); });
   cursor.Expect(")");
   if (assignments.size() != columns.size()) {
     cursor.Fail(values, Format("INSERT has {} but {}", Plural(std::ssize(columns), "column"),
@@ -82,11 +84,14 @@ Stream RunMerge(Statement& statement) {
   cursor.Expect("USING");
   const NameParts source_name = PeekRelationName(statement);
   const std::string_view relation = TakeRelationText(cursor);
-  spec.source = statement.Translate(relation, Format("SELECT * FROM {}", relation));
+  const TranslatedQuery query = ReadPart(statement.text, relation, [&] {
+    return TranslateWithColumns(Format("SELECT * FROM {}", relation), statement.options);
+  });
+  spec.source = query.sql;
   // Under the user's own name where it can be, by which the keys in the condition are recognised.
   spec.source_alias = source_name.empty() ? named.target.alias : source_name.back();
   if (EqualsIgnoreCase(spec.source_alias, named.target.alias)) spec.source_alias += "_source";
-  const InputRelation source{statement.queries().Describe(spec.source), source_name, spec.source_alias};
+  const InputRelation source{query.columns, source_name, spec.source_alias};
   cursor.Expect("ON");
   spec.on = TakeCondition(statement, {named.input, source});
   if (!cursor.At("WHEN")) cursor.Expected("WHEN MATCHED or WHEN NOT MATCHED");

@@ -58,15 +58,25 @@ std::string TakeKey(Cursor& cursor) {
     cursor.Seek(start);
     cursor.Expected("key = value");
   }
+  // Spark keeps a variable of Hive's under its bare name.
+  constexpr std::string_view kHivePrefix = "hivevar:";
+  if (key.starts_with(kHivePrefix)) return std::string(key.substr(kHivePrefix.size()));
   return std::string(key.size() > 2 && key.starts_with('`') ? key.substr(1, key.size() - 2) : key);
 }
 
-/// The rest of the statement as it stands, or without its quotes if it is one string.
-std::string TakeSettingValue(Statement& statement, const Token& equals) {
-  const Token& token = statement.cursor.Take();
-  const bool is_quoted = token.kind == Token::Kind::kString || token.kind == Token::Kind::kQuotedName;
-  return is_quoted && statement.cursor.AtEnd() ? token.text
-                                               : std::string(Trim(statement.text.substr(equals.end)));
+struct SettingValue {
+  std::string value;                   ///< Without its quotes, if it is one string.
+  std::optional<std::string> written;  ///< Set if that differs.
+};
+
+/// The rest of the statement, from the equals sign.
+SettingValue TakeSettingValue(Statement& statement) {
+  Cursor& cursor = statement.cursor;
+  const std::string rest(Trim(statement.text.substr(cursor.Take().end)));
+  const Token& first = cursor.Take();
+  if (cursor.AtEnd() && first.kind == Token::Kind::kString) return {first.text, rest};
+  if (cursor.AtEnd() && first.kind == Token::Kind::kQuotedName) return {first.text};
+  return {rest};
 }
 
 }  // namespace
@@ -99,8 +109,10 @@ Stream RunSet(Statement& statement) {
   if (cursor.AtEnd() && key == kTimeZoneSetting)
     return SettingRows({{key, statement.context().zone().name()}});
   if (cursor.AtEnd()) return SettingRows({{key, settings.Get(key).value_or("<undefined>")}});
-  const std::string value = TakeSettingValue(statement, cursor.Take());
-  if (!settings.Set(key, value))
+  const auto [value, written] = TakeSettingValue(statement);
+  // Any other name is the user's own variable.
+  const bool is_sparks = key.starts_with("spark.") || key.starts_with("delta.") || key.starts_with("hive.");
+  if (!settings.Set(key, value, written) && is_sparks)
     statement.context().Note(Format("the setting {} has no effect in upriver", key));
   statement.session.Configure(settings);
   return SettingRows({{key, value}});

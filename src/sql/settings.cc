@@ -28,6 +28,7 @@ const Known* FindKnown(const std::string& key) {
       {kTimeZoneSetting, {}},
       {kMessage, {}},
       {kRetentionCheck, {"true", "false"}},
+      {kSubstituteSetting, {"true", "false"}},
       {kMergeSchemas, {"false", "true"}},
       {kOverwriteMode, {"static", "dynamic"}},
       {"spark.sql.ansi.enabled", {"true"}},
@@ -63,7 +64,8 @@ void Check(const Known& known, const std::string& value) {
 
 }  // namespace
 
-bool SqlSettings::Set(const std::string& key, const std::string& value) {
+bool SqlSettings::Set(const std::string& key, const std::string& value,
+                      const std::optional<std::string>& written) {
   const Known* known = FindKnown(key);
   const bool is_default = key.starts_with(kDefaultsPrefix);
   if (known != nullptr) Check(*known, value);
@@ -72,10 +74,19 @@ bool SqlSettings::Set(const std::string& key, const std::string& value) {
     throw Error(ErrorCode::kUnsupported, Format("upriver does not have the setting {}", key));
   }
   values_[SpelledKey(key)] = value;
+  written_[SpelledKey(key)] = written.value_or(value);
   return known != nullptr || is_default;
 }
 
-void SqlSettings::Reset(const std::string& key) { values_.erase(SpelledKey(key)); }
+void SqlSettings::Reset(const std::string& key) {
+  values_.erase(SpelledKey(key));
+  written_.erase(SpelledKey(key));
+}
+
+std::optional<std::string> SqlSettings::Variable(const std::string& key) const {
+  const auto found = written_.find(SpelledKey(key));
+  return found != written_.end() ? found->second : Get(key);
+}
 
 std::optional<std::string> SqlSettings::Get(const std::string& key) const {
   if (const auto found = values_.find(SpelledKey(key)); found != values_.end()) return found->second;
@@ -89,6 +100,7 @@ Options SqlSettings::Apply(Options options) const {
   return options;
 }
 
+bool SqlSettings::substitutes_variables() const { return IsEnabled(values_, kSubstituteSetting, true); }
 bool SqlSettings::checks_retention() const { return IsEnabled(values_, kRetentionCheck, true); }
 bool SqlSettings::merges_schemas() const { return IsEnabled(values_, kMergeSchemas); }
 

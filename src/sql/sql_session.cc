@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "sql/error_lines.h"
 #include "sql/statement.h"
+#include "sql/variables.h"
 
 namespace upriver {
 namespace {
@@ -49,8 +50,8 @@ Stream SqlSession::Run(std::string_view script, const Bindings& bindings,
     try {
       context_->ThrowIfCancelled();
       scope.database = database_;
-      Stream result =
-          ReadPart(script, statements[i], [&] { return RunStatement(*this, scope, statements[i]); });
+      const std::string text = SubstituteVariables(statements[i], settings_);
+      Stream result = ReadPart(script, statements[i], [&] { return RunStatement(*this, scope, text); });
       if (!consume && i + 1 == statements.size()) return result;
       if (consume) {
         consume(result);

@@ -93,13 +93,13 @@ void TakeLeadingCtes(Statement& statement) {
   });
   if (!cursor.At("INSERT") && !cursor.At("UPDATE") && !cursor.At("DELETE") && !cursor.At("MERGE"))
     return cursor.Seek(0);
-  statement.options.resolve = [names, ctes = cursor.TextSince(0),
+  statement.options.resolve = [names, ctes = cursor.TextSince(0), &relations = statement.relations,
                                outer = statement.options](const TableReference& table) {
     const bool is_plain = table.kind == TableReference::Kind::kTable && !table.version && !table.timestamp;
     if (!is_plain || table.name.size() > 1 || !names.contains(Lower(table.name[0])))
       return outer.resolve(table);
-    return Format("({})",
-                  TranslateQuery(Format("{} SELECT * FROM {}", ctes, SparkName(table.name[0])), outer));
+    return relations.Enclose(
+        TranslateWithColumns(Format("{} SELECT * FROM {}", ctes, SparkName(table.name[0])), outer));
   };
 }
 

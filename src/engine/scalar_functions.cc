@@ -1,0 +1,147 @@
+#include "engine/scalar_functions.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <new>
+
+#include "base/text.h"
+#include "upriver/error.h"
+
+namespace upriver {
+namespace {
+
+using duck::Api;
+
+/// The calls of DuckDB's C API that only scalar functions need.
+struct ScalarApi {
+  void (*scalar_function_set_extra_info)(duck::ScalarFunction*, void*, duck::Deleter);
+  void* (*scalar_function_get_extra_info)(duck::FunctionInfo*);
+  void (*scalar_function_set_error)(duck::FunctionInfo*, const char*);
+  void (*vector_assign_string_element_len)(duck::Vector*, duck::Index, const char*, duck::Index);
+};
+
+const ScalarApi& ScalarCalls() {
+  static const ScalarApi kCalls = [] {
+    Dl_info loaded{};
+    dladdr(reinterpret_cast<void*>(Api().free), &loaded);
+    void* library = dlopen(loaded.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    const auto find = [&]<typename Function>(Function& function, const char* name) {
+      function = reinterpret_cast<Function>(dlsym(library, name));
+      if (function == nullptr) throw Error(ErrorCode::kInternal, Format("DuckDB lacks {}", name));
+    };
+    ScalarApi calls{};
+    find(calls.scalar_function_set_extra_info, "duckdb_scalar_function_set_extra_info");
+    find(calls.scalar_function_get_extra_info, "duckdb_scalar_function_get_extra_info");
+    find(calls.scalar_function_set_error, "duckdb_scalar_function_set_error");
+    find(calls.vector_assign_string_element_len, "duckdb_vector_assign_string_element_len");
+    return calls;
+  }();
+  return kCalls;
+}
+
+struct ScalarBody {
+  std::size_t arguments;
+  std::function<void(ScalarRow&)> compute;
+};
+
+void ComputeRows(duck::FunctionInfo* info, duck::Chunk* input, duck::Vector* output) {
+  try {
+    const ScalarBody body =
+        *static_cast<const ScalarBody*>(ScalarCalls().scalar_function_get_extra_info(info));
+    ScalarRow row(input, output, body.arguments);
+    for (duck::Index i = 0, rows = Api().data_chunk_get_size(input); i < rows; ++i) {
+      if (row.Seek(i)) body.compute(row);
+    }
+  } catch (const Error& error) {
+    const std::string hint = error.hint().empty() ? "" : "; " + error.hint();
+    ScalarCalls().scalar_function_set_error(info, (error.what() + hint).c_str());
+  } catch (const std::exception& error) {
+    ScalarCalls().scalar_function_set_error(info, error.what());
+  }
+}
+
+}  // namespace
+
+ScalarRow::ScalarRow(duck::Chunk* input, duck::Vector* output, std::size_t arguments)
+    : output_(output), results_(Api().vector_get_data(output)) {
+  // DuckDB has flattened the arguments, so each is a plain array.
+  for (std::size_t i = 0; i < arguments; ++i) {
+    duck::Vector* vector = Api().data_chunk_get_vector(input, i);
+    arguments_.push_back({Api().vector_get_data(vector), Api().vector_get_validity(vector)});
+  }
+  Api().vector_ensure_validity_writable(output);
+  validity_ = Api().vector_get_validity(output);
+}
+
+bool ScalarRow::Seek(duck::Index row) {
+  row_ = row;
+  Api().validity_set_row_validity(validity_, row, false);
+  return std::ranges::all_of(arguments_, [row](const Argument& argument) {
+    return argument.validity == nullptr || Api().validity_row_is_valid(argument.validity, row);
+  });
+}
+
+std::string_view ScalarRow::Text(std::size_t argument) const {
+  duck::String* text = static_cast<duck::String*>(arguments_[argument].values) + row_;
+  return {Api().string_t_data(text), text->length};
+}
+
+std::int64_t ScalarRow::Number(std::size_t argument) const {
+  return static_cast<const std::int64_t*>(arguments_[argument].values)[row_];
+}
+
+void ScalarRow::MarkSet() { Api().validity_set_row_validity(validity_, row_, true); }
+
+void ScalarRow::SetBoolean(bool value) {
+  static_cast<bool*>(results_)[row_] = value;
+  MarkSet();
+}
+
+void ScalarRow::SetMicros(std::optional<std::int64_t> micros) {
+  if (!micros) return;
+  static_cast<std::int64_t*>(results_)[row_] = *micros;
+  MarkSet();
+}
+
+void ScalarRow::SetText(std::optional<std::string_view> text) {
+  if (!text) return;
+  MarkSet();
+  ScalarCalls().vector_assign_string_element_len(output_, row_, text->empty() ? "" : text->data(),
+                                                 text->size());
+}
+
+void ScalarRow::SetTexts(std::span<const std::string_view> texts) {
+  static_cast<duck::ListEntry*>(results_)[row_] = {list_elements_, texts.size()};
+  if (Api().list_vector_reserve(output_, list_elements_ + texts.size()) != duck::State::kSuccess)
+    throw std::bad_alloc();
+  duck::Vector* elements = Api().list_vector_get_child(output_);
+  for (const std::string_view text : texts) {
+    ScalarCalls().vector_assign_string_element_len(elements, list_elements_++,
+                                                   text.empty() ? "" : text.data(), text.size());
+  }
+  Api().list_vector_set_size(output_, list_elements_);
+  MarkSet();
+}
+
+void RegisterScalarFunction(duck::Connection* connection, const ScalarSignature& signature,
+                            std::function<void(ScalarRow&)> body) {
+  using LogicalType = duck::Owned<duck::LogicalType>;
+  const duck::Owned<duck::ScalarFunction> function(Api().create_scalar_function());
+  Api().scalar_function_set_name(function.get(), signature.name);
+  for (const duck::TypeId parameter : signature.parameters)
+    Api().scalar_function_add_parameter(function.get(),
+                                        LogicalType(Api().create_logical_type(parameter)).get());
+  LogicalType result(Api().create_logical_type(signature.result));
+  if (signature.gives_list) result = LogicalType(Api().create_list_type(result.get()));
+  Api().scalar_function_set_return_type(function.get(), result.get());
+  ScalarCalls().scalar_function_set_extra_info(function.get(),
+                                               new ScalarBody{signature.parameters.size(), std::move(body)},
+                                               [](void* held) { delete static_cast<ScalarBody*>(held); });
+  Api().scalar_function_set_function(function.get(), ComputeRows);
+  if (Api().register_scalar_function(connection, function.get()) != duck::State::kSuccess) {
+    throw Error(ErrorCode::kInternal, Format("DuckDB refused the function {}", signature.name));
+  }
+}
+
+}  // namespace upriver

@@ -128,20 +128,22 @@ Expr Binder::BindCase(const Node& node, const Scope& scope) {
   Exprs results;
   const auto choose = [&](const Expr& subject) {
     Exprs conditions;
-    for (std::size_t i = simple ? 1 : 0; i < node.children.size(); ++i) {
-      if (i + 1 < node.children.size()) {
-        const Node& when = node.children[i++];
-        conditions.push_back(simple ? Equate(subject, Bind(when, scope)) : BindCondition(when, scope));
-      }
-      results.push_back(Bind(node.children[i], scope));
+    std::size_t next = simple ? 1 : 0;
+    for (; next + 1 < node.children.size(); next += 2) {
+      const Node& when = node.children[next];
+      conditions.push_back(simple ? Equate(subject, Bind(when, scope)) : BindCondition(when, scope));
+      results.push_back(Bind(node.children[next + 1], scope));
     }
+    if (next < node.children.size()) results.push_back(Bind(node.children[next], scope));
     results = Unify(std::move(results), options_.zone);
     Expr result{"CASE", results[0].type, "CASE"};
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      result.sql += i < conditions.size() ? Format(" WHEN {} THEN {}", conditions[i].sql, results[i].sql)
-                                          : " ELSE " + results[i].sql;
-      result.name += i < conditions.size() ? Format(" WHEN {} THEN {}", conditions[i].name, results[i].name)
-                                           : " ELSE " + results[i].name;
+    for (std::size_t i = 0; i < conditions.size(); ++i) {
+      result.sql += Format(" WHEN {} THEN {}", conditions[i].sql, results[i].sql);
+      result.name += Format(" WHEN {} THEN {}", conditions[i].name, results[i].name);
+    }
+    if (results.size() > conditions.size()) {
+      result.sql += " ELSE " + results.back().sql;
+      result.name += " ELSE " + results.back().name;
     }
     return Expr{result.sql + " END", result.type, result.name + " END"};
   };
@@ -199,7 +201,8 @@ Expr Binder::BindSubquery(const Node& node, const Scope& scope) {
   const std::string name = Format("({} IN (listquery()))", JoinNames(left));
   if (left.size() == 1)
     return {Format("({} IN ({}))", left[0].sql, Convert(rows, left)), {Type::kBoolean}, name};
-  // DuckDB compares rows as if NULL were a value.
+  // DuckDB compares rows as if NULL were a value. In Spark the answer is true if some row equals the left
+  // side, NULL if some row might, and otherwise false.
   const Source right = Enclose({Convert(rows, left), left});
   Names tests;
   for (std::size_t i = 0; i < left.size(); ++i)
@@ -212,9 +215,12 @@ Expr Binder::BindSubquery(const Node& node, const Scope& scope) {
 }
 
 Call Binder::BindArguments(const Node& node, const Scope& scope) {
-  Call call{
-      node.text,        {}, options_.zone, options_.now, {}, Format("_l{}", lambda_depth_), node.distinct,
-      node.ignore_nulls};
+  Call call{.name = node.text,
+            .zone = options_.zone,
+            .now = options_.now,
+            .variable = Format("_l{}", lambda_depth_),
+            .distinct = node.distinct,
+            .ignore_nulls = node.ignore_nulls};
   for (const Node& child : node.children) {
     if (child.kind == Node::kLambda) {
       call.lambdas.push_back(

@@ -177,6 +177,8 @@ std::string Binder::BindGrouping(const Grouping& grouping, const Scope& scope, c
   return keys.back().literal ? Format("coalesce({})", keys.back().sql) : keys.back().sql;
 }
 
+/// A key that is one of the outputs is written as its position, so that DuckDB does not compute it a second
+/// time.
 std::string Binder::BindOrder(const Query& query, const Scope& scope, const Exprs& outputs) {
   Names keys;
   const auto add_output = [&](std::size_t position, const Node& sort) {

@@ -50,6 +50,7 @@ Source Binder::Enclose(const Rows& rows, const Names& qualifier) {
   std::set<std::string> taken;
   for (const Expr& column : rows.columns) {
     std::string name = column.name;
+    // Spark lets two columns share a name, and DuckDB does not.
     while (name.empty() || !taken.insert(Lower(name)).second) name += Format("_{}", names.size());
     names.push_back(QuoteIdentifier(name));
     source.columns.push_back({{Format("{}.{}", alias, names.back()), column.type, column.name, std::nullopt,
@@ -155,7 +156,8 @@ Rows Binder::BindTableFunction(const Relation& relation, const Scope& scope) {
     const Exprs columns = Generate(call);
     return {SelectList(columns), columns};
   }
-  Exprs bounds = call.Require("l|lll");
+  Exprs bounds =
+      call.Require({Arg::kBigint, Optional(Arg::kBigint), Optional(Arg::kBigint), Optional(Arg::kBigint)});
   bounds.resize(std::min<std::size_t>(bounds.size(), 3));  // The fourth is a number of partitions.
   return {Format("FROM range({})", JoinSql(bounds)), {{"", {Type::kLong}, "id"}}};
 }
@@ -205,9 +207,11 @@ Source Binder::BindJoin(const Relation& relation, const Scope* outer) {
        relation.natural ? SharedNames(left.columns, right.columns) : relation.using_columns) {
     const Exprs sides{TakeJoinColumn(left.columns, name), TakeJoinColumn(right.columns, name)};
     conditions.push_back(Equate(sides[0], sides[1]));
-    columns.push_back(
-        {kind == "FULL" ? CallFunction({"coalesce", sides, options_.zone}) : sides[kind == "RIGHT" ? 1 : 0]});
-    columns.back().value.name = name;
+    // The shared column comes from the side that always has a row.
+    Expr shared = kind == "RIGHT" ? sides[1] : sides[0];
+    if (kind == "FULL") shared = CallFunction({"coalesce", sides, options_.zone});
+    shared.name = name;
+    columns.push_back({std::move(shared)});
   }
   columns.insert(columns.end(), left.columns.begin(), left.columns.end());
   const std::size_t left_count = columns.size();
@@ -222,6 +226,8 @@ Source Binder::BindJoin(const Relation& relation, const Scope* outer) {
           columns};
 }
 
+/// A pivot is a GROUP BY with one copy of each aggregate for each value of the key, filtered to that value's
+/// rows.
 Source Binder::BindPivot(const Relation& relation, const Scope* outer) {
   const Source input = BindRelation(relation.inputs[0], outer);
   const Scope scope{input.columns, outer};

@@ -19,7 +19,10 @@ struct Source {
   Columns columns;
 };
 
-/// Resolves the names and types in what the parser made, and writes DuckDB's text for it.
+/// Resolves the names and types in what the parser made, and writes DuckDB's text for it. It works from the
+/// leaves up, so each function and operator sees the Spark types of its operands. Every relation gets an
+/// alias of our own, and every column is written with it, so that DuckDB never resolves a name by its own
+/// rules.
 class Binder {
  public:
   Binder(const Cursor& cursor, const TranslateOptions& options) : cursor_(cursor), options_(options) {}

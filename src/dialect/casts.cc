@@ -7,7 +7,8 @@
 namespace upriver::dialect {
 namespace {
 
-/// Java's spelling: 1.0E10, 1.0E-4, NaN, Infinity.
+/// Java's spelling: 1.0E10, 1.0E-4, NaN, Infinity. DuckDB prints the same digits, so outside the plain range
+/// they are taken from its text, and the exponent is the power of ten between them and the value.
 constexpr std::string_view kFloatText =
     "CASE WHEN isnan($1) THEN 'NaN' WHEN isinf($1) THEN replace(CAST($1 AS VARCHAR), 'inf', 'Infinity') "
     "WHEN $1 = 0 OR abs($1) >= 0.001 AND abs($1) < 1e7 THEN CAST($1 AS VARCHAR) "
@@ -61,7 +62,8 @@ Expr ToText(const Expr& value) {
   return PlainCast(value, {Type::kString});
 }
 
-/// Gives NULL for text that Spark would not take, of which DuckDB takes some.
+/// A pattern that reads the text $1 as the type $2, in the zone $4. It gives NULL for text that Spark would
+/// not take, even where DuckDB would take it.
 std::string TextReader(const Type& to) {
   if (to.is_integer()) return R"(TRY_CAST(regexp_extract($1, '^\s*([+-]?\d+)\s*$', 1) AS $2))";
   switch (to.kind) {
@@ -142,7 +144,8 @@ Expr CastStruct(const Expr& value, const Type& to, const Zone* zone, OnFailure f
 Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure failure, bool by_name) {
   const Type& from = value.type;
   if (DuckDbType(from) == DuckDbType(to)) return {value.sql, to, "", value.literal};
-  // Judged by the value, as DuckDB makes integers of a void column that it stores.
+  // A void column that DuckDB has stored comes back as integers, so it is the values that are checked, not
+  // the type.
   if (to.kind == Type::kVoid) {
     return Make(
         to,
@@ -203,6 +206,8 @@ Expr Condition(const Expr& value) {
 
 bool MayRepeatTimes(const Zone& zone) { return zone.name() != "UTC" && zone.name().find_first_of("+-") != 0; }
 
+// The same local time a day before, plus 24 hours, is this local time at the offset from before any change of
+// the clock. If that reads back as the local time, it is the earlier of the two.
 Expr InstantAt(const Expr& local, const Expr& zone) {
   return Make(Type::kTimestamp,
               Format("CASE WHEN timezone($2, {0}) = $1 THEN {0} ELSE timezone($2, $1) END",

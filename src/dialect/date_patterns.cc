@@ -103,6 +103,8 @@ Expr FormatWithPattern(const Expr& timestamp, std::string_view pattern) {
   });
 }
 
+// The pattern becomes both a format for strptime, which reads the values, and a regular expression, which
+// first turns away the text that strptime would take but Spark would not.
 Expr ParseWithPattern(const Expr& text, std::string_view pattern, OnFailure failure) {
   std::string format;
   std::string regex;

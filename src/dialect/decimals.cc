@@ -54,7 +54,9 @@ Expr DivideDecimals(const Expr& left, const Expr& right, const Type& result) {
   int shift = scale - left.type.scale + right.type.scale;
   std::string digits = Format("$1 * {} // $2 // {}", PowerOfTen(shift), PowerOfTen(-shift));
   if (shift > 0 && AsDecimal(left.type).precision + shift > 38) {
-    // Long division, on a state of quotient, remainder and divisor.
+    // The shifted dividend would not fit in 128 bits, so this is long division. Each step brings down as many
+    // zeros as fit beside the remainder, and the state is the list of the quotient, the remainder and the
+    // divisor.
     const int step = std::max(38 - AsDecimal(right.type).precision, 2);
     std::string steps = "[1]";
     for (; shift > 0; shift -= step) steps += Format(", [{}]", PowerOfTen(std::min(shift, step)));

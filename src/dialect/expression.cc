@@ -39,11 +39,15 @@ std::string Substitute(std::string_view pattern, const Exprs& arguments) {
   return out;
 }
 
+// DuckDB has no way to name a value inside an expression, other than as the parameter of a lambda. So if the
+// pattern would repeat an argument that must be evaluated once, the arguments are packed into one struct, and
+// the pattern becomes a lambda over a list that holds only that struct.
 std::string Fill(std::string_view pattern, const Exprs& arguments) {
   bool bind = false;
   for (std::size_t i = 0; i < arguments.size() && !bind; ++i) {
     const std::string mark = Format("${}", i + 1);
-    bind = pattern.find(mark) != pattern.rfind(mark) && MustBind(arguments[i]);
+    const bool is_repeated = pattern.find(mark) != pattern.rfind(mark);
+    bind = is_repeated && MustBind(arguments[i]);
   }
   if (!bind) return Substitute(pattern, arguments);
   Exprs bound = arguments;
@@ -65,7 +69,8 @@ Expr Make(Type::Kind kind, std::string_view pattern, const Exprs& arguments) {
   return Make(Type{kind}, pattern, arguments);
 }
 
-Expr Verbatim(std::string sql) { return {std::move(sql), {}, "", ""}; }
+// It counts as a literal, which `Fill` always writes in place.
+Expr Verbatim(std::string sql) { return {.sql = std::move(sql), .literal = ""}; }
 
 Expr Let(const Expr& value, const std::function<Expr(const Expr&)>& body) {
   if (!MustBind(value)) return body(value);

@@ -1,7 +1,5 @@
 #include "dialect/functions.h"
 
-#include <algorithm>
-
 #include "dialect/collations.h"
 
 namespace upriver::dialect {
@@ -39,71 +37,21 @@ const Functions& AllFunctions() {
   return kFunctions;
 }
 
-const std::map<char, Type::Kind> kLetters = {
-    {'s', Type::kString}, {'y', Type::kBinary},    {'Y', Type::kBinary},       {'b', Type::kBoolean},
-    {'B', Type::kByte},   {'i', Type::kInteger},   {'l', Type::kLong},         {'f', Type::kDouble},
-    {'d', Type::kDate},   {'t', Type::kTimestamp}, {'T', Type::kTimestampNtz},
-};
-
-bool Accepts(char letter, const Type& type) {
-  const bool untyped = type.kind == Type::kVoid || type.kind == Type::kString;
-  switch (letter) {
-    case 's':
-      return type.kind < Type::kVariant;
-    case 'y':
-      return type.kind == Type::kBinary;
-    case 'Y':
-      return untyped || type.kind == Type::kBinary;
-    case 'b':
-      return untyped || type.kind == Type::kBoolean;
-    case 'i':
-    case 'l':
-    case 'f':
-    case 'n':
-      return untyped || type.is_numeric();
-    case 'w':
-      return type.kind == Type::kVoid || type.is_integer();
-    case 'd':
-    case 't':
-    case 'T':
-      return untyped || IsTemporal(type);
-    case 'v':
-      return IsInterval(type);
-    case 'a':
-      return type.kind == Type::kArray;
-    case 'm':
-      return type.kind == Type::kMap;
-    default:
-      return true;
-  }
+Type ResultType(Gives gives, const Exprs& arguments) {
+  static const std::map<Gives, Type::Kind> kFixedTypes = {
+      {Gives::kBoolean, Type::kBoolean},     {Gives::kTinyint, Type::kByte},
+      {Gives::kInt, Type::kInteger},         {Gives::kBigint, Type::kLong},
+      {Gives::kDouble, Type::kDouble},       {Gives::kString, Type::kString},
+      {Gives::kBinary, Type::kBinary},       {Gives::kDate, Type::kDate},
+      {Gives::kTimestamp, Type::kTimestamp}, {Gives::kLocalTime, Type::kTimestampNtz},
+  };
+  if (gives == Gives::kTypeOfFirst) return arguments[0].type;
+  if (gives == Gives::kElementOfFirst) return ElementOf(arguments[0].type);
+  if (gives == Gives::kArrayOfFirst) return Type::Array(arguments[0].type);
+  return {kFixedTypes.at(gives)};
 }
 
-Expr Convert(char letter, const Expr& value, const Zone& zone) {
-  if (letter == 'T' && value.kind() == Type::kString)
-    return Cast(Cast(value, Type::kTimestamp, &zone), Type::kTimestampNtz);
-  if (kLetters.contains(letter)) return Cast(value, kLetters.at(letter), &zone);
-  if (letter == 'n' && !value.type.is_numeric()) return Cast(value, Type::kDouble);
-  if (letter == 'w' && !value.type.is_numeric()) return Cast(value, Type::kInteger);
-  return value;
-}
-
-Type ResultType(char letter, const Exprs& arguments) {
-  switch (letter) {
-    case '1':
-      return arguments[0].type;
-    case 'E':
-      return ElementOf(arguments[0].type);
-    case 'A':
-      return Type::Array(arguments[0].type);
-    case 'S':
-      return Type::Array({Type::kString});
-    case 'v':
-      return IntervalType(IntervalUnit::kTime);
-    default:
-      return {kLetters.at(letter)};
-  }
-}
-
+/// What Spark calls a column that holds the call.
 std::string NameOf(const Call& call) {
   constexpr std::string_view kInCapitals =
       " acos asin atan atan2 cbrt ceil cos cosh cot degrees e exp floor hypot log log10 log2 pi radians sin "
@@ -118,11 +66,11 @@ std::string NameOf(const Call& call) {
 Expr Translate(const Function& function, const Call& call) {
   if (auto on_bytes = CallOnBytes(call)) return std::move(*on_bytes);
   for (const Overload* overload : function.overloads) {
-    const auto arguments = call.Match(overload->parameters);
+    const auto arguments = call.Match(overload->takes);
     if (!arguments) continue;
-    const Type type = ResultType(overload->result, *arguments);
-    const std::string sql = function.aggregate ? FillAggregate(overload->pattern, call, *arguments)
-                                               : Fill(overload->pattern, *arguments);
+    const Type type = ResultType(overload->gives, *arguments);
+    const std::string sql =
+        function.aggregate ? FillAggregate(overload->sql, call, *arguments) : Fill(overload->sql, *arguments);
     return {Format("({})", sql), type};
   }
   if (function.special == nullptr) call.Mismatch();
@@ -138,31 +86,7 @@ void Call::Mismatch() const {
   throw Problem(Format("{} does not take the arguments ({})", name, Join(types)));
 }
 
-std::optional<Exprs> Call::Match(std::string_view parameters) const {
-  std::string letters(parameters);
-  std::erase_if(letters, [](char c) { return c == '|' || c == '*'; });
-  if (size() < std::min(letters.size(), parameters.find('|')) ||
-      (size() > letters.size() && !parameters.ends_with('*')))
-    return std::nullopt;
-  letters.resize(size(), letters.empty() ? 'x' : letters.back());
-  for (std::size_t i = 0; i < size(); ++i) {
-    if (!Accepts(letters[i], arguments[i].type)) return std::nullopt;
-  }
-  Type common = letters.find('e') != std::string::npos ? ElementOf(arguments[0].type) : Type{};
-  const auto shares = [](char letter) { return letter == 'c' || letter == 'e'; };
-  for (std::size_t i = 0; i < size(); ++i) {
-    if (shares(letters[i])) common = CommonType(common, arguments[i].type);
-  }
-  Exprs converted;
-  for (std::size_t i = 0; i < size(); ++i) {
-    converted.push_back(shares(letters[i]) ? Cast(arguments[i], common, &zone)
-                                           : Convert(letters[i], arguments[i], zone));
-    if (letters[i] == 'e') converted[0] = Cast(converted[0], Type::Array(common), &zone);
-  }
-  return converted;
-}
-
-Exprs Call::Require(std::string_view parameters) const {
+Exprs Call::Require(const Parameters& parameters) const {
   auto converted = Match(parameters);
   if (!converted) Mismatch();
   return std::move(*converted);
@@ -188,7 +112,8 @@ Expr CallFunction(const Call& call) {
   }
   Expr result = Translate(function, call);
   result.literal.reset();
-  // This costs nothing where the type is right. DuckDB gives other widths, and no type to a constant NULL.
+  // DuckDB often gives a number of another width than Spark, and gives a constant NULL no type at all. Where
+  // its type is already right, the cast costs nothing.
   if (result.kind() != Type::kVoid && !result.type.is_nested())
     result.sql = Format("CAST({} AS {})", result.sql, DuckDbType(result.type));
   result.name = NameOf(call);

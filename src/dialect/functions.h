@@ -4,6 +4,7 @@
 #include <span>
 
 #include "dialect/expression.h"
+#include "dialect/parameters.h"
 
 // The functions that a query may call. Any other name is refused, so no text of the user's reaches one of
 // DuckDB's that reads files or settings.
@@ -36,30 +37,41 @@ struct Call {
   std::size_t size() const { return arguments.size(); }
   /// Throws an error that shows the types of the arguments.
   [[noreturn]] void Mismatch() const;
-  /// The arguments, converted as for an `Overload` with these parameters, if they fit.
-  std::optional<Exprs> Match(std::string_view parameters) const;
-  Exprs Require(std::string_view parameters) const;
+  /// The arguments, converted for these parameters, if they fit.
+  std::optional<Exprs> Match(const Parameters& parameters) const {
+    return parameters.Convert(arguments, zone);
+  }
+  /// The same, but it is an error if they do not.
+  Exprs Require(const Parameters& parameters) const;
 };
 
-/// A function that is one pattern for `Fill`.
-///
-/// Each letter of `parameters` is a type to which an argument is converted. Those after `|` may be left out,
-/// and `*` repeats the last.
-///   s string    y binary    Y binary or string, as binary    b boolean    x anything
-///   i int       l bigint    f double    n any number    w any integer    v interval
-///   d date      t timestamp    T a timestamp's local time    a array    m map
-///   c one of several that get a common type    e an element for the first argument, an array
-/// `result` is one of s y b i l f d t T v, or:
-///   1 the first argument's type    E its element's    A an array of it    S array<string>    B tinyint
+/// The type of a function's result. "First" is the first argument, once it has been converted.
+enum class Gives {
+  kBoolean,
+  kTinyint,
+  kInt,
+  kBigint,
+  kDouble,
+  kString,
+  kBinary,
+  kDate,
+  kTimestamp,
+  kLocalTime,
+  kTypeOfFirst,
+  kElementOfFirst,
+  kArrayOfFirst,
+};
+
+/// A function that is one piece of DuckDB's SQL. Of several with one name, the first that fits is used.
 struct Overload {
   std::string_view names;  ///< With spaces between them.
-  std::string_view parameters;
-  char result;
-  /// For an aggregate, `@` marks the place of DISTINCT, `^` of IGNORE NULLS, and `#` of FILTER and OVER.
-  std::string_view pattern;
+  Parameters takes;
+  Gives gives;
+  /// With `$1` for the first argument, and so on. An aggregate's also shows where the clauses of the call go.
+  std::string_view sql;
 };
 
-/// A function that takes more than a pattern. It is tried if no overload of its name fits.
+/// A function that needs code of its own. It is tried if no overload of its name fits.
 struct Special {
   std::string_view names;
   Expr (*translate)(const Call&);
@@ -84,7 +96,8 @@ std::optional<Expr> CallOnBytes(const Call& call);
 /// Refuses a name that is none of our functions, and says whether it is one of Spark's.
 [[noreturn]] void RefuseFunction(const std::string& name);
 bool IsAggregate(std::string_view name);
-/// Like `Fill`, for a pattern with the marks of an aggregate.
+/// Like `Fill`, but also puts the clauses of the call in place of `<distinct>`, `<ignore nulls>` and
+/// `<filter and over>`. It refuses a clause for which the pattern has no place.
 std::string FillAggregate(std::string_view pattern, const Call& call, const Exprs& arguments);
 
 /// `explode` and its relatives.

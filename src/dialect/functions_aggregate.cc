@@ -6,44 +6,139 @@ namespace upriver::dialect {
 namespace {
 
 constexpr auto kAggregateOverloads = std::to_array<Overload>({
-    {"count", "x", 'l', "count(@$1)#"},
-    {"count_if", "b", 'l', "count(@nullif($1, false))#"},
-    {"approx_count_distinct", "x|f", 'l', "count(DISTINCT $1)#"},
-    {"mode", "x", '1', "mode(@$1)#"},
-    {"bool_and every", "b", 'b', "bool_and($1)#"},
-    {"bool_or any some", "b", 'b', "bool_or($1)#"},
-    {"bit_and", "w", '1', "bit_and($1)#"},
-    {"bit_or", "w", '1', "bit_or($1)#"},
-    {"bit_xor", "w", '1', "bit_xor(@$1)#"},
-    {"collect_list array_agg", "x", 'A', "coalesce(list_filter(list(@$1)#, lambda _e: _e IS NOT NULL), [])"},
-    {"collect_set", "x", 'A', "coalesce(list_sort(list_distinct(list($1)#)), [])"},
-    {"stddev stddev_samp std", "f", 'f', "stddev_samp(@$1)#"},
-    {"stddev_pop", "f", 'f', "stddev_pop(@$1)#"},
-    {"variance var_samp", "f", 'f', "var_samp(@$1)#"},
-    {"var_pop", "f", 'f', "var_pop(@$1)#"},
-    {"kurtosis", "f", 'f', "kurtosis_pop(@$1)#"},
-    {"corr", "ff", 'f', "nullif(corr(@$1, $2)#, 'nan')"},
-    {"covar_pop", "ff", 'f', "covar_pop(@$1, $2)#"},
-    {"covar_samp", "ff", 'f', "covar_samp(@$1, $2)#"},
-    {"regr_count", "ff", 'l', "regr_count(@$1, $2)#"},
-    {"regr_slope", "ff", 'f', "nullif(regr_slope(@$1, $2)#, 'nan')"},
-    {"regr_intercept", "ff", 'f', "nullif(regr_intercept(@$1, $2)#, 'nan')"},
-    {"regr_r2", "ff", 'f', "regr_r2(@$1, $2)#"},
-    {"median", "f", 'f', "quantile_cont(@$1, 0.5)#"},
-    {"grouping", "x", 'B', "grouping($1)"},
-    {"grouping_id", "x*", 'l', "grouping($*)"},
-    {"row_number", "", 'i', "row_number()#"},
-    {"rank", "", 'i', "rank()#"},
-    {"dense_rank", "", 'i', "dense_rank()#"},
-    {"percent_rank", "", 'f', "percent_rank()#"},
-    {"cume_dist", "", 'f', "cume_dist()#"},
-    {"ntile", "i", 'i', "ntile($1)#"},
-    {"nth_value", "xi", '1', "nth_value($1, $2^)#"},
-    {"lag", "x|i", '1', "lag($*^)#"},
-    {"lag", "cic", '1', "lag($*^)#"},
-    {"lead", "x|i", '1', "lead($*^)#"},
-    {"lead", "cic", '1', "lead($*^)#"},
+    {.names = "count",
+     .takes = {Arg::kAny},
+     .gives = Gives::kBigint,
+     .sql = "count(<distinct>$1)<filter and over>"},
+    {.names = "count_if",
+     .takes = {Arg::kBoolean},
+     .gives = Gives::kBigint,
+     .sql = "count(<distinct>nullif($1, false))<filter and over>"},
+    {.names = "approx_count_distinct",
+     .takes = {Arg::kAny, Optional(Arg::kDouble)},
+     .gives = Gives::kBigint,
+     .sql = "count(DISTINCT $1)<filter and over>"},
+    {.names = "mode",
+     .takes = {Arg::kAny},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "mode(<distinct>$1)<filter and over>"},
+    {.names = "bool_and every",
+     .takes = {Arg::kBoolean},
+     .gives = Gives::kBoolean,
+     .sql = "bool_and($1)<filter and over>"},
+    {.names = "bool_or any some",
+     .takes = {Arg::kBoolean},
+     .gives = Gives::kBoolean,
+     .sql = "bool_or($1)<filter and over>"},
+    {.names = "bit_and",
+     .takes = {Arg::kWholeNumber},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "bit_and($1)<filter and over>"},
+    {.names = "bit_or",
+     .takes = {Arg::kWholeNumber},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "bit_or($1)<filter and over>"},
+    {.names = "bit_xor",
+     .takes = {Arg::kWholeNumber},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "bit_xor(<distinct>$1)<filter and over>"},
+    {.names = "collect_list array_agg",
+     .takes = {Arg::kAny},
+     .gives = Gives::kArrayOfFirst,
+     .sql = "coalesce(list_filter(list(<distinct>$1)<filter and over>, lambda _e: _e IS NOT NULL), [])"},
+    {.names = "collect_set",
+     .takes = {Arg::kAny},
+     .gives = Gives::kArrayOfFirst,
+     .sql = "coalesce(list_sort(list_distinct(list($1)<filter and over>)), [])"},
+    {.names = "stddev stddev_samp std",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "stddev_samp(<distinct>$1)<filter and over>"},
+    {.names = "stddev_pop",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "stddev_pop(<distinct>$1)<filter and over>"},
+    {.names = "variance var_samp",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "var_samp(<distinct>$1)<filter and over>"},
+    {.names = "var_pop",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "var_pop(<distinct>$1)<filter and over>"},
+    {.names = "kurtosis",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "kurtosis_pop(<distinct>$1)<filter and over>"},
+    {.names = "corr",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "nullif(corr(<distinct>$1, $2)<filter and over>, 'nan')"},
+    {.names = "covar_pop",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "covar_pop(<distinct>$1, $2)<filter and over>"},
+    {.names = "covar_samp",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "covar_samp(<distinct>$1, $2)<filter and over>"},
+    {.names = "regr_count",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kBigint,
+     .sql = "regr_count(<distinct>$1, $2)<filter and over>"},
+    {.names = "regr_slope",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "nullif(regr_slope(<distinct>$1, $2)<filter and over>, 'nan')"},
+    {.names = "regr_intercept",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "nullif(regr_intercept(<distinct>$1, $2)<filter and over>, 'nan')"},
+    {.names = "regr_r2",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "regr_r2(<distinct>$1, $2)<filter and over>"},
+    {.names = "median",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "quantile_cont(<distinct>$1, 0.5)<filter and over>"},
+    {.names = "grouping", .takes = {Arg::kAny}, .gives = Gives::kTinyint, .sql = "grouping($1)"},
+    {.names = "grouping_id", .takes = {OneOrMore(Arg::kAny)}, .gives = Gives::kBigint, .sql = "grouping($*)"},
+    {.names = "row_number", .takes = {}, .gives = Gives::kInt, .sql = "row_number()<filter and over>"},
+    {.names = "rank", .takes = {}, .gives = Gives::kInt, .sql = "rank()<filter and over>"},
+    {.names = "dense_rank", .takes = {}, .gives = Gives::kInt, .sql = "dense_rank()<filter and over>"},
+    {.names = "percent_rank", .takes = {}, .gives = Gives::kDouble, .sql = "percent_rank()<filter and over>"},
+    {.names = "cume_dist", .takes = {}, .gives = Gives::kDouble, .sql = "cume_dist()<filter and over>"},
+    {.names = "ntile", .takes = {Arg::kInt}, .gives = Gives::kInt, .sql = "ntile($1)<filter and over>"},
+    {.names = "nth_value",
+     .takes = {Arg::kAny, Arg::kInt},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "nth_value($1, $2<ignore nulls>)<filter and over>"},
+    {.names = "lag",
+     .takes = {Arg::kAny, Optional(Arg::kInt)},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "lag($*<ignore nulls>)<filter and over>"},
+    {.names = "lag",
+     .takes = {Arg::kCommon, Arg::kInt, Arg::kCommon},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "lag($*<ignore nulls>)<filter and over>"},
+    {.names = "lead",
+     .takes = {Arg::kAny, Optional(Arg::kInt)},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "lead($*<ignore nulls>)<filter and over>"},
+    {.names = "lead",
+     .takes = {Arg::kCommon, Arg::kInt, Arg::kCommon},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "lead($*<ignore nulls>)<filter and over>"},
 });
+
+constexpr std::string_view kDistinctMark = "<distinct>";
+constexpr std::string_view kIgnoreNullsMark = "<ignore nulls>";
+constexpr std::string_view kFilterAndOverMark = "<filter and over>";
+
+void ReplaceMark(std::string& pattern, std::string_view mark, std::string_view text) {
+  if (const auto at = pattern.find(mark); at != std::string::npos) pattern.replace(at, mark.size(), text);
+}
 
 Expr Aggregate(const Type& type, std::string_view pattern, const Call& call, const Exprs& arguments) {
   return {Format("CAST({} AS {})", FillAggregate(pattern, call, arguments), DuckDbType(type)), type};
@@ -51,86 +146,100 @@ Expr Aggregate(const Type& type, std::string_view pattern, const Call& call, con
 
 /// The call, for only the rows in which no value is NULL.
 Call WithoutNulls(Call call, const Exprs& values) {
-  for (const Expr& value : values)
-    call.filter += Format("{}{} IS NOT NULL", call.filter.empty() ? "" : " AND ", value.sql);
+  std::vector<std::string> conditions;
+  if (!call.filter.empty()) conditions.push_back(call.filter);
+  for (const Expr& value : values) conditions.push_back(value.sql + " IS NOT NULL");
+  call.filter = Join(conditions, " AND ");
   call.ignore_nulls = false;
   return call;
 }
 
 Expr CountRows(const Call& call) {
-  const Exprs values = call.Require("x*");
-  return Aggregate({Type::kLong}, "count(@row($1))#", WithoutNulls(call, values),
+  const Exprs values = call.Require({OneOrMore(Arg::kAny)});
+  return Aggregate({Type::kLong}, "count(<distinct>row($1))<filter and over>", WithoutNulls(call, values),
                    {Verbatim(JoinSql(values))});
 }
 
 Expr Sum(const Call& call) {
-  const Exprs values = call.Require("n");
+  const Exprs values = call.Require({Arg::kNumber});
   const Type& type = values[0].type;
   if (type.kind != Type::kDecimal)
-    return Aggregate({type.is_float() ? Type::kDouble : Type::kLong}, "sum(@$1)#", call, values);
-  return Aggregate({Type::kDecimal, std::min(type.precision + 10, 38), type.scale}, "sum(@$1)#", call,
-                   values);
+    return Aggregate({type.is_float() ? Type::kDouble : Type::kLong}, "sum(<distinct>$1)<filter and over>",
+                     call, values);
+  return Aggregate({Type::kDecimal, std::min(type.precision + 10, 38), type.scale},
+                   "sum(<distinct>$1)<filter and over>", call, values);
 }
 
 Expr Average(const Call& call) {
-  const Exprs values = call.Require("n");
+  const Exprs values = call.Require({Arg::kNumber});
   const Type& type = values[0].type;
-  if (type.kind != Type::kDecimal) return Aggregate({Type::kDouble}, "avg(@$1)#", call, values);
-  return DivideDecimals(Sum(call), Aggregate({Type::kLong}, "count(@$1)#", call, values),
+  if (type.kind != Type::kDecimal)
+    return Aggregate({Type::kDouble}, "avg(<distinct>$1)<filter and over>", call, values);
+  return DivideDecimals(Sum(call),
+                        Aggregate({Type::kLong}, "count(<distinct>$1)<filter and over>", call, values),
                         {Type::kDecimal, std::min(type.precision + 4, 38), std::min(type.scale + 4, 38)});
 }
 
 Expr MinOrMax(const Call& call) {
   const bool has_key = call.name.ends_with("_by");
-  const Exprs values = call.Require(has_key ? "xx" : "x");
+  const Exprs values = has_key ? call.Require({Arg::kAny, Arg::kAny}) : call.Require({Arg::kAny});
   const std::string end = call.name.substr(0, 3);
   const Type& type = values[0].type;
-  if (!has_key && !type.is_nested()) return {FillAggregate(end + "(@$1)#", call, values), type};
-  return {FillAggregate(Format("arg_{}_null({}$1, $2)#", end, has_key ? "" : "@"), call,
-                        {values[0], SortKey(values.back())}),
+  if (!has_key && !type.is_nested())
+    return {FillAggregate(end + "(<distinct>$1)<filter and over>", call, values), type};
+  return {FillAggregate(Format("arg_{}_null({}$1, $2)<filter and over>", end, has_key ? "" : "<distinct>"),
+                        call, {values[0], SortKey(values.back())}),
           type};
 }
 
 Expr FirstOrLast(const Call& call) {
-  const Exprs values = call.Require("x|b");
+  const Exprs values = call.Require({Arg::kAny, Optional(Arg::kBoolean)});
   const bool skip_nulls =
       call.ignore_nulls || (values.size() > 1 && ConstantText(values[1], "a flag") == "true");
   const bool last = call.name.starts_with("last");
   if (call.window.empty()) {
-    return Aggregate(values[0].type, last ? "last($1)#" : "first($1)#",
+    return Aggregate(values[0].type, last ? "last($1)<filter and over>" : "first($1)<filter and over>",
                      skip_nulls ? WithoutNulls(call, {values[0]}) : call, values);
   }
   Call windowed = call;
   windowed.ignore_nulls = skip_nulls;
-  return Aggregate(values[0].type, last ? "last_value($1^)#" : "first_value($1^)#", windowed, values);
+  return Aggregate(values[0].type,
+                   last ? "last_value($1<ignore nulls>)<filter and over>"
+                        : "first_value($1<ignore nulls>)<filter and over>",
+                   windowed, values);
 }
 
 Expr Percentile(const Call& call) {
   const bool exact = call.name == "percentile";
-  Exprs values = call.Require(exact ? "fx" : "xx|l");
+  Exprs values = exact ? call.Require({Arg::kDouble, Arg::kAny})
+                       : call.Require({Arg::kAny, Arg::kAny, Optional(Arg::kBigint)});
   const bool many = values[1].kind() == Type::kArray;
   values[1] = Cast(values[1], many ? Type::Array({Type::kDouble}) : Type{Type::kDouble});
   return Aggregate(many ? Type::Array(values[0].type) : values[0].type,
-                   exact ? "quantile_cont(@$1, $2)#" : "quantile_disc(@$1, $2)#", call, values);
+                   exact ? "quantile_cont(<distinct>$1, $2)<filter and over>"
+                         : "quantile_disc(<distinct>$1, $2)<filter and over>",
+                   call, values);
 }
 
 Expr OrderedPercentile(Call call) {
   if (call.order.size() != 1) throw Problem(Format("{} needs WITHIN GROUP (ORDER BY one value)", call.name));
-  const Exprs values{Cast(call.order[0], Type::kDouble), call.Require("f")[0]};
+  const Exprs values{Cast(call.order[0], Type::kDouble), call.Require({Arg::kDouble})[0]};
+  const std::string method = call.name.ends_with("cont") ? "cont" : "disc";
+  // A descending order is the ascending order of the negated values. Adding 0 turns a result of -0 into 0.
   const std::string sign = call.order[0].name.starts_with("DESC") ? "-" : "";
   call.order.clear();
-  return Aggregate({Type::kDouble}, Format("0 + {}quantile_{}({}$1, $2)#", sign, call.name.substr(11), sign),
-                   call, values);
+  return Aggregate({Type::kDouble},
+                   Format("0 + {}quantile_{}({}$1, $2)<filter and over>", sign, method, sign), call, values);
 }
 
 Expr ListAggregate(Call call) {
-  Exprs values = call.Require("s|s");
+  Exprs values = call.Require({Arg::kString, Optional(Arg::kString)});
   if (values.size() == 1) values.push_back(StringLiteral(""));
   std::vector<std::string> keys;
   for (const Expr& key : call.order) keys.push_back(Format("{} {}", SortKey(key).sql, key.name));
   values.push_back(Verbatim(keys.empty() ? "" : " ORDER BY " + Join(keys)));
   call.order.clear();
-  return Aggregate({Type::kString}, "string_agg(@$1, $2$3)#", call, values);
+  return Aggregate({Type::kString}, "string_agg(<distinct>$1, $2$3)<filter and over>", call, values);
 }
 
 constexpr auto kAggregateSpecials = std::to_array<Special>({
@@ -148,18 +257,21 @@ constexpr auto kAggregateSpecials = std::to_array<Special>({
 
 std::string FillAggregate(std::string_view pattern, const Call& call, const Exprs& arguments) {
   if (!call.order.empty()) Unsupported(Format("WITHIN GROUP for {}", call.name));
-  if (call.distinct && pattern.find('@') == std::string_view::npos)
+  if (call.distinct && pattern.find(kDistinctMark) == std::string_view::npos)
     Unsupported(Format("DISTINCT for {}", call.name));
-  if (call.ignore_nulls && pattern.find('^') == std::string_view::npos)
+  if (call.ignore_nulls && pattern.find(kIgnoreNullsMark) == std::string_view::npos)
     Unsupported(Format("IGNORE NULLS for {}", call.name));
-  std::string sql;
-  for (const std::string& piece : Split(pattern, '#')) {
-    if (!sql.empty() && !call.filter.empty()) sql += Format(" FILTER (WHERE {})", call.filter);
-    if (!sql.empty() && !call.window.empty()) sql += " OVER " + call.window;
-    const std::string marked = Join(Split(piece, '@'), call.distinct ? "DISTINCT " : "");
-    sql += Substitute(Join(Split(marked, '^'), call.ignore_nulls ? " IGNORE NULLS" : ""), arguments);
-  }
-  return sql;
+  std::string sql(pattern);
+  ReplaceMark(sql, kDistinctMark, call.distinct ? "DISTINCT " : "");
+  ReplaceMark(sql, kIgnoreNullsMark, call.ignore_nulls ? " IGNORE NULLS" : "");
+  // These clauses hold the user's text, in which a `$1` must stay as it is. So they go in last.
+  std::string clauses;
+  if (!call.filter.empty()) clauses += Format(" FILTER (WHERE {})", call.filter);
+  if (!call.window.empty()) clauses += " OVER " + call.window;
+  const std::size_t mark = sql.find(kFilterAndOverMark);
+  if (mark == std::string::npos) return Substitute(sql, arguments);
+  return Substitute(sql.substr(0, mark), arguments) + clauses +
+         Substitute(sql.substr(mark + kFilterAndOverMark.size()), arguments);
 }
 
 FunctionGroup AggregateFunctions() { return {kAggregateOverloads, kAggregateSpecials}; }

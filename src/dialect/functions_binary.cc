@@ -13,22 +13,22 @@ namespace {
 
 struct ByteFunction {
   std::string_view name;
-  std::string_view parameters;
+  Parameters takes;
 };
 
 constexpr auto kByteFunctions = std::to_array<ByteFunction>({
-    {"contains", "yy"},
-    {"endswith", "yy"},
-    {"left", "yi"},
-    {"listagg", "y|y"},
-    {"lpad", "yi|y"},
-    {"overlay", "yyi|i"},
-    {"reverse", "y"},
-    {"rpad", "yi|y"},
-    {"startswith", "yy"},
-    {"string_agg", "y|y"},
-    {"substr", "yi|i"},
-    {"substring", "yi|i"},
+    {"contains", {Arg::kBinary, Arg::kBinary}},
+    {"endswith", {Arg::kBinary, Arg::kBinary}},
+    {"left", {Arg::kBinary, Arg::kInt}},
+    {"listagg", {Arg::kBinary, Optional(Arg::kBinary)}},
+    {"lpad", {Arg::kBinary, Arg::kInt, Optional(Arg::kBinary)}},
+    {"overlay", {Arg::kBinary, Arg::kBinary, Arg::kInt, Optional(Arg::kInt)}},
+    {"reverse", {Arg::kBinary}},
+    {"rpad", {Arg::kBinary, Arg::kInt, Optional(Arg::kBinary)}},
+    {"startswith", {Arg::kBinary, Arg::kBinary}},
+    {"string_agg", {Arg::kBinary, Optional(Arg::kBinary)}},
+    {"substr", {Arg::kBinary, Arg::kInt, Optional(Arg::kInt)}},
+    {"substring", {Arg::kBinary, Arg::kInt, Optional(Arg::kInt)}},
 });
 
 void SpellBytes(Exprs& values) {
@@ -42,7 +42,7 @@ void SpellBytes(Exprs& values) {
 
 std::optional<Expr> CallOnBytes(const Call& call) {
   const auto* function = std::ranges::find(kByteFunctions, call.name, &ByteFunction::name);
-  if (function == kByteFunctions.end() || !call.Match(function->parameters)) return std::nullopt;
+  if (function == kByteFunctions.end() || !call.Match(function->takes)) return std::nullopt;
   Call on_characters = call;
   SpellBytes(on_characters.arguments);
   SpellBytes(on_characters.order);

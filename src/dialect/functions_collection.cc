@@ -8,38 +8,73 @@ namespace upriver::dialect {
 namespace {
 
 constexpr auto kCollectionOverloads = std::to_array<Overload>({
-    {"array", "c*", 'A', "list_value($*)"},
-    {"size cardinality array_size", "a", 'i', "len($1)"},
-    {"size cardinality", "m", 'i', "cardinality($1)"},
-    {"[]", "aw", 'E',
-     "CASE WHEN $2 < 0 AND $1 IS NOT NULL OR $2 >= len($1) THEN error('the index ' || $2 || ' is out of "
-     "bounds for an array of ' || "
-     "len($1) || '; get() gives NULL for it') ELSE list_extract($1, $2 + 1) END"},
-    {"get", "ai", 'E', "CASE WHEN $2 >= 0 THEN list_extract($1, $2 + 1) END"},
-    {"element_at", "aw", 'E',
-     "CASE WHEN $2 = 0 OR abs($2) > len($1) THEN error('the index ' || $2 || ' is out of bounds; element_at "
-     "counts "
-     "from 1, and try_element_at gives NULL past the end') ELSE list_extract($1, $2) END"},
-    {"try_element_at", "aw", 'E',
-     "CASE WHEN $2 = 0 THEN error('try_element_at counts from 1') ELSE list_extract($1, $2) END"},
-    {"array_contains", "ae", 'b',
-     "CASE WHEN list_contains($1, $2) THEN true WHEN $2 IS NOT NULL AND list_count($1) = len($1) THEN false "
-     "END"},
-    {"array_position", "ae", 'l',
-     "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN coalesce(list_position($1, $2), 0) END"},
-    {"array_append", "ae", '1', "CASE WHEN $1 IS NOT NULL THEN list_append($1, $2) END"},
-    {"array_prepend", "ae", '1', "CASE WHEN $1 IS NOT NULL THEN list_prepend($2, $1) END"},
-    {"array_remove", "ae", '1',
-     "CASE WHEN $2 IS NOT NULL THEN list_filter($1, lambda _e: _e IS DISTINCT FROM $2) END"},
-    {"array_compact", "a", '1', "list_filter($1, lambda _e: _e IS NOT NULL)"},
-    {"array_distinct", "a", '1', "list_filter($1, lambda _e, _i: list_position($1, _e) = _i)"},
-    {"slice", "aii", '1',
-     "CASE WHEN $2 = 0 OR $3 < 0 THEN error('slice counts from 1, and takes no negative length') "
-     "WHEN -$2 > len($1) THEN $1[:0] ELSE $1[$2:][:$3] END"},
+    {.names = "array",
+     .takes = {OneOrMore(Arg::kCommon)},
+     .gives = Gives::kArrayOfFirst,
+     .sql = "list_value($*)"},
+    {.names = "size cardinality array_size", .takes = {Arg::kArray}, .gives = Gives::kInt, .sql = "len($1)"},
+    {.names = "size cardinality", .takes = {Arg::kMap}, .gives = Gives::kInt, .sql = "cardinality($1)"},
+    {.names = "[]",
+     .takes = {Arg::kArray, Arg::kWholeNumber},
+     .gives = Gives::kElementOfFirst,
+     .sql =
+         "CASE WHEN $2 < 0 AND $1 IS NOT NULL OR $2 >= len($1) THEN error('the index ' || $2 || ' is out of "
+         "bounds for an array of ' || "
+         "len($1) || '; get() gives NULL for it') ELSE list_extract($1, $2 + 1) END"},
+    {.names = "get",
+     .takes = {Arg::kArray, Arg::kInt},
+     .gives = Gives::kElementOfFirst,
+     .sql = "CASE WHEN $2 >= 0 THEN list_extract($1, $2 + 1) END"},
+    {.names = "element_at",
+     .takes = {Arg::kArray, Arg::kWholeNumber},
+     .gives = Gives::kElementOfFirst,
+     .sql = "CASE WHEN $2 = 0 OR abs($2) > len($1) THEN error('the index ' || $2 || ' is out of bounds; "
+            "element_at "
+            "counts "
+            "from 1, and try_element_at gives NULL past the end') ELSE list_extract($1, $2) END"},
+    {.names = "try_element_at",
+     .takes = {Arg::kArray, Arg::kWholeNumber},
+     .gives = Gives::kElementOfFirst,
+     .sql = "CASE WHEN $2 = 0 THEN error('try_element_at counts from 1') ELSE list_extract($1, $2) END"},
+    {.names = "array_contains",
+     .takes = {Arg::kArray, Arg::kElement},
+     .gives = Gives::kBoolean,
+     .sql = "CASE WHEN list_contains($1, $2) THEN true WHEN $2 IS NOT NULL AND list_count($1) = len($1) THEN "
+            "false "
+            "END"},
+    {.names = "array_position",
+     .takes = {Arg::kArray, Arg::kElement},
+     .gives = Gives::kBigint,
+     .sql = "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN coalesce(list_position($1, $2), 0) END"},
+    {.names = "array_append",
+     .takes = {Arg::kArray, Arg::kElement},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "CASE WHEN $1 IS NOT NULL THEN list_append($1, $2) END"},
+    {.names = "array_prepend",
+     .takes = {Arg::kArray, Arg::kElement},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "CASE WHEN $1 IS NOT NULL THEN list_prepend($2, $1) END"},
+    {.names = "array_remove",
+     .takes = {Arg::kArray, Arg::kElement},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "CASE WHEN $2 IS NOT NULL THEN list_filter($1, lambda _e: _e IS DISTINCT FROM $2) END"},
+    {.names = "array_compact",
+     .takes = {Arg::kArray},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "list_filter($1, lambda _e: _e IS NOT NULL)"},
+    {.names = "array_distinct",
+     .takes = {Arg::kArray},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "list_filter($1, lambda _e, _i: list_position($1, _e) = _i)"},
+    {.names = "slice",
+     .takes = {Arg::kArray, Arg::kInt, Arg::kInt},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "CASE WHEN $2 = 0 OR $3 < 0 THEN error('slice counts from 1, and takes no negative length') "
+            "WHEN -$2 > len($1) THEN $1[:0] ELSE $1[$2:][:$3] END"},
 });
 
 Expr Lookup(const Call& call) {
-  const Exprs values = call.Require("xx");
+  const Exprs values = call.Require({Arg::kAny, Arg::kAny});
   if (IsStruct(values[0].type) && call.name == "[]") {
     const Field* field = values[0].type.Find(ConstantText(values[1], "a field's name"));
     if (field != nullptr) return FieldAt(values[0], field - values[0].type.fields.data());
@@ -71,19 +106,20 @@ Expr Map(const Call& call) {
 }
 
 Expr MapPart(const Call& call) {
-  const Exprs values = call.Require("m");
+  const Exprs values = call.Require({Arg::kMap});
   const std::vector<Field>& sides = values[0].type.fields;
-  const Type part =
-      call.name == "map_entries" ? Type::Struct(sides) : sides[call.name == "map_keys" ? 0 : 1].type;
+  Type part = Type::Struct(sides);
+  if (call.name == "map_keys") part = sides[0].type;
+  if (call.name == "map_values") part = sides[1].type;
   return Make(Type::Array(part), call.name + "($1)", values);
 }
 
 Expr MapFrom(const Call& call) {
   if (call.name == "map_from_arrays") {
-    const Exprs values = call.Require("aa");
+    const Exprs values = call.Require({Arg::kArray, Arg::kArray});
     return Make(Type::Map(ElementOf(values[0].type), ElementOf(values[1].type)), "map($1, $2)", values);
   }
-  const Exprs values = call.Require("a");
+  const Exprs values = call.Require({Arg::kArray});
   const Type& entry = ElementOf(values[0].type);
   if (!IsStruct(entry) || entry.fields.size() != 2) call.Mismatch();
   return Make(Type::Map(entry.fields[0].type, entry.fields[1].type), "map_from_entries($1)", values);
@@ -92,13 +128,13 @@ Expr MapFrom(const Call& call) {
 /// DuckDB's own map_concat lets a later key win, where Spark raises an error.
 Expr MapConcat(const Call& call) {
   Exprs entries;
-  for (const Expr& map : Unify(call.Require("m*"), call.zone))
+  for (const Expr& map : Unify(call.Require({OneOrMore(Arg::kMap)}), call.zone))
     entries.push_back(MapPart({"map_entries", {map}}));
   return MapFrom({"map_from_entries", {CallFunction({"concat", entries, call.zone})}});
 }
 
 Expr TextToMap(const Call& call) {
-  Exprs values = call.Require("s|ss");
+  Exprs values = call.Require({Arg::kString, Optional(Arg::kString), Optional(Arg::kString)});
   if (values.size() < 2) values.push_back(StringLiteral(","));
   if (values.size() < 3) values.push_back(StringLiteral(":"));
   const Expr pairs = CallFunction({"split", {values[0], values[1]}});
@@ -110,7 +146,7 @@ Expr TextToMap(const Call& call) {
 }
 
 Expr SetOperation(const Call& call) {
-  const Exprs values = Unify(call.Require("aa"), call.zone);
+  const Exprs values = Unify(call.Require({Arg::kArray, Arg::kArray}), call.zone);
   if (call.name == "arrays_overlap") {
     return Make(Type::kBoolean,
                 "CASE WHEN list_has_any($1, $2) THEN true WHEN len($1) * len($2) = list_count($1) * "
@@ -128,7 +164,7 @@ Expr SetOperation(const Call& call) {
 }
 
 Expr ArrayJoin(const Call& call) {
-  Exprs values = call.Require("as|s");
+  Exprs values = call.Require({Arg::kArray, Arg::kString, Optional(Arg::kString)});
   values[0] = Cast(values[0], Type::Array({Type::kString}));
   const char* items = values.size() == 2 ? "list_filter($1, lambda _e: _e IS NOT NULL)"
                                          : "list_transform($1, lambda _e: coalesce(_e, $3))";
@@ -145,7 +181,7 @@ Expr ArrayJoin(const Call& call) {
 }
 
 Expr SortElements(const Call& call) {
-  const Exprs values = call.Require("a|b");
+  const Exprs values = call.Require({Arg::kArray, Optional(Arg::kBoolean)});
   Expr ascending = SortedArray(values[0], "'ASC', 'NULLS FIRST'");
   if (values.size() == 1) return ascending;
   return Make(values[0].type, "CASE WHEN $1 THEN $2 ELSE $3 END",
@@ -153,7 +189,7 @@ Expr SortElements(const Call& call) {
 }
 
 Expr ExtremeElement(const Call& call) {
-  const Exprs values = call.Require("a");
+  const Exprs values = call.Require({Arg::kArray});
   const Type& element = ElementOf(values[0].type);
   const bool least = call.name == "array_min";
   if (!element.is_nested()) return Make(element, least ? "list_min($1)" : "list_max($1)", values);
@@ -180,7 +216,7 @@ std::string BytesOf(const Expr& value) {
 }
 
 Expr RepeatElement(const Call& call) {
-  const Exprs values = call.Require("xi");
+  const Exprs values = call.Require({Arg::kAny, Arg::kInt});
   const Expr bytes{Format("CAST($2 AS HUGEINT) * {}", BytesOf({"$1", values[0].type}))};
   const Expr count = WithinArrayLimit(call.name, WithinStringLimit(call.name, Verbatim("$2"), bytes), {"$2"});
   return Make(Type::Array(values[0].type), Format("list_transform(range({}), lambda _e: $1)", count.sql),
@@ -188,13 +224,13 @@ Expr RepeatElement(const Call& call) {
 }
 
 Expr Flatten(const Call& call) {
-  const Exprs values = call.Require("a");
+  const Exprs values = call.Require({Arg::kArray});
   if (ElementOf(values[0].type).kind != Type::kArray) call.Mismatch();
   return Make(ElementOf(values[0].type), "CASE WHEN list_count($1) = len($1) THEN flatten($1) END", values);
 }
 
 Expr Zip(const Call& call) {
-  const Exprs values = call.Require("a*");
+  const Exprs values = call.Require({OneOrMore(Arg::kArray)});
   Type row = Type::Struct({});
   std::string missing = "false";
   for (const Expr& value : values) {
@@ -208,7 +244,7 @@ Expr Zip(const Call& call) {
 }
 
 Expr Sequence(const Call& call) {
-  Exprs values = call.Require("cc|x");
+  Exprs values = call.Require({Arg::kCommon, Arg::kCommon, Optional(Arg::kAny)});
   const Type type = values[0].type;
   if (!type.is_integer() && !IsTemporal(type)) call.Mismatch();
   if (values.size() == 2) {

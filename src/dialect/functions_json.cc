@@ -8,7 +8,7 @@ namespace upriver::dialect {
 namespace {
 
 Expr DescribeJson(const Call& call) {
-  const Exprs values = call.Require("s");
+  const Exprs values = call.Require({Arg::kString});
   const std::string json = Format("{}($1, '$')", kJsonAtPathFunction);
   if (call.name == "json_array_length")
     return Make(Type::kInteger,
@@ -18,7 +18,7 @@ Expr DescribeJson(const Call& call) {
 }
 
 Expr GetJsonObject(const Call& call) {
-  const Exprs values = call.Require("ss");
+  const Exprs values = call.Require({Arg::kString, Arg::kString});
   // A literal path is checked now, so that the error points at it.
   if (values[1].literal) JsonAtPath("", *values[1].literal);
   return Make(Type::kString, Format("{}($1, $2)", kJsonAtPathFunction), values);
@@ -61,7 +61,7 @@ Expr KeyText(const Expr& key) {
   return Cast(key, Type::kString);
 }
 
-/// NULL for NULL, which a struct leaves out.
+/// The value as JSON text. For NULL it gives NULL and not `null`, since a struct leaves such a field out.
 Expr WriteJson(const Expr& value) {
   const Type& type = value.type;
   const auto quoted = [](const Expr& text) {
@@ -101,7 +101,7 @@ Expr WriteJson(const Expr& value) {
   return type.kind == Type::kString || type.kind == Type::kDate ? quoted(text) : text;
 }
 
-/// A value of another type than the schema's is NULL.
+/// Reads JSON text as a value of `type`. A part that is of another type than the schema says becomes NULL.
 Expr ReadJson(const Expr& json, const Type& type, const Zone& zone) {
   const auto when = [&](std::string_view kinds, const Expr& value) {
     return Make(type, Format("CASE WHEN json_type($1) IN ({}) THEN $2 END", kinds), {json, value});
@@ -152,7 +152,7 @@ Type ParseTypeText(const std::string& text) {
 }
 
 Expr FromJson(const Call& call) {
-  const Exprs values = call.Require("ss");
+  const Exprs values = call.Require({Arg::kString, Arg::kString});
   const Type type = ParseTypeText(ConstantText(values[1], "a schema"));
   // Spark reads text that is not an object as a struct of NULLs.
   const Expr standard = Make(Type::kString, Format("{}($1)", kStandardJsonFunction), values);

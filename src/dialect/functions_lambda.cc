@@ -11,7 +11,7 @@ Expr Apply(const Call& call, const Exprs& parameters) {
 }
 
 Expr OverElements(const Call& call) {
-  const Expr array = call.Require("a")[0];
+  const Expr array = call.Require({Arg::kArray})[0];
   Exprs parameters{{call.variable, ElementOf(array.type)}};
   if (!call.lambdas.empty() && call.lambdas[0].arity == 2) {
     parameters.push_back({Format("CAST({}i - 1 AS INTEGER)", call.variable), {Type::kInteger}});
@@ -28,7 +28,7 @@ Expr OverElements(const Call& call) {
 }
 
 Expr OverEntries(const Call& call) {
-  const Expr map = call.Require("m")[0];
+  const Expr map = call.Require({Arg::kMap})[0];
   const Expr entry{call.variable, Type::Struct(map.type.fields)};
   Exprs sides{FieldAt(entry, 0), FieldAt(entry, 1)};
   const Expr body = Apply(call, sides);
@@ -43,7 +43,7 @@ Expr OverEntries(const Call& call) {
 }
 
 Expr ZipWith(const Call& call) {
-  const Exprs arrays = call.Require("aa");
+  const Exprs arrays = call.Require({Arg::kArray, Arg::kArray});
   const Expr pairs = CallFunction({"arrays_zip", arrays});
   const Expr pair{call.variable, ElementOf(pairs.type)};
   const Expr body = Apply(call, {FieldAt(pair, 0), FieldAt(pair, 1)});
@@ -52,7 +52,7 @@ Expr ZipWith(const Call& call) {
 
 /// DuckDB folds only values of one type, so each element is paired with room for the running result.
 Expr Reduce(const Call& call) {
-  const Exprs values = call.Require("ax");
+  const Exprs values = call.Require({Arg::kArray, Arg::kAny});
   if (call.lambdas.empty() || call.lambdas.size() > 2 || call.lambdas[0].arity != 2) call.Mismatch();
   const Type& type = values[1].type;
   const std::string& v = call.variable;
@@ -77,7 +77,7 @@ Expr Reduce(const Call& call) {
 Expr SortArray(const Call& call) {
   if (!call.lambdas.empty())
     Unsupported("array_sort with a comparator", "sort an array of structs whose first field is the key");
-  return SortedArray(call.Require("a")[0], "'ASC', 'NULLS LAST'");
+  return SortedArray(call.Require({Arg::kArray})[0], "'ASC', 'NULLS LAST'");
 }
 
 constexpr auto kLambdaSpecials = std::to_array<Special>({

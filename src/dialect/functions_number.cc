@@ -9,73 +9,130 @@ namespace upriver::dialect {
 namespace {
 
 constexpr auto kNumberOverloads = std::to_array<Overload>({
-    {"coalesce", "c*", '1', "coalesce($*)"},
-    {"nvl ifnull", "cc", '1', "coalesce($*)"},
-    {"isnull", "x", 'b', "$1 IS NULL"},
-    {"isnotnull", "x", 'b', "$1 IS NOT NULL"},
-    {"equal_null", "cc", 'b', "$1 IS NOT DISTINCT FROM $2"},
-    {"zeroifnull", "n", '1', "coalesce($1, 0)"},
-    {"nullifzero", "n", '1', "nullif($1, 0)"},
-    {"isnan", "f", 'b', "coalesce(isnan($1), false)"},
-    {"nanvl", "ff", 'f', "if(isnan($1), $2, $1)"},
-    {"abs", "n", '1', "abs($1)"},
-    {"negative", "n", '1', "- $1"},
-    {"positive", "n", '1', "$1"},
-    {"sign signum", "f", 'f', "if(isnan($1), $1, sign($1))"},
-    {"rint", "f", 'f', "round_even($1, 0)"},
-    {"sqrt", "f", 'f', "CASE WHEN $1 < 0 THEN 'nan' ELSE sqrt($1) END"},
-    {"cbrt", "f", 'f', "cbrt($1)"},
-    {"exp", "f", 'f', "exp($1)"},
-    {"pow power", "ff", 'f', "pow($1, $2)"},
-    {"ln log", "f", 'f', "CASE WHEN $1 > 0 THEN ln($1) END"},
-    {"log", "ff", 'f', "CASE WHEN $1 > 0 AND $2 > 0 THEN ln($2) / ln($1) END"},
-    {"log10", "f", 'f', "CASE WHEN $1 > 0 THEN log10($1) END"},
-    {"log2", "f", 'f', "CASE WHEN $1 > 0 THEN ln($1) / ln(2) END"},
-    {"hypot", "ff", 'f', "sqrt($1 * $1 + $2 * $2)"},
-    {"factorial", "i", 'l', "CASE WHEN $1 BETWEEN 0 AND 20 THEN factorial($1) END"},
-    {"pi", "", 'f', "pi()"},
-    {"e", "", 'f', "exp(1)"},
-    {"sin", "f", 'f', "sin($1)"},
-    {"cos", "f", 'f', "cos($1)"},
-    {"tan", "f", 'f', "tan($1)"},
-    {"cot", "f", 'f', "1 / tan($1)"},
-    {"asin", "f", 'f', "CASE WHEN abs($1) > 1 THEN 'nan' ELSE asin($1) END"},
-    {"acos", "f", 'f', "CASE WHEN abs($1) > 1 THEN 'nan' ELSE acos($1) END"},
-    {"atan", "f", 'f', "atan($1)"},
-    {"atan2", "ff", 'f', "atan2($1, $2)"},
-    {"sinh", "f", 'f', "sinh($1)"},
-    {"cosh", "f", 'f', "cosh($1)"},
-    {"tanh", "f", 'f', "tanh($1)"},
-    {"degrees", "f", 'f', "degrees($1)"},
-    {"radians", "f", 'f', "radians($1)"},
-    {"rand random", "", 'f', "random()"},
-    {"randn", "", 'f', "sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())"},
-    {"~", "w", '1', "~ $1"},
-    {"bit_count", "l", 'i', "bit_count($1)"},
-    {"bin", "l", 's', "bin($1)"},
-    {"width_bucket", "fffl", 'l',
-     "CASE WHEN $4 > 0 AND $2 <> $3 THEN least(greatest(floor($4 * ($1 - $2) / ($3 - $2)) + 1, 0), $4 + 1) + "
-     "0 * $1 END"},
+    {.names = "coalesce",
+     .takes = {OneOrMore(Arg::kCommon)},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "coalesce($*)"},
+    {.names = "nvl ifnull",
+     .takes = {Arg::kCommon, Arg::kCommon},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "coalesce($*)"},
+    {.names = "isnull", .takes = {Arg::kAny}, .gives = Gives::kBoolean, .sql = "$1 IS NULL"},
+    {.names = "isnotnull", .takes = {Arg::kAny}, .gives = Gives::kBoolean, .sql = "$1 IS NOT NULL"},
+    {.names = "equal_null",
+     .takes = {Arg::kCommon, Arg::kCommon},
+     .gives = Gives::kBoolean,
+     .sql = "$1 IS NOT DISTINCT FROM $2"},
+    {.names = "zeroifnull", .takes = {Arg::kNumber}, .gives = Gives::kTypeOfFirst, .sql = "coalesce($1, 0)"},
+    {.names = "nullifzero", .takes = {Arg::kNumber}, .gives = Gives::kTypeOfFirst, .sql = "nullif($1, 0)"},
+    {.names = "isnan",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kBoolean,
+     .sql = "coalesce(isnan($1), false)"},
+    {.names = "nanvl",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "if(isnan($1), $2, $1)"},
+    {.names = "abs", .takes = {Arg::kNumber}, .gives = Gives::kTypeOfFirst, .sql = "abs($1)"},
+    {.names = "negative", .takes = {Arg::kNumber}, .gives = Gives::kTypeOfFirst, .sql = "- $1"},
+    {.names = "positive", .takes = {Arg::kNumber}, .gives = Gives::kTypeOfFirst, .sql = "$1"},
+    {.names = "sign signum",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "if(isnan($1), $1, sign($1))"},
+    {.names = "rint", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "round_even($1, 0)"},
+    {.names = "sqrt",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "CASE WHEN $1 < 0 THEN 'nan' ELSE sqrt($1) END"},
+    {.names = "cbrt", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "cbrt($1)"},
+    {.names = "exp", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "exp($1)"},
+    {.names = "pow power",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "pow($1, $2)"},
+    {.names = "ln log",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "CASE WHEN $1 > 0 THEN ln($1) END"},
+    {.names = "log",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "CASE WHEN $1 > 0 AND $2 > 0 THEN ln($2) / ln($1) END"},
+    {.names = "log10",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "CASE WHEN $1 > 0 THEN log10($1) END"},
+    {.names = "log2",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "CASE WHEN $1 > 0 THEN ln($1) / ln(2) END"},
+    {.names = "hypot",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "sqrt($1 * $1 + $2 * $2)"},
+    {.names = "factorial",
+     .takes = {Arg::kInt},
+     .gives = Gives::kBigint,
+     .sql = "CASE WHEN $1 BETWEEN 0 AND 20 THEN factorial($1) END"},
+    {.names = "pi", .takes = {}, .gives = Gives::kDouble, .sql = "pi()"},
+    {.names = "e", .takes = {}, .gives = Gives::kDouble, .sql = "exp(1)"},
+    {.names = "sin", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "sin($1)"},
+    {.names = "cos", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "cos($1)"},
+    {.names = "tan", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "tan($1)"},
+    {.names = "cot", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "1 / tan($1)"},
+    {.names = "asin",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "CASE WHEN abs($1) > 1 THEN 'nan' ELSE asin($1) END"},
+    {.names = "acos",
+     .takes = {Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "CASE WHEN abs($1) > 1 THEN 'nan' ELSE acos($1) END"},
+    {.names = "atan", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "atan($1)"},
+    {.names = "atan2",
+     .takes = {Arg::kDouble, Arg::kDouble},
+     .gives = Gives::kDouble,
+     .sql = "atan2($1, $2)"},
+    {.names = "sinh", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "sinh($1)"},
+    {.names = "cosh", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "cosh($1)"},
+    {.names = "tanh", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "tanh($1)"},
+    {.names = "degrees", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "degrees($1)"},
+    {.names = "radians", .takes = {Arg::kDouble}, .gives = Gives::kDouble, .sql = "radians($1)"},
+    {.names = "rand random", .takes = {}, .gives = Gives::kDouble, .sql = "random()"},
+    {.names = "randn",
+     .takes = {},
+     .gives = Gives::kDouble,
+     .sql = "sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())"},
+    {.names = "~", .takes = {Arg::kWholeNumber}, .gives = Gives::kTypeOfFirst, .sql = "~ $1"},
+    {.names = "bit_count", .takes = {Arg::kBigint}, .gives = Gives::kInt, .sql = "bit_count($1)"},
+    {.names = "bin", .takes = {Arg::kBigint}, .gives = Gives::kString, .sql = "bin($1)"},
+    {.names = "width_bucket",
+     .takes = {Arg::kDouble, Arg::kDouble, Arg::kDouble, Arg::kBigint},
+     .gives = Gives::kBigint,
+     .sql = "CASE WHEN $4 > 0 AND $2 <> $3 THEN least(greatest(floor($4 * ($1 - $2) / ($3 - $2)) + 1, 0), $4 "
+            "+ 1) + "
+            "0 * $1 END"},
 });
 
 Expr If(const Call& call) {
   if (call.name == "nvl2") {
-    const Exprs values = call.Require("xcc");
+    const Exprs values = call.Require({Arg::kAny, Arg::kCommon, Arg::kCommon});
     return Make(values[1].type, "CASE WHEN $1 IS NOT NULL THEN $2 ELSE $3 END", values);
   }
-  const Exprs values = call.Require("bcc");
+  const Exprs values = call.Require({Arg::kBoolean, Arg::kCommon, Arg::kCommon});
   return Make(values[1].type, "CASE WHEN $1 THEN $2 ELSE $3 END", values);
 }
 
 Expr Extreme(const Call& call) {
-  const Exprs values = call.Require("cc*");
+  const Exprs values = call.Require({Arg::kCommon, OneOrMore(Arg::kCommon)});
   if (!values[0].type.is_nested()) return Make(values[0].type, call.name + "($*)", values);
   return CallFunction(
       {call.name == "least" ? "array_min" : "array_max", {CallFunction({"array", values, call.zone})}});
 }
 
 Expr NullIf(const Call& call) {
-  const Exprs values = call.Require("xx");
+  const Exprs values = call.Require({Arg::kAny, Arg::kAny});
   return Let(values[0], [&](const Expr& value) {
     return Make(value.type, "CASE WHEN $1 THEN NULL ELSE $2 END",
                 {ApplyOperator("=", {value, values[1]}, call.zone), value});
@@ -84,11 +141,12 @@ Expr NullIf(const Call& call) {
 
 Expr CastNamed(const Call& call) {
   Cursor name(call.name);
-  return Cast(call.Require("x")[0], TakeType(name).type, &call.zone);
+  return Cast(call.Require({Arg::kAny})[0], TakeType(name).type, &call.zone);
 }
 
+/// Every kind of number is rounded as a decimal, in which a tie is exact.
 Expr Round(const Call& call) {
-  const Exprs values = call.Require("n|i");
+  const Exprs values = call.Require({Arg::kNumber, Optional(Arg::kInt)});
   const Type& type = values[0].type;
   const int digits = values.size() == 1 ? 0
                                         : static_cast<int>(std::clamp<std::int64_t>(
@@ -122,7 +180,7 @@ Expr Round(const Call& call) {
 }
 
 Expr CeilOrFloor(const Call& call) {
-  const Expr value = call.Require("n")[0];
+  const Expr value = call.Require({Arg::kNumber})[0];
   if (value.type.is_integer()) return Cast(value, Type::kLong);
   Type result{Type::kLong};
   if (value.kind() == Type::kDecimal)
@@ -131,7 +189,7 @@ Expr CeilOrFloor(const Call& call) {
 }
 
 Expr Modulo(const Call& call) {
-  const Exprs values = call.Require("xx");
+  const Exprs values = call.Require({Arg::kAny, Arg::kAny});
   const Expr rest = Arithmetic(call.name == "div" ? "DIV" : "%", values[0], values[1], call.zone);
   if (call.name != "pmod") return rest;
   return Make(rest.type, "CASE WHEN $1 < 0 AND $2 > 0 THEN CAST($1 + $2 AS $3) ELSE $1 END",
@@ -139,9 +197,9 @@ Expr Modulo(const Call& call) {
 }
 
 Expr TryArithmetic(const Call& call) {
-  Exprs values = call.Require("xx");
+  Exprs values = call.Require({Arg::kAny, Arg::kAny});
   if (call.name == "try_divide" || call.name == "try_mod") {
-    values = call.Require("nn");
+    values = call.Require({Arg::kNumber, Arg::kNumber});
     const Expr quotient = Arithmetic(call.name == "try_mod" ? "%" : "/", values[0], values[1], call.zone);
     return Make(quotient.type, "CASE WHEN $1 <> 0 THEN $2 END", {values[1], quotient});
   }
@@ -155,12 +213,15 @@ Expr TryArithmetic(const Call& call) {
 }
 
 Expr Bitwise(const Call& call) {
-  const Exprs values = Unify(call.Require("ww"), call.zone);
+  const Exprs values = Unify(call.Require({Arg::kWholeNumber, Arg::kWholeNumber}), call.zone);
   return Make(values[0].type, call.name == "^" ? "xor($1, $2)" : Format("($1 {} $2)", call.name), values);
 }
 
+/// Java's shifts drop the bits that overflow, where DuckDB's raise an error. So the shift is done in 128
+/// bits, on the value's unsigned bit pattern where that matters, and the result is wrapped back into the
+/// signed range.
 Expr Shift(const Call& call) {
-  const Exprs values = call.Require("wi");
+  const Exprs values = call.Require({Arg::kWholeNumber, Arg::kInt});
   const int bits = values[0].kind() == Type::kLong ? 64 : 32;
   const Type type{bits == 64 ? Type::kLong : Type::kInteger};
   const std::string range = Format("(CAST(1 AS HUGEINT) << {})", bits);
@@ -187,11 +248,12 @@ constexpr auto kNumberSpecials = std::to_array<Special>({
     {"try_add try_subtract try_multiply try_divide try_mod", TryArithmetic},
     {"& | ^", Bitwise},
     {"<< >> >>> shiftleft shiftright shiftrightunsigned", Shift},
-    {"typeof", [](const Call& call) { return StringLiteral(Spelling(call.Require("x")[0].type)); }},
-    {"raise_error", [](const Call& call) { return Make(Type::kVoid, "error($1)", call.Require("s")); }},
+    {"typeof", [](const Call& call) { return StringLiteral(Spelling(call.Require({Arg::kAny})[0].type)); }},
+    {"raise_error",
+     [](const Call& call) { return Make(Type::kVoid, "error($1)", call.Require({Arg::kString})); }},
     {"assert_true",
      [](const Call& call) {
-       Exprs values = call.Require("b|s");
+       Exprs values = call.Require({Arg::kBoolean, Optional(Arg::kString)});
        values.push_back(StringLiteral(Format("'{}' is not true!", values[0].name)));
        return Make(Type::kVoid, "CASE WHEN $1 THEN NULL ELSE error($2) END", values);
      }},

@@ -21,7 +21,7 @@ bool MeansTheSameToRe2(std::string_view pattern) {
 }
 
 Expr RegexpLike(const Call& call) {
-  const Exprs values = call.Require("ss");
+  const Exprs values = call.Require({Arg::kString, Arg::kString});
   Expr occurs = CallWithPattern(kRegexOccursFunction, {Type::kBoolean}, values);
   if (!values[1].literal || !MeansTheSameToRe2(*values[1].literal)) return occurs;
   // RE2 is faster on a long list of words, and DuckDB turns `^text` into a range by which files are skipped.
@@ -29,30 +29,31 @@ Expr RegexpLike(const Call& call) {
 }
 
 Expr RegexpExtract(const Call& call) {
-  Exprs values = call.Require("ss|i");
+  Exprs values = call.Require({Arg::kString, Arg::kString, Optional(Arg::kInt)});
   if (values.size() == 2) values.push_back(IntegerLiteral(1));
   if (call.name == "regexp_extract") return CallWithPattern(kRegexExtractFunction, {Type::kString}, values);
   return CallWithPattern(kRegexExtractAllFunction, Type::Array({Type::kString}), values);
 }
 
 Expr RegexpCount(const Call& call) {
-  const Exprs values = call.Require("ss");
+  const Exprs values = call.Require({Arg::kString, Arg::kString});
   return Make(Type::kInteger, "len($1)",
               {RegexpExtract({"regexp_extract_all", {values[0], values[1], IntegerLiteral(0)}})});
 }
 
 Expr RegexpSubstring(const Call& call) {
-  const Exprs values = call.Require("ss");
+  const Exprs values = call.Require({Arg::kString, Arg::kString});
   return Make(Type::kString, "nullif($1, '')",
               {RegexpExtract({"regexp_extract", {values[0], values[1], IntegerLiteral(0)}})});
 }
 
 Expr RegexpReplace(const Call& call) {
-  return CallWithPattern(kRegexReplaceFunction, {Type::kString}, call.Require("sss"));
+  return CallWithPattern(kRegexReplaceFunction, {Type::kString},
+                         call.Require({Arg::kString, Arg::kString, Arg::kString}));
 }
 
 Expr SplitText(const Call& call) {
-  Exprs values = call.Require("ss|i");
+  Exprs values = call.Require({Arg::kString, Arg::kString, Optional(Arg::kInt)});
   if (values.size() == 2) values.push_back(IntegerLiteral(-1));
   return CallWithPattern(kRegexSplitFunction, Type::Array({Type::kString}), values);
 }

@@ -7,70 +7,153 @@ namespace upriver::dialect {
 namespace {
 
 constexpr auto kTextOverloads = std::to_array<Overload>({
-    {"length len char_length character_length octet_length", "y", 'i', "octet_length($1)"},
-    {"length len char_length character_length", "s", 'i', "length($1)"},
-    {"octet_length", "s", 'i', "strlen($1)"},
-    {"bit_length", "Y", 'i', "8 * octet_length($1)"},
+    {.names = "length len char_length character_length octet_length",
+     .takes = {Arg::kBinary},
+     .gives = Gives::kInt,
+     .sql = "octet_length($1)"},
+    {.names = "length len char_length character_length",
+     .takes = {Arg::kString},
+     .gives = Gives::kInt,
+     .sql = "length($1)"},
+    {.names = "octet_length", .takes = {Arg::kString}, .gives = Gives::kInt, .sql = "strlen($1)"},
+    {.names = "bit_length", .takes = {Arg::kBytes}, .gives = Gives::kInt, .sql = "8 * octet_length($1)"},
     // DuckDB changes case one letter for one.
-    {"upper ucase", "s", 's',
-     R"(CASE WHEN strlen($1) > length($1) AND regexp_matches($1, '[\x{149}\x{1f0}\x{390}\x{3b0}\x{587}\x{1e96}-\x{1e9a}\x{1f50}-\x{1ffc}\x{fb00}-\x{fb17}]') )"
-     "THEN error('upper is not supported for ligatures and polytonic Greek') ELSE upper(replace($1, 'ß', "
-     "'SS')) END"},
-    {"lower lcase", "s", 's',
-     "CASE WHEN strlen($1) = length($1) THEN lower($1) "
-     R"(ELSE lower(regexp_replace(replace($1, 'İ', 'i' || chr(775)), '(\pL)Σ(\PL|$)', '\1ς\2', 'g')) END)"},
-    {"initcap", "s", 's',
-     "array_to_string(list_transform(string_split(lower($1), ' '), lambda _w: upper(_w[1]) || _w[2:]), ' ')"},
-    {"trim btrim", "s", 's', "trim($1, ' ')"},
-    {"ltrim", "s", 's', "ltrim($1, ' ')"},
-    {"rtrim", "s", 's', "rtrim($1, ' ')"},
-    {"btrim", "ss", 's', "trim($1, $2)"},
-    {"trim", "ss", 's', "trim($2, $1)"},
-    {"ltrim", "ss", 's', "ltrim($2, $1)"},
-    {"rtrim", "ss", 's', "rtrim($2, $1)"},
-    {"left", "si", 's', "left($1, if($2 < 0, 0, $2))"},
-    {"right", "si", 's', "right($1, if($2 < 0, 0, $2))"},
-    {"replace", "ss", 's', "replace($1, $2, '')"},
-    {"translate", "sss", 's', "translate($1, $2, $3)"},
-    {"reverse", "a", '1', "CASE WHEN $1 IS NOT NULL THEN list_reverse($1) END"},
-    {"reverse", "s", 's',
-     "array_to_string(list_reverse(regexp_extract_all($1, '(?s).')), '') || left($1, 0)"},
-    {"instr", "ss", 'i', "instr($1, $2)"},
-    {"locate position", "ss", 'i', "instr($2, $1)"},
-    {"locate position", "ssi", 'i',
-     "CASE WHEN $3 IS NULL OR $3 < 1 OR instr(substring($2, $3), $1) = 0 THEN 0 ELSE instr(substring($2, "
-     "$3), $1) + $3 - 1 END"},
-    {"find_in_set", "ss", 'i', "coalesce(list_position(string_split($2, ','), $1), 0 * length($1 || $2))"},
-    {"contains", "ss", 'b', "contains($1, $2)"},
-    {"startswith", "ss", 'b', "starts_with($1, $2)"},
-    {"endswith", "ss", 'b', "ends_with($1, $2)"},
-    {"split_part", "ssi", 's',
-     "CASE WHEN $3 = 0 THEN error('split_part counts from 1') WHEN $2 = '' THEN if(abs($3) = 1, $1, left($1, "
-     "0)) "
-     "WHEN ($1 || $2 || $3) IS NOT NULL THEN split_part($1, $2, $3) END"},
-    {"ascii", "s", 'i', "ascii($1)"},
-    {"chr char", "l", 's', "CASE WHEN $1 < 0 THEN '' ELSE chr(CAST($1 % 256 AS INTEGER)) END"},
-    {"levenshtein", "ss", 'i',
-     "CASE WHEN strlen($1 || $2) > length($1 || $2) THEN error('levenshtein is supported only for ASCII "
-     "text') ELSE levenshtein($1, $2) END"},
-    {"md5", "Y", 's', "md5($1)"},
-    {"sha sha1", "Y", 's', "sha1($1)"},
-    {"sha2", "Yi", 's',
-     "CASE WHEN $2 IN (0, 256) THEN sha256($1) WHEN $2 IN (224, 384, 512) THEN error('sha2 is supported only "
-     "for 256 bits') END"},
-    {"hex", "Y", 's', "hex($1)"},
-    {"hex", "l", 's', "hex($1)"},
-    {"unhex", "s", 'y', "CASE WHEN regexp_full_match($1, '[0-9a-fA-F]*') THEN unhex($1) END"},
-    {"base64", "Y", 's', "rtrim(regexp_replace(to_base64($1), '.{76}', '\\0\r\n', 'g'), '\r\n')"},
-    {"unbase64", "s", 'y', R"(from_base64(regexp_replace($1, '\s', '', 'g')))"},
-    {"url_encode", "s", 's', "replace(replace(replace(url_encode($1), '%20', '+'), '%2A', '*'), '~', '%7E')"},
-    {"url_decode", "s", 's', "url_decode(replace($1, '+', ' '))"},
-    {"uuid", "", 's', "CAST(uuid() AS VARCHAR)"},
+    {.names = "upper ucase",
+     .takes = {Arg::kString},
+     .gives = Gives::kString,
+     .sql =
+         R"(CASE WHEN strlen($1) > length($1) AND regexp_matches($1, '[\x{149}\x{1f0}\x{390}\x{3b0}\x{587}\x{1e96}-\x{1e9a}\x{1f50}-\x{1ffc}\x{fb00}-\x{fb17}]') )"
+         "THEN error('upper is not supported for ligatures and polytonic Greek') ELSE upper(replace($1, 'ß', "
+         "'SS')) END"},
+    {.names = "lower lcase",
+     .takes = {Arg::kString},
+     .gives = Gives::kString,
+     .sql =
+         "CASE WHEN strlen($1) = length($1) THEN lower($1) "
+         R"(ELSE lower(regexp_replace(replace($1, 'İ', 'i' || chr(775)), '(\pL)Σ(\PL|$)', '\1ς\2', 'g')) END)"},
+    {.names = "initcap",
+     .takes = {Arg::kString},
+     .gives = Gives::kString,
+     .sql = "array_to_string(list_transform(string_split(lower($1), ' '), lambda _w: upper(_w[1]) || "
+            "_w[2:]), ' ')"},
+    {.names = "trim btrim", .takes = {Arg::kString}, .gives = Gives::kString, .sql = "trim($1, ' ')"},
+    {.names = "ltrim", .takes = {Arg::kString}, .gives = Gives::kString, .sql = "ltrim($1, ' ')"},
+    {.names = "rtrim", .takes = {Arg::kString}, .gives = Gives::kString, .sql = "rtrim($1, ' ')"},
+    {.names = "btrim", .takes = {Arg::kString, Arg::kString}, .gives = Gives::kString, .sql = "trim($1, $2)"},
+    {.names = "trim", .takes = {Arg::kString, Arg::kString}, .gives = Gives::kString, .sql = "trim($2, $1)"},
+    {.names = "ltrim",
+     .takes = {Arg::kString, Arg::kString},
+     .gives = Gives::kString,
+     .sql = "ltrim($2, $1)"},
+    {.names = "rtrim",
+     .takes = {Arg::kString, Arg::kString},
+     .gives = Gives::kString,
+     .sql = "rtrim($2, $1)"},
+    {.names = "left",
+     .takes = {Arg::kString, Arg::kInt},
+     .gives = Gives::kString,
+     .sql = "left($1, if($2 < 0, 0, $2))"},
+    {.names = "right",
+     .takes = {Arg::kString, Arg::kInt},
+     .gives = Gives::kString,
+     .sql = "right($1, if($2 < 0, 0, $2))"},
+    {.names = "replace",
+     .takes = {Arg::kString, Arg::kString},
+     .gives = Gives::kString,
+     .sql = "replace($1, $2, '')"},
+    {.names = "translate",
+     .takes = {Arg::kString, Arg::kString, Arg::kString},
+     .gives = Gives::kString,
+     .sql = "translate($1, $2, $3)"},
+    {.names = "reverse",
+     .takes = {Arg::kArray},
+     .gives = Gives::kTypeOfFirst,
+     .sql = "CASE WHEN $1 IS NOT NULL THEN list_reverse($1) END"},
+    {.names = "reverse",
+     .takes = {Arg::kString},
+     .gives = Gives::kString,
+     .sql = "array_to_string(list_reverse(regexp_extract_all($1, '(?s).')), '') || left($1, 0)"},
+    {.names = "instr", .takes = {Arg::kString, Arg::kString}, .gives = Gives::kInt, .sql = "instr($1, $2)"},
+    {.names = "locate position",
+     .takes = {Arg::kString, Arg::kString},
+     .gives = Gives::kInt,
+     .sql = "instr($2, $1)"},
+    {.names = "locate position",
+     .takes = {Arg::kString, Arg::kString, Arg::kInt},
+     .gives = Gives::kInt,
+     .sql =
+         "CASE WHEN $3 IS NULL OR $3 < 1 OR instr(substring($2, $3), $1) = 0 THEN 0 ELSE instr(substring($2, "
+         "$3), $1) + $3 - 1 END"},
+    {.names = "find_in_set",
+     .takes = {Arg::kString, Arg::kString},
+     .gives = Gives::kInt,
+     .sql = "coalesce(list_position(string_split($2, ','), $1), 0 * length($1 || $2))"},
+    {.names = "contains",
+     .takes = {Arg::kString, Arg::kString},
+     .gives = Gives::kBoolean,
+     .sql = "contains($1, $2)"},
+    {.names = "startswith",
+     .takes = {Arg::kString, Arg::kString},
+     .gives = Gives::kBoolean,
+     .sql = "starts_with($1, $2)"},
+    {.names = "endswith",
+     .takes = {Arg::kString, Arg::kString},
+     .gives = Gives::kBoolean,
+     .sql = "ends_with($1, $2)"},
+    {.names = "split_part",
+     .takes = {Arg::kString, Arg::kString, Arg::kInt},
+     .gives = Gives::kString,
+     .sql = "CASE WHEN $3 = 0 THEN error('split_part counts from 1') WHEN $2 = '' THEN if(abs($3) = 1, $1, "
+            "left($1, "
+            "0)) "
+            "WHEN ($1 || $2 || $3) IS NOT NULL THEN split_part($1, $2, $3) END"},
+    {.names = "ascii", .takes = {Arg::kString}, .gives = Gives::kInt, .sql = "ascii($1)"},
+    {.names = "chr char",
+     .takes = {Arg::kBigint},
+     .gives = Gives::kString,
+     .sql = "CASE WHEN $1 < 0 THEN '' ELSE chr(CAST($1 % 256 AS INTEGER)) END"},
+    {.names = "levenshtein",
+     .takes = {Arg::kString, Arg::kString},
+     .gives = Gives::kInt,
+     .sql =
+         "CASE WHEN strlen($1 || $2) > length($1 || $2) THEN error('levenshtein is supported only for ASCII "
+         "text') ELSE levenshtein($1, $2) END"},
+    {.names = "md5", .takes = {Arg::kBytes}, .gives = Gives::kString, .sql = "md5($1)"},
+    {.names = "sha sha1", .takes = {Arg::kBytes}, .gives = Gives::kString, .sql = "sha1($1)"},
+    {.names = "sha2",
+     .takes = {Arg::kBytes, Arg::kInt},
+     .gives = Gives::kString,
+     .sql = "CASE WHEN $2 IN (0, 256) THEN sha256($1) WHEN $2 IN (224, 384, 512) THEN error('sha2 is "
+            "supported only "
+            "for 256 bits') END"},
+    {.names = "hex", .takes = {Arg::kBytes}, .gives = Gives::kString, .sql = "hex($1)"},
+    {.names = "hex", .takes = {Arg::kBigint}, .gives = Gives::kString, .sql = "hex($1)"},
+    {.names = "unhex",
+     .takes = {Arg::kString},
+     .gives = Gives::kBinary,
+     .sql = "CASE WHEN regexp_full_match($1, '[0-9a-fA-F]*') THEN unhex($1) END"},
+    {.names = "base64",
+     .takes = {Arg::kBytes},
+     .gives = Gives::kString,
+     .sql = "rtrim(regexp_replace(to_base64($1), '.{76}', '\\0\r\n', 'g'), '\r\n')"},
+    {.names = "unbase64",
+     .takes = {Arg::kString},
+     .gives = Gives::kBinary,
+     .sql = R"(from_base64(regexp_replace($1, '\s', '', 'g')))"},
+    {.names = "url_encode",
+     .takes = {Arg::kString},
+     .gives = Gives::kString,
+     .sql = "replace(replace(replace(url_encode($1), '%20', '+'), '%2A', '*'), '~', '%7E')"},
+    {.names = "url_decode",
+     .takes = {Arg::kString},
+     .gives = Gives::kString,
+     .sql = "url_decode(replace($1, '+', ' '))"},
+    {.names = "uuid", .takes = {}, .gives = Gives::kString, .sql = "CAST(uuid() AS VARCHAR)"},
 });
 
 Expr Concat(const Call& call) {
   if (call.size() == 0) return StringLiteral("");
-  auto values = call.Match("y*");
+  auto values = call.Match({OneOrMore(Arg::kBinary)});
   if (!values && call[0].kind() == Type::kArray) {
     values = Unify(call.arguments, call.zone);
     Expr all = values->front();
@@ -80,12 +163,12 @@ Expr Concat(const Call& call) {
     }
     return all;
   }
-  if (!values) values = call.Require("s*");
+  if (!values) values = call.Require({OneOrMore(Arg::kString)});
   return {Format("({})", JoinSql(*values, " || ")), values->front().type};
 }
 
 Expr ConcatWithSeparator(const Call& call) {
-  Exprs values = call.Require("s|x*");
+  Exprs values = call.Require({Arg::kString, ZeroOrMore(Arg::kAny)});
   for (Expr& value : values) {
     if (value.kind() != Type::kArray) {
       value = Cast(value, Type::kString);
@@ -99,7 +182,7 @@ Expr ConcatWithSeparator(const Call& call) {
 }
 
 Expr Substring(const Call& call) {
-  Exprs values = call.Require("si|i");
+  Exprs values = call.Require({Arg::kString, Arg::kInt, Optional(Arg::kInt)});
   if (values.size() == 2) values.push_back(IntegerLiteral(0x7fffffff));
   const auto positive = [](const Expr& value) { return value.literal && ParseInt(*value.literal) > 0; };
   if (positive(values[1]) && positive(values[2])) return Make(Type::kString, "substring($1, $2, $3)", values);
@@ -110,7 +193,7 @@ Expr Substring(const Call& call) {
 }
 
 Expr Overlay(const Call& call) {
-  Exprs values = call.Require("ssi|i");
+  Exprs values = call.Require({Arg::kString, Arg::kString, Arg::kInt, Optional(Arg::kInt)});
   if ((call[0].kind() == Type::kBinary) != (call[1].kind() == Type::kBinary)) call.Mismatch();
   if (values.size() == 3) values.push_back(IntegerLiteral(-1));
   // As in `substring`, a position of 0 is the first, and a negative one counts from the end.
@@ -124,7 +207,7 @@ Expr Overlay(const Call& call) {
 }
 
 Expr SubstringIndex(const Call& call) {
-  const Exprs values = call.Require("ssi");
+  const Exprs values = call.Require({Arg::kString, Arg::kString, Arg::kInt});
   constexpr std::string_view kKeptParts =
       "CASE WHEN $3 > 0 THEN string_split($1, $2)[:$3] ELSE string_split($1, $2)[$3:] END";
   // The length of the kept parts, with a separator between each two, says where to cut.
@@ -139,7 +222,7 @@ Expr SubstringIndex(const Call& call) {
 }
 
 Expr Pad(const Call& call) {
-  Exprs values = call.Require("si|s");
+  Exprs values = call.Require({Arg::kString, Arg::kInt, Optional(Arg::kString)});
   values[1] = WithinStringLimit(call.name, values[1], values[1]);
   if (values.size() == 2) return Make(Type::kString, call.name + "($1, $2, ' ')", values);
   return Make(Type::kString,
@@ -148,14 +231,14 @@ Expr Pad(const Call& call) {
 }
 
 Expr Repeat(const Call& call) {
-  const Exprs values =
-      call.name == "space" ? Exprs{StringLiteral(" "), call.Require("i")[0]} : call.Require("si");
+  const Exprs values = call.name == "space" ? Exprs{StringLiteral(" "), call.Require({Arg::kInt})[0]}
+                                            : call.Require({Arg::kString, Arg::kInt});
   const Expr count = WithinStringLimit(call.name, Verbatim("$2"), {"strlen($1) * $2"});
   return Make(Type::kString, Format("repeat($1, {})", count.sql), values);
 }
 
 Expr Replace(const Call& call) {
-  const Exprs values = call.Require("sss");
+  const Exprs values = call.Require({Arg::kString, Arg::kString, Arg::kString});
   // A short replacement cannot make the text many times longer, and needs no count of the matches.
   constexpr std::size_t kShortBytes = 16;
   if (values[2].literal && values[2].literal->size() <= kShortBytes)
@@ -168,14 +251,15 @@ Expr Replace(const Call& call) {
 
 Expr Recode(const Call& call) {
   const bool encode = call.name == "encode";
-  const Exprs values = call.Require(encode ? "ss" : "Ys");
+  const Exprs values =
+      encode ? call.Require({Arg::kString, Arg::kString}) : call.Require({Arg::kBytes, Arg::kString});
   if (Lower(ConstantText(values[1], "a character set")) != "utf-8")
     Unsupported("a character set other than UTF-8");
   return Cast(values[0], encode ? Type::kBinary : Type::kString);
 }
 
 Expr FormatNumber(const Call& call) {
-  const Exprs values = call.Require("nw");
+  const Exprs values = call.Require({Arg::kNumber, Arg::kWholeNumber});
   const std::int64_t digits = ConstantInteger(values[1], "a number of digits");
   if (digits < 0) return Cast(NullLiteral(), Type::kString);
   if (digits > kMaxStringBytes) throw Problem(StringLimitMessage(call.name));
@@ -200,7 +284,7 @@ void RequireModestWidths(std::string_view directive, std::string_view function) 
 }
 
 Expr FormatString(const Call& call) {
-  const Exprs values = call.Require("s|x*");
+  const Exprs values = call.Require({Arg::kString, ZeroOrMore(Arg::kAny)});
   const std::string& format = ConstantText(values[0], "a format");
   Exprs parts;
   std::size_t next = 1;
@@ -245,7 +329,9 @@ constexpr auto kTextSpecials = std::to_array<Special>({
     {"repeat space", Repeat},
     {"replace", Replace},
     {"like ilike",
-     [](const Call& call) { return ApplyOperator(Upper(call.name), call.Require("ss"), call.zone); }},
+     [](const Call& call) {
+       return ApplyOperator(Upper(call.name), call.Require({Arg::kString, Arg::kString}), call.zone);
+     }},
     {"encode decode", Recode},
     {"format_number", FormatNumber},
     {"format_string printf", FormatString},

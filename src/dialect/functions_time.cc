@@ -7,45 +7,80 @@ namespace upriver::dialect {
 namespace {
 
 constexpr auto kTimeOverloads = std::to_array<Overload>({
-    {"year", "d", 'i', "year($1)"},
-    {"quarter", "d", 'i', "quarter($1)"},
-    {"month", "d", 'i', "month($1)"},
-    {"day dayofmonth", "d", 'i', "day($1)"},
-    {"dayofyear", "d", 'i', "dayofyear($1)"},
-    {"dayofweek", "d", 'i', "dayofweek($1) + 1"},
-    {"weekday", "d", 'i', "isodow($1) - 1"},
-    {"weekofyear", "d", 'i', "week($1)"},
-    {"dayname", "d", 's', "strftime($1, '%a')"},
-    {"monthname", "d", 's', "strftime($1, '%b')"},
-    {"hour", "T", 'i', "hour($1)"},
-    {"minute", "T", 'i', "minute($1)"},
-    {"second", "T", 'i', "second($1)"},
-    {"last_day", "d", 'd', "last_day($1)"},
-    {"next_day", "ds", 'd',
-     "$1 + CAST((coalesce(list_position(['mo', 'tu', 'we', 'th', 'fr', 'sa', 'su'], lower($2[:2])), "
-     "error($2 || ' is not a day of the week')) - isodow($1) + 6) % 7 + 1 AS INTEGER)"},
-    {"date_add dateadd", "di", 'd', "$1 + $2"},
-    {"date_sub", "di", 'd', "$1 - $2"},
-    {"datediff date_diff", "dd", 'i', "$1 - $2"},
-    {"add_months", "di", 'd', "CAST($1 + to_months($2) AS DATE)"},
-    {"months_between", "TT", 'f',
-     "round((year($1) - year($2)) * 12 + month($1) - month($2) + CASE WHEN day($1) = day($2) OR "
-     "day($1) = day(last_day($1)) AND day($2) = day(last_day($2)) THEN 0 ELSE ((day($1) - day($2)) * 86400 + "
-     "floor(epoch(CAST($1 AS TIME))) - floor(epoch(CAST($2 AS TIME)))) / 2678400 END, 8)"},
-    {"make_date", "iii", 'd', "make_date($1, $2, $3)"},
-    {"make_timestamp_ntz", "iiiiif", 'T', "make_timestamp($*)"},
-    {"unix_date", "d", 'i', "$1 - DATE '1970-01-01'"},
-    {"date_from_unix_date", "i", 'd', "DATE '1970-01-01' + $1"},
-    {"unix_seconds", "t", 'l', "floor(CAST(epoch_us($1) AS DECIMAL(38,0)) * 0.000001)"},
-    {"unix_millis", "t", 'l', "floor(CAST(epoch_us($1) AS DECIMAL(38,0)) * 0.001)"},
-    {"unix_micros", "t", 'l', "epoch_us($1)"},
-    {"timestamp_seconds", "n", 't', "make_timestamptz(CAST(trunc($1 * CAST(1000000 AS BIGINT)) AS BIGINT))"},
-    {"timestamp_millis", "l", 't', "make_timestamptz($1 * 1000)"},
-    {"timestamp_micros", "l", 't', "make_timestamptz($1)"},
+    {.names = "year", .takes = {Arg::kDate}, .gives = Gives::kInt, .sql = "year($1)"},
+    {.names = "quarter", .takes = {Arg::kDate}, .gives = Gives::kInt, .sql = "quarter($1)"},
+    {.names = "month", .takes = {Arg::kDate}, .gives = Gives::kInt, .sql = "month($1)"},
+    {.names = "day dayofmonth", .takes = {Arg::kDate}, .gives = Gives::kInt, .sql = "day($1)"},
+    {.names = "dayofyear", .takes = {Arg::kDate}, .gives = Gives::kInt, .sql = "dayofyear($1)"},
+    {.names = "dayofweek", .takes = {Arg::kDate}, .gives = Gives::kInt, .sql = "dayofweek($1) + 1"},
+    {.names = "weekday", .takes = {Arg::kDate}, .gives = Gives::kInt, .sql = "isodow($1) - 1"},
+    {.names = "weekofyear", .takes = {Arg::kDate}, .gives = Gives::kInt, .sql = "week($1)"},
+    {.names = "dayname", .takes = {Arg::kDate}, .gives = Gives::kString, .sql = "strftime($1, '%a')"},
+    {.names = "monthname", .takes = {Arg::kDate}, .gives = Gives::kString, .sql = "strftime($1, '%b')"},
+    {.names = "hour", .takes = {Arg::kLocalTime}, .gives = Gives::kInt, .sql = "hour($1)"},
+    {.names = "minute", .takes = {Arg::kLocalTime}, .gives = Gives::kInt, .sql = "minute($1)"},
+    {.names = "second", .takes = {Arg::kLocalTime}, .gives = Gives::kInt, .sql = "second($1)"},
+    {.names = "last_day", .takes = {Arg::kDate}, .gives = Gives::kDate, .sql = "last_day($1)"},
+    {.names = "next_day",
+     .takes = {Arg::kDate, Arg::kString},
+     .gives = Gives::kDate,
+     .sql = "$1 + CAST((coalesce(list_position(['mo', 'tu', 'we', 'th', 'fr', 'sa', 'su'], lower($2[:2])), "
+            "error($2 || ' is not a day of the week')) - isodow($1) + 6) % 7 + 1 AS INTEGER)"},
+    {.names = "date_add dateadd", .takes = {Arg::kDate, Arg::kInt}, .gives = Gives::kDate, .sql = "$1 + $2"},
+    {.names = "date_sub", .takes = {Arg::kDate, Arg::kInt}, .gives = Gives::kDate, .sql = "$1 - $2"},
+    {.names = "datediff date_diff",
+     .takes = {Arg::kDate, Arg::kDate},
+     .gives = Gives::kInt,
+     .sql = "$1 - $2"},
+    {.names = "add_months",
+     .takes = {Arg::kDate, Arg::kInt},
+     .gives = Gives::kDate,
+     .sql = "CAST($1 + to_months($2) AS DATE)"},
+    {.names = "months_between",
+     .takes = {Arg::kLocalTime, Arg::kLocalTime},
+     .gives = Gives::kDouble,
+     .sql = "round((year($1) - year($2)) * 12 + month($1) - month($2) + CASE WHEN day($1) = day($2) OR "
+            "day($1) = day(last_day($1)) AND day($2) = day(last_day($2)) THEN 0 ELSE ((day($1) - day($2)) * "
+            "86400 + "
+            "floor(epoch(CAST($1 AS TIME))) - floor(epoch(CAST($2 AS TIME)))) / 2678400 END, 8)"},
+    {.names = "make_date",
+     .takes = {Arg::kInt, Arg::kInt, Arg::kInt},
+     .gives = Gives::kDate,
+     .sql = "make_date($1, $2, $3)"},
+    {.names = "make_timestamp_ntz",
+     .takes = {Arg::kInt, Arg::kInt, Arg::kInt, Arg::kInt, Arg::kInt, Arg::kDouble},
+     .gives = Gives::kLocalTime,
+     .sql = "make_timestamp($*)"},
+    {.names = "unix_date", .takes = {Arg::kDate}, .gives = Gives::kInt, .sql = "$1 - DATE '1970-01-01'"},
+    {.names = "date_from_unix_date",
+     .takes = {Arg::kInt},
+     .gives = Gives::kDate,
+     .sql = "DATE '1970-01-01' + $1"},
+    {.names = "unix_seconds",
+     .takes = {Arg::kTimestamp},
+     .gives = Gives::kBigint,
+     .sql = "floor(CAST(epoch_us($1) AS DECIMAL(38,0)) * 0.000001)"},
+    {.names = "unix_millis",
+     .takes = {Arg::kTimestamp},
+     .gives = Gives::kBigint,
+     .sql = "floor(CAST(epoch_us($1) AS DECIMAL(38,0)) * 0.001)"},
+    {.names = "unix_micros", .takes = {Arg::kTimestamp}, .gives = Gives::kBigint, .sql = "epoch_us($1)"},
+    {.names = "timestamp_seconds",
+     .takes = {Arg::kNumber},
+     .gives = Gives::kTimestamp,
+     .sql = "make_timestamptz(CAST(trunc($1 * CAST(1000000 AS BIGINT)) AS BIGINT))"},
+    {.names = "timestamp_millis",
+     .takes = {Arg::kBigint},
+     .gives = Gives::kTimestamp,
+     .sql = "make_timestamptz($1 * 1000)"},
+    {.names = "timestamp_micros",
+     .takes = {Arg::kBigint},
+     .gives = Gives::kTimestamp,
+     .sql = "make_timestamptz($1)"},
 });
 
 Expr Now(const Call& call) {
-  call.Require("");
+  call.Require({});
   if (call.name == "current_timezone") return StringLiteral(call.zone.name());
   const Expr now = InstantLiteral(ToMillis(call.now) * 1000);
   if (call.name == "localtimestamp") return Cast(now, Type::kTimestampNtz);
@@ -53,7 +88,7 @@ Expr Now(const Call& call) {
 }
 
 Expr Parse(const Call& call) {
-  const Exprs values = call.Require("x|s");
+  const Exprs values = call.Require({Arg::kAny, Optional(Arg::kString)});
   Type to{call.name.ends_with("date") ? Type::kDate : Type::kTimestamp};
   if (call.name.ends_with("ntz")) to.kind = Type::kTimestampNtz;
   const OnFailure failure = call.name.starts_with("try_") ? OnFailure::kNull : OnFailure::kRaise;
@@ -64,17 +99,21 @@ Expr Parse(const Call& call) {
 }
 
 Expr UnixTimestamp(const Call& call) {
-  Exprs values = call.Require("|xs");
+  Exprs values = call.Require({Optional(Arg::kAny), Optional(Arg::kString)});
   if (values.empty()) values.push_back(Now({"now", {}, call.zone, call.now}));
   if (values.size() == 1) values.push_back(StringLiteral("yyyy-MM-dd HH:mm:ss"));
   return Cast(Parse({"to_timestamp", values, call.zone}), Type::kLong);
 }
 
 Expr DateFormat(const Call& call) {
-  const bool from_seconds = call.name == "from_unixtime";
-  const bool local = !from_seconds && call.size() > 0 && call[0].kind() == Type::kTimestampNtz;
-  Exprs values = from_seconds ? call.Require("l|s") : call.Require(local ? "Ts" : "ts");
-  if (from_seconds) values[0] = Cast(values[0], Type::kTimestamp, &call.zone);
+  Exprs values;
+  if (call.name == "from_unixtime") {
+    values = call.Require({Arg::kBigint, Optional(Arg::kString)});
+    values[0] = Cast(values[0], Type::kTimestamp, &call.zone);
+  } else {
+    const bool local = call.size() > 0 && call[0].kind() == Type::kTimestampNtz;
+    values = call.Require({local ? Arg::kLocalTime : Arg::kTimestamp, Arg::kString});
+  }
   return FormatWithPattern(
       values[0], values.size() == 1 ? "yyyy-MM-dd HH:mm:ss" : ConstantText(values[1], "a date pattern"));
 }
@@ -92,7 +131,8 @@ std::string UnitName(const Expr& value) {
   return word;
 }
 
-/// Counted in the calendar first, then on the clock.
+/// From the longest to the shortest. Those up to the day are counted in the calendar, and the rest on the
+/// clock.
 constexpr auto kUnits = std::to_array<std::string_view>(
     {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"});
 constexpr std::size_t kDayUnit = 4;
@@ -106,7 +146,8 @@ std::size_t UnitIndex(const std::string& unit) {
 
 Expr Truncate(const Call& call) {
   const bool date = call.name == "trunc";
-  const Exprs values = call.Require(date ? "ds" : "st");
+  const Exprs values =
+      date ? call.Require({Arg::kDate, Arg::kString}) : call.Require({Arg::kString, Arg::kTimestamp});
   const std::string unit = UnitName(values[date ? 1 : 0]);
   const Expr& time = values[date ? 0 : 1];
   if (UnitIndex(unit) >= kDayUnit && date) return Cast(NullLiteral(), Type::kDate);
@@ -118,8 +159,8 @@ Expr Truncate(const Call& call) {
 }
 
 Expr Extract(const Call& call) {
-  const bool interval = call.Match("sv").has_value();
-  const Exprs values = call.Require(interval ? "sv" : "sT");
+  const bool interval = call.Match({Arg::kString, Arg::kInterval}).has_value();
+  const Exprs values = call.Require({Arg::kString, interval ? Arg::kInterval : Arg::kLocalTime});
   std::string unit = UnitName(values[0]);
   if (unit == "second")
     return Make(Type{Type::kDecimal, 8, 6}, "CAST(microsecond($2) * 0.000001 AS DECIMAL(8,6))", values);
@@ -138,7 +179,7 @@ Expr Extract(const Call& call) {
 
 Expr AddUnits(const Call& call) {
   const bool local = call.size() == 3 && call[2].kind() == Type::kTimestampNtz;
-  const Exprs values = call.Require(local ? "slT" : "slt");
+  const Exprs values = call.Require({Arg::kString, Arg::kBigint, local ? Arg::kLocalTime : Arg::kTimestamp});
   const std::string unit = UnitName(values[0]);
   const char* count = UnitIndex(unit) <= kDayUnit ? "CAST($2 AS INTEGER)" : "$2";
   const Expr interval = Make(IntervalType(IntervalUnit::kTime), Format("to_{}s({})", unit, count), values);
@@ -147,7 +188,7 @@ Expr AddUnits(const Call& call) {
 }
 
 Expr CountUnits(const Call& call) {
-  const Exprs values = call.Require("sTT");
+  const Exprs values = call.Require({Arg::kString, Arg::kLocalTime, Arg::kLocalTime});
   const std::size_t unit = UnitIndex(UnitName(values[0]));
   constexpr std::array kMonths = {12, 3, 1};
   if (unit >= kMonths.size())
@@ -179,24 +220,28 @@ Expr InZone(const Expr& time, const Expr& zone) {
 Expr ShiftZone(const Call& call) {
   const Expr utc = StringLiteral("UTC");
   if (call.name == "convert_timezone") {
-    Exprs values = call.Require(call.size() == 2 ? "sT" : "ssT");
+    Exprs values = call.size() == 2 ? call.Require({Arg::kString, Arg::kLocalTime})
+                                    : call.Require({Arg::kString, Arg::kString, Arg::kLocalTime});
     if (values.size() == 2) values.insert(values.begin(), StringLiteral(call.zone.name()));
     return InZone(InZone(values[2], values[0]), values[1]);
   }
-  const Exprs values = call.Require("ts");
+  const Exprs values = call.Require({Arg::kTimestamp, Arg::kString});
   return call.name == "from_utc_timestamp" ? InZone(InZone(values[0], values[1]), utc)
                                            : InZone(InZone(values[0], utc), values[1]);
 }
 
 Expr MakeTimestamp(const Call& call) {
-  const Exprs values = call.Require("iiiiif|s");
+  const Exprs values = call.Require(
+      {Arg::kInt, Arg::kInt, Arg::kInt, Arg::kInt, Arg::kInt, Arg::kDouble, Optional(Arg::kString)});
   const Expr local = Make(Type::kTimestampNtz, "make_timestamp($*)", {values.begin(), values.begin() + 6});
   return values.size() > 6 ? InZone(local, values[6]) : Cast(local, Type::kTimestamp, &call.zone);
 }
 
 Expr MakeInterval(const Call& call) {
   const bool months = call.name == "make_ym_interval";
-  Exprs values = call.Require(months ? "|ii" : "|iiif");
+  Exprs values = months ? call.Require({Optional(Arg::kInt), Optional(Arg::kInt)})
+                        : call.Require({Optional(Arg::kInt), Optional(Arg::kInt), Optional(Arg::kInt),
+                                        Optional(Arg::kDouble)});
   values.resize(4, IntegerLiteral(0));
   if (months) return Make(IntervalType(IntervalUnit::kMonths), "to_months($1 * 12 + $2)", values);
   return Make(IntervalType(IntervalUnit::kTime),

@@ -22,10 +22,12 @@ Expr Unnest(const Expr& array, const Expr& element, std::string name, bool outer
 }
 
 Exprs Stack(const Call& call) {
-  const Exprs values = call.Require("wx*");
+  const Exprs values = call.Require({Arg::kWholeNumber, OneOrMore(Arg::kAny)});
   const std::int64_t rows = ConstantInteger(values[0], "a number of rows");
   if (rows < 1 || rows > 10'000) throw Problem("stack makes 1 to 10000 rows");
-  const std::size_t width = (values.size() + rows - 2) / rows;
+  // The values fill the rows from left to right, and NULLs make up the last.
+  const std::size_t value_count = values.size() - 1;
+  const std::size_t width = (value_count + rows - 1) / rows;
   Exprs columns;
   for (std::size_t column = 0; column < width; ++column) {
     Exprs cells;
@@ -38,7 +40,7 @@ Exprs Stack(const Call& call) {
 }
 
 Exprs JsonTuple(const Call& call) {
-  const Exprs values = call.Require("ss*");
+  const Exprs values = call.Require({Arg::kString, OneOrMore(Arg::kString)});
   Exprs columns;
   for (std::size_t i = 1; i < values.size(); ++i) {
     columns.push_back(JsonValueText(
@@ -57,8 +59,8 @@ Exprs Generate(const Call& call) {
   if (name == "stack") return Stack(call);
   if (name == "json_tuple") return JsonTuple(call);
   const bool outer = name != call.name;
-  const bool map = call.Match("m").has_value();
-  const Expr array = map ? CallFunction({"map_entries", call.arguments}) : call.Require("a")[0];
+  const bool map = call.Match({Arg::kMap}).has_value();
+  const Expr array = map ? CallFunction({"map_entries", call.arguments}) : call.Require({Arg::kArray})[0];
   const Expr element{"_g", ElementOf(array.type)};
   if (name == "inline" && (map || !IsStruct(element.type))) call.Mismatch();
   Exprs parts{{element.sql, element.type, "col"}};

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "dialect/character_sets.h"
 
 namespace upriver {
 namespace {
@@ -35,9 +36,10 @@ std::optional<std::uint32_t> TakeCodePoint(std::string_view& text) {
   std::string_view rest = text.substr(1);
   auto point = TakeDigits(rest, text[0] == 'u' ? 4 : 8, 16);
   if (!point) return std::nullopt;
-  if (*point >> 10 == 0x36 && rest.starts_with("\\u")) {
+  // A pair of UTF-16 surrogates is one character.
+  if (*point >= 0xd800 && *point <= 0xdbff && rest.starts_with("\\u")) {
     std::string_view pair = rest.substr(2);
-    if (const auto low = TakeDigits(pair, 4, 16); low && *low >> 10 == 0x37) {
+    if (const auto low = TakeDigits(pair, 4, 16); low && *low >= 0xdc00 && *low <= 0xdfff) {
       point = 0x10000 + ((*point & 0x3ff) << 10) + (*low & 0x3ff);
       rest = pair;
     }
@@ -48,10 +50,8 @@ std::optional<std::uint32_t> TakeCodePoint(std::string_view& text) {
 
 void AppendEscape(std::string_view& text, std::string& out) {
   if (const auto digits = TakeCodePoint(text)) {
-    const auto point = static_cast<std::int32_t>(*digits);
-    std::array<std::uint8_t, 4> bytes{};
-    const auto length = utf8proc_encode_char(utf8proc_codepoint_valid(point) ? point : '?', bytes.data());
-    out.append(bytes.begin(), bytes.begin() + length);
+    const bool is_character = utf8proc_codepoint_valid(static_cast<std::int32_t>(*digits));
+    dialect::AppendCharacter(is_character ? static_cast<char32_t>(*digits) : U'?', out);
     return;
   }
   constexpr std::string_view kLetters = "0bnrtZ";
@@ -86,9 +86,11 @@ Token TakeQuoted(std::string_view& text, bool raw) {
 /// Consumes a bracketed comment, in which others may nest. False if it never closes.
 bool SkipComment(std::string_view& text) {
   for (int depth = 0; !text.empty();) {
-    const int step = text.starts_with("/*") ? 1 : -static_cast<int>(text.starts_with("*/"));
-    text.remove_prefix(step == 0 ? 1 : 2);
-    depth += step;
+    const bool opens = text.starts_with("/*");
+    const bool closes = text.starts_with("*/");
+    text.remove_prefix(opens || closes ? 2 : 1);
+    if (opens) ++depth;
+    if (closes) --depth;
     if (depth == 0) return true;
   }
   return false;

@@ -49,13 +49,18 @@ Expr Typed(const std::string& text, const Type& type) {
   return {Format("CAST('{}' AS {})", text, DuckDbType(type)), type, text, text};
 }
 
+/// The narrowest decimal that holds the number. The text is first brought to bare digits and a scale, from
+/// which the precision follows, and is then written again without an exponent.
 Expr DecimalLiteral(std::string text) {
   const std::string sign = text.starts_with('-') ? "-" : "";
   text.erase(0, sign.size());
   std::int64_t scale = 0;
   if (const auto e = text.find('e'); e != std::string::npos) {
-    scale = -std::clamp<std::int64_t>(ParseInt(text.substr(e + (text[e + 1] == '+' ? 2 : 1))).value_or(99),
-                                      -99, 99);
+    std::string exponent = text.substr(e + 1);
+    if (exponent.starts_with('+')) exponent.erase(0, 1);
+    // Any exponent this far out is refused below, so a larger one need not be kept.
+    constexpr std::int64_t kFarOut = 99;
+    scale = -std::clamp(ParseInt(exponent).value_or(kFarOut), -kFarOut, kFarOut);
     text.erase(e);
   }
   if (const auto point = text.find('.'); point != std::string::npos) {
@@ -180,7 +185,8 @@ Expr IntervalLiteral(std::string_view text, std::string_view first_unit, std::st
                   "an example is INTERVAL '1 12:30' DAY TO MINUTE");
   }
   std::vector<std::string> words;
-  for (const std::string& part : parts) words.insert(words.end(), {sign + part, std::string(first++->name)});
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    words.insert(words.end(), {sign + parts[i], std::string(first[i].name)});
   Expr result = IntervalLiteral(words);
   result.name = name;
   return result;

@@ -152,6 +152,7 @@ std::string NameOf(std::string_view op, const Exprs& operands) {
 }  // namespace
 
 Expr Divide(const Expr& left, const Expr& right, const Type& result, std::string_view pattern) {
+  // A literal is not zero if some digit before its exponent is not.
   if (right.literal && right.literal->find_first_of("123456789") < right.literal->find('e'))
     return Make(result, pattern, {left, right});
   return Make(result,
@@ -161,6 +162,8 @@ Expr Divide(const Expr& left, const Expr& right, const Type& result, std::string
               {left, right});
 }
 
+// Each part of the value gets a flag before it that is false for NULL. The flags decide before DuckDB
+// compares a NULL with anything but another NULL.
 Expr SortKey(const Expr& value) {
   const auto flagged = [](const Expr& part) {
     return Format("{} IS NOT NULL, {}", part.sql, SortKey(part).sql);
@@ -184,6 +187,7 @@ Expr InWholeDays(const Expr& interval) {
               {interval});
 }
 
+// Nested elements are paired with their keys, sorted as pairs, and taken out again.
 Expr SortedArray(const Expr& array, std::string_view order) {
   const Expr element{"_k", ElementOf(array.type)};
   if (!element.type.is_nested()) return Make(array.type, Format("list_sort($1, {})", order), {array});

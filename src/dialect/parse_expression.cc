@@ -156,6 +156,8 @@ Node Parser::Pattern(const Token& token, const Node& left) {
   return Branch(Node::kOperator, token, Upper(token.text), std::move(operands));
 }
 
+/// Precedence climbing: it takes operators that bind at least as tightly as `level`, and reads the right side
+/// of each at the next level up, so that operators of one level group from the left.
 Node Parser::Binary(int level) {
   Node left = Unary();
   while (true) {

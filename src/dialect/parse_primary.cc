@@ -19,6 +19,14 @@ Node Constant(const Token& token, Expr value) {
   return {.kind = Node::kLiteral, .token = &token, .value = std::move(value)};
 }
 
+/// Whether `x ->` or `(x, y) ->` comes next.
+bool AtLambda(const Cursor& cursor) {
+  if (!cursor.At("(")) return cursor.Peek().is_name() && cursor.Peek(1).Is("->");
+  std::size_t last_name = 1;
+  while (cursor.Peek(last_name).is_name() && cursor.Peek(last_name + 1).Is(",")) last_name += 2;
+  return cursor.Peek(last_name).is_name() && cursor.Peek(last_name + 2).Is("->");
+}
+
 }  // namespace
 
 Node Parser::Primary() {
@@ -150,10 +158,8 @@ Node Parser::ColumnOrStar() {
 
 Node Parser::Argument() {
   const Token& token = cursor_.Peek();
-  std::size_t ahead = token.Is("(") ? 1 : 0;
-  while (ahead > 0 && cursor_.Peek(ahead).is_name() && cursor_.Peek(ahead + 1).Is(",")) ahead += 2;
-  if (cursor_.Peek(ahead).is_name() && cursor_.Peek(ahead + (ahead > 0 ? 2 : 1)).Is("->")) {
-    Names parameters = ahead > 0 ? cursor_.TakeNameList() : Names{cursor_.TakeName()};
+  if (AtLambda(cursor_)) {
+    Names parameters = token.Is("(") ? cursor_.TakeNameList() : Names{cursor_.TakeName()};
     cursor_.Expect("->");
     Node lambda = Wrap(Node::kLambda, token, "", Expression());
     lambda.names = std::move(parameters);

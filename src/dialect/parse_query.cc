@@ -42,15 +42,17 @@ bool Parser::AtQuery(const Cursor& cursor, std::size_t ahead) {
     return false;
   }
   // In `((SELECT 1) + 1)`, the outer parenthesis holds an expression.
-  std::size_t open = first - ahead;
-  for (std::size_t depth = open, i = first; open > 0 && cursor.Peek(i).kind != Token::Kind::kEnd; ++i) {
+  // So wherever one of the leading parentheses closes, what follows must be able to continue a query.
+  std::size_t leading_open = first - ahead;
+  std::size_t depth = leading_open;
+  for (std::size_t i = first; leading_open > 0 && cursor.Peek(i).kind != Token::Kind::kEnd; ++i) {
     if (cursor.Peek(i).Is("(")) ++depth;
-    if (!cursor.Peek(i).Is(")") || --depth >= open) continue;
-    open = depth;
+    if (cursor.Peek(i).Is(")")) --depth;
+    if (depth >= leading_open) continue;
+    leading_open = depth;
     const Token& after = cursor.Peek(i + 1);
-    if (after.kind != Token::Kind::kEnd &&
-        std::ranges::none_of(kAfterQuery, [&](const char* w) { return after.Is(w); }))
-      return false;
+    const auto is_next = [&](const char* keyword) { return after.Is(keyword); };
+    if (after.kind != Token::Kind::kEnd && std::ranges::none_of(kAfterQuery, is_next)) return false;
   }
   return true;
 }
@@ -85,6 +87,7 @@ Query Parser::TakeQuery() {
   return query;
 }
 
+/// INTERSECT binds more tightly than UNION and EXCEPT, so this reads a chain of the one or of the others.
 Query Parser::SetOperation(bool intersections) {
   Query left = intersections ? QueryPrimary() : SetOperation(true);
   std::optional<Nesting> nesting;
@@ -95,7 +98,12 @@ Query Parser::SetOperation(bool intersections) {
     std::string op = token.Is("MINUS") ? "EXCEPT" : Upper(token.text);
     if (!cursor_.Accept("DISTINCT") && cursor_.Accept("ALL")) op += " ALL";
     if (op != previous) {
-      nesting ? nesting->Deepen() : void(nesting.emplace(*this));
+      // A run of one operator is a single flat list. Each change of operator nests what came before.
+      if (nesting) {
+        nesting->Deepen();
+      } else {
+        nesting.emplace(*this);
+      }
       Query combined{.token = &token, .set_operator = op};
       combined.operands.push_back(std::move(left));
       left = std::move(combined);

@@ -18,6 +18,8 @@ bool Qualifies(const Column& column, std::span<const std::string> written) {
 
 }  // namespace
 
+// In `a.b.c`, any of the parts may be the column: those before it then qualify it, and those after it are
+// fields. As in Spark, the reading with the longest qualifier wins.
 std::optional<Expr> Scope::Find(const Names& name) const {
   for (std::size_t length = name.size(); length-- > 0;) {
     const Column* found = nullptr;

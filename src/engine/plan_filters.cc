@@ -4,6 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+// DuckDB pushes no filters into a table function, so they are read from its optimised plan: each chain of
+// filters directly above a scan becomes a `Predicate`. Whatever is not understood becomes the predicate that
+// always holds.
+//
 // The functions below keep one promise: the predicate of an expression holds wherever the expression is TRUE.
 // So they go down through AND and OR, which keep that promise, but never through NOT.
 

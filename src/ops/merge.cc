@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <map>
 #include <ranges>
 #include <set>
 
@@ -21,12 +22,24 @@ using Action = MergeClause::Action;
 const std::string kClauseField = "_upriver_clause";
 const std::string kSourceField = "_upriver_source";
 
+RowAction RowActionOf(Action action) {
+  if (action == Action::kUpdate) return RowAction::kUpdate;
+  return action == Action::kDelete ? RowAction::kDelete : RowAction::kInsert;
+}
+
+std::string ActionName(Action action) {
+  if (action == Action::kUpdate) return "update";
+  return action == Action::kDelete ? "delete" : "insert";
+}
+
 /// As in Spark, the fields of an `updated` struct that the source's lacks keep their values.
 void AddStarValue(const TypedValue& value, const Field* updated, std::vector<TypedValue>& values) {
   const bool are_structs =
       updated != nullptr && updated->type.kind == Type::kStruct && value.type.kind == Type::kStruct;
-  if (!are_structs || SameShape(MergeSchemas(value.type, updated->type), value.type))
-    return values.push_back(value);
+  if (!are_structs || SameShape(MergeSchemas(value.type, updated->type), value.type)) {
+    values.push_back(value);
+    return;
+  }
   for (const Field& field : value.type.fields) {
     TypedValue inner{value.path, Format("struct_extract({}, {})", value.sql, QuoteString(field.name)),
                      field.type};
@@ -46,7 +59,9 @@ void RequireDeterministic(const Expression& condition) {
               "compute the random value in the source");
 }
 
-/// A MERGE is one join, which gives each row the number of its clause, and then one `RowEdit`.
+/// A MERGE is one join of the target with the source, which gives each row the number of the clause that
+/// takes it and the values that the clause would write. The source is stored first, so that it is read only
+/// once. After a check that no target row was matched twice, one `RowEdit` applies the joined rows.
 class MergeRun {
  public:
   MergeRun(const Target& target, const MergeSpec& spec)
@@ -129,7 +144,8 @@ class MergeRun {
       typed.push_back(clause.star
                           ? StarValues(clause)
                           : TypeAssignments(target_, schema(), clause.assignments, target + ", " + source));
-      for (const TypedValue& value : spec_.merge_schema ? typed.back() : std::vector<TypedValue>()) {
+      if (!spec_.merge_schema) continue;
+      for (const TypedValue& value : typed.back()) {
         // Only what the source has can become a column, so that a misspelt name is still an error.
         const auto fields = FindStructPath(source_type_, value.path);
         if (fields.empty()) continue;
@@ -223,9 +239,8 @@ class MergeRun {
     std::vector<std::string> actions;
     for (const MergeClause& clause : spec_.clauses) {
       if (clause.condition) RequireDeterministic(*clause.condition);
-      const std::array kinds = {RowAction::kUpdate, RowAction::kDelete, RowAction::kInsert};
       numbers.push_back(std::to_string(numbers.size()));
-      actions.push_back(ActionSql(kinds[static_cast<int>(clause.action)]));
+      actions.push_back(ActionSql(RowActionOf(clause.action)));
     }
     const std::string clause_number = ByClause(numbers);
     std::string items = Format("{} AS {}, {} AS {}, {}, {}", clause_number, kClauseField, ByClause(actions),
@@ -253,15 +268,14 @@ class MergeRun {
   }
 
   JsonObject Parameters() const {
-    std::array<std::vector<std::string>, 3> lists;
+    std::map<When, std::vector<std::string>> lists;
     for (const MergeClause& clause : spec_.clauses) {
       JsonObject json;
       if (clause.condition) json.Add("predicate", ListJson({clause.condition->text}));
-      json.Add("actionType",
-               std::string(std::array{"update", "delete", "insert"}[static_cast<int>(clause.action)]));
-      lists[static_cast<int>(clause.when)].push_back(json.str());
+      json.Add("actionType", ActionName(clause.action));
+      lists[clause.when].push_back(json.str());
     }
-    const auto list = [&](When when) { return "[" + Join(lists[static_cast<int>(when)], ",") + "]"; };
+    const auto list = [&](When when) { return "[" + Join(lists[when], ",") + "]"; };
     return JsonObject()
         .Add("predicate", ListJson({spec_.on.text}))
         .Add("matchedPredicates", list(When::kMatched))
@@ -270,10 +284,10 @@ class MergeRun {
   }
 
   Metrics MetricsOf(const EditCounts& counts, const std::string& changes, Time started) const {
-    std::array<std::int64_t, 2> by_source{};  // Updated, deleted.
+    std::map<Action, std::int64_t> by_source;
     for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
       if (spec_.clauses[i].when != When::kNotMatchedBySource) continue;
-      by_source.at(static_cast<int>(spec_.clauses[i].action)) +=
+      by_source[spec_.clauses[i].action] +=
           queries_.Number(Format("SELECT count(*) FROM {} WHERE {} = {}", changes, kClauseField, i));
     }
     return {{"numSourceRows", queries_.Number("SELECT count(*) FROM " + source_)},
@@ -282,10 +296,10 @@ class MergeRun {
             {"numTargetRowsUpdated", counts.updated_rows},
             {"numTargetRowsDeleted", counts.deleted_rows},
             {"numTargetRowsCopied", counts.copied_rows},
-            {"numTargetRowsMatchedUpdated", counts.updated_rows - by_source[0]},
-            {"numTargetRowsMatchedDeleted", counts.deleted_rows - by_source[1]},
-            {"numTargetRowsNotMatchedBySourceUpdated", by_source[0]},
-            {"numTargetRowsNotMatchedBySourceDeleted", by_source[1]},
+            {"numTargetRowsMatchedUpdated", counts.updated_rows - by_source[Action::kUpdate]},
+            {"numTargetRowsMatchedDeleted", counts.deleted_rows - by_source[Action::kDelete]},
+            {"numTargetRowsNotMatchedBySourceUpdated", by_source[Action::kUpdate]},
+            {"numTargetRowsNotMatchedBySourceDeleted", by_source[Action::kDelete]},
             {"numTargetFilesAdded", counts.added_files},
             {"numTargetFilesRemoved", counts.removed_files},
             {"numTargetBytesAdded", counts.added_bytes},

@@ -10,36 +10,52 @@
 namespace upriver {
 namespace {
 
-/// The parts of a condition that must all hold.
+int DepthChange(const Token& token) {
+  if (token.Is("(") || token.Is("[")) return 1;
+  return token.Is(")") || token.Is("]") ? -1 : 0;
+}
+
+/// What is inside, if one pair of parentheses holds the whole condition.
+std::optional<std::string_view> InsideParentheses(std::string_view condition,
+                                                  const std::vector<Token>& tokens) {
+  if (tokens.size() <= 3 || !tokens[0].Is("(")) return std::nullopt;
+  const std::size_t last = tokens.size() - 2;  // The very last token only marks the end.
+  int depth = 0;
+  for (std::size_t i = 0; i < last; ++i) {
+    depth += DepthChange(tokens[i]);
+    if (depth == 0) return std::nullopt;
+  }
+  return condition.substr(tokens[0].end, tokens[last].begin - tokens[0].end);
+}
+
+/// The parts of a condition that must all hold. It is cut at each AND that is outside parentheses and is not
+/// part of a BETWEEN. In any doubt it is left whole, which is always safe.
 std::vector<std::string_view> Conjuncts(std::string_view condition) {
   const std::vector<Token> tokens = Tokenize(condition);
   std::vector<std::string_view> parts;
   std::size_t begin = 0;
   int depth = 0;
-  int open_betweens = 0;
+  bool is_in_between = false;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];
     if (i > 0 && tokens[i - 1].Is(".")) continue;
     // Either word may also be a column's name, so the text is left whole.
     if (token.Is("case") || token.Is("end")) return {condition};
-    depth += int{token.Is("(") || token.Is("[")} - int{token.Is(")") || token.Is("]")};
+    depth += DepthChange(token);
     if (depth > 0) continue;
     if (token.Is("or")) return {condition};
-    open_betweens += int{token.Is("between")};
-    if (!token.Is("and") || std::exchange(open_betweens, 0) > 0) continue;
+    if (token.Is("between")) is_in_between = true;
+    if (!token.Is("and")) continue;
+    if (is_in_between) {
+      is_in_between = false;
+      continue;
+    }
     parts.push_back(condition.substr(begin, token.begin - begin));
     begin = token.end;
   }
   parts.push_back(condition.substr(begin));
-  if (parts.size() == 1 && tokens.size() > 3 && tokens[0].Is("(") && tokens[tokens.size() - 2].Is(")")) {
-    const auto inner = [&](const Token& token) {
-      return (depth += int{token.Is("(")} - int{token.Is(")")}) > 0;
-    };
-    if (std::all_of(tokens.begin(), tokens.end() - 2, inner)) {
-      return Conjuncts(condition.substr(tokens[0].end, tokens[tokens.size() - 2].begin - tokens[0].end));
-    }
-  }
-  return parts;
+  const auto inside = parts.size() == 1 ? InsideParentheses(condition, tokens) : std::nullopt;
+  return inside ? Conjuncts(*inside) : parts;
 }
 
 /// For `t.a = s.b`, in either order, the names of the target's column and the source's.

@@ -67,13 +67,17 @@ void RunDrop(Cursor& cursor, const TableHandle& table) {
                 "copy the rows to a table without it, with CREATE TABLE ... AS SELECT");
   }
   if (cursor.At("PARTITION")) Unsupported(cursor, "DROP PARTITION", "use DELETE FROM ... WHERE");
-  const bool is_constraint = cursor.Accept("CONSTRAINT");
-  if (!is_constraint && !AcceptColumns(cursor)) cursor.Expected("COLUMN, CONSTRAINT or TAG");
+  if (cursor.Accept("CONSTRAINT")) {
+    const bool if_exists = cursor.Accept("IF EXISTS");
+    const std::string name = cursor.TakeName();
+    cursor.ExpectEnd();
+    DropConstraint(table, name, if_exists);
+    return;
+  }
+  if (!AcceptColumns(cursor)) cursor.Expected("COLUMN, CONSTRAINT or TAG");
   const bool if_exists = cursor.Accept("IF EXISTS");
-  const std::string name = is_constraint ? cursor.TakeName() : "";
-  const auto columns = is_constraint ? std::vector<ColumnPath>() : TakeColumnPaths(cursor);
+  const std::vector<ColumnPath> columns = TakeColumnPaths(cursor);
   cursor.ExpectEnd();
-  if (is_constraint) return DropConstraint(table, name, if_exists);
   DropColumns(table, columns, if_exists);
 }
 

@@ -19,7 +19,8 @@ const std::string kDefaultsPrefix = "spark.databricks.delta.properties.defaults.
 
 struct Known {
   std::string key;
-  /// In lower case, the default first. None means any text, and one means that we have only that behaviour.
+  /// The values that it takes, in lower case and with the default first. If there are none, it takes any
+  /// text. If there is one, that is the only behaviour that upriver has.
   std::vector<std::string> values;
 };
 

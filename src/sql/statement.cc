@@ -91,8 +91,11 @@ void TakeLeadingCtes(Statement& statement) {
     SkipParentheses(cursor);
     if (cursor.Accept("AS")) SkipParentheses(cursor);
   });
-  if (!cursor.At("INSERT") && !cursor.At("UPDATE") && !cursor.At("DELETE") && !cursor.At("MERGE"))
-    return cursor.Seek(0);
+  if (!cursor.At("INSERT") && !cursor.At("UPDATE") && !cursor.At("DELETE") && !cursor.At("MERGE")) {
+    cursor.Seek(0);
+    return;
+  }
+  // Each name is resolved by translating the whole clause again, with a query of that one name after it.
   statement.options.resolve = [names, ctes = cursor.TextSince(0), &relations = statement.relations,
                                outer = statement.options](const TableReference& table) {
     const bool is_plain = table.kind == TableReference::Kind::kTable && !table.version && !table.timestamp;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "dialect/collations.h"
 #include "dialect/engine_functions.h"
@@ -184,6 +185,53 @@ Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure fail
   throw Problem(Format("cannot cast {} to {}", Spelling(from), Spelling(to)));
 }
 
+/// For each string in a declared type such as `struct<a:char(3),b:string>`, its n if it is a CHAR(n), and
+/// else 0.
+std::vector<std::int64_t> CharLengths(std::string_view declared) {
+  const std::vector<Token> tokens = Tokenize(declared);
+  std::vector<std::int64_t> lengths;
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    const Token& next = tokens[i + 1];
+    const bool ends_type = next.Is(",") || next.Is(">") || next.kind == Token::Kind::kEnd;
+    if ((tokens[i].Is("string") && ends_type) || (tokens[i].Is("varchar") && next.Is("(")))
+      lengths.push_back(0);
+    if (tokens[i].Is("char") && next.Is("(")) lengths.push_back(ParseInt(tokens[i + 2].text).value_or(0));
+  }
+  return lengths;
+}
+
+/// Spark may store a CHAR(n) short, and pads it when it reads, at any depth. Each string takes one of
+/// `lengths`.
+Expr WithSpaces(const Expr& value, std::span<const std::int64_t>& lengths) {
+  const Type& type = value.type;
+  if (lengths.empty()) return value;
+  if (type.kind == Type::kString) {
+    const std::int64_t length = lengths.front();
+    lengths = lengths.subspan(1);
+    if (length == 0) return value;
+    return {Format("({0} || repeat(' ', {1} - length({0})))", value.sql, length), type};
+  }
+  if (type.kind == Type::kArray) {
+    const Expr element = WithSpaces({"_c", ElementOf(type)}, lengths);
+    return element.sql == "_c" ? value : Make(type, "list_transform($1, lambda _c: $2)", {value, element});
+  }
+  if (type.kind == Type::kMap) {
+    const Expr entries = Make(Type::Array(Type::Struct(type.fields)), "map_entries($1)", {value});
+    const Expr padded = WithSpaces(entries, lengths);
+    return padded.sql == entries.sql ? value : Make(type, "map_from_entries($1)", {padded});
+  }
+  if (!IsStruct(type)) return value;
+  Exprs fields;
+  bool is_changed = false;
+  for (const Field& field : type.fields) {
+    const Expr stored{Format("struct_extract({}, {})", value.sql, QuoteString(field.name)), field.type};
+    fields.push_back(WithSpaces(stored, lengths));
+    fields.back().name = field.name;
+    is_changed |= fields.back().sql != stored.sql;
+  }
+  return is_changed ? Make(type, "CASE WHEN $1 IS NOT NULL THEN $2 END", {value, MakeStruct(fields)}) : value;
+}
+
 }  // namespace
 
 Expr Cast(const Expr& value, const Type& to, const Zone* zone, OnFailure failure) {
@@ -231,10 +279,13 @@ Expr AddInterval(const Expr& time, const Expr& interval, const Zone& zone) {
 }
 
 Expr Declared(std::string sql, const Field& field) {
-  const std::string type = field.Text(kCharVarcharKey).value_or("");
-  const auto length = type.starts_with("char(") ? ParseInt(type.substr(5, type.size() - 6)) : std::nullopt;
-  // Spark may store such a value short, and pads it when it reads.
-  if (length) sql = Format("({0} || repeat(' ', {1} - length({0})))", sql, *length);
+  std::optional<std::int64_t> length;
+  if (const std::string declared = field.Text(kCharVarcharKey).value_or(""); !declared.empty()) {
+    const std::vector<std::int64_t> lengths = CharLengths(declared);
+    std::span<const std::int64_t> unused = lengths;
+    sql = WithSpaces({std::move(sql), field.type}, unused).sql;
+    if (field.type.kind == Type::kString && !lengths.empty()) length = lengths[0];
+  }
   return {.sql = std::move(sql),
           .type = field.type,
           .name = field.name,

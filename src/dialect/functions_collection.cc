@@ -171,12 +171,12 @@ Expr ArrayJoin(const Call& call) {
   values[0] = Make(values[0].type, items, values);
   // DuckDB joins only with a constant, so each element takes the separator before it and the first is cut
   // off.
-  const Expr separator = WithinStringLimit(call.name, Verbatim("$2"), {"len($1) * strlen($2)"});
+  const Expr elements = WithinStringLimit(call.name, Verbatim("$1"), {"len($1) * strlen($2)"});
   return Make(
       Type::kString,
-      Format("CASE WHEN len($1) = 0 THEN left($2, 0) ELSE substring(list_aggregate(list_transform($1, "
-             "lambda _a: {} || _a), 'string_agg', ''), length($2) + 1) END",
-             separator.sql),
+      Format("CASE WHEN len($1) = 0 THEN left($2, 0) ELSE substring(list_aggregate(list_transform({}, "
+             "lambda _a: $2 || _a), 'string_agg', ''), length($2) + 1) END",
+             elements.sql),
       values);
 }
 

@@ -89,6 +89,7 @@ bool IsAt(Anchor anchor, std::string_view text, std::size_t position) {
 
 Regex::Regex(std::string_view pattern)
     : program_(CompileRegex(pattern)),
+      is_empty_pattern_(pattern.empty()),
       states_per_position_(static_cast<std::size_t>(program_.choices) * (program_.round_depth + 1)) {
   FindFirstBytes();
 }
@@ -265,24 +266,37 @@ int Regex::TakeGroupReference(std::string_view& replacement) const {
   throw Problem("a $ in the replacement names no group", "a backslash makes it plain text");
 }
 
+std::vector<Regex::ReplacementPart> Regex::ParseReplacement(std::string_view replacement) const {
+  std::vector<ReplacementPart> parts(1);
+  while (!replacement.empty()) {
+    const bool is_escaped = replacement.starts_with('\\');
+    if (is_escaped) replacement.remove_prefix(1);
+    if (replacement.empty()) throw Problem("the replacement ends in a lone backslash");
+    const char byte = replacement[0];
+    replacement.remove_prefix(1);
+    if (byte == '$' && !is_escaped) {
+      parts.back().group = TakeGroupReference(replacement);
+      parts.emplace_back();
+    } else {
+      parts.back().text += byte;
+    }
+  }
+  return parts;
+}
+
 std::string Regex::Replace(std::string_view text, std::string_view replacement) {
   Start(text);
   std::string out;
   std::size_t copied = 0;
+  std::vector<ReplacementPart> parts;
   while (FindNext()) {
+    // As in Java, a faulty replacement is an error only once there is a match.
+    if (parts.empty()) parts = ParseReplacement(replacement);
     out += text.substr(copied, slots_[0] - copied);
     copied = slots_[1];
-    for (std::string_view rest = replacement; !rest.empty();) {
-      const bool is_escaped = rest.starts_with('\\');
-      if (is_escaped) rest.remove_prefix(1);
-      if (rest.empty()) throw Problem("the replacement ends in a lone backslash");
-      const char byte = rest[0];
-      rest.remove_prefix(1);
-      if (byte == '$' && !is_escaped) {
-        out += Group(TakeGroupReference(rest));
-      } else {
-        out += byte;
-      }
+    for (const ReplacementPart& part : parts) {
+      out += part.text;
+      if (part.group) out += Group(*part.group);
       if (std::ssize(out) > kMaxStringBytes) throw Problem(StringLimitMessage("regexp_replace"));
     }
   }
@@ -290,13 +304,12 @@ std::string Regex::Replace(std::string_view text, std::string_view replacement) 
 }
 
 std::vector<std::string_view> Regex::Split(std::string_view text, std::int64_t limit) {
-  // Spark reads the empty pattern as lying between characters, and so not at the end.
-  const bool is_empty_pattern = program_.steps.size() == 1;
   Start(text);
   std::vector<std::string_view> parts;
   std::size_t begin = 0;
   while (std::ssize(parts) + 1 != limit && FindNext()) {
-    if (slots_[1] == 0 || (is_empty_pattern && slots_[1] == text.size())) continue;
+    // An empty match cuts nothing off the start. To Spark, the empty pattern cuts nothing off the end either.
+    if (slots_[1] == 0 || (is_empty_pattern_ && slots_[1] == text.size())) continue;
     parts.push_back(text.substr(begin, slots_[0] - begin));
     begin = slots_[1];
   }

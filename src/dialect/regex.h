@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,11 @@ class Regex {
     State state;
     int slot = -1;
   };
+  /// Plain text, and the group that follows it.
+  struct ReplacementPart {
+    std::string text;
+    std::optional<int> group;
+  };
 
   void FindFirstBytes();
   void Start(std::string_view text);
@@ -49,8 +55,10 @@ class Regex {
   bool IsFirstVisit(int choice, const State& state);
   std::string_view Group(std::int64_t group) const;
   int TakeGroupReference(std::string_view& replacement) const;
+  std::vector<ReplacementPart> ParseReplacement(std::string_view replacement) const;
 
   RegexProgram program_;
+  bool is_empty_pattern_;
   std::array<bool, 256> may_start_match_{};  ///< By byte.
   std::size_t states_per_position_ = 0;
 

@@ -4,6 +4,7 @@ import base64
 import datetime as dt
 import decimal
 import json
+import os
 import re
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ SETTINGS = {
     name: properties
     for name, *properties in map(str.split, (SCRIPTS / "settings.txt").read_text().splitlines())
 }
+CLOCK_START = dt.datetime(2026, 1, 1, tzinfo=dt.UTC)
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,17 @@ class Record:
     kind: str
     sql: str
     expected: list
+    time: dt.datetime = CLOCK_START
 
     @property
     def must_fail(self):
         return self.kind == "statement error"
+
+
+def directive(script, name):
+    """What follows `# name:` on a line of the script, or None if it has no such line."""
+    found = re.search(rf"^# {name}: (.+)", (SCRIPTS / script).read_text(), re.MULTILINE)
+    return found and found[1]
 
 
 def records_for_spark(script, setting="plain"):
@@ -33,13 +42,17 @@ def records_for_spark(script, setting="plain"):
         Record("statement ok", f"SET spark.databricks.delta.properties.defaults.{default}", [])
         for default in SETTINGS[setting]
     ]
+    time = CLOCK_START
     for block in (SCRIPTS / script).read_text().split("\n\n"):
         head, _, tail = block.strip("\n").partition("\n----")
         lines = [line for line in head.splitlines() if not line.startswith("#")]
         skips = {line.split()[1] for line in lines if line.startswith("skipif ")}
         lines = [line for line in lines if not line.startswith("skipif ")]
-        if lines and not skips & {"spark", setting}:
-            records.append(Record(lines[0], "\n".join(lines[1:]), tail.splitlines()[1:]))
+        if not lines:
+            continue
+        time += dt.timedelta(minutes=1)
+        if not skips & {"spark", setting}:
+            records.append(Record(lines[0], "\n".join(lines[1:]), tail.splitlines()[1:], time))
     return records
 
 
@@ -67,7 +80,20 @@ def run_on_spark(spark, sql):
         spark.sql(match[1]).createOrReplaceTempView("described")
         return "described"
 
-    return spark.sql(re.sub(r"\((DESCRIBE (?:HISTORY|DETAIL) [^)]*)\)", as_view, sql))
+    # It also takes only one statement at a time.
+    statements = re.findall(r"""(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|[^;])+""", sql)
+    for statement in statements:
+        result = spark.sql(re.sub(r"\((DESCRIBE (?:HISTORY|DETAIL) [^)]*)\)", as_view, statement))
+        if statement != statements[-1]:
+            result.collect()
+    return result
+
+
+def backdate_new_commits(folder, time):
+    """Spark takes a commit's time from its file, so this puts it on the script's clock."""
+    for commit in folder.glob("**/_delta_log/*.json"):
+        if commit.stat().st_mtime > time.timestamp():
+            os.utime(commit, (time.timestamp(), time.timestamp()))
 
 
 def disagreement(spark, record, folder):
@@ -85,6 +111,6 @@ def disagreement(spark, record, folder):
     if record.kind == "statement ok":
         return None
     columns = ([value.as_py(maps_as_pydicts="strict") for value in column] for column in result.columns)
-    found = ["\t".join(map(cell, row)) for row in zip(*columns, strict=True)]
+    found = ["\t".join(map(cell, row)).replace(str(folder), "${dir}") for row in zip(*columns, strict=True)]
     order = sorted if record.kind.endswith("rowsort") else list
     return None if order(found) == order(record.expected) else f"{record.sql}\ngave {found}"

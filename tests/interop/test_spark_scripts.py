@@ -2,46 +2,34 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from harness import assert_same_rows
-from interop.sql_scripts import SCRIPTS, disagreement, records_for_spark
+from interop.sql_scripts import SCRIPTS, backdate_new_commits, directive, disagreement, records_for_spark
 
-# Spark is slow, so each script runs in one setting. UPRIVER_SETTING=name runs them all in that one.
-CASES = {
-    "dml/insert": "plain",
-    "dml/overwrite": "mapping",
-    "dml/update": "vectors",
-    "dml/delete": "plain",
-    "dml/merge": "databricks",
-    "dml/schema_evolution": "mapping",
-    "dml/types": "plain",
-    "dml/structs": "plain",
-    "ddl/create": "plain",
-    "ddl/properties": "plain",
-    "ddl/columns": "plain",
-    "ddl/alter_column": "mapping",
-    "ddl/clustering": "mapping",
-    "duties/constraints": "plain",
-    "duties/append_only": "plain",
-    "duties/defaults": "plain",
-    "changes/feed": "databricks",
-    "changes/enabled_late": "plain",
-    "clone/shallow": "vectors",
-    "optimize/compact": "vectors",
-}
+ALL_SCRIPTS = sorted(str(path.relative_to(SCRIPTS)) for path in SCRIPTS.glob("**/*.slt"))
 ROW_COUNTS = ("numUpdatedRows", "numTargetRowsInserted", "numTargetRowsUpdated", "numTargetRowsDeleted")
 
 
 @pytest.fixture
-def session(spark):
-    """A session with no views or settings yet, whose tables are dropped afterwards."""
-    session = spark.newSession()
-    yield session
-    for table in spark.catalog.listTables():
-        spark.sql(f"DROP TABLE `{table.name}`")
+def warehouse(spark):
+    """Spark's folder of tables. What the test leaves in it, or in the catalog, is removed afterwards."""
+    folder = Path(spark.conf.get("spark.sql.warehouse.dir").removeprefix("file:"))
+    before = set(folder.glob("*"))
+    yield folder
+    # Asking Spark's own catalog spares Delta from reading each table that is dropped.
+    catalog = spark._jsparkSession.sessionState().catalog().externalCatalog()
+    for database in catalog.listDatabases().mkString(" ").split():
+        for table in catalog.listTables(database).mkString(" ").split():
+            catalog.dropTable(database, table, False, False)
+        if database != "default":
+            catalog.dropDatabase(database, False, False)
+    for left in set(folder.glob("*")) - before:
+        shutil.rmtree(left)
+    spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
 
 
 def history(upriver, table):
@@ -74,8 +62,9 @@ def feed_start(table):
 
 
 def assert_same_table(upriver, spark, ours, theirs):
-    assert history(upriver, ours) == history(upriver, theirs)
-    for version in range(len(history(upriver, ours))):
+    commits = history(upriver, ours)
+    assert commits == history(upriver, theirs)
+    for version in range(len(commits)):
         expected = upriver.arrow("read", theirs, "--at", version)
         assert_same_rows(upriver.arrow("read", ours, "--at", version), expected)
     assert_same_rows(spark.sql(f"SELECT * FROM delta.`{ours}`").toArrow(), expected)
@@ -90,24 +79,7 @@ def assert_same_table(upriver, spark, ours, theirs):
     assert_same_definition(upriver, ours, theirs)
 
 
-def assert_spark_agrees(session, records):
-    """Returns the folder of the tables that Spark made."""
-    folder = Path(session.conf.get("spark.sql.warehouse.dir").removeprefix("file:"))
-    faults = [fault for record in records if (fault := disagreement(session, record, folder))]
-    assert not faults, "\n\n".join(faults)
-    return folder
-
-
-@pytest.mark.parametrize("script", sorted(path.name for path in SCRIPTS.glob("dialect/*.slt")))
-def test_dialect(session, script):
-    assert_spark_agrees(session, records_for_spark(f"dialect/{script}"))
-
-
-@pytest.mark.parametrize("script", CASES)
-def test_script(upriver, session, script):
-    records = records_for_spark(f"{script}.slt", os.environ.get("UPRIVER_SETTING", CASES[script]))
-    theirs = assert_spark_agrees(session, records)
-
+def assert_same_tables(upriver, session, records, theirs):
     ours = upriver.folder / "warehouse"
     statements = ";\n".join(record.sql for record in records if not record.must_fail)
     upriver("sql", statements.replace("${dir}", str(ours)))
@@ -117,3 +89,26 @@ def test_script(upriver, session, script):
     )
     for name in names:
         assert_same_table(upriver, session, ours / name, theirs / name)
+
+
+@pytest.mark.parametrize("script", [name for name in ALL_SCRIPTS if not directive(name, "not on spark")])
+def test_script(upriver, spark, warehouse, script):
+    # Spark is slow, so a script runs in one setting. UPRIVER_SETTING=name overrides its choice.
+    compared_in = directive(script, "compare tables with spark")
+    setting = os.environ.get("UPRIVER_SETTING", compared_in) if compared_in else "plain"
+    records = records_for_spark(script, setting)
+    session = spark.newSession()
+    session.conf.set("spark.sql.sources.default", "delta")  # As in upriver.
+    # The script's clock is long past, and Delta would refuse to go back that far.
+    session.conf.set(
+        "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration", "false"
+    )
+    names_times = any("TIMESTAMP AS OF" in record.sql for record in records)
+    faults = []
+    for record in records:
+        faults.append(disagreement(session, record, warehouse))
+        if names_times and not compared_in:
+            backdate_new_commits(warehouse, record.time)
+    assert not any(faults), "\n\n".join(filter(None, faults))
+    if compared_in:
+        assert_same_tables(upriver, session, records, warehouse)

@@ -1,11 +1,10 @@
 #include <arrow/array/array_nested.h>
 
-#include <array>
-
 #include "base/text.h"
 #include "base/value_text.h"
 #include "cli/views.h"
 #include "dialect/lexer.h"
+#include "log/commit_metrics.h"
 
 namespace upriver::cli {
 namespace {
@@ -22,25 +21,11 @@ Properties MapOf(const arrow::RecordBatch& batch, const std::string& column, std
 
 /// "+3 ~2 -1": rows inserted, updated and deleted, as far as the commit recorded them.
 std::string RowCounts(const Properties& recorded) {
-  // Spark writes numDeletedRows, and delta-rs num_deleted_rows.
-  Properties metrics;
-  for (const auto& [name, value] : recorded) metrics[Lower(Join(Split(name, '_'), ""))] = value;
-  constexpr std::array<std::pair<const char*, const char*>, 7> kMetrics = {{{"numtargetrowsinserted", "+"},
-                                                                            {"numinsertedrows", "+"},
-                                                                            {"numaddedrows", "+"},
-                                                                            {"numtargetrowsupdated", "~"},
-                                                                            {"numupdatedrows", "~"},
-                                                                            {"numtargetrowsdeleted", "-"},
-                                                                            {"numdeletedrows", "-"}}};
+  const CommitRows rows = CountCommitRows({recorded.begin(), recorded.end()});
   std::vector<std::string> parts;
-  // Operations that rewrite files count the rows that they copy as output too.
-  if (metrics.contains("numoutputrows") && !metrics.contains("numtargetrowsinserted")) {
-    parts.push_back("+" + metrics.at("numoutputrows"));
-  }
-  for (const auto& [name, sign] : kMetrics) {
-    const auto found = metrics.find(name);
-    if (found != metrics.end() && found->second != "0") parts.push_back(sign + found->second);
-  }
+  if (rows.inserted > 0) parts.push_back(Format("+{}", *rows.inserted));
+  if (rows.updated > 0) parts.push_back(Format("~{}", *rows.updated));
+  if (rows.deleted > 0) parts.push_back(Format("-{}", *rows.deleted));
   return Join(parts, " ");
 }
 

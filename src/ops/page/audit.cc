@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "log/availability.h"
+#include "log/commit_metrics.h"
 #include "log/reference.h"
 #include "log/tags.h"
 #include "log/timeline.h"
@@ -26,6 +27,19 @@ std::int64_t BytesOnlyIn(const VersionFiles& side, const VersionFiles& other) {
   return bytes;
 }
 
+/// How many of the rows that came and went with whole files were the same rows.
+std::int64_t CopiedRows(const Commit& commit, const RowTurnover& turnover) {
+  if (!commit.info || !commit.info->metrics) return 0;
+  const CommitRows said = CountCommitRows(*commit.info->metrics);
+  std::int64_t copied = said.copied.value_or(0);
+  // For REPLACE WHERE, delta-rs does not count copies, and Spark counts rows that stay under a deletion
+  // vector. The count of new rows is right in both.
+  if (said.inserted) {
+    copied = std::max<std::int64_t>(turnover.added - *said.inserted, 0) - said.updated.value_or(0);
+  }
+  return std::max<std::int64_t>(std::min({copied, turnover.added, turnover.removed}), 0);
+}
+
 void Measure(const Commit& commit, Entry& entry) {
   for (const FileDiff* diff : {&commit.changed, &commit.rearranged}) {
     entry.added_bytes += BytesOnlyIn(diff->after, diff->before);
@@ -33,10 +47,7 @@ void Measure(const Commit& commit, Entry& entry) {
   }
   entry.rows = TurnoverOf(commit.changed);
   if (!entry.rows) return;
-  const std::int64_t claimed =
-      commit.Metric("numCopiedRows").value_or(commit.Metric("numTargetRowsCopied").value_or(0));
-  const std::int64_t copied =
-      std::max<std::int64_t>(std::min({claimed, entry.rows->added, entry.rows->removed}), 0);
+  const std::int64_t copied = CopiedRows(commit, *entry.rows);
   entry.rows->added -= copied;
   entry.rows->removed -= copied;
 }

@@ -1,12 +1,12 @@
 #include "log/deleters.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/parallel.h"
 #include "base/text.h"
 #include "log/side_files.h"
 #include "log/survey.h"
+#include "log/timeline.h"
 #include "protocol/properties.h"
 
 namespace upriver {
@@ -17,10 +17,14 @@ const std::string kKeepsFrom = "keepsFrom";
 
 void EndVacuum(std::vector<UnfinishedVacuum>& open, const CommitInfo& end) {
   const auto named = end.parameters ? FindValue(*end.parameters, kStartVersion) : std::nullopt;
-  const auto ended = std::ranges::find_if(open | std::views::reverse, [&](const UnfinishedVacuum& vacuum) {
-    return named ? ParseInt(*named) == vacuum.version : !vacuum.engine.starts_with("upriver");
-  });
-  if (ended.base() != open.begin()) open.erase(ended.base() - 1);
+  // Our own END names its START. Another engine's ends the last vacuum that another engine started.
+  for (std::size_t i = open.size(); i-- > 0;) {
+    const bool is_ended =
+        named ? ParseInt(*named) == open[i].version : !open[i].engine.starts_with("upriver");
+    if (!is_ended) continue;
+    open.erase(open.begin() + static_cast<std::ptrdiff_t>(i));
+    return;
+  }
 }
 
 }  // namespace
@@ -38,7 +42,8 @@ std::vector<UnfinishedVacuum> UnfinishedVacuums(const DeltaLog& log, Version fir
   ProgressMeter progress(log.shared_context(), "looking for a running vacuum", std::ssize(commits));
   ParallelFor(commits.size(), log.io_threads(), [&](std::size_t i) {
     try {
-      infos[i] = log.ReadCommitInfo(commits[i].version);
+      infos[i] =
+          WithoutImplausibleTime(log.ReadCommitInfo(commits[i].version), commits[i], log.context().now());
     } catch (const Error& error) {
       if (!IsUnreadable(error)) throw;
     }

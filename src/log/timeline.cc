@@ -27,7 +27,21 @@ bool AreLate(const std::vector<Sample>& samples) {
   return late >= 2 || std::all_of(samples.begin(), samples.end() - 1, overtaken);
 }
 
+bool IsPlausibleTime(Time recorded, const LogFile& commit, Time now) {
+  using std::chrono::January;
+  constexpr Time kBeforeDelta = std::chrono::sys_days(std::chrono::year(2016) / January / 1);
+  constexpr Duration kMostSkew = std::chrono::days(1);
+  // The file's time alone is no bound, as some archives give every file a time long past.
+  return recorded >= kBeforeDelta && recorded <= std::max(commit.object.modified, now) + kMostSkew;
+}
+
 }  // namespace
+
+std::optional<CommitInfo> WithoutImplausibleTime(std::optional<CommitInfo> info, const LogFile& commit,
+                                                 Time now) {
+  if (info && info->timestamp && !IsPlausibleTime(*info->timestamp, commit, now)) info->timestamp.reset();
+  return info;
+}
 
 Timeline::Timeline(DeltaLog log) : log_(std::move(log)), listing_(log_.ListTable(ListDetail::kTimes)) {
   for (const LogFile& commit : listing_.commits) times_.push_back(commit.object.modified);
@@ -48,7 +62,8 @@ Timeline::Timeline(DeltaLog log) : log_(std::move(log)), listing_(log_.ListTable
 }
 
 void Timeline::FindInCommitTimestamps() {
-  // The latest metadata decides. Where they are on every commit has one, which mostly saves loading it.
+  // The latest metadata decides whether the table has them. If it does, the newest commit holds one, so a
+  // commit without one saves loading the metadata.
   auto newest = listing_.commits.rbegin();
   if (!InfoOf(newest->version) && listing_.commits.size() > 1) ++newest;
   const auto& info = InfoOf(newest->version);
@@ -67,6 +82,17 @@ void Timeline::FindInCommitTimestamps() {
                 listing_.commits.begin());
 }
 
+std::optional<Time> Timeline::RecordedTime(const LogFile& commit) {
+  const auto& info = InfoOf(commit.version);
+  if (!info || !info->timestamp) return std::nullopt;
+  if (IsPlausibleTime(*info->timestamp, commit, log_.context().now())) return info->timestamp;
+  if (log_.context().options().clock == Clock::kRecorded) {
+    log_.context().Warn(
+        Format("some commits of {} record times that cannot be true, which are ignored", log_.root()));
+  }
+  return std::nullopt;
+}
+
 bool Timeline::LooksCopied() {
   const std::size_t count = std::min(kSamplesPerEnd, times_.size());
   const std::array starts = {std::size_t{0}, times_.size() - count};
@@ -78,8 +104,7 @@ bool Timeline::LooksCopied() {
   return std::ranges::any_of(starts, [&](std::size_t start) {
     std::vector<Sample> samples;
     for (std::size_t i = start; i < start + count; ++i) {
-      const auto& info = InfoOf(listing_.commits[i].version);
-      if (info && info->timestamp) samples.push_back({times_[i], *info->timestamp});
+      if (const auto recorded = RecordedTime(listing_.commits[i])) samples.push_back({times_[i], *recorded});
     }
     return AreLate(samples);
   });
@@ -88,16 +113,17 @@ bool Timeline::LooksCopied() {
 void Timeline::UseRecordedTimes() {
   if (times_.empty()) return;
   Prefetch(0, listing_.commits[times_.size() - 1].version);
-  // A commit that records no time stands just before the next one that does, or keeps its file's.
+  // A commit with no recorded time keeps its file's, unless that would put it after the next one that has
+  // one.
   std::optional<Time> next;
   for (std::size_t i = times_.size(); i-- > 0;) {
-    const auto& info = InfoOf(listing_.commits[i].version);
-    if (info && info->timestamp) {
-      next = info->timestamp;
+    if (const auto recorded = RecordedTime(listing_.commits[i])) {
+      times_[i] = *recorded;
+      next = recorded;
     } else if (next) {
-      *next -= Duration(1);
+      times_[i] = std::min(times_[i], *next - Duration(1));
+      next = times_[i];
     }
-    times_[i] = next.value_or(times_[i]);
   }
 }
 

@@ -8,6 +8,11 @@
 
 namespace upriver {
 
+/// The commit's description, less its `timestamp` if the commit cannot have been made then. Writers have put
+/// seconds, microseconds and zero where milliseconds belong, and such a time is no evidence of anything.
+std::optional<CommitInfo> WithoutImplausibleTime(std::optional<CommitInfo> info, const LogFile& commit,
+                                                 Time now);
+
 /// When each surviving commit happened: the one clock of history, time travel and the change feed.
 /// Times rise strictly with versions. It reads a few commits, not all, unless the recorded clock is in force.
 /// Not thread-safe.
@@ -31,6 +36,8 @@ class Timeline {
 
  private:
   void FindInCommitTimestamps();
+  /// Nothing if the commit records no time, or an implausible one.
+  std::optional<Time> RecordedTime(const LogFile& commit);
   bool LooksCopied();
   void UseRecordedTimes();
   Time TimeAt(std::size_t index);

@@ -10,6 +10,7 @@
 #include "log/expiry.h"
 #include "log/side_files.h"
 #include "log/tags.h"
+#include "log/timeline.h"
 #include "protocol/features.h"
 
 namespace upriver {
@@ -50,7 +51,7 @@ class LogCleaner {
       ParallelFor(expired.size(), log_.io_threads(), [&](std::size_t i) {
         std::optional<CommitInfo> info;
         try {
-          info = log_.ReadCommitInfo(commits[i].version);
+          info = WithoutImplausibleTime(log_.ReadCommitInfo(commits[i].version), commits[i], now_);
         } catch (const Error& error) {
           if (!IsUnreadable(error)) throw;
         }

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "protocol/json_object.h"
 
 namespace upriver {
 namespace {
@@ -23,15 +22,23 @@ Properties ParseFields(const std::string& text) {
 
 }  // namespace
 
+std::string RecordText(const nlohmann::ordered_json& record) {
+  try {
+    return record.dump() + '\n';
+  } catch (const nlohmann::json::type_error&) {
+    throw Error(ErrorCode::kInvalidArgument, "cannot record a location or a name that is not UTF-8",
+                "rename it");
+  }
+}
+
 std::string SideFileLocation(std::string_view root, std::string_view name) {
   return JoinLocation(FolderOf(root), name);
 }
 
 std::string WriteSideFile(const DeltaLog& log, std::string_view kind, const Properties& fields) {
   std::string name = Format("{}-{}.json", kind, RandomUuid());
-  log.store().Put(
-      SideFileLocation(log.root(), name),
-      JsonObject().Add("formatVersion", kFormatVersion).Raw("fields", PropertiesJson(fields)).str() + '\n');
+  log.store().Put(SideFileLocation(log.root(), name),
+                  RecordText({{"formatVersion", kFormatVersion}, {"fields", fields}}));
   return name;
 }
 

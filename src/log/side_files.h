@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@ struct SideFile {
   Time modified;
   Properties fields;  ///< Empty if the file is damaged or of a later format.
 };
+
+/// The text of a side file or a tag. Refuses text that is not UTF-8, which could not be read back.
+std::string RecordText(const nlohmann::ordered_json& record);
 
 std::string SideFileLocation(std::string_view root, std::string_view name);
 /// Gives the name of the new file, which is unique and starts with `kind`.

@@ -8,7 +8,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "protocol/json_object.h"
+#include "log/side_files.h"
 
 namespace upriver {
 namespace {
@@ -30,17 +30,15 @@ std::string TagLocation(const DeltaLog& log, const std::string& name) {
 }
 
 std::string TagJson(const Tag& tag) {
-  return JsonObject()
-             .Add("formatVersion", kTagFormatVersion)
-             .Add("name", tag.name)
-             .Add("version", tag.version)
-             .Add("commitSha256", tag.commit_sha256)
-             .Add("created", tag.created)
-             .Add("user", tag.user)
-             .Add("message", tag.message)
-             .Add("nonce", RandomUuid())  // Makes the bytes unique, as `PublishOnce` needs.
-             .str() +
-         '\n';
+  // The nonce makes the bytes unique, as `PublishOnce` needs.
+  return RecordText({{"formatVersion", kTagFormatVersion},
+                     {"name", tag.name},
+                     {"version", tag.version},
+                     {"commitSha256", tag.commit_sha256},
+                     {"created", ToMillis(tag.created)},
+                     {"user", tag.user},
+                     {"message", tag.message},
+                     {"nonce", RandomUuid()}});
 }
 
 std::optional<std::string> CommitSha256(const DeltaLog& log, Version version) {

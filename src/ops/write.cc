@@ -23,6 +23,11 @@ void RequireSamePartitioning(const TableDefinition& table, const std::vector<std
               "leave out --partition-by, or repartition it with --mode overwrite --overwrite-schema");
 }
 
+std::string OperationName(CreateMode mode) {
+  if (mode == CreateMode::kCreate) return "CREATE TABLE";
+  return mode == CreateMode::kReplace ? "REPLACE TABLE" : "CREATE OR REPLACE TABLE";
+}
+
 }  // namespace
 
 DefinitionPtr DefinitionForWrite(const TableDefinition* table, const Type& incoming,
@@ -77,6 +82,7 @@ Stream WriteWith(const TableHandle& table, const StatePtr& state, const WriteOpt
     transaction.SetBatch(options.app_id, *options.batch);
   }
   transaction.Define(define());
+  transaction.NoteTypedProperties(options.properties);
   if (options.overwrite_schema) {
     RequireEvaluable(*transaction.definition(), table.NewQueries());
     if (state && state->Domains().contains(kClusteringDomain))
@@ -107,6 +113,7 @@ void CreateTable(const TableHandle& table, const StatePtr& state, TableSpec spec
   Transaction transaction(table.log, state);
   if (rows) spec.schema = FromArrowSchema(*rows->schema());
   transaction.Define(Define(spec, table.log.context().now(), state ? &state->definition() : nullptr));
+  transaction.NoteTypedProperties(spec.properties);
   const DefinitionPtr definition = transaction.definition();
   const Queries queries = table.NewQueries();
   RequireEvaluable(*definition, queries);
@@ -116,9 +123,7 @@ void CreateTable(const TableHandle& table, const StatePtr& state, TableSpec spec
 
   std::vector<std::string> clustering;
   for (const ColumnPath& column : spec.cluster_by) clustering.push_back(PathText(column));
-  Operation operation{mode == CreateMode::kCreate    ? "CREATE TABLE"
-                      : mode == CreateMode::kReplace ? "REPLACE TABLE"
-                                                     : "CREATE OR REPLACE TABLE"};
+  Operation operation{OperationName(mode)};
   operation.parameters.Add("partitionBy", ListJson(definition->metadata().partition_columns))
       .Add("clusterBy", ListJson(clustering))
       .Raw("description", spec.description ? JsonString(*spec.description) : "null")

@@ -7,7 +7,7 @@
 namespace upriver {
 
 /// Deletes the log files that neither a retained nor a tagged version needs, unless the table turns that off.
-/// Follows each checkpoint but a restore's. Gives the number of files deleted.
+/// Follows each checkpoint but a repair's. Gives the number of files deleted.
 std::int64_t CleanLog(const TableState& latest);
 
 }  // namespace upriver

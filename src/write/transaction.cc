@@ -1,14 +1,21 @@
 #include "write/transaction.h"
 
+#include <simdjson.h>
+
 #include <algorithm>
 
 #include "base/text.h"
+#include "log/deleters.h"
 #include "protocol/features.h"
 #include "protocol/file_key.h"
+#include "protocol/limits.h"
 #include "write/checkpoint_writer.h"
+#include "write/checksum_writer.h"
 #include "write/commit_stamps.h"
 #include "write/conflicts.h"
 #include "write/log_cleanup.h"
+#include "write/manifests.h"
+#include "write/protocol_warning.h"
 
 namespace upriver {
 namespace {
@@ -24,6 +31,62 @@ void BackfillRowIds(const TableState& read, Actions& actions) {
   });
 }
 
+/// Refuses a line that would make the log one that we, or other engines, call damaged.
+void RequireReadableLine(const DeltaLog& log, std::string_view line, std::string_view what) {
+  if (std::cmp_greater(line.size(), kMaxActionBytes)) {
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("cannot commit to {}: {} takes {}, and the limit for one action of the log is {}",
+                       log.root(), what, FormatBytes(std::ssize(line)), FormatBytes(kMaxActionBytes)),
+                "nothing was committed; make it shorter");
+  }
+  if (!simdjson::validate_utf8(line.data(), line.size())) {
+    throw Error(ErrorCode::kInvalidArgument, Format("cannot commit to {}: {} is not UTF-8", log.root(), what),
+                "nothing was committed; convert it to UTF-8");
+  }
+}
+
+/// What the user knows a line of a commit by.
+std::string_view ContentOfLine(std::string_view line) {
+  if (line.starts_with(R"({"commitInfo")"))
+    return "the description of the commit, with its message and conditions,";
+  if (line.starts_with(R"({"metaData")")) return "the table's schema, with its comments and properties,";
+  if (line.starts_with(R"({"txn")")) return "the application id";
+  if (line.starts_with(R"({"domainMetadata")")) return "a metadata domain";
+  return "the entry of a file, with its partition values and statistics,";
+}
+
+void RequireReadableCommit(const DeltaLog& log, std::string_view text) {
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    RequireReadableLine(log, line, ContentOfLine(line));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+  }
+}
+
+void RequireReadableVectors(const DeltaLog& log, const std::vector<DataFile>& files) {
+  for (const DataFile& file : files) {
+    if (!file.deletion_vector || file.deletion_vector->size_bytes <= kMaxDeletionVectorBytes) continue;
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("cannot commit to {}: the deletion vector of {} is larger than the limit of {}",
+                       log.root(), file.path, FormatBytes(kMaxDeletionVectorBytes)),
+                Format("nothing was committed; set {} to false to rewrite the file", kEnableDeletionVectors));
+  }
+}
+
+bool AddTheSameFile(const Actions& ours, const Actions& theirs) {
+  std::set<std::string> paths;
+  for (const DataFile& file : ours.adds) paths.insert(PathKey(file));
+  return std::ranges::any_of(theirs.adds,
+                             [&](const DataFile& file) { return paths.contains(PathKey(file)); });
+}
+
+/// Whoever repairs a table is in the middle of an incident, and may need any old version next. The end of a
+/// vacuum counts, because `vacuum --unlock` commits one to clear the way for a repair.
+bool IsRepair(const Operation& operation) {
+  return operation.name == "RESTORE" || operation.name == "REVERT" || operation.name == "CLONE" ||
+         operation.name == kVacuumEnd;
+}
+
 }  // namespace
 
 Transaction::Transaction(DeltaLog log, StatePtr read)
@@ -32,6 +95,9 @@ Transaction::Transaction(DeltaLog log, StatePtr read)
       definition_(read_ ? read_->shared_definition() : nullptr) {
   log_.context().RequireWritable("change " + log_.root());
   if (read_) RequireWritable(definition_->protocol(), log_.root());
+  // `Commit` checks all that it writes, but these two can be refused before any work is done.
+  RequireReadableLine(log_, JsonString(log_.context().options().message), "the message");
+  RequireReadableLine(log_, JsonString(Context::user()), "the user's name");
 }
 
 void Transaction::Define(DefinitionPtr definition) {
@@ -52,7 +118,14 @@ std::optional<std::int64_t> Transaction::ReadBatch(const std::string& app_id) {
   if (!read_) return std::nullopt;
   const auto transactions = read_->Transactions();
   const auto found = transactions.find(app_id);
-  return found != transactions.end() ? std::optional(found->second.version) : std::nullopt;
+  if (found == transactions.end()) return std::nullopt;
+  const AppTransaction& last = found->second;
+  // As in Spark, a batch with no time expires as soon as the table has a retention.
+  const auto retention = ParseDuration(PropertyOr(read_->definition().properties(), kBatchRetention, ""));
+  if (!retention || last.last_updated > log_.context().now() - *retention) return last.version;
+  log_.context().Note(Format("batch {} of '{}' is older than {}, so it holds back no batch", last.version,
+                             app_id, kBatchRetention));
+  return std::nullopt;
 }
 
 void Transaction::Remove(DataFile file, bool data_change) {
@@ -118,7 +191,7 @@ std::string Transaction::Isolation() const {
   return relaxed ? "WriteSerializable" : "Serializable";
 }
 
-std::string Transaction::CommitInfoJson(const Operation& operation,
+std::string Transaction::CommitInfoJson(const Operation& operation, const std::string& txn_id,
                                         std::optional<Time> in_commit_timestamp) const {
   const Context& context = log_.context();
   JsonObject metrics;
@@ -136,13 +209,12 @@ std::string Transaction::CommitInfoJson(const Operation& operation,
   if (!context.options().message.empty()) info.Add("userMetadata", context.options().message);
   if (definition_->preserves_row_ids())
     info.Add("tags", JsonObject().Add("delta.rowTracking.preserved", "true"));
-  // The random id makes the commit's bytes unique, by which it is recognised after a lost reply.
-  info.Add("engineInfo", Format("upriver/{}", LibraryVersion())).Add("txnId", RandomUuid());
+  info.Add("engineInfo", Format("upriver/{}", LibraryVersion())).Add("txnId", txn_id);
   return JsonObject().Add("commitInfo", info).str() + '\n';
 }
 
-Version Transaction::Commit(const Operation& operation) {
-  if (std::ranges::any_of(actions_.removes, &DataFile::data_change)) RequireRemovable();
+/// Adds the actions that follow from the new definition.
+void Transaction::CompleteActions() {
   const TableDefinition* before = read_ ? &read_->definition() : nullptr;
   const bool writes_all = before == nullptr || replaces_state_;
   if (writes_all || before->protocol() != definition_->protocol())
@@ -153,41 +225,97 @@ Version Transaction::Commit(const Operation& operation) {
     ReadWholeTable();
     BackfillRowIds(*read_, actions_);
   }
+}
 
+Version Transaction::Commit(const Operation& operation) {
+  if (std::ranges::any_of(actions_.removes, &DataFile::data_change)) RequireRemovable();
+  CompleteActions();
+  RequireReadableVectors(log_, actions_.adds);
+  // A restore brings back the properties of its version, so no change of them could lift a refusal.
+  if (operation.name != "RESTORE") RequireManifestsPossible(log_, read_.get(), *definition_, actions_);
+
+  // The random id makes the commit's bytes unique, by which it is recognised after a lost reply.
+  const std::string txn_id = RandomUuid();
+  bool adds_only_new_files = IsBlindAppend();
   CommitStamps stamps(log_, read_, definition_);
   RequireUnbrokenLog();
   for (Version version = read_ ? read_->version() + 1 : 0;;) {
     std::optional<Actions> copy;
     Actions& stamped = may_retry_ ? copy.emplace(actions_) : actions_;
     const auto time = stamps.Stamp(version, stamped);
-    const std::string text = CommitInfoJson(operation, time) + ActionsJson(stamped, log_.context().threads());
+    const std::string text =
+        CommitInfoJson(operation, txn_id, time) + ActionsJson(stamped, log_.context().threads());
+    RequireReadableCommit(log_, text);
     log_.context().ThrowIfCancelled();
     if (PublishOnce(log_.store(), log_.CommitLocation(version), text)) {
-      AfterCommit(version);
+      AfterCommit(operation, {.version = version,
+                              .txn_id = txn_id,
+                              .in_commit_timestamp = time,
+                              .actions = stamped,
+                              .definition = *definition_,
+                              .before = read_ && read_->version() == version - 1 ? read_ : nullptr,
+                              .may_carry_totals = adds_only_new_files && !IsCheckpointDue(version)});
       return version;
     }
     do {
       const Actions winner = log_.ReadCommit(version);
       ConflictCheck(*this, version, winner).Run();
       stamps.Follow(version, winner);
+      // A cluster may commit the same tasks' files twice.
+      if (adds_only_new_files && AddTheSameFile(actions_, winner)) adds_only_new_files = false;
     } while (log_.store().Stat(log_.CommitLocation(++version)));
   }
 }
 
-void Transaction::AfterCommit(Version version) const {
+bool Transaction::IsCheckpointDue(Version version) const {
   constexpr std::int64_t kDefaultInterval = 10;
   const auto interval =
       NumberProperty(definition_->properties(), kCheckpointInterval).value_or(kDefaultInterval);
-  if (version == 0 || interval <= 0 || version % interval != 0) return;
+  return version > 0 && interval > 0 && version % interval == 0;
+}
+
+void Transaction::AfterCommit(const Operation& operation, const LandedCommit& commit) const {
+  const Context& context = log_.context();
   // The commit stands whatever happens here, so its caller must not be told that it failed.
-  try {
-    const StatePtr state = TableState::Load(log_, version);
+  const auto attempt = [&](std::string_view failure, const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      context.Warn(Format("version {} is committed, but {}: {}", commit.version, failure, error.what()));
+    }
+  };
+  if (read_) {
+    const auto rise =
+        DescribeProtocolRise(read_->definition().protocol(), definition_->protocol(), typed_properties_);
+    if (rise) context.Warn(Format("version {} of {} {}", commit.version, log_.root(), *rise));
+  }
+  attempt("its checksum file was not written", [&] { WriteChecksum(log_, commit); });
+  attempt("its symlink manifests are out of date until `upriver checkpoint` writes them",
+          [&] { KeepManifests(); });
+  if (!IsCheckpointDue(commit.version)) return;
+  attempt("its checkpoint or log cleanup did not finish", [&] {
+    const StatePtr state = TableState::Load(log_, commit.version);
     WriteCheckpoint(*state);
-    if (!replaces_state_ && state->is_latest()) CleanLog(*state);
-  } catch (const std::exception& error) {
-    log_.context().Warn(
-        Format("version {} is committed, but its checkpoint or log cleanup did not finish: {}", version,
-               error.what()));
+    if (!IsRepair(operation) && state->is_latest()) CleanLog(*state);
+  });
+}
+
+void Transaction::KeepManifests() const {
+  const bool kept_them = read_ && KeepsManifests(read_->definition());
+  const bool keeps_them = KeepsManifests(*definition_);
+  if (!kept_them && !keeps_them) return;
+  const bool changes_files = !actions_.adds.empty() || !actions_.removes.empty();
+  if (!keeps_them) {
+    // A restore to before they were turned on must not leave their readers with the rows that it undid.
+    if (!changes_files) return;
+    WriteAllManifests(log_);
+    log_.context().Warn(Format("{} is no longer set on {}, so later commits will not update its manifests",
+                               kEnableManifests, log_.root()));
+  } else if (!kept_them || replaces_state_ ||
+             read_->definition().metadata().partition_columns != definition_->metadata().partition_columns) {
+    WriteAllManifests(log_);
+  } else if (changes_files) {
+    WriteManifestsAfter(log_, *definition_, actions_);
   }
 }
 

@@ -13,7 +13,12 @@
 
 namespace upriver {
 
+/// How long a table remembers an application's last batch. Without it, for ever.
+inline const std::string kBatchRetention = "delta.setTransactionRetentionDuration";
+
 using Metrics = std::vector<std::pair<std::string, std::int64_t>>;
+
+struct LandedCommit;
 
 /// What history shows of a commit, in Spark's words. Lists and maps among the parameters go as JSON inside a
 /// string: `parameters.Add("partitionBy", ListJson(names))`.
@@ -37,12 +42,15 @@ class Transaction {
   const DefinitionPtr& definition() const { return definition_; }
   /// The commit will hold whichever of the protocol and metadata differ from those read.
   void Define(DefinitionPtr definition);
+  /// The properties as the user typed them. A protocol that they ask for by name is not warned of.
+  void NoteTypedProperties(Properties typed) { typed_properties_ = std::move(typed); }
 
   /// Records that the change depends on the rows matching `predicate`, and gives the files that may hold one.
   std::vector<DataFile> ReadFiles(const Predicate& predicate = {});
   /// Records that the change depends on all of the table.
   void ReadWholeTable() { read_whole_table_ = true; }
-  /// The last batch that an application committed. A commit by it meanwhile becomes a conflict.
+  /// The last batch that an application committed, unless that has expired. A commit by the application
+  /// meanwhile becomes a conflict.
   std::optional<std::int64_t> ReadBatch(const std::string& app_id);
 
   void Add(DataFile file) { actions_.adds.push_back(std::move(file)); }
@@ -60,12 +68,13 @@ class Transaction {
   /// For a commit that brings back old files: any other commit is a conflict, so that no vacuum can start
   /// between the check that the files exist and the commit.
   void ForbidRetry() { may_retry_ = false; }
-  /// For RESTORE and CLONE, as in Spark: no retry, protocol and metadata always written, `delta.appendOnly`
-  /// not enforced, and never a log cleanup afterwards.
+  /// For RESTORE and CLONE, as in Spark: no retry, protocol and metadata always written, and
+  /// `delta.appendOnly` not enforced.
   void ReplaceState();
 
-  /// Commits, retrying past commits that do not conflict, and checkpoints at the table's interval. Throws
-  /// kConflict naming the winner if nothing was committed, and kCommitUnknown if it cannot tell.
+  /// Commits, retrying past commits that do not conflict. Throws kConflict naming the winner if nothing was
+  /// committed, and kCommitUnknown if it cannot tell. The checksum file, the manifests and at the table's
+  /// interval a checkpoint follow; if one of them fails, the commit stands with a warning.
   Version Commit(const Operation& operation);
 
  private:
@@ -75,12 +84,17 @@ class Transaction {
   bool Redefines() const;
   bool IsBlindAppend() const;
   std::string Isolation() const;
-  std::string CommitInfoJson(const Operation& operation, std::optional<Time> in_commit_timestamp) const;
-  void AfterCommit(Version version) const;
+  void CompleteActions();
+  std::string CommitInfoJson(const Operation& operation, const std::string& txn_id,
+                             std::optional<Time> in_commit_timestamp) const;
+  bool IsCheckpointDue(Version version) const;
+  void AfterCommit(const Operation& operation, const LandedCommit& commit) const;
+  void KeepManifests() const;
 
   DeltaLog log_;
   StatePtr read_;
   DefinitionPtr definition_;
+  Properties typed_properties_;
   Actions actions_;
   std::vector<Predicate> read_predicates_;
   std::set<std::string> read_paths_;

@@ -25,7 +25,7 @@ class LogCleanupTest : public KeepTest {
 
 TEST_F(LogCleanupTest, CutsAtTheLastExpiredCheckpointAndKeepsItsCommit) {
   MakeExpiredLog();
-  EXPECT_EQ(Clean(), 5);
+  EXPECT_EQ(Clean(), 9);
   EXPECT_EQ(FirstCommit(), 4);
   EXPECT_FALSE(fs::exists(CheckpointOf(2)));
   EXPECT_FALSE(fs::exists(PathOf("t/_upriver")));
@@ -56,7 +56,7 @@ TEST_F(LogCleanupTest, FollowsTheTablesRetention) {
   MakeExpiredLog("delta.logRetentionDuration = '60 days'");
   EXPECT_EQ(Clean(), 0);
   Advance(days(29));
-  EXPECT_EQ(Clean(), 5);
+  EXPECT_EQ(Clean(), 9);
 }
 
 TEST_F(LogCleanupTest, CountsFromTheLaterOfACommitsTwoTimes) {
@@ -131,7 +131,7 @@ TEST_F(LogCleanupTest, DeletesOnlyOldSidecarsThatNoCheckpointUses) {
   const std::string unknown = Plant("_delta_log/" + VersionPrefix(1) + ".notes");
   Advance(days(32));
   const std::string fresh = Plant("_delta_log/_sidecars/fresh.parquet");
-  EXPECT_EQ(Clean(), 4);
+  EXPECT_EQ(Clean(), 5);
   for (const std::string& path : {unused, checksum}) EXPECT_FALSE(fs::exists(path)) << path;
   for (const std::string& path : {used, unknown, fresh}) EXPECT_TRUE(fs::exists(path)) << path;
   EXPECT_THAT(RowsAt(2), ElementsAre("2"));

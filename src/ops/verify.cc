@@ -3,7 +3,6 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "base/parallel.h"
@@ -13,7 +12,9 @@
 #include "log/expiry.h"
 #include "log/reference.h"
 #include "log/tags.h"
+#include "ops/verify_commits.h"
 #include "ops/verify_log.h"
+#include "ops/verify_pages.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/file_key.h"
 #include "protocol/statistics.h"
@@ -26,6 +27,9 @@ struct NeededFile {
   DataFile file;
   Version version = 0;  ///< The latest that needs it.
   bool may_be_vacuumed = false;
+  bool is_change_file = false;
+  /// What to read its rows by. Null if they are not to be read.
+  DefinitionPtr definition;
 };
 
 class FileChecker {
@@ -42,39 +46,54 @@ class FileChecker {
     const DataFile& file = needed.file;
     const std::vector<std::string> locations = NeededLocations(log_.root(), file);
     Problem problem{"file", needed.version, locations[0]};
-    const auto fail = [&](std::string text) { return problem.text = std::move(text), problem; };
-    const auto missing = [&] {
-      return needed.may_be_vacuumed ? std::nullopt
-                                    : std::optional(fail("it is missing: vacuumed or deleted"));
-    };
     try {
       const auto size = SizeOf(locations[0]);
-      if (!size) return missing();
-      if (*size != file.size_bytes) {
-        return fail(Format("its size is {} bytes, but the log says {}", *size, file.size_bytes));
-      }
-      std::optional<std::int64_t> rows = StoredRows(file.stats);
-      if (deep_) {
-        const std::int64_t stored = ParquetFile(log_.store(), locations[0], size).rows();
-        if (rows.value_or(stored) != stored) {
-          return fail(Format("it holds {}, but the log says {}", Plural(stored, "row"), *rows));
-        }
-        rows = stored;
-      }
+      if (!size) return Missing(needed, problem);
+      const auto rows = CheckData(needed, locations[0], *size);
       problem = {"deletion vector", needed.version, locations.back()};
-      if (locations.size() > 1 && !SizeOf(locations[1])) return missing();
+      if (locations.size() > 1 && !SizeOf(locations[1])) return Missing(needed, problem);
       const RowSet hidden = HiddenRows(log_, file);
-      if (rows && hidden.CountIn(0, *rows) != hidden.size()) {
-        return fail(Format("it hides rows past the end of {}", file.path));
-      }
+      if (!rows || hidden.CountIn(0, *rows) == hidden.size()) return std::nullopt;
+      problem.text = Format("it hides rows past the end of {}", file.path);
     } catch (const Error& error) {
       if (!IsUnreadable(error)) throw;
-      return fail(error.what());
+      problem.text = error.what();
     }
-    return std::nullopt;
+    return problem;
   }
 
  private:
+  static std::optional<Problem> Missing(const NeededFile& needed, Problem problem) {
+    if (needed.may_be_vacuumed) return std::nullopt;
+    problem.text = "it is missing: vacuumed or deleted";
+    return problem;
+  }
+
+  /// Gives the number of rows in the Parquet file, if that is known. Throws kCorrupt at its first fault.
+  std::optional<std::int64_t> CheckData(const NeededFile& needed, const std::string& location,
+                                        std::int64_t size_bytes) const {
+    const DataFile& file = needed.file;
+    if (size_bytes != file.size_bytes) {
+      throw Error(ErrorCode::kCorrupt,
+                  Format("its size is {} bytes, but the log says {}", size_bytes, file.size_bytes));
+    }
+    const auto logged = StoredRows(file.stats);
+    if (!deep_) return logged;
+    const std::int64_t stored = ParquetFile(log_.store(), location, size_bytes).rows();
+    if (logged.value_or(stored) != stored) {
+      throw Error(ErrorCode::kCorrupt,
+                  Format("it holds {}, but the log says {}", Plural(stored, "row"), *logged));
+    }
+    if (!needed.definition) return stored;
+    const std::int64_t read =
+        ReadAllRows(log_, needed.version, needed.definition, file, needed.is_change_file);
+    if (read != stored) {
+      throw Error(ErrorCode::kCorrupt,
+                  Format("its pages hold {}, but its footer says {}", Plural(read, "row"), stored));
+    }
+    return stored;
+  }
+
   std::optional<std::int64_t> SizeOf(const std::string& location) const {
     if (listed_.empty() || !location.starts_with(prefix_)) {
       const auto info = log_.store().Stat(location);
@@ -96,7 +115,9 @@ void CheckFiles(const DeltaLog& log, const std::vector<NeededFile>& files, bool 
   const FileChecker checker(log, deep, files.size());
   std::vector<std::optional<Problem>> found(files.size());
   ProgressMeter progress(log.shared_context(), "checking files", std::ssize(files));
-  ParallelFor(files.size(), log.io_threads(), [&](std::size_t i) {
+  // Each file being read holds a row group in memory.
+  const int threads = deep ? log.context().threads() : log.io_threads();
+  ParallelFor(files.size(), threads, [&](std::size_t i) {
     found[i] = checker.Check(files[i]);
     progress.Advance();
   });
@@ -131,9 +152,31 @@ void CheckTags(const DeltaLog& log, const LogSurvey& survey, std::vector<Problem
 /// Before this, a version that was superseded is past the table's retention.
 Time VacuumCutoff(const DeltaLog& log, const LogListing& listing, const LogSurvey& survey) {
   if (FindRange(survey.rebuildable, listing.latest()) == nullptr) return Time::min();
-  const StatePtr latest = TableState::Load(log, listing, listing.latest());
-  const auto retention = Retention(latest->definition().properties(), kFileRetention);
-  return retention ? log.context().now() - *retention : Time::min();
+  try {
+    const StatePtr latest = TableState::Load(log, listing, listing.latest());
+    const auto retention = Retention(latest->definition().properties(), kFileRetention);
+    return retention ? log.context().now() - *retention : Time::min();
+  } catch (const Error& error) {
+    if (!IsUnreadable(error)) throw;
+    return Time::min();  // The log file that is at fault has a row of its own.
+  }
+}
+
+/// The change files of the versions up to `last`. A check of one version only asks that its own exist, but if
+/// it is deep it reads the earlier ones that are still there, since the change feed up to that version needs
+/// them.
+void AddChangeFiles(const CommitReview& review, const LogSurvey& survey, const VerifyOptions& options,
+                    Version last, Time cutoff, std::vector<NeededFile>& files) {
+  for (const auto& [version, file] : review.change_files) {
+    const bool is_asked_for = options.all || version == last;
+    if (version > last || (!is_asked_for && !options.deep)) continue;
+    const bool has_expired = survey.SupersededAt(version - 1).value_or(kForever) < cutoff;
+    files.push_back({.file = file,
+                     .version = version,
+                     .may_be_vacuumed = !is_asked_for || has_expired,
+                     .is_change_file = true,
+                     .definition = review.DefinitionAt(version)});
+  }
 }
 
 }  // namespace
@@ -150,11 +193,14 @@ Stream Verify(const DeltaLog& log, const VerifyOptions& options) {
     spans.push_back(span);
   };
   const LogSurvey survey = SurveyLog(log, listing, only ? AddVisitor() : collect);
-  std::vector<Problem> problems = VerifyLog(log, listing, survey, only);
+  std::vector<Problem> problems = VerifyLog(log, listing, survey, only, options.deep);
+  const CommitReview review = ReviewCommits(log, listing);
   if (only) {
     try {
-      TableState::Load(log, listing, *only)->Files(FileDetail::kStatistics).ForEach([&](DataFile file) {
-        files.push_back({std::move(file), *only});
+      const StatePtr state = TableState::Load(log, listing, *only);
+      state->Files(FileDetail::kStatistics).ForEach([&](DataFile file) {
+        files.push_back(
+            {.file = std::move(file), .version = *only, .definition = state->shared_definition()});
       });
     } catch (const Error& error) {
       if (!IsUnreadable(error)) throw;
@@ -165,13 +211,19 @@ Stream Verify(const DeltaLog& log, const VerifyOptions& options) {
         problems.push_back({"log", only, log.CommitLocation(*only), error.what()});
       }
     }
-  } else {
-    const Time cutoff = VacuumCutoff(log, listing, survey);
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      files[i].version = survey.spans[spans[i]].versions.last;
-      files[i].may_be_vacuumed = survey.SupersededAt(files[i].version).value_or(kForever) < cutoff;
-    }
   }
+  problems.insert(problems.end(), review.problems.begin(), review.problems.end());
+  const Time cutoff = only && review.change_files.empty() ? Time::min() : VacuumCutoff(log, listing, survey);
+  std::set<std::string> to_be_read;
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    const VersionRange versions = survey.spans[spans[i]].versions;
+    files[i].version = versions.last;
+    files[i].may_be_vacuumed = survey.SupersededAt(versions.last).value_or(kForever) < cutoff;
+    // A file is read once, however many deletion vectors it has had, and with the columns that it came with.
+    if (options.deep && to_be_read.insert(PathKey(files[i].file)).second)
+      files[i].definition = review.DefinitionAt(versions.first);
+  }
+  AddChangeFiles(review, survey, options, only.value_or(listing.latest()), cutoff, files);
   CheckFiles(log, files, options.deep, problems);
   CheckTags(log, survey, problems);
   if (problems.empty()) {

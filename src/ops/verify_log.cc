@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "ops/verify_pages.h"
 
 namespace upriver {
 namespace {
@@ -101,13 +102,14 @@ std::vector<std::string> Differences(const DeltaLog& log, const Checkpoint& chec
 }
 
 void CheckCheckpoint(const DeltaLog& log, const LogListing& listing, const Checkpoint& checkpoint,
-                     Version trusted_up_to, std::vector<Problem>& problems) {
+                     Version trusted_up_to, bool deep, std::vector<Problem>& problems) {
   std::set<std::string> avoided;
   for (const Checkpoint& other : listing.checkpoints) {
     if (other.version > trusted_up_to) avoided.insert(other.parts[0].name);
   }
   const std::string location = log.Locate(checkpoint.parts[0].name);
   try {
+    if (deep) ReadAllPages(log, checkpoint);
     for (std::string& text :
          Differences(log, checkpoint, FindSegment(listing, checkpoint.version, avoided))) {
       problems.push_back({"checkpoint", checkpoint.version, location, std::move(text)});
@@ -121,7 +123,7 @@ void CheckCheckpoint(const DeltaLog& log, const LogListing& listing, const Check
 }  // namespace
 
 std::vector<Problem> VerifyLog(const DeltaLog& log, const LogListing& listing, const LogSurvey& survey,
-                               std::optional<Version> only) {
+                               std::optional<Version> only, bool deep) {
   std::vector<Problem> problems;
   CheckContinuity(log, listing, survey, problems);
   CheckHint(log, problems);
@@ -134,7 +136,7 @@ std::vector<Problem> VerifyLog(const DeltaLog& log, const LogListing& listing, c
       const VersionRange* run = FindRange(survey.rebuildable, checkpoint.version);
       if (run != nullptr) trusted_up_to = std::min(trusted_up_to, run->first);
     }
-    CheckCheckpoint(log, listing, checkpoint, trusted_up_to, problems);
+    CheckCheckpoint(log, listing, checkpoint, trusted_up_to, deep, problems);
   }
   return problems;
 }

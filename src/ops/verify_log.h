@@ -16,8 +16,8 @@ struct Problem {
 };
 
 /// Gaps, damaged commits and a false `_last_checkpoint`; and the checkpoints against the commits: all of
-/// them, or `only` the one that this version starts from.
+/// them, or `only` the one that this version starts from. With `deep`, every page of those is read.
 std::vector<Problem> VerifyLog(const DeltaLog& log, const LogListing& listing, const LogSurvey& survey,
-                               std::optional<Version> only);
+                               std::optional<Version> only, bool deep);
 
 }  // namespace upriver

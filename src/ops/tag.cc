@@ -14,6 +14,7 @@
 #include "log/side_files.h"
 #include "log/tags.h"
 #include "ops/guards.h"
+#include "protocol/limits.h"
 
 namespace upriver {
 namespace {
@@ -123,7 +124,11 @@ Stream DescribeTags(const DeltaLog& log, const std::vector<std::string>& names) 
     } catch (const Error& error) {
       if (!IsUnreadable(error)) throw;
       log.context().Warn(error.what());
-      tag ? AddRow(rows, *tag, false) : rows.Add({name, {}, {}, {}, false});
+      if (tag) {
+        AddRow(rows, *tag, false);
+      } else {
+        rows.Add({name, {}, {}, {}, false});
+      }
     }
   }
   return rows.Finish();
@@ -154,8 +159,19 @@ Stream AddTag(const DeltaLog& log, const std::string& name, const Ref& at) {
   RequireTagName(name, log.context());
   const std::string& message = log.context().options().message;
   if (!IsUtf8(message)) throw Error(ErrorCode::kInvalidArgument, "the tag's message is not UTF-8");
+  if (!IsUtf8(Context::user())) throw Error(ErrorCode::kInvalidArgument, "the user's name is not UTF-8");
+  if (std::cmp_greater(message.size(), kMaxActionBytes)) {
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("the tag's message is longer than the limit of {}", FormatBytes(kMaxActionBytes)),
+                "make it shorter");
+  }
+  const Tag tag = Publish(log, name, ResolveState(log, at)->version(), message);
+  log.context().Note(
+      Format("upriver's vacuum and log cleanup will keep version {}, but those of other engines ignore tags; "
+             "if another engine vacuums this table, keep a copy with `upriver clone --deep`",
+             tag.version));
   ResultBuilder rows = TagRows();
-  AddRow(rows, Publish(log, name, ResolveState(log, at)->version(), message), true);
+  AddRow(rows, tag, true);
   return rows.Finish();
 }
 

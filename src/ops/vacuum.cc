@@ -30,11 +30,33 @@ Stream FileRows(const DeltaLog& log, const std::vector<ObjectInfo>& files) {
 }
 
 void NoteOutcome(const Context& context, const VacuumPlan& plan, bool dry_run) {
-  const auto& ended = plan.ended;
-  const bool one = ended.size() == 1 && ended[0].first == ended[0].last;
+  std::string ended = "no version";
+  if (!plan.ended.empty()) {
+    const bool is_one = plan.ended.front().first == plan.ended.back().last;
+    ended = (is_one ? "version " : "versions ") + FormatRanges(plan.ended);
+  }
   context.Note(Format("{} {}, freeing {} and ending {}", dry_run ? "would delete" : "deleted",
-                      Plural(std::ssize(plan.files), "file"), FormatBytes(plan.size_bytes()),
-                      ended.empty() ? "no version" : (one ? "version " : "versions ") + FormatRanges(ended)));
+                      Plural(std::ssize(plan.files), "file"), FormatBytes(plan.size_bytes()), ended));
+}
+
+/// A forced vacuum is how deleted rows are erased for good, so there it is a warning that some are not.
+void NoteHeldFiles(const DeltaLog& log, const VacuumPlan& plan, bool is_forced) {
+  if (plan.held_files == 0) return;
+  std::vector<std::string> tags;
+  for (const std::string& name : TagNames(log)) {
+    const auto tag = ReadTag(log, name);
+    if (tag && plan.holding.contains(tag->version)) tags.push_back(Format("'{}'", name));
+  }
+  const std::string text = Format(
+      "tags hold back {}, so rows deleted or changed since remain readable at {}; to erase them, drop {} "
+      "and vacuum again",
+      Plural(plan.held_files, "file"), tags.empty() ? "a tag" : Join(tags),
+      tags.size() > 1 ? "those tags" : "that tag");
+  if (is_forced) {
+    log.context().Warn(text);
+  } else {
+    log.context().Note(text);
+  }
 }
 
 VacuumCutoffs CutoffsFor(const TableState& latest, const VacuumOptions& options, Time now) {
@@ -161,6 +183,7 @@ Stream Vacuum(const DeltaLog& log, const VacuumOptions& options) {
     end(true);
   }
   NoteOutcome(context, plan, options.dry_run);
+  NoteHeldFiles(log, plan, options.force);
   return FileRows(log, plan.files);
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "log/expiry.h"
 #include "log/tags.h"
+#include "ops/verify_commits.h"
 
 namespace upriver {
 namespace {
@@ -38,19 +39,15 @@ class Planner {
 
   VacuumPlan Plan(VacuumCutoffs cutoffs) {
     VacuumPlan plan{.pinned = PinnedVersions(log_)};
-    const LogSurvey survey = Survey();
+    const LogListing listing = ListUpToLatest();
+    const LogSurvey survey = SurveyLog(log_, listing);
     RequireSoundLog(survey, plan.pinned);
     const auto uses = LastUses(latest_, survey, plan.pinned);
-    const auto aliased = AliasedLeaves(uses, cutoffs.logged);
-
-    std::vector<bool> doomed(files_.size());
+    std::vector<bool> doomed = Expired(uses, cutoffs);
+    if (!plan.pinned.empty()) FindHeld(survey, doomed, Expired(LastUses(latest_, survey, {}), cutoffs), plan);
+    SpareFilesOfCutCommits(listing, uses, doomed);
     for (std::size_t i = 0; i < files_.size(); ++i) {
-      const ObjectInfo& file = files_[i];
-      const auto use = uses.find(prefix_ + file.name);
-      const bool expired = use == uses.end() ? file.modified < cutoffs.orphan
-                                             : std::max(file.modified, use->second) < cutoffs.logged;
-      doomed[i] = expired && !file.is_link && !aliased.contains(std::string(LeafOf(file.name)));
-      if (doomed[i]) plan.files.push_back(file);
+      if (doomed[i]) plan.files.push_back(files_[i]);
     }
 
     std::vector<VersionRange> lost;
@@ -70,14 +67,59 @@ class Planner {
   }
 
  private:
-  LogSurvey Survey() const {
+  using LastUseByLocation = std::unordered_map<std::string, Time>;
+
+  /// For each listed file, whether it may go.
+  std::vector<bool> Expired(const LastUseByLocation& uses, VacuumCutoffs cutoffs) const {
+    const auto aliased = AliasedLeaves(uses, cutoffs.logged);
+    std::vector<bool> expired(files_.size());
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      const ObjectInfo& file = files_[i];
+      const auto use = uses.find(prefix_ + file.name);
+      const bool is_old = use == uses.end() ? file.modified < cutoffs.orphan
+                                            : std::max(file.modified, use->second) < cutoffs.logged;
+      expired[i] = is_old && !file.is_link && !aliased.contains(std::string(LeafOf(file.name)));
+    }
+    return expired;
+  }
+
+  void FindHeld(const LogSurvey& survey, const std::vector<bool>& doomed,
+                const std::vector<bool>& doomed_untagged, VacuumPlan& plan) const {
+    const auto is_held = [&](std::size_t i) { return doomed_untagged[i] && !doomed[i]; };
+    for (std::size_t i = 0; i < files_.size(); ++i) plan.held_files += is_held(i) ? 1 : 0;
+    for (const FileSpan& span : survey.spans) {
+      const ObjectInfo* file = FindListed(span.location);
+      if (file == nullptr || !is_held(file - files_.data())) continue;
+      plan.holding.insert(std::ranges::lower_bound(plan.pinned, span.versions.first),
+                          std::ranges::upper_bound(plan.pinned, span.versions.last));
+    }
+  }
+
+  /// A file that the log never names may be one whose add action was lost, and the only copy of its rows.
+  void SpareFilesOfCutCommits(const LogListing& listing, const LastUseByLocation& uses,
+                              std::vector<bool>& doomed) const {
+    std::vector<std::size_t> orphans;
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      if (doomed[i] && !uses.contains(prefix_ + files_[i].name)) orphans.push_back(i);
+    }
+    if (orphans.empty()) return;
+    const std::vector<Problem> problems = ReviewCommits(log_, listing).problems;
+    if (problems.empty()) return;
+    for (const std::size_t i : orphans) doomed[i] = false;
+    log_.context().Warn(
+        Format("keeping {} that the log does not name, because it may have lost actions: see {} in "
+               "`upriver verify`",
+               Plural(std::ssize(orphans), "file"), problems[0].location));
+  }
+
+  LogListing ListUpToLatest() const {
     // A listing made while others commit can skip one of their files, so it ends where `latest_` does.
     LogListing listing = log_.ListTable(ListDetail::kTimes);
     const auto is_later = [&](const LogFile& file) { return file.last_version > latest_.version(); };
     std::erase_if(listing.commits, is_later);
     std::erase_if(listing.compactions, is_later);
     std::erase_if(listing.checkpoints, [&](const Checkpoint& c) { return c.version > latest_.version(); });
-    return SurveyLog(log_, listing);
+    return listing;
   }
 
   void RequireSoundLog(const LogSurvey& survey, const std::vector<Version>& pinned) const {
@@ -111,8 +153,7 @@ class Planner {
 
   /// The log may reach a listed file by another road: a link, `..`, another scheme, a former location. So
   /// where a needed path is not plainly a listed file, every file with the same last name stays.
-  std::unordered_set<std::string> AliasedLeaves(const std::unordered_map<std::string, Time>& uses,
-                                                Time cutoff) const {
+  std::unordered_set<std::string> AliasedLeaves(const LastUseByLocation& uses, Time cutoff) const {
     std::unordered_set<std::string> leaves;
     for (const auto& [location, last_use] : uses) {
       if (last_use < cutoff) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "log/table_state.h"
@@ -11,6 +12,8 @@ struct VacuumPlan {
   std::vector<ObjectInfo> files;    ///< In order of name, relative to the table.
   std::vector<VersionRange> ended;  ///< The versions that can be read now, and could not afterwards.
   std::vector<Version> pinned;      ///< The tagged versions that it was made for.
+  std::int64_t held_files = 0;      ///< Those that only a tag keeps from being deleted.
+  std::set<Version> holding;        ///< The tagged versions that need one of them.
 
   std::int64_t size_bytes() const;
 };

@@ -65,9 +65,10 @@ class RetentionWriter : public ResultWriter {
       readable_ += one.readable ? 1 : 0;
       if (ranges_.empty() || !ranges_.back().SharesFate(one)) {
         ranges_.push_back(one);
+      } else if (moment.version < ranges_.back().oldest.version) {
+        ranges_.back().oldest = moment;
       } else {
-        (moment.version < ranges_.back().oldest.version ? ranges_.back().oldest : ranges_.back().newest) =
-            moment;
+        ranges_.back().newest = moment;
       }
     }
   }
@@ -84,14 +85,16 @@ class RetentionWriter : public ResultWriter {
 
  private:
   std::string Mark(const Range& range, std::int64_t count) const {
-    const char* symbol = !range.readable ? "░" : (range.tags.empty() ? "█" : "◆");
+    const char* symbol = "░";
+    Style style = Style::kRed;
+    if (range.readable) {
+      const bool lasts = range.oldest.expires.empty() && range.oldest.log_expires.empty();
+      symbol = range.tags.empty() ? "█" : "◆";
+      style = lasts ? Style::kGreen : Style::kYellow;
+    }
     std::string marks;
     for (std::int64_t i = 0; i < count; ++i) marks += symbol;
-    return screen_.Paint(
-        marks, !range.readable
-                   ? Style::kRed
-                   : (range.oldest.expires.empty() && range.oldest.log_expires.empty() ? Style::kGreen
-                                                                                       : Style::kYellow));
+    return screen_.Paint(marks, style);
   }
 
   /// Every range gets a cell, however short it is, and the rest is shared by the number of versions.

@@ -88,6 +88,11 @@ Html CellValue(const arrow::Array& column, std::int64_t row, const Zone& zone) {
   return text.empty() || text == "NULL" || Trim(text) != text ? Markup("“{}”", text) : Html::Text(text);
 }
 
+const char* ChangeClass(const RowChange& change) {
+  if (!change.before) return "insert";
+  return change.after ? "update" : "delete";
+}
+
 Html ChangeRow(const Audit& audit, const RowChange& change) {
   const RowCodec& codec = audit.codec;
   const std::array images = {change.before ? *change.before : *change.after,
@@ -95,10 +100,7 @@ Html ChangeRow(const Audit& audit, const RowChange& change) {
   const std::vector<ArrayPtr> columns = codec.Decode(images);
   const auto before = codec.Cells(images[0]);
   const auto after = codec.Cells(images[1]);
-  Html row = Markup(R"(<tr class="{0}"><td>{0}{1})",
-                    !change.before  ? "insert"
-                    : !change.after ? "delete"
-                                    : "update",
+  Html row = Markup(R"(<tr class="{0}"><td>{0}{1})", ChangeClass(change),
                     change.count > 1 ? " × " + Grouped(change.count) : "");
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const arrow::Array& column = *columns[codec.order()[i]];

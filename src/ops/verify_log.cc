@@ -40,7 +40,10 @@ void CheckHint(const DeltaLog& log, std::vector<Problem>& problems) {
   const std::string location = log.Locate("_last_checkpoint");
   if (!log.store().Stat(location)) return;
   const auto hint = log.CheckpointHint();
-  if (!hint) return problems.push_back({"checkpoint", {}, location, "it names no version"});
+  if (!hint) {
+    problems.push_back({"checkpoint", {}, location, "it names no version"});
+    return;
+  }
   const auto checkpoints = log.List(ListDetail::kNames, *hint).checkpoints;
   if (checkpoints.empty() || checkpoints[0].version != *hint) {
     problems.push_back({"checkpoint", hint, location, "it names a checkpoint that is missing or incomplete"});

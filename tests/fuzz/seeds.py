@@ -6,6 +6,9 @@ import struct
 import sys
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 
 def field(name, kind, **metadata):
     return {"name": name, "type": kind, "nullable": True, "metadata": metadata}
@@ -62,9 +65,73 @@ ACTIONS = {
     "sidecar": {"path": "a.parquet", "sizeInBytes": 1},
 }
 LINES = [json.dumps({name: action}) for name, action in ACTIONS.items()]
-SCRIPTS = "".join(path.read_text() for path in (Path(__file__).parents[1] / "sql/dialect").glob("*.slt"))
+SCRIPTS = "".join(
+    path.read_text() for path in sorted((Path(__file__).parents[1] / "sql/dialect").glob("*.slt"))
+)
+
+CHECKPOINT = {name: ACTIONS[name] for name in ("metaData", "add", "remove", "txn", "domainMetadata")}
+CHECKPOINT["protocol"] = {"minReaderVersion": 1, "minWriterVersion": 2}
+MAPS = {"partitionValues", "tags", "options", "configuration"}
+
+
+def arrow_type(name, value):
+    if not isinstance(value, dict):
+        return pa.scalar(value).type
+    if name in MAPS:
+        return pa.map_(pa.string(), pa.string())
+    return pa.struct({key: arrow_type(key, member) for key, member in value.items()})
+
+
+def parquet_checkpoint(actions, **options):
+    schema = pa.schema({name: arrow_type(name, action) for name, action in actions.items()})
+    rows = pa.Table.from_pylist([{name: action} for name, action in actions.items()], schema)
+    sink = pa.BufferOutputStream()
+    pq.write_table(rows, sink, store_schema=False, **options)
+    return sink.getvalue().to_pybytes()
+
+
+PARSED_ADD = FILE | {"stats_parsed": {"numRecords": 3, "nullCount": {"p": 0}}}
+CSV = (
+    "i,l,f,m,s,b,d,t,r,a,k\n"
+    '1,"-1,200",2e-3,12.34,"é ""x""",true,2026-08-31,31 Aug 2026 1:02:03.5 PM,"{""x"":1}",[1],"{""a"":1}"\n'
+    ",NULL,NaN,.5,,0,8/31/2026,2026-08-31T10:00:00+02:00,,[],\n"
+)
+JSON = json.dumps(BOUNDS | {"b": True, "r": {"x": 1}, "a": [1, None], "k": {"a": 1}, "new": [{"y": [{}]}]})
+TITLED = "sep=;\r\nTitle\r\n\r\nf; d\r\n1.234,5; 31.08.2026\r\n;\r\n"
+
+
+def of_both_parities(*texts):
+    """A file's length decides whether the table that it is loaded into has columns."""
+    return [text + ending for text in texts for ending in ("", "\n")]
+
+
+def variant(value):
+    metadata = b"\x01\x02\x00\x01\x02ab"  # The keys a and b.
+    return bytes([len(metadata)]) + metadata + value
+
+
+def nested_arrays(depth):
+    """Each array holds the next one and a null."""
+    value = b"\x00"
+    for _ in range(depth):
+        value = bytes([3, 2, 0, len(value), len(value) + 1]) + value + b"\x00"
+    return value
+
 
 SEEDS = {
+    "checkpoint": [
+        parquet_checkpoint(CHECKPOINT, compression="none", use_dictionary=False, write_statistics=False),
+        parquet_checkpoint(CHECKPOINT | {"add": PARSED_ADD}, data_page_version="2.0"),
+        "\n".join(json.dumps({name: action}) for name, action in CHECKPOINT.items())
+        + '\n{"checkpointMetadata": {"version": 1}}',
+    ],
+    "csv": [*of_both_parities(CSV, TITLED), CSV.replace(",", "\t").encode("utf-16")],
+    "json": of_both_parities(f"{JSON}\n{JSON}", f"[{JSON}, {{}}]", '{"f": NaN, "s": {"a": "\\u00e9"}}'),
+    "variant": [
+        variant(b"\x02\x01\x01\x00\x03\x09hi"),  # {"b": "hi"}
+        variant(nested_arrays(40)),
+        *(variant(bytes([kind << 2, 2]) + bytes(20)) for kind in range(21)),  # Each primitive type.
+    ],
     "commit": [*LINES, "\n".join(LINES), LINES[3].replace('"u"', '"i"')],
     "schema": [SCHEMA],
     "statistics": [STATISTICS, "2026-01-01 10:00:00.5", "-12.34", "1e10"],

@@ -1,20 +1,29 @@
 // libFuzzer's entry point. $UPRIVER_FUZZ_TARGET names the parser. Any input must give a result or an `Error`.
 
+#include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
 #include <zlib.h>
 
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <map>
 
 #include "base/context.h"
 #include "base/location.h"
 #include "base/snappy.h"
+#include "base/status.h"
 #include "base/text.h"
+#include "base/variant_text.h"
 #include "dialect/translate.h"
 #include "log/ref_spelling.h"
+#include "log/table_state.h"
+#include "ops/input_file.h"
 #include "protocol/arrow_types.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/file_key.h"
 #include "protocol/statistics.h"
+#include "protocol/unshred.h"
 
 namespace upriver {
 namespace {
@@ -22,6 +31,12 @@ namespace {
 /// Unlike an `Error`, this is a finding.
 void Require(bool holds) {
   if (!holds) std::abort();
+}
+
+/// With one thread and a clock that stands still, the same input always takes the same path.
+ContextPtr NewContext() {
+  const auto now = [] { return Time(std::chrono::seconds(1'788'000'000)); };
+  return std::make_shared<Context>(Options{.timezone = "America/New_York", .threads = 1}, now);
 }
 
 Type Columns() {
@@ -54,6 +69,7 @@ void Schema(const std::string& text) {
 }
 
 void Statistics(const std::string& text) {
+  static const ContextPtr kContext = NewContext();
   static const TableDefinition kTable({}, {.schema_json = SchemaJson(Columns())});
   for (const Field& field : kTable.schema().fields) {
     if (field.type.is_nested()) continue;
@@ -62,7 +78,7 @@ void Statistics(const std::string& text) {
     if (field.type.kind == Type::kString) value = "m";
     const Predicate test =
         Predicate::Or({{Predicate::kEqual, {}, {field.name}, value}, {Predicate::kIsNull, {}, {field.name}}});
-    FileFilter(kTable, test).MayMatch({.stats = text});
+    FileFilter(kTable, test, *kContext).MayMatch({.stats = text});
   }
   StoredRows(text);
   StoredRows(LoosenStatistics(WithStoredRows(text, 10), 10, 1));
@@ -93,12 +109,12 @@ void Snappy(const std::string& text) {
 }
 
 void Reference(const std::string& text) {
-  static const Context kContext({.timezone = "America/New_York"});
+  static const ContextPtr kContext = NewContext();
   std::string table = text;
   ParseDuration(text);
-  TakeRefSuffix(table, kContext.zone());
-  const ParsedRef parsed = ParseRef(text, kContext);
-  if (const auto* time = std::get_if<Time>(&parsed)) FormatTime(*time, kContext.zone());
+  TakeRefSuffix(table, kContext->zone());
+  const ParsedRef parsed = ParseRef(text, *kContext);
+  if (const auto* time = std::get_if<Time>(&parsed)) FormatTime(*time, kContext->zone());
 }
 
 void Sql(const std::string& text) {
@@ -108,15 +124,82 @@ void Sql(const std::string& text) {
   for (const std::string_view statement : SplitStatements(text)) TranslateQuery(statement, options);
 }
 
+/// Writes a file under the working folder, which tools/fuzz.sh makes for the purpose, and gives its path.
+std::string WriteFile(const std::string& name, const std::string& bytes) {
+  const std::filesystem::path path = std::filesystem::absolute(name);
+  std::filesystem::create_directories(path.parent_path());
+  std::filesystem::remove(path);
+  Require(static_cast<bool>(std::ofstream(path, std::ios::binary) << bytes));
+  return path;
+}
+
+/// The input's length decides whether the file is loaded into a new table, or into one that has columns.
+void LoadText(const std::string& text, const std::string& format) {
+  static const Type kColumns = Columns();
+  const Type* wanted = text.size() % 2 == 0 ? nullptr : &kColumns;
+  const Stream rows = ReadInputFiles(NewContext(), {WriteFile("input", text)}, {.format = format}, wanted);
+  while (const Batch batch = Next(rows)) Require(batch->ValidateFull().ok());
+}
+
+void Csv(const std::string& text) { LoadText(text, "csv"); }
+void Json(const std::string& text) { LoadText(text, "json"); }
+
+/// The input is the only file of a log: a checkpoint in Parquet, or a V2 checkpoint in JSON.
+void Checkpoints(const std::string& bytes) {
+  const char* ending = bytes.starts_with('{') ? "80a083e8-7026-4e79-81be-64bd76c43a11.json" : "parquet";
+  std::filesystem::remove_all("table");
+  WriteFile(Format("table/_delta_log/{}.checkpoint.{}", VersionPrefix(1), ending), bytes);
+  const ContextPtr context = NewContext();
+  const StatePtr state = TableState::Load({context, MakeStore(context), std::filesystem::absolute("table")});
+  state->Transactions();
+  state->Domains();
+  state->Tombstones().ForEach([](const DataFile& file) { FileKey(file); });
+  state->Files(FileDetail::kEverything).ForEach([](const DataFile& file) { FileKey(file); });
+}
+
+ArrayPtr OneBinary(std::string_view bytes) {
+  arrow::BinaryBuilder builder;
+  Check(builder.Append(bytes));
+  return Unwrap(builder.Finish());
+}
+
+ArrayPtr StructOf(const arrow::ArrayVector& members, const std::vector<std::string>& names) {
+  return Unwrap(arrow::StructArray::Make(members, names));
+}
+
+/// The first byte is the length of the metadata, and the value follows that. The variant is printed as it is,
+/// and again as what is left of an object whose field `a` was shredded.
+void Variants(const std::string& bytes) {
+  if (bytes.empty()) return;
+  const std::string text = bytes.substr(1, static_cast<std::uint8_t>(bytes[0]));
+  const ArrayPtr metadata = OneBinary(text);
+  const ArrayPtr value = OneBinary(bytes.substr(1 + text.size()));
+  const auto print = [](const ArrayPtr& variant) {
+    std::string json;
+    AppendFieldJson(json, *ToArrow(Field{"v", {Type::kVariant}}), *variant, 0, Zone());
+  };
+  print(StructOf({metadata, value}, {"metadata", "value"}));
+  const ArrayPtr fields = StructOf({StructOf({OneBinary("shredded")}, {"typed_value"})}, {"a"});
+  const ArrayPtr shredded = StructOf({metadata, value, fields}, {"metadata", "value", "typed_value"});
+  print(Unshred(static_cast<const arrow::StructArray&>(*shredded)));
+}
+
 }  // namespace
 }  // namespace upriver
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const std::map<std::string, void (*)(const std::string&)> kTargets = {
-      {"commit", upriver::Commit},         {"schema", upriver::Schema},
-      {"statistics", upriver::Statistics}, {"deletion_vector", upriver::DeletionVectors},
-      {"reference", upriver::Reference},   {"sql", upriver::Sql},
-      {"snappy", upriver::Snappy}};
+      {"commit", upriver::Commit},
+      {"schema", upriver::Schema},
+      {"statistics", upriver::Statistics},
+      {"deletion_vector", upriver::DeletionVectors},
+      {"reference", upriver::Reference},
+      {"sql", upriver::Sql},
+      {"snappy", upriver::Snappy},
+      {"csv", upriver::Csv},
+      {"json", upriver::Json},
+      {"checkpoint", upriver::Checkpoints},
+      {"variant", upriver::Variants}};
   static const char* const kName = std::getenv("UPRIVER_FUZZ_TARGET");
   try {
     kTargets.at(kName != nullptr ? kName : "")(std::string(data, size));

@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS unit/*.cc support/*.cc)
+set(UPRIVER_TEST_FILES "*.cc" CACHE STRING "The files of tests/unit to build, as a list of patterns")
+list(TRANSFORM UPRIVER_TEST_FILES PREPEND unit/ OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns} support/*.cc)
 add_executable(upriver_tests ${sources})
 target_include_directories(upriver_tests PRIVATE .)
 # Test bodies gain nothing from the optimiser, which would double the time to build them.

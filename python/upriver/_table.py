@@ -202,5 +202,5 @@ class Table:
         )
 
     def verify(self, at: Ref | None = None, *, all: bool = False, deep: bool = False) -> Result:
-        """A row for each problem of one version, or of `all`. `deep` also reads each file's footer."""
+        """A row for each problem of one version, or of `all`. `deep` also reads every page."""
         return Result(self._table.verify(maybe_ref(at), all, deep))

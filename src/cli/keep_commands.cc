@@ -69,7 +69,7 @@ CommandGroup KeepCommands() {
             {kTable,
              kAt,
              {"--all", "", "Every version"},
-             {"--deep", "", "Also read each file's footer and row count"}},
+             {"--deep", "", "Also read every page of the files and checkpoints"}},
             {"verify /data/orders", "verify /data/orders --all --deep"},
             Verify}}};
 }

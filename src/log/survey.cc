@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "base/parallel.h"
+#include "log/timeline.h"
 #include "protocol/features.h"
 #include "protocol/file_key.h"
 
@@ -129,7 +130,9 @@ LogSurvey SurveyLog(const DeltaLog& log, const LogListing& listing, const AddVis
       const auto* actions = std::get_if<Actions>(&read[i]);
       if (const auto* error = std::get_if<Error>(&read[i])) survey.damaged_commits.emplace(version, *error);
       if (const LogFile* commit = listing.FindCommit(version)) {
-        time = std::max(time, LatestClaim(*commit, actions != nullptr ? actions->info : std::nullopt));
+        const auto info = actions != nullptr ? actions->info : std::nullopt;
+        time =
+            std::max(time, LatestClaim(*commit, WithoutImplausibleTime(info, *commit, log.context().now())));
         survey.commits.push_back({version, time});
       }
       surveyor.Visit(version, actions, fresh_starts.contains(version));

@@ -1,6 +1,7 @@
 #include "log/table_state.h"
 
 #include "base/text.h"
+#include "log/version_checksum.h"
 #include "protocol/features.h"
 #include "protocol/statistics.h"
 
@@ -122,8 +123,10 @@ LogSegment TableState::segment() const {
 }
 
 FileList TableState::Files(FileDetail detail) const {
-  return WithSoundCheckpoint([&] {
+  bool is_first_read = false;
+  FileList files = WithSoundCheckpoint([&] {
     if (!files_ || files_->first < detail) {
+      is_first_read = !files_;
       const FileList base = checkpoint() != nullptr
                                 ? checkpoint()->ReadFiles(FileAction::kAdd, detail, *definition_)
                                 : FileList();
@@ -131,6 +134,8 @@ FileList TableState::Files(FileDetail detail) const {
     }
     return files_->second;
   });
+  if (is_first_read) WarnIfContradicted(log_, version_, files);
+  return files;
 }
 
 FileList TableState::Files(FileDetail detail, const Predicate& predicate) const {

@@ -31,6 +31,7 @@ void SetProperties(const TableHandle& table, const Properties& typed) {
   for (const auto& [key, value] : typed) GuardProperty(change, key);
   const auto description = properties.extract(kDescriptionProperty);
   change.transaction().Define(WithProperties(change.before(), properties));
+  change.transaction().NoteTypedProperties(properties);
   const TableDefinition& after = *change.transaction().definition();
   if (description) {
     Metadata metadata = after.metadata();

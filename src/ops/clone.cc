@@ -115,6 +115,7 @@ Stream Clone(const StatePtr& source, const DeltaLog& target, const CloneOptions&
   RequireFreeTarget(*source, target, existing.get(), replace, options.deep);
   RequireWritable(source->definition().protocol(), log.root());
   transaction.ReplaceState();
+  transaction.NoteTypedProperties(options.properties);
   transaction.Define(CloneDefinition(source->definition(), existing ? &existing->definition() : nullptr,
                                      options.properties, log.context().now()));
   if (const std::string clustering = PropertyOr(source->Domains(), kClusteringDomain, "");

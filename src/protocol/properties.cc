@@ -47,6 +47,8 @@ const std::vector<Known>& KnownProperties() {
       {kStatsAsStruct, Kind::kBoolean},
       {kTargetFileSize, Kind::kSize},
       {kRestoreUsers, Kind::kText},
+      {"delta.compatibility.symlinkFormatManifest.enabled", Kind::kBoolean},
+      {"delta.setTransactionRetentionDuration", Kind::kDuration},
       // Stored for other engines; they ask nothing of us.
       {"delta.autoOptimize.autoCompact", Kind::kText},
       {"delta.autoOptimize.optimizeWrite", Kind::kBoolean},
@@ -54,7 +56,6 @@ const std::vector<Known>& KnownProperties() {
       {"delta.dataSkippingStringPrefixLength", Kind::kCount},
       {"delta.randomPrefixLength", Kind::kPositive},
       {"delta.randomizeFilePrefixes", Kind::kBoolean},
-      {"delta.setTransactionRetentionDuration", Kind::kDuration},
       {"delta.tuneFileSizesForRewrites", Kind::kBoolean},
   };
   return kKnown;

@@ -164,6 +164,10 @@ TEST_F(ChecksumTest, VerifyBlamesOnlyTheCommitThatLostItsRemove) {
   LoseLine(1, "remove");
   EXPECT_THAT(Problems(), ElementsAre(AllOf(StartsWith("log|1|"), HasSubstr("lacks 1 remove action")),
                                       AllOf(StartsWith("checksum|1|"), HasSubstr("gives it 2 files"))));
+  EXPECT_THAT(RowsAt(3), ElementsAre("0", "3"));
+  TakeNotices();
+  RowsOf(NewSession().Open("t").At().Scan());
+  EXPECT_THAT(TakeNotices(), HasSubstr("may have the wrong rows"));
   // What we write afterwards is true of the log as it is.
   Sql("INSERT INTO t VALUES (9)");
   ExpectTrueTotals(4);

@@ -53,7 +53,7 @@ class CommitDuties : public KeepTest {
   void MakeTableWithManifests() {
     Sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT * FROM VALUES (1, 'a b'), (2, 'a b'), (3, 'x/y'), "
         "(4, NULL) AS v(id, p)");
-    SetProperty(kEnableManifests, "true");
+    Sql(Format("ALTER TABLE t SET TBLPROPERTIES ({} = true)", kEnableManifests));
   }
 
   void WriteBatch(std::int64_t batch) {
@@ -168,6 +168,7 @@ TEST_F(CommitDuties, ARiseOfTheProtocolNamesWhoIsShutOut) {
   EXPECT_THAT(TakeNotices(), AllOf(HasSubstr("allowColumnDefaults"), HasSubstr("deltalake")));
   RowsOf(session().Write(PathOf("t"), session().Sql("SELECT 1 AS id"),
                          {.properties = {{"delta.feature.rowTracking", "supported"}}}));
+  Sql("ALTER TABLE t SET TBLPROPERTIES (delta.feature.deletionVectors = 'supported')");
   Sql("CREATE TABLE fresh AS SELECT TIMESTAMP_NTZ '2026-01-01' AS seen");
   EXPECT_THAT(TakeNotices(), Not(HasSubstr("protocol")));
 }
@@ -219,6 +220,7 @@ TEST_F(CommitDuties, ATimeInMicrosecondsDoesNotHoldBackCleanupOrTagsForEver) {
       Format(R"({{"commitInfo":{{"operation":"VACUUM START","timestamp":{}000}}}})", ToMillis(now())));
   Overwrite(2);
   Advance(days(40));
+  EXPECT_EQ(Vacuum({.dry_run = true}).size(), 1);
   EXPECT_EQ(RowsOf(table().AddTag("kept")).size(), 1);
   table().Checkpoint();
   EXPECT_REFUSED(RowsAt(1), kVersionUnavailable, "log cleanup");

@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "log/commit_metrics.h"
 #include "protocol/features.h"
 #include "protocol/file_key.h"
 
@@ -12,11 +13,7 @@ namespace upriver {
 
 std::optional<std::int64_t> Commit::Metric(std::string_view spark_name) const {
   if (!info || !info->metrics) return std::nullopt;
-  for (auto [name, value] : *info->metrics) {
-    std::erase(name, '_');
-    if (value && EqualsIgnoreCase(name, spark_name)) return ParseInt(*value);
-  }
-  return std::nullopt;
+  return FindMetric(*info->metrics, spark_name);
 }
 
 CommitWalk::CommitWalk(DeltaLog log, const LogListing& listing, Version first)

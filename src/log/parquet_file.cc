@@ -68,12 +68,12 @@ void AllLeaves(const SchemaField& stored, std::vector<int>& leaves) {
 
 void WantedLeaves(const std::vector<SchemaField>& stored, const Type& wanted, ColumnMapping mapping,
                   std::vector<int>& leaves) {
-  const arrow::FieldVector fields = ArrowFields(stored);
+  const StoredFieldIndex fields(ArrowFields(stored), mapping);
   for (const Field& field : wanted.fields) {
-    const int index = field.type.kind == Type::kVoid ? -1 : FindStoredField(fields, field, mapping);
+    const int index = field.type.kind == Type::kVoid ? -1 : fields.Find(field);
     if (index < 0) continue;
     const std::size_t before = leaves.size();
-    if (field.type.kind == Type::kStruct && fields[index]->type()->id() == arrow::Type::STRUCT) {
+    if (field.type.kind == Type::kStruct && stored[index].field->type()->id() == arrow::Type::STRUCT) {
       WantedLeaves(stored[index].children, field.type, mapping, leaves);
     }
     // A struct none of whose wanted fields is stored must still be read, to tell it from a NULL.
@@ -85,10 +85,11 @@ void WantedLeaves(const std::vector<SchemaField>& stored, const Type& wanted, Co
 Batch ConformAroundDictionaries(const Batch& stored, const Type& wanted, const ArrowSchemaPtr& schema,
                                 ColumnMapping mapping) {
   static const auto kEncoded = arrow::dictionary(arrow::int32(), arrow::utf8());
+  const StoredFieldIndex fields(stored->schema()->fields(), mapping);
   std::vector<std::pair<int, ArrayPtr>> kept;
   for (int i = 0; i < std::ssize(wanted.fields); ++i) {
     if (wanted.fields[i].type.kind != Type::kString) continue;
-    const int index = FindStoredField(stored->schema()->fields(), wanted.fields[i], mapping);
+    const int index = fields.Find(wanted.fields[i]);
     if (index < 0 || !stored->column(index)->type()->Equals(kEncoded)) continue;
     const auto& column = static_cast<const arrow::DictionaryArray&>(*stored->column(index));
     // This checks the indices, which Parquet's reader leaves as the file has them.
@@ -98,10 +99,13 @@ Batch ConformAroundDictionaries(const Batch& stored, const Type& wanted, const A
   if (kept.empty()) return Conform(stored, wanted, schema, mapping);
   Type others = wanted;
   for (const auto& [index, column] : kept) others.fields[index].type = {Type::kVoid};
-  Batch batch = Conform(stored, others, ToArrowSchema(others), mapping);
-  for (const auto& [index, column] : kept)
-    batch = Unwrap(batch->SetColumn(index, arrow::field(wanted.fields[index].name, kEncoded), column));
-  return batch;
+  arrow::ArrayVector columns = Conform(stored, others, ToArrowSchema(others), mapping)->columns();
+  arrow::FieldVector encoded = schema->fields();
+  for (const auto& [index, column] : kept) {
+    columns[index] = column;
+    encoded[index] = arrow::field(wanted.fields[index].name, kEncoded);
+  }
+  return arrow::RecordBatch::Make(arrow::schema(std::move(encoded)), stored->num_rows(), std::move(columns));
 }
 
 template <typename Statistics, typename Convert>
@@ -239,7 +243,7 @@ const SchemaField* ParquetFile::Find(const std::vector<const Field*>& path, Colu
   const SchemaField* found = nullptr;
   for (const Field* field : path) {
     const auto& level = found != nullptr ? found->children : manifest_->schema_fields;
-    const int index = FindStoredField(ArrowFields(level), *field, mapping);
+    const int index = StoredFieldIndex(ArrowFields(level), mapping).Find(*field);
     if (index < 0) return nullptr;
     found = &level[index];
   }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
+#include "protocol/field_index.h"
 #include "protocol/value.h"
 #include "write/identity.h"
 
@@ -40,8 +41,9 @@ ArrayPtr ShiftZones(const ArrayPtr& array, const Type& from, const Type& to, con
   const auto data = array->data()->Copy();
   auto* children = &data->child_data;
   if (to.kind == Type::kMap) children = &(data->child_data[0] = data->child_data[0]->Copy())->child_data;
+  const FieldIndex given_fields(from);
   for (std::size_t i = 0; i < to.fields.size(); ++i) {
-    const Field* given = from.Find(to.fields[i].name);
+    const Field* given = given_fields.Find(to.fields[i].name);
     auto& child = (*children)[i];
     if (given != nullptr)
       child = ShiftZones(arrow::MakeArray(child), given->type, to.fields[i].type, zone)->data();
@@ -70,12 +72,14 @@ Stream FitToTable(const Stream& given, const TableDefinition& table, const Zone&
   const Stream rows = ConformStream(given);
   const Type from = FromArrowSchema(*rows->schema());
   Type to{Type::kStruct};
+  const FieldIndex columns(table.schema());
+  NameIndex seen;
   for (const Field& field : from.fields) {
-    if (to.Find(field.name) != nullptr) {
+    if (!seen.Add(field.name)) {
       throw Error(ErrorCode::kInvalidArgument, Format("two columns are named '{}'", field.name),
                   "rename one");
     }
-    RequireInsertable(to.fields.emplace_back(table.schema().Get(field.name)));
+    RequireInsertable(to.fields.emplace_back(columns.Get(field.name)));
   }
   const ArrowSchemaPtr schema = ToArrowSchema(to);
   return MakeStream(schema, [rows, from, to, schema, zone]() -> Batch {

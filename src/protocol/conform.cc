@@ -53,9 +53,10 @@ ArrayPtr ConformField(const ArrayPtr& stored, const Field& field, ColumnMapping 
 
 ArrayPtr ConformStruct(const ArrayPtr& stored, const Type& type, ColumnMapping mapping) {
   const arrow::ArrayData& data = *stored->data();
+  const StoredFieldIndex fields(data.type->fields(), mapping);
   arrow::ArrayDataVector children;
   for (const Field& field : type.fields) {
-    const int index = FindStoredField(data.type->fields(), field, mapping);
+    const int index = fields.Find(field);
     children.push_back(index < 0
                            ? Nulls(field.type, data.offset + data.length)->data()
                            : ConformField(arrow::MakeArray(data.child_data[index]), field, mapping)->data());
@@ -111,21 +112,25 @@ ArrayPtr ConformPrimitive(const ArrayPtr& stored, const Type& type) {
 
 }  // namespace
 
-int FindStoredField(const arrow::FieldVector& stored, const Field& wanted, ColumnMapping mapping) {
-  const auto first = [&](const auto& matches) {
-    const auto found = std::ranges::find_if(stored, [&](const auto& field) { return matches(*field); });
-    return found == stored.end() ? -1 : static_cast<int>(found - stored.begin());
-  };
-  if (const auto id = mapping == ColumnMapping::kId ? wanted.Number(kColumnIdKey) : std::nullopt) {
-    if (!stored.empty() && first([](const arrow::Field& field) { return FieldId(field).has_value(); }) < 0) {
+StoredFieldIndex::StoredFieldIndex(const arrow::FieldVector& stored, ColumnMapping mapping)
+    : mapping_(mapping), is_empty_(stored.empty()) {
+  for (int i = 0; i < std::ssize(stored); ++i) {
+    names_.Add(stored[i]->name());
+    if (mapping != ColumnMapping::kId) continue;
+    if (const auto id = FieldId(*stored[i])) ids_.emplace(*id, i);
+  }
+}
+
+int StoredFieldIndex::Find(const Field& wanted) const {
+  if (const auto id = mapping_ == ColumnMapping::kId ? wanted.Number(kColumnIdKey) : std::nullopt) {
+    if (!is_empty_ && ids_.empty()) {
       throw Error(ErrorCode::kInvalidArgument, "the table maps columns by id, and the file has no field ids");
     }
-    return first([&](const arrow::Field& field) { return FieldId(field) == id; });
+    const auto found = ids_.find(*id);
+    return found == ids_.end() ? -1 : found->second;
   }
-  const std::string name = PhysicalName(wanted, mapping);
-  const int exact = first([&](const arrow::Field& field) { return field.name() == name; });
-  return exact >= 0 ? exact
-                    : first([&](const arrow::Field& field) { return EqualsIgnoreCase(field.name(), name); });
+  const auto found = names_.Find(PhysicalName(wanted, mapping_));
+  return found ? static_cast<int>(*found) : -1;
 }
 
 ArrayPtr Conform(const ArrayPtr& stored, const Type& type, ColumnMapping mapping) {
@@ -161,9 +166,10 @@ ArrayPtr Conform(const ArrayPtr& stored, const Type& type, ColumnMapping mapping
 
 Batch Conform(const Batch& stored, const Type& schema, const ArrowSchemaPtr& arrow_schema,
               ColumnMapping mapping) {
+  const StoredFieldIndex fields(stored->schema()->fields(), mapping);
   arrow::ArrayVector columns;
   for (const Field& field : schema.fields) {
-    const int index = FindStoredField(stored->schema()->fields(), field, mapping);
+    const int index = fields.Find(field);
     columns.push_back(index < 0 ? Nulls(field.type, stored->num_rows())
                                 : ConformField(stored->column(index), field, mapping));
   }

@@ -2,15 +2,30 @@
 
 #include <arrow/type_fwd.h>
 
+#include <unordered_map>
+
+#include "base/name_index.h"
 #include "base/stream.h"
 #include "protocol/properties.h"
 #include "protocol/schema.h"
 
 namespace upriver {
 
-/// The index among `stored` of the field that holds `wanted`: by id, or by physical name in any letter case.
-/// -1 if there is none. Fields without mapping metadata, such as `_change_type`, always go by name.
-int FindStoredField(const arrow::FieldVector& stored, const Field& wanted, ColumnMapping mapping);
+/// The fields of a struct or a file as some engine stored them, for looking up many.
+class StoredFieldIndex {
+ public:
+  StoredFieldIndex(const arrow::FieldVector& stored, ColumnMapping mapping);
+
+  /// The index of the field that holds `wanted`: by id, or by physical name in any letter case. -1 if there
+  /// is none. Fields without mapping metadata, such as `_change_type`, always go by name.
+  int Find(const Field& wanted) const;
+
+ private:
+  ColumnMapping mapping_;
+  bool is_empty_;
+  NameIndex names_;
+  std::unordered_map<std::int64_t, int> ids_;
+};
 
 /// Turns an array as some engine stored it into `ToArrow(type)`: matches nested fields, fills absent ones
 /// with NULL, and widens types. Throws kInvalidArgument rather than change a value.

@@ -132,6 +132,25 @@ std::string SqlTypeJson(const Type& type) {
   return json.Members(type.verbatim.other_members).str();
 }
 
+/// The parser could tell the depth to a callback, but with one it takes quadratic time over a list of fields.
+void RequireShallowSchema(std::string_view json) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    const char c = json[i];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (c == '\\') ++i;
+    } else if (c == '}' || c == ']') {
+      --depth;
+    } else if ((c == '{' || c == '[') && ++depth > kMaxJsonDepth) {
+      throw Error(ErrorCode::kCorrupt,
+                  Format("the schema nests deeper than the limit of {} levels", kMaxJsonDepth));
+    }
+  }
+}
+
 int IntegerDigits(const Type& type) {
   if (type.kind == Type::kDecimal) return type.precision - type.scale;
   return type.kind == Type::kLong ? 20 : 10;
@@ -187,14 +206,10 @@ std::optional<std::int64_t> Field::Number(const std::string& key) const {
 void Field::SetText(const std::string& key, std::string_view value) { metadata[key] = JsonString(value); }
 
 Type ParseSchema(std::string_view json) {
-  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
-    if (depth <= kMaxJsonDepth) return true;
-    throw Error(ErrorCode::kCorrupt,
-                Format("the schema nests deeper than the limit of {} levels", kMaxJsonDepth));
-  };
+  RequireShallowSchema(json);
   try {
-    Json parsed = Json::parse(json, limit_depth, false);
-    if (parsed.is_discarded()) parsed = Json::parse(ToStrictJson(json), limit_depth);
+    Json parsed = Json::parse(json, nullptr, false);
+    if (parsed.is_discarded()) parsed = Json::parse(ToStrictJson(json));
     Type schema = ParseType(parsed);
     if (schema.kind != Type::kStruct) throw Error(ErrorCode::kCorrupt, "the schema is not a struct");
     return schema;

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <unordered_map>
 
 #include "base/status.h"
 #include "base/text.h"
@@ -183,11 +184,14 @@ class FileReader::Cursor {
         arrays.push_back(copies->Slice(0, length));
       }
     }
-    ArrowSchemaPtr schema = reader_->arrow_schema_;
-    for (int i = 0; i < std::ssize(arrays); ++i) {
-      if (arrays[i]->type_id() == arrow::Type::DICTIONARY)
-        schema = Unwrap(schema->SetField(i, schema->field(i)->WithType(arrays[i]->type())));
+    arrow::FieldVector fields = reader_->arrow_schema_->fields();
+    bool has_dictionary = false;
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      if (arrays[i]->type_id() != arrow::Type::DICTIONARY) continue;
+      fields[i] = fields[i]->WithType(arrays[i]->type());
+      has_dictionary = true;
     }
+    const ArrowSchemaPtr schema = has_dictionary ? arrow::schema(std::move(fields)) : reader_->arrow_schema_;
     return arrow::RecordBatch::Make(schema, length, std::move(arrays));
   }
 
@@ -214,11 +218,11 @@ FileReader::FileReader(DeltaLog log, Version version, ScanShape shape, const std
       keep_dictionaries_(keep_dictionaries),
       schema_(ScanSchema(shape_)) {
   Type wanted{Type::kStruct};
+  std::unordered_map<std::string, int> stored_at;
   const auto store = [&](Field field) {
-    const auto found = std::ranges::find(stored_.fields, field.name, &Field::name);
-    const auto index = static_cast<int>(found - stored_.fields.begin());
-    if (found == stored_.fields.end()) stored_.fields.push_back(std::move(field));
-    return index;
+    const auto [entry, is_new] = stored_at.emplace(field.name, static_cast<int>(stored_.fields.size()));
+    if (is_new) stored_.fields.push_back(std::move(field));
+    return entry->second;
   };
   for (const int index : columns) {
     Column& column = columns_.emplace_back(Locate(index));

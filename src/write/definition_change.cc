@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/name_index.h"
 #include "base/text.h"
 #include "protocol/features.h"
+#include "protocol/field_index.h"
 #include "upriver/error.h"
 #include "write/schema_rules.h"
 
@@ -25,8 +27,9 @@ void Unmap(Type& type) {
 
 /// A column that a new schema repeats stays the same column, so that history can be followed across it.
 void InheritMapping(Type& type, const Type& previous) {
+  const FieldIndex previous_fields(previous);
   for (Field& field : type.fields) {
-    const Field* old = previous.Find(field.name);
+    const Field* old = previous_fields.Find(field.name);
     if (old == nullptr || !SameShape(old->type, field.type)) continue;
     for (const std::string& key : {kPhysicalNameKey, kColumnIdKey}) {
       if (old->metadata.contains(key)) field.metadata[key] = old->metadata.at(key);
@@ -38,8 +41,10 @@ void InheritMapping(Type& type, const Type& previous) {
 /// `stored` has the fields that files already hold under their logical names.
 void AssignMapping(Type& type, const Type* stored, std::int64_t& last_id) {
   if (type.is_user_defined()) return;
+  const Type none;
+  const FieldIndex stored_fields(stored != nullptr ? *stored : none);
   for (Field& field : type.fields) {
-    const Field* old = stored != nullptr ? stored->Find(field.name) : nullptr;
+    const Field* old = stored_fields.Find(field.name);
     if (type.kind == Type::kStruct) {
       if (!field.Number(kColumnIdKey)) field.metadata[kColumnIdKey] = std::to_string(++last_id);
       if (!field.Text(kPhysicalNameKey)) {
@@ -117,8 +122,9 @@ void MakeNullable(Type& type) {
 
 void FindAdded(const Type& before, const Type& after, const std::string& prefix,
                std::vector<std::string>& added) {
+  const FieldIndex fields_before(before);
   for (const Field& field : after.fields) {
-    const Field* old = before.Find(field.name);
+    const Field* old = fields_before.Find(field.name);
     if (old == nullptr) {
       added.push_back(Format("'{}{}'", prefix, field.name));
     } else if (old->type.kind != field.type.kind) {
@@ -210,10 +216,13 @@ Type MergeSchemas(const Type& table, const Type& incoming) {
   if (table.kind == Type::kVoid) return addition;
   if (table.kind != incoming.kind || table.is_user_defined()) return table;
   Type merged = table;
+  NameIndex names(merged.fields);
   for (Field& field : addition.fields) {
-    if (Field* known = merged.Find(field.name)) {
-      known->type = MergeSchemas(known->type, field.type);
+    if (const auto position = names.Find(field.name)) {
+      Type& known = merged.fields[*position].type;
+      known = MergeSchemas(known, field.type);
     } else {
+      names.Add(field.name);
       merged.fields.push_back(std::move(field));
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/name_index.h"
 #include "base/text.h"
 #include "upriver/error.h"
 
@@ -13,12 +14,12 @@ namespace {
 }
 
 void CheckNames(const Type& type, bool is_mapped) {
+  NameIndex names;
   for (const Field& field : type.fields) {
     CheckNames(field.type, is_mapped);
     if (type.kind != Type::kStruct) continue;
     if (field.name.empty()) Refuse("a column has no name", "name every column");
-    const auto same = [&](const Field& other) { return EqualsIgnoreCase(other.name, field.name); };
-    if (std::ranges::count_if(type.fields, same) > 1) {
+    if (!names.Add(field.name)) {
       Refuse(Format("two columns are named '{}'", field.name),
              "rename one; letter case does not tell them apart");
     }

@@ -67,9 +67,10 @@ UnityClient::Reply UnityClient::Attempt(const char* method, const std::string& p
     context_->Warn(
         Format("the token and storage credentials of {} travel unencrypted; use https", description_));
   }
-  const std::lock_guard lock(mutex_);
-  if (!curl_) curl_.reset(curl_easy_init(), curl_easy_cleanup);
-  CURL* curl = curl_.get();
+  const std::shared_ptr<Channel> channel = channel_.Get();
+  const std::lock_guard lock(channel->mutex);
+  if (!channel->curl) channel->curl.reset(curl_easy_init(), curl_easy_cleanup);
+  CURL* curl = channel->curl.get();
   curl_easy_reset(curl);
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
       curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/context.h"
+#include "base/fork.h"
 
 namespace upriver {
 
@@ -35,8 +36,12 @@ class UnityClient {
   std::string description_;
   std::string token_;
   bool is_loopback_ = false;
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<void> curl_;  ///< Kept for its open connection.
+  /// Kept for its open connection, which a forked process must not share.
+  struct Channel {
+    std::mutex mutex;
+    std::shared_ptr<void> curl;
+  };
+  mutable PerProcess<Channel> channel_;
 };
 
 /// The text under `key`; empty if it is absent or anything else.

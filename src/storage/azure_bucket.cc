@@ -9,6 +9,7 @@
 #include <azure/storage/blobs/block_blob_client.hpp>
 #include <azure/storage/common/storage_exception.hpp>
 
+#include "base/fork.h"
 #include "base/text.h"
 #include "storage/bucket.h"
 
@@ -146,7 +147,9 @@ blobs::BlobContainerClient ClientOf(const BucketAddress& address, const StorageS
 
   http::CurlTransportOptions transport;
   transport.CAInfo = settings.Get(Setting::kCaBundle);
-  transport.ConnectionTimeout = kConnectTimeout;
+  // The SDK has one pool of connections for the process, keyed by these options. A millisecond more keeps a
+  // forked process off the connections that it shares with its parent.
+  transport.ConnectionTimeout = kConnectTimeout + std::chrono::milliseconds(ForksSoFar());
   transport.NoSignal = true;
   credentials::TokenCredentialOptions identity;
   identity.Transport.Transport = std::make_shared<Transport>(transport);

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/fork.h"
 #include "base/text.h"
 #include "storage/bucket.h"
 #include "storage/lease.h"
@@ -51,11 +52,17 @@ class RoutingStore : public Store {
   }
 
  private:
+  struct Buckets {
+    std::mutex mutex;
+    std::map<std::string, StorePtr> by_root;
+  };
+
   Store& For(std::string_view location) {
     if (!IsRemote(location)) return *local_;
     const BucketAddress address = AddressOf(location);
-    const std::lock_guard lock(mutex_);
-    StorePtr& store = buckets_[address.root];
+    const std::shared_ptr<Buckets> buckets = buckets_.Get();
+    const std::lock_guard lock(buckets->mutex);
+    StorePtr& store = buckets->by_root[address.root];
     if (!store) store = MakeObjectStore(context_, address, settings_);
     return *store;
   }
@@ -63,8 +70,8 @@ class RoutingStore : public Store {
   ContextPtr context_;
   StorageSettings settings_;
   StorePtr local_ = MakeLocalStore();
-  std::mutex mutex_;
-  std::map<std::string, StorePtr> buckets_;
+  /// A forked process makes its own, or it would read its parent's replies from their shared connections.
+  PerProcess<Buckets> buckets_;
 };
 
 }  // namespace

@@ -20,20 +20,32 @@ using variant::Unsigned;
 
 class VariantPrinter {
  public:
-  VariantPrinter(std::string& out, std::string_view metadata, const Zone& zone)
-      : out_(out), metadata_(metadata), zone_(zone) {}
+  VariantPrinter(std::string& out, std::string_view metadata, std::size_t value_bytes, const Zone& zone)
+      : out_(out), metadata_(metadata), unspent_bytes_(value_bytes), zone_(zone) {}
 
   void Print(std::string_view value, int depth) {
     constexpr int kDeepest = 1000;
     if (depth > kDeepest) Damaged();
     const std::uint64_t first = Unsigned(value, 0, 1);
     const std::uint64_t header = first >> 2;
+    Spend(1);
     if ((first & 3) == 0) return PrintPrimitive(header, value.substr(1));
-    if ((first & 3) == 1) return AppendJsonString(out_, Slice(value, 1, header));
+    if ((first & 3) == 1) return AppendJsonString(out_, Text(value, 1, header));
     PrintMembers(variant::Members(value), depth);
   }
 
  private:
+  /// Members that shared their bytes could make a value of a few hundred bytes print without end.
+  void Spend(std::size_t bytes) {
+    if (bytes > unspent_bytes_) Damaged();
+    unspent_bytes_ -= bytes;
+  }
+
+  std::string_view Text(std::string_view bytes, std::size_t at, std::size_t size) {
+    Spend(size);
+    return Slice(bytes, at, size);
+  }
+
   void PrintMembers(const variant::Members& members, int depth) {
     out_ += members.is_object() ? '{' : '[';
     for (std::uint64_t i = 0; i < members.size(); ++i) {
@@ -84,9 +96,9 @@ class VariantPrinter {
       case 14:
         return PrintAs(arrow::float32(), bytes, 4);
       case 15:
-        return AppendJsonString(out_, arrow::util::base64_encode(Slice(bytes, 4, Unsigned(bytes, 0, 4))));
+        return AppendJsonString(out_, arrow::util::base64_encode(Text(bytes, 4, Unsigned(bytes, 0, 4))));
       case 16:
-        return AppendJsonString(out_, Slice(bytes, 4, Unsigned(bytes, 0, 4)));
+        return AppendJsonString(out_, Text(bytes, 4, Unsigned(bytes, 0, 4)));
       case 17:
         return PrintAs(arrow::time64(arrow::TimeUnit::MICRO), bytes, 8);
       case 18:
@@ -101,6 +113,7 @@ class VariantPrinter {
 
   std::string& out_;
   std::string_view metadata_;
+  std::size_t unspent_bytes_;
   const Zone& zone_;
 };
 
@@ -159,7 +172,8 @@ void AppendFieldJson(std::string& out, const arrow::Field& field, const arrow::A
                      const Zone& zone) {
   if (!HoldsVariant(field) || array.IsNull(row)) return AppendJson(out, array, row, zone);
   if (IsVariant(field)) {
-    return VariantPrinter(out, Part(array, "metadata", row), zone).Print(Part(array, "value", row), 0);
+    const std::string_view value = Part(array, "value", row);
+    return VariantPrinter(out, Part(array, "metadata", row), value.size(), zone).Print(value, 0);
   }
   if (const auto* members = dynamic_cast<const arrow::StructArray*>(&array)) {
     return AppendMembers(out, field, *members, row, zone);

@@ -104,6 +104,9 @@ def test_script(upriver, spark, warehouse, script):
         "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration", "false"
     )
     names_times = any("TIMESTAMP AS OF" in record.sql for record in records)
+    if names_times and not compared_in:
+        # It would also clean those commits out of the log, at the checkpoint that follows a restore.
+        session.conf.set("spark.databricks.delta.properties.defaults.enableExpiredLogCleanup", "false")
     faults = []
     for record in records:
         faults.append(disagreement(session, record, warehouse))

@@ -87,6 +87,7 @@ const Zone& Queries::zone() const { return scope_->context->zone(); }
 
 TranslateOptions Queries::translate_options() const {
   TranslateOptions options{.now = scope_->now, .zone = scope_->context->zone()};
+  options.warn = [context = scope_->context](const std::string& message) { context->Warn(message); };
   options.describe = [queries = *this](const std::string& query) {
     const Batch rows = Collect(queries.Run("DESCRIBE " + query));
     const auto text = [&](int column, std::int64_t row) {

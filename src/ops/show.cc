@@ -40,7 +40,13 @@ std::vector<ColumnPath> PartitionPaths(const TableDefinition& table) {
 }
 
 std::string SparkString(std::string_view text) {
-  return "'" + Join(Split(Join(Split(text, '\\'), "\\\\"), '\''), "\\'") + "'";
+  std::string quoted = "'";
+  for (const char c : text) {
+    // A script would take ${ for the start of a variable.
+    if (c == '\\' || c == '\'' || (c == '{' && quoted.back() == '$')) quoted += '\\';
+    quoted += c;
+  }
+  return quoted + "'";
 }
 
 std::string ColumnSql(const Field& field, bool is_nested);

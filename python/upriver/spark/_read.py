@@ -38,7 +38,7 @@ class VersionReader(DataSourceReader):
             rows = _native.read_scan_task(session, task)
             if self._where:
                 # Planning has shown that it is one expression.
-                query = f"SELECT * FROM t WHERE ({self._where}\n)"
+                query = f"SET spark.sql.variable.substitute=false; SELECT * FROM t WHERE ({self._where}\n)"
                 rows = session.sql(query, {"t": rows.export_stream()}, None, None)
             yield from to_spark(rows, self.schema)
 

@@ -3,13 +3,13 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "log/reference.h"
-#include "ops/cluster/read_plan.h"
-#include "ops/cluster/write_plan.h"
-#include "ops/compare/change_result.h"
+#include "compare/change_result.h"
+#include "distributed/read_plan.h"
+#include "distributed/scan_task.h"
+#include "distributed/write_plan.h"
 #include "protocol/arrow_types.h"
-#include "scan/scan_task.h"
 #include "session.h"
+#include "table/reference.h"
 
 // What upriver.spark runs on the driver and on executors. A schema is JSON, which Spark and Delta share.
 

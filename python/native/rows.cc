@@ -10,8 +10,8 @@
 #include <mutex>
 
 #include "base/status.h"
-#include "base/variant_text.h"
 #include "errors.h"
+#include "protocol/variant_text.h"
 
 namespace upriver::python {
 namespace {

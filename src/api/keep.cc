@@ -1,8 +1,8 @@
-#include "ops/retention.h"
-#include "ops/table_handle.h"
-#include "ops/tag.h"
-#include "ops/vacuum.h"
-#include "ops/verify.h"
+#include "engine/table_handle.h"
+#include "ops/keep/retention.h"
+#include "ops/keep/tag.h"
+#include "ops/keep/vacuum.h"
+#include "ops/keep/verify.h"
 #include "sql/sql_session.h"
 #include "upriver/table.h"
 

@@ -1,9 +1,9 @@
 #include "upriver/session.h"
 
-#include "log/reference.h"
-#include "ops/clone.h"
-#include "ops/write.h"
+#include "ops/change/clone.h"
+#include "ops/change/write.h"
 #include "sql/sql_session.h"
+#include "table/reference.h"
 
 namespace upriver {
 

@@ -1,13 +1,13 @@
 #include "upriver/table.h"
 
 #include "base/text.h"
-#include "log/reference.h"
-#include "ops/describe.h"
-#include "ops/optimize.h"
-#include "ops/read.h"
-#include "ops/restore.h"
+#include "ops/change/optimize.h"
+#include "ops/change/restore.h"
+#include "ops/look/describe.h"
+#include "ops/look/read.h"
 #include "protocol/arrow_types.h"
 #include "sql/sql_session.h"
+#include "table/reference.h"
 
 namespace upriver {
 

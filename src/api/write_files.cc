@@ -1,5 +1,5 @@
-#include "ops/input_file.h"
-#include "ops/write.h"
+#include "input/input_file.h"
+#include "ops/change/write.h"
 #include "sql/sql_session.h"
 #include "upriver/session.h"
 

@@ -31,4 +31,9 @@ arrow::Status CurrentExceptionAsStatus() {
   }
 }
 
+bool IsUnreadable(const Error& error) {
+  return error.code() == ErrorCode::kCorrupt || error.code() == ErrorCode::kVersionUnavailable ||
+         error.code() == ErrorCode::kUnsupported || error.code() == ErrorCode::kNotFound;
+}
+
 }  // namespace upriver

@@ -21,6 +21,9 @@ T Unwrap(arrow::Result<T> result, std::string_view action = {}, ErrorCode code =
   return std::move(result).ValueUnsafe();
 }
 
+/// Whether the error blames a table's files, rather than the store or the caller.
+bool IsUnreadable(const Error& error);
+
 /// For a `catch (...)` in code that Arrow calls.
 arrow::Status CurrentExceptionAsStatus();
 

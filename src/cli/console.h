@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "cli/terminal_text.h"
+#include "render/terminal_text.h"
 #include "upriver/error.h"
 #include "upriver/options.h"
 

@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 #include "cli/interrupt.h"
-#include "cli/terminal_text.h"
+#include "render/terminal_text.h"
 
 namespace upriver::cli {
 namespace {

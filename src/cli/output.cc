@@ -6,9 +6,9 @@
 
 #include "base/stream.h"
 #include "base/text.h"
-#include "base/variant_text.h"
 #include "cli/arguments.h"
 #include "cli/interrupt.h"
+#include "protocol/variant_text.h"
 
 namespace upriver::cli {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "base/context.h"
 #include "cli/sink.h"
-#include "cli/views.h"
+#include "render/views.h"
 
 namespace upriver::cli {
 

@@ -5,21 +5,22 @@
 #include <string_view>
 
 #include "cli/console.h"
+#include "render/byte_sink.h"
 
 namespace upriver::cli {
 
 /// Where results go: standard output, or a file that replaces the old one only when it is complete.
 /// A write that fails throws. A pipe whose reader has left is no failure: the rest is dropped.
-class Sink {
+class Sink : public ByteSink {
  public:
   /// An empty `path`, or "-", is standard output. Throws now if the file could not be written later.
   Sink(std::string path, Console& console);
   /// Deletes a file that was not published.
-  ~Sink();
+  ~Sink() override;
   Sink(const Sink&) = delete;
   Sink& operator=(const Sink&) = delete;
 
-  void Write(std::string_view bytes);
+  void Write(std::string_view bytes) override;
   void Flush();
   /// Flushes, and puts the file in its place. Later writes add to it there.
   void Publish();

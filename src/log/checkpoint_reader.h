@@ -4,7 +4,7 @@
 
 #include "log/delta_log.h"
 #include "log/file_list.h"
-#include "log/parquet_file.h"
+#include "parquet/parquet_file.h"
 #include "protocol/table_definition.h"
 
 namespace upriver {

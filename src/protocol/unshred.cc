@@ -8,9 +8,9 @@
 #include <map>
 
 #include "base/status.h"
-#include "base/variant_bytes.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
+#include "protocol/variant_bytes.h"
 
 namespace upriver {
 namespace {

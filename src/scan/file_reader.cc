@@ -12,9 +12,9 @@
 
 #include "base/status.h"
 #include "base/text.h"
-#include "log/availability.h"
-#include "log/parquet_file.h"
+#include "parquet/parquet_file.h"
 #include "protocol/arrow_types.h"
+#include "retention/availability.h"
 
 namespace upriver {
 namespace {

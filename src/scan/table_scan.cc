@@ -6,9 +6,9 @@
 #include <mutex>
 
 #include "base/status.h"
-#include "log/availability.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/statistics.h"
+#include "retention/availability.h"
 #include "scan/file_reader.h"
 
 namespace upriver {

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "base/value_text.h"
-#include "log/reference.h"
 #include "protocol/arrow_types.h"
+#include "table/reference.h"
 
 namespace upriver {
 

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "ops/dml.h"
+#include "edit/statements.h"
+#include "ops/change/dml.h"
 #include "sql/statement.h"
 
 // What INSERT, UPDATE, DELETE and MERGE share.

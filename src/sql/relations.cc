@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "log/reference.h"
-#include "ops/describe.h"
-#include "ops/input_file.h"
+#include "input/input_file.h"
+#include "ops/look/describe.h"
 #include "scan/table_scan.h"
 #include "sql/constant.h"
 #include "sql/table_functions.h"
+#include "table/reference.h"
 
 namespace upriver {
 namespace {

@@ -1,7 +1,7 @@
 // ALTER TABLE and COMMENT ON.
 
-#include "ops/alter_columns.h"
-#include "ops/alter_table.h"
+#include "ops/change/alter_columns.h"
+#include "ops/change/alter_table.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ops/drop_table.h"
+#include "ops/change/drop_table.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
 

@@ -1,10 +1,10 @@
 // CREATE and REPLACE TABLE, with AS SELECT and CLONE.
 
 #include "base/text.h"
-#include "ops/alter_table.h"
-#include "ops/clone.h"
-#include "ops/existing_table.h"
-#include "ops/write.h"
+#include "ops/change/alter_table.h"
+#include "ops/change/clone.h"
+#include "ops/change/existing_table.h"
+#include "ops/change/write.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
 

@@ -7,9 +7,9 @@
 
 #include "base/result_builder.h"
 #include "base/text.h"
-#include "ops/describe.h"
-#include "ops/show.h"
-#include "ops/tag.h"
+#include "ops/keep/tag.h"
+#include "ops/look/describe.h"
+#include "ops/look/show.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
 

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "log/tags.h"
-#include "ops/optimize.h"
-#include "ops/restore.h"
-#include "ops/revert.h"
-#include "ops/tag.h"
-#include "ops/vacuum.h"
+#include "ops/change/optimize.h"
+#include "ops/change/restore.h"
+#include "ops/change/revert.h"
+#include "ops/keep/tag.h"
+#include "ops/keep/vacuum.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
+#include "table/tags.h"
 
 namespace upriver {
 namespace {

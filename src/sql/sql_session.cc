@@ -25,12 +25,7 @@ Error InScript(const Error& error, std::string_view script, std::string_view sta
 }  // namespace
 
 SqlSession::SqlSession(ContextPtr context, StorePtr store)
-    : base_context_(context),
-      context_(std::move(context)),
-      store_(std::move(store)),
-      engine_(MakeEngine(context_)),
-      catalog_(MakeCatalog(context_, store_)),
-      database_{catalog_->default_catalog(), "default"} {}
+    : TableSession(context, std::move(store)), base_context_(std::move(context)) {}
 
 void SqlSession::SetContext(ContextPtr context) {
   base_context_ = std::move(context);
@@ -38,7 +33,7 @@ void SqlSession::SetContext(ContextPtr context) {
 }
 
 void SqlSession::Configure(SqlSettings settings) {
-  context_ = base_context_->With(settings.Apply(base_context_->options()));
+  set_context(base_context_->With(settings.Apply(base_context_->options())));
   settings_ = std::move(settings);
 }
 
@@ -48,8 +43,8 @@ Stream SqlSession::Run(std::string_view script, const Bindings& bindings,
   const std::vector<std::string_view> statements = SplitStatements(script);
   for (std::size_t i = 0; i < statements.size(); ++i) {
     try {
-      context_->ThrowIfCancelled();
-      scope.database = database_;
+      context()->ThrowIfCancelled();
+      scope.database = database();
       const std::string text = SubstituteVariables(statements[i], settings_);
       Stream result = ReadPart(script, statements[i], [&] { return RunStatement(*this, scope, text); });
       if (!consume && i + 1 == statements.size()) return result;
@@ -57,7 +52,7 @@ Stream SqlSession::Run(std::string_view script, const Bindings& bindings,
         consume(result);
       } else {
         // A query that fails half way must stop the script, though nobody wants its rows.
-        while (Next(result)) context_->ThrowIfCancelled();
+        while (Next(result)) context()->ThrowIfCancelled();
       }
     } catch (const Error& error) {
       if (statements.size() == 1) throw;

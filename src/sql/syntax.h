@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "dialect/cursor.h"
-#include "ops/alter_columns.h"
+#include "ops/change/alter_columns.h"
 #include "protocol/column_path.h"
 #include "upriver/types.h"
 

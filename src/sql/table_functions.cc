@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ops/changes.h"
-#include "ops/diff.h"
+#include "ops/investigate/changes.h"
+#include "ops/investigate/diff.h"
 #include "sql/constant.h"
 
 namespace upriver {

@@ -7,13 +7,13 @@
 #include "base/status.h"
 #include "base/take.h"
 #include "base/text.h"
+#include "parquet/parquet_output.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
 #include "protocol/features.h"
 #include "protocol/json_object.h"
 #include "protocol/statistics.h"
 #include "protocol/value.h"
-#include "write/parquet_output.h"
 #include "write/parsed_columns.h"
 
 namespace upriver {

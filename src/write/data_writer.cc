@@ -10,8 +10,8 @@
 #include "base/parallel.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "parquet/parquet_output.h"
 #include "write/file_statistics.h"
-#include "write/parquet_output.h"
 #include "write/partitioning.h"
 
 namespace upriver {

@@ -5,15 +5,15 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "log/deleters.h"
 #include "protocol/features.h"
 #include "protocol/file_key.h"
 #include "protocol/limits.h"
+#include "retention/deleters.h"
+#include "retention/log_cleanup.h"
 #include "write/checkpoint_writer.h"
 #include "write/checksum_writer.h"
 #include "write/commit_stamps.h"
 #include "write/conflicts.h"
-#include "write/log_cleanup.h"
 #include "write/manifests.h"
 #include "write/protocol_warning.h"
 

@@ -1,14 +1,13 @@
 # Only the folders that hold parsers are compiled, with what they call, and each as a single unit.
 set(src ${PROJECT_SOURCE_DIR}/src)
-add_executable(upriver_fuzz targets.cc no_clouds.cc)
+add_executable(upriver_fuzz targets.cc no_clouds.cc ${src}/table/ref_spelling.cc)
 set_target_properties(upriver_fuzz PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(folder base storage protocol log dialect ops/input)
-  file(GLOB sources CONFIGURE_DEPENDS ${src}/${folder}/*.cc ${src}/${folder}_file.cc)
+foreach(folder base storage protocol parquet log dialect input)
+  file(GLOB sources CONFIGURE_DEPENDS ${src}/${folder}/*.cc)
   # The clouds' SDKs are slow to compile. no_clouds.cc stands in for them.
   list(FILTER sources EXCLUDE REGEX "_bucket[.]cc$")
-  get_filename_component(group ${folder} NAME)
   target_sources(upriver_fuzz PRIVATE ${sources})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
 target_include_directories(upriver_fuzz PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(upriver_fuzz PRIVATE UPRIVER_VERSION="${PROJECT_VERSION}")

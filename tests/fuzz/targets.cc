@@ -11,19 +11,19 @@
 
 #include "base/context.h"
 #include "base/location.h"
-#include "base/snappy.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "base/variant_text.h"
 #include "dialect/translate.h"
-#include "log/ref_spelling.h"
+#include "input/input_file.h"
 #include "log/table_state.h"
-#include "ops/input_file.h"
+#include "parquet/snappy.h"
 #include "protocol/arrow_types.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/file_key.h"
 #include "protocol/statistics.h"
 #include "protocol/unshred.h"
+#include "protocol/variant_text.h"
+#include "table/ref_spelling.h"
 
 namespace upriver {
 namespace {

@@ -1,8 +1,8 @@
-#include "log/availability.h"
-#include "log/deleters.h"
+#include "retention/availability.h"
+#include "retention/deleters.h"
+#include "retention/log_cleanup.h"
 #include "support/interleavings.h"
 #include "support/keep_fixture.h"
-#include "write/log_cleanup.h"
 
 namespace upriver {
 namespace {

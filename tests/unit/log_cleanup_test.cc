@@ -1,4 +1,4 @@
-#include "write/log_cleanup.h"
+#include "retention/log_cleanup.h"
 
 #include "support/keep_fixture.h"
 

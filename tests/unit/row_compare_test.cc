@@ -10,8 +10,8 @@
 
 #include "base/status.h"
 #include "base/value_text.h"
-#include "ops/compare/row_codec.h"
-#include "ops/compare/run_matcher.h"
+#include "compare/row_codec.h"
+#include "compare/run_matcher.h"
 #include "protocol/arrow_types.h"
 #include "support/sandbox.h"
 

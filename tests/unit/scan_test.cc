@@ -7,10 +7,10 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "distributed/scan_task.h"
 #include "protocol/arrow_types.h"
 #include "protocol/deletion_vector.h"
 #include "scan/file_reader.h"
-#include "scan/scan_task.h"
 #include "support/sandbox.h"
 
 namespace upriver {

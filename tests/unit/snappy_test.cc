@@ -1,4 +1,4 @@
-#include "base/snappy.h"
+#include "parquet/snappy.h"
 
 #include <arrow/util/compression.h>
 #include <gtest/gtest.h>

@@ -1,0 +1,91 @@
+#include "distributed/write_plan.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "edit/fit_rows.h"
+#include "edit/write_rows.h"
+#include "protocol/arrow_types.h"
+#include "protocol/conform.h"
+#include "write/append.h"
+#include "write/data_writer.h"
+#include "write/definition_change.h"
+
+namespace upriver {
+namespace {
+
+using Json = nlohmann::json;
+
+DefinitionPtr DefinitionOf(const Json& plan) {
+  const Actions actions = ParseActions(plan.at("definition"), "the plan of a write");
+  return std::make_shared<TableDefinition>(actions.protocol.value(), actions.metadata.value());
+}
+
+}  // namespace
+
+std::string PlanWrite(const TableHandle& table, const StatePtr& state, const Type& incoming,
+                      const WriteOptions& options) {
+  const Context& context = table.log.context();
+  const ArrowSchemaPtr columns = ToArrowSchema(incoming);
+  Transaction trial(table.log, state);
+  trial.Define(DefinitionForWrite(state ? &state->definition() : nullptr, FromArrowSchema(*columns), options,
+                                  context.now()));
+  const TableDefinition& definition = *trial.definition();
+  FitToTable(StreamOf(columns, {}), definition, context.zone());
+  return Json{
+      {"root", table.log.root()},
+      {"read_version", state ? Json(state->version()) : Json()},
+      {"incoming", SchemaJson(incoming)},
+      {"definition", ActionsJson({.protocol = definition.protocol(), .metadata = definition.metadata()})}}
+      .dump();
+}
+
+std::string RunWriteTask(const ContextPtr& context, const StorePtr& store, const EnginePtr& engine,
+                         std::string_view plan, const Stream& rows) {
+  const Json json = Json::parse(plan);
+  const DefinitionPtr table = DefinitionOf(json);
+  // Arrow's own types do not tell a variant from a struct.
+  const Type incoming = ParseSchema(json.at("incoming").get<std::string>());
+  const ArrowSchemaPtr schema = ToArrowSchema(incoming);
+  const Stream given = MakeStream(schema, [&]() -> Batch {
+    const Batch batch = Next(rows);
+    return batch ? Conform(batch, incoming, schema) : nullptr;
+  });
+  DataWriter writer(DeltaLog(context, store, json.at("root")), table, {});
+  const Stream complete =
+      CompleteRows(table, {engine, context}, FitToTable(given, *table, context->zone()), nullptr);
+  while (const Batch batch = Next(complete)) writer.Write(batch);
+  return Json{{"files", ActionsJson({.adds = writer.Finish()})}, {"rows", writer.rows()}}.dump();
+}
+
+Stream CommitWrite(const TableHandle& table, std::string_view plan, const std::vector<std::string>& reports,
+                   const WriteOptions& options) {
+  const Json json = Json::parse(plan);
+  const Json& version = json.at("read_version");
+  const StatePtr state = version.is_null() ? nullptr : TableState::Load(table.log, version.get<Version>());
+  const DefinitionPtr definition = DefinitionOf(json);
+  if (json.at("root") != table.log.root() ||
+      (state && state->definition().metadata().id != definition->metadata().id)) {
+    throw Error(ErrorCode::kConflict,
+                Format("{} was replaced while its rows were being written", table.log.root()),
+                "run the write again");
+  }
+  return WriteWith(
+      table, state, options, [&] { return DefinitionPtr(definition); },
+      [&](Transaction& transaction) {
+        Appended appended;
+        for (const std::string& text : reports) {
+          const Json report = Json::parse(text);
+          if (report.at("rows") == 0) continue;
+          appended.rows += report.at("rows").get<std::int64_t>();
+          for (DataFile& file : ParseActions(report.at("files"), "the report of a task").adds) {
+            ++appended.files;
+            appended.bytes += file.size_bytes;
+            transaction.Add(std::move(file));
+          }
+        }
+        return appended;
+      });
+}
+
+}  // namespace upriver

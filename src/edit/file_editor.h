@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "edit/file_edits.h"
+#include "edit/row_edit.h"
+#include "protocol/deletion_vector.h"
+#include "write/change_writer.h"
+
+namespace upriver {
+
+/// What rewrites read after the table's columns, and store there, so that rows keep their ids.
+std::vector<Field> RowIdFields(const TableDefinition& table);
+
+/// One worker of a `RowEdit`: applies the updates and deletes of one file after another. Not thread-safe.
+class FileEditor {
+ public:
+  /// `edited` gives, for each value column of the edits, its index in the table.
+  FileEditor(const Transaction& transaction, std::vector<int> edited, bool parallel);
+
+  void Edit(const DataFile& file, EditQueue::FileEdits& edits);
+  /// Makes what it wrote durable.
+  void Finish();
+  EditCounts AddTo(Transaction& transaction);
+
+ private:
+  void Rewrite(const DataFile& file, EditQueue::FileEdits& edits);
+  void Mask(const DataFile& file, EditQueue::FileEdits& edits);
+  Stream Read(const DataFile& file, std::optional<RowSet> only_rows) const;
+  /// The rows with the edits applied, all of which name one of them.
+  Batch Splice(const Batch& rows, const Batch& edits);
+  Batch Updated(const Batch& old_rows, const Batch& edits) const;
+  void Count(const Batch& edits);
+
+  DeltaLog log_;
+  Version version_;
+  DefinitionPtr table_;
+  std::vector<int> edited_;
+  DataWriter::Options options_;
+  DataWriter updated_rows_;
+  ChangeWriter changes_;
+  DeletionVectorFile vectors_;
+  std::optional<DeletionVector> stored_vector_;
+  Actions actions_;
+  EditCounts counts_;
+};
+
+}  // namespace upriver

@@ -1,0 +1,15 @@
+#include "engine/conditions.h"
+
+namespace upriver {
+
+std::string ConditionSql(const std::string& where, const Type& schema, const Queries& queries) {
+  return TranslateExpression(where, {{schema, {kConditionAlias}, kConditionAlias}},
+                             queries.translate_options(), Type{Type::kBoolean});
+}
+
+Predicate PredicateOf(const std::string& where, const Type& schema, const Queries& queries) {
+  return where.empty() ? Predicate()
+                       : queries.FilterOf(schema, ConditionSql(where, schema, queries), kConditionAlias);
+}
+
+}  // namespace upriver

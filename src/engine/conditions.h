@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include "engine/queries.h"
+
+namespace upriver {
+
+inline const std::string kConditionAlias = "t";
+
+/// A condition in Spark SQL as one in DuckDB's, on a relation called `kConditionAlias`.
+std::string ConditionSql(const std::string& where, const Type& schema, const Queries& queries);
+/// What can be understood of a condition in Spark SQL, which may be empty.
+Predicate PredicateOf(const std::string& where, const Type& schema, const Queries& queries);
+
+}  // namespace upriver

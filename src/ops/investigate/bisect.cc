@@ -1,0 +1,172 @@
+#include "ops/investigate/bisect.h"
+
+#include <arrow/array/array_primitive.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "compare/alignment.h"
+#include "engine/conditions.h"
+#include "ops/look/describe.h"
+#include "retention/availability.h"
+#include "scan/table_scan.h"
+#include "table/reference.h"
+
+namespace upriver {
+namespace {
+
+/// Judges versions, each in the columns of the last, so that one test holds across renamed and added columns.
+class Judge {
+ public:
+  Judge(const TableHandle& table, const BisectOptions& options, const TableDefinition& columns)
+      : table_(table), options_(options), columns_(columns) {}
+
+  int probes() const { return probes_; }
+
+  bool IsBad(const StatePtr& state) {
+    ++probes_;
+    const Queries queries = table_.NewQueries();
+    const std::string rows = queries.Bind(Alignment(state->definition(), columns_).Apply(TableSource(state)));
+    if (options_.check.empty()) {
+      return queries.Number(Format("SELECT count(*) FROM (SELECT 1 FROM {} AS t WHERE {} LIMIT 1)", rows,
+                                   ConditionSql(options_.bad, columns_.schema(), queries))) > 0;
+    }
+    const Batch answer = Collect(Limit(queries.Run(TranslateCheck(queries, rows)), 2));
+    if (answer->num_columns() != 1 || answer->column(0)->type_id() != arrow::Type::BOOL ||
+        answer->num_rows() != 1) {
+      throw Error(ErrorCode::kInvalidArgument,
+                  Format("the check must give one row with one boolean, and at version {} it does not",
+                         state->version()),
+                  "for instance: SELECT count(*) >= 1000 FROM t");
+    }
+    const auto& holds = static_cast<const arrow::BooleanArray&>(*answer->column(0));
+    if (holds.IsNull(0)) {
+      table_.log.context().Warn(
+          Format("the check gives NULL at version {}, which counts as good", state->version()));
+    }
+    return holds.IsValid(0) && !holds.Value(0);
+  }
+
+  /// Warns if the test names a column that the version lacks, which may be why it looks bad.
+  void WarnOfAbsentColumns(const TableState& state) const {
+    const Alignment alignment(state.definition(), columns_);
+    const std::string test = options_.bad + options_.check;
+    for (const Token& token : Tokenize(test)) {
+      const Field* field = token.is_name() ? alignment.target.Find(token.text) : nullptr;
+      if (field == nullptr || alignment.Has(field - alignment.target.fields.data())) continue;
+      return table_.log.context().Warn(Format(
+          "version {} may be bad only because it has no column {} yet, which counts as NULL; start with "
+          "--from at a version where that is filled",
+          state.version(), field->name));
+    }
+  }
+
+  /// Nothing for a version that turns out to be unreadable.
+  std::optional<bool> Probe(const LogListing& listing, Version version) {
+    try {
+      return IsBad(TableState::Load(table_.log, listing, version));
+    } catch (const Error& error) {
+      const ErrorCode code = error.code();
+      if (code != ErrorCode::kCorrupt && code != ErrorCode::kVersionUnavailable &&
+          code != ErrorCode::kUnsupported) {
+        throw;
+      }
+      table_.log.context().Warn(Format("stepping over version {}: {}", version, error.what()));
+      return std::nullopt;
+    }
+  }
+
+ private:
+  std::string TranslateCheck(const Queries& queries, const std::string& rows) const {
+    TranslateOptions options = queries.translate_options();
+    options.resolve = [&](const TableReference& reference) {
+      if (reference.kind == TableReference::Kind::kTable && Lower(Join(reference.name, ".")) == "t" &&
+          !reference.version && !reference.timestamp) {
+        return rows;
+      }
+      throw Error(ErrorCode::kInvalidArgument, "the check can read only t, the version being judged",
+                  "for instance: SELECT count(*) >= 1000 FROM t");
+    };
+    const std::string& check = options_.check;
+    return TranslateQuery(AtQuery(Cursor(check)) ? check : Format("SELECT {}\nFROM t", check), options);
+  }
+
+  const TableHandle& table_;
+  const BisectOptions& options_;
+  const TableDefinition& columns_;
+  int probes_ = 0;
+};
+
+/// The readable versions strictly between the two.
+std::vector<Version> Between(const DeltaLog& log, const LogListing& listing, Version low, Version high) {
+  std::vector<Version> versions;
+  for (const VersionRange& range : ReadableRanges(log, SurveyLog(log, listing))) {
+    for (Version at = std::max(range.first, low + 1); at <= std::min(range.last, high - 1); ++at) {
+      versions.push_back(at);
+    }
+  }
+  return versions;
+}
+
+[[noreturn]] void ThrowOpen(Version good, Version bad) {
+  const std::string known =
+      good < 0
+          ? Format("version {}, the oldest that can be read, is already bad", bad)
+          : Format("version {} is good and version {} is bad, but none between them can be read", good, bad);
+  throw Error(ErrorCode::kVersionUnavailable, "the answer is open: " + known,
+              Format("the fault came with one of versions {} to {}; `upriver history` shows what each did",
+                     good + 1, bad));
+}
+
+}  // namespace
+
+Stream Bisect(const TableHandle& table, const BisectOptions& options) {
+  if (options.bad.empty() == options.check.empty()) {
+    throw Error(ErrorCode::kInvalidArgument,
+                "bisect needs either a condition for a bad row or a check, not both");
+  }
+  const DeltaLog& log = table.log;
+  const StatePtr last = ResolveState(log, options.to);
+  const StatePtr first = options.from ? ResolveState(log, *options.from) : nullptr;
+  Version good = first ? first->version() : -1;
+  Version bad = last->version();
+  if (good >= bad) {
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("the good end, version {}, is not before the bad end, version {}", good, bad));
+  }
+  Judge judge(table, options, last->definition());
+  if (!judge.IsBad(last)) {
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        Format("the answer is open: version {} is not bad, as {}", bad,
+               options.check.empty() ? "no row matches " + options.bad : "the check does not give false"),
+        "correct the test, or name a bad version with --to");
+  }
+  if (first && judge.IsBad(first)) {
+    throw Error(ErrorCode::kInvalidArgument, Format("the answer is open: version {} is already bad", good),
+                "name an earlier version with --from, or none");
+  }
+
+  Timeline timeline(log);
+  std::vector<Version> untried = Between(log, timeline.listing(), good, bad);
+  while (!untried.empty()) {
+    const auto middle = untried.begin() + std::ssize(untried) / 2;
+    const std::optional<bool> is_bad = judge.Probe(timeline.listing(), *middle);
+    if (is_bad) (*is_bad ? bad : good) = *middle;
+    untried.erase(is_bad == false ? untried.begin() : middle, is_bad == true ? untried.end() : middle + 1);
+  }
+  if (good + 1 < bad) ThrowOpen(good, bad);
+  // A check such as a least row count fails on a table that is still being filled, too.
+  if (bad == 0 && !options.check.empty()) {
+    throw Error(ErrorCode::kInvalidArgument,
+                "the answer is open: the check fails at every version tried, back to 0",
+                "name a version at which it held with --from");
+  }
+  judge.WarnOfAbsentColumns(*TableState::Load(log, timeline.listing(), bad));
+  log.context().Note(Format("version {} is bad, and {} ({})", bad,
+                            bad == 0 ? "it is the first" : Format("version {} is good", good),
+                            Plural(judge.probes(), "probe")));
+  return HistoryOf(timeline, {bad});
+}
+
+}  // namespace upriver

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/table_handle.h"
+
+namespace upriver {
+
+/// Every change to each key whose row ever matched the condition, oldest first: the columns of `Changes`,
+/// then
+/// `_operation` and `_user`.
+Stream Blame(const TableHandle& table, const BlameOptions& options);
+
+}  // namespace upriver

@@ -1,0 +1,150 @@
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "render/views.h"
+
+namespace upriver {
+namespace {
+
+/// What the commit's columns are called here. They come first, after the sign of the change.
+constexpr std::array<std::pair<std::string_view, const char*>, 4> kCommitColumns = {
+    {{"_commit_version", "version"},
+     {"_commit_timestamp", "timestamp"},
+     {"_user", "user"},
+     {"_operation", "operation"}}};
+
+/// The source column of each shown column.
+std::vector<int> ShownOrder(const arrow::Schema& schema) {
+  std::vector<int> order = {schema.GetFieldIndex("_change_type")};
+  for (const auto& [name, label] : kCommitColumns) {
+    if (const int at = schema.GetFieldIndex(name); at >= 0) order.push_back(at);
+  }
+  for (int at = 0; at < schema.num_fields(); ++at) {
+    if (std::ranges::find(order, at) == order.end()) order.push_back(at);
+  }
+  return order;
+}
+
+std::vector<GridColumn> ShownColumns(const arrow::Schema& schema) {
+  std::vector<GridColumn> columns;
+  for (const int at : ShownOrder(schema)) {
+    GridColumn& column = columns.emplace_back(ColumnOf(*schema.field(at)));
+    for (const auto& [name, label] : kCommitColumns) {
+      if (column.name == name) column.name = label;
+    }
+  }
+  columns[0].name.clear();
+  return columns;
+}
+
+bool Same(const GridCell& a, const GridCell& b) { return a.text == b.text && a.style == b.style; }
+
+/// Quotes text that could not be seen beside an arrow, or would pass for NULL.
+GridCell Visible(const GridCell& cell) {
+  const bool unclear = cell.text.empty() || Trim(cell.text) != cell.text || cell.text == "NULL";
+  return unclear && cell.style == Style::kPlain ? GridCell(Format("\"{}\"", cell.text)) : cell;
+}
+
+class ChangesWriter : public ResultWriter {
+ public:
+  ChangesWriter(const Canvas& canvas, const std::vector<std::string>& key)
+      : grid_(canvas.sink, canvas.screen, ShownColumns(canvas.schema)),
+        screen_(canvas.screen),
+        zone_(canvas.zone),
+        order_(ShownOrder(canvas.schema)) {
+    for (std::size_t shown = 0; shown < order_.size(); ++shown) {
+      const std::string& name = canvas.schema.field(order_[shown])->name();
+      if (std::ranges::any_of(key, [&](const auto& part) { return EqualsIgnoreCase(part, name); })) {
+        key_.push_back(shown);
+      }
+    }
+    if (key_.size() != key.size()) key_.clear();
+  }
+
+  void Write(const arrow::RecordBatch& batch) override {
+    // A recorded feed may hold all of a commit's old images before its new ones.
+    constexpr std::size_t kMostWaiting = 10'000;
+    for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+      const std::string version = TextOf(batch, "_commit_version", row, zone_);
+      if (std::exchange(version_, version) != version || waiting_.size() >= kMostWaiting) ShowWaiting();
+      GridRow cells;
+      for (const int column : order_) cells.push_back(CellOf(batch, column, row, zone_));
+      Add(std::move(cells));
+    }
+  }
+
+  void Flush() override {
+    ShowWaiting();
+    grid_.Flush();
+  }
+
+  void Finish() override {
+    ShowWaiting();
+    grid_.Finish(Format("{} inserted, {} updated, {} deleted", counts_["insert"], counts_["update_postimage"],
+                        counts_["delete"]));
+  }
+
+ private:
+  void Add(GridRow row) {
+    const std::string type = row[0].text;
+    ++counts_[type];
+    if (key_.empty() || !type.starts_with("update_")) return Show(std::move(row));
+    std::string key;
+    for (const std::size_t at : key_) key += Visible(row[at]).text + '\n';
+    const auto before = waiting_.find(key);
+    if (type == "update_preimage") {
+      if (before != waiting_.end()) ShowWaiting();
+      waiting_[key] = std::move(row);
+    } else if (before == waiting_.end()) {
+      Show(std::move(row));
+    } else {
+      ShowUpdate(waiting_.extract(before).mapped(), std::move(row));
+    }
+  }
+
+  void Show(GridRow row) {
+    const std::string type = row[0].text;
+    const Style style = type == "insert" || type == "update_postimage" ? Style::kGreen : Style::kRed;
+    row[0] =
+        GridCell(Format("{}{}", type.starts_with("update_") ? "~" : "", style == Style::kGreen ? "+" : "-"));
+    for (GridCell& cell : row) {
+      if (cell.style == Style::kPlain) cell.style = style;
+    }
+    grid_.Add(std::move(row));
+  }
+
+  void ShowUpdate(const GridRow& before, GridRow after) {
+    after[0] = GridCell("~", Style::kYellow);
+    for (std::size_t i = 1; i < after.size(); ++i) {
+      if (!Same(before[i], after[i]))
+        after[i] = GridCell::Change(Visible(before[i]), Visible(after[i]), screen_);
+    }
+    grid_.Add(std::move(after));
+  }
+
+  void ShowWaiting() {
+    for (auto& [key, row] : waiting_) Show(std::move(row));
+    waiting_.clear();
+  }
+
+  Grid grid_;
+  Screen screen_;
+  Zone zone_;
+  std::vector<int> order_;
+  std::vector<std::size_t> key_;
+  std::string version_;
+  std::map<std::string, GridRow> waiting_;  ///< Old images of this commit, by key.
+  std::map<std::string, std::int64_t> counts_;
+};
+
+}  // namespace
+
+View ChangesView(std::vector<std::string> key) {
+  return [key = std::move(key)](const Canvas& canvas) -> std::unique_ptr<ResultWriter> {
+    if (canvas.schema.GetFieldIndex("_change_type") < 0) return PlainView(canvas);
+    return std::make_unique<ChangesWriter>(canvas, key);
+  };
+}
+
+}  // namespace upriver

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "render/grid.h"
+#include "render/result_writer.h"
+
+// The `table` format. `PlainView` shows a result as it is; the others retell one for a person at a terminal.
+
+namespace upriver {
+
+struct Canvas {
+  ByteSink& sink;
+  Screen screen;
+  const arrow::Schema& schema;
+  Zone zone;
+};
+
+using View = std::function<std::unique_ptr<ResultWriter>(const Canvas&)>;
+
+std::unique_ptr<ResultWriter> PlainView(const Canvas& canvas);
+/// Who did what to how many rows, a line a commit.
+std::unique_ptr<ResultWriter> HistoryView(const Canvas& canvas);
+/// Runs of versions that share a fate.
+std::unique_ptr<ResultWriter> RetentionView(const Canvas& canvas);
+/// A line a change. The two images of an update become one line where `key` shows that they belong together.
+View ChangesView(std::vector<std::string> key);
+
+GridColumn ColumnOf(const arrow::Field& field);
+GridCell CellOf(const arrow::RecordBatch& batch, int column, std::int64_t row, const Zone& zone);
+/// The text of a value in the column of that name. Empty for NULL.
+std::string TextOf(const arrow::RecordBatch& batch, const std::string& column, std::int64_t row,
+                   const Zone& zone);
+
+}  // namespace upriver

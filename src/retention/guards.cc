@@ -1,0 +1,44 @@
+#include "retention/guards.h"
+
+#include "base/text.h"
+#include "retention/deleters.h"
+
+namespace upriver {
+
+void RequireListedUser(const TableState& latest, std::string_view action) {
+  const Properties& properties = latest.definition().properties();
+  const auto listed = properties.find(kRestoreUsers);
+  if (listed == properties.end()) return;
+  const std::string user = Context::user();
+  for (const std::string& name : Split(listed->second, ',')) {
+    if (EqualsIgnoreCase(Trim(name), user)) return;
+  }
+  throw Error(ErrorCode::kDenied,
+              Format("cannot {}: the user '{}' is not in the property {} of {}, which is '{}'", action, user,
+                     kRestoreUsers, latest.log().root(), listed->second),
+              "ask one of those users to do it, or to add you");
+}
+
+void RequireNoVacuum(const TableState& latest, std::string_view action) {
+  const DeltaLog& log = latest.log();
+  const auto vacuums = UnfinishedVacuums(log, 0, latest.version());
+  if (vacuums.empty()) return;
+  const UnfinishedVacuum& vacuum = vacuums.back();
+  throw Error(
+      ErrorCode::kConflict,
+      Format("cannot {}: a vacuum of {} may be deleting files: {} committed VACUUM START as version {} "
+             "at {}, and no VACUUM END follows",
+             action, log.root(), vacuum.engine, vacuum.version,
+             FormatTime(vacuum.started, log.context().zone())),
+      "try again when it has ended; if it died, `upriver vacuum --unlock` says so and deletes nothing");
+}
+
+void WarnIfAppendOnly(const TableState& latest, std::string_view change) {
+  if (!IsEnabled(latest.definition().properties(), kAppendOnly)) return;
+  latest.log().context().Warn(
+      Format("{} removes files from {}, which is append-only; jobs that stream from it may "
+             "count on rows never going away",
+             change, latest.log().root()));
+}
+
+}  // namespace upriver

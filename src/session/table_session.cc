@@ -1,0 +1,180 @@
+#include "session/table_session.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "dialect/lexer.h"
+#include "protocol/column_path.h"
+#include "table/reference.h"
+
+namespace upriver {
+namespace {
+
+bool IsPath(const NameParts& name) { return name.size() == 2 && Lower(name[0]) == "delta"; }
+
+/// The parts of `a.b` or ``a.`b c` ``, or nothing if the text is anything else.
+std::optional<NameParts> ParseDotted(const std::string& text) {
+  const std::vector<Token> tokens = Tokenize(text);
+  NameParts parts;
+  std::size_t end = 0;
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    const Token& token = tokens[i];
+    if (token.begin != end || !(i % 2 == 0 ? token.is_name() : token.Is("."))) return std::nullopt;
+    if (i % 2 == 0) parts.push_back(token.text);
+    end = token.end;
+  }
+  const bool is_whole = end == text.size() && tokens.size() % 2 == 0 && parts.size() <= 3;
+  return is_whole ? std::optional(parts) : std::nullopt;
+}
+
+}  // namespace
+
+Ref OneRef(const TableHandle& table, const std::optional<Ref>& given) {
+  if (table.pinned && given) {
+    throw Error(ErrorCode::kInvalidArgument, Format("two versions are named for {}", table.log.root()),
+                "give either the @ suffix or the other one");
+  }
+  return table.pinned.value_or(given.value_or(Ref()));
+}
+
+void RequireUnpinned(const TableHandle& table) {
+  if (!table.pinned) return;
+  throw Error(ErrorCode::kInvalidArgument,
+              Format("a past version of {} can only be read", table.name.value_or(table.log.root())),
+              "leave out the @ suffix");
+}
+
+void RequireVacant(const DeltaLog& log) {
+  for (const ObjectInfo& object : log.store().List(log.root(), {.names_only = true})) {
+    const std::string& name = object.name;
+    const bool is_hidden = (name.starts_with('.') || name.starts_with('_')) && name != "_SUCCESS";
+    const bool is_data_folder = object.is_folder && (name.size() == 2 || name.find('=') != std::string::npos);
+    if (is_hidden || is_data_folder || (name.starts_with("part-") && name.ends_with(".parquet"))) continue;
+    throw Error(ErrorCode::kAlreadyExists,
+                Format("cannot create a table in {}: it holds other files, such as {}", log.root(), name),
+                "choose an empty folder, since VACUUM deletes all that a table does not use");
+  }
+}
+
+TableSession::TableSession(ContextPtr context, StorePtr store)
+    : context_(std::move(context)),
+      store_(std::move(store)),
+      engine_(MakeEngine(context_)),
+      catalog_(MakeCatalog(context_, store_)),
+      database_{catalog_->default_catalog(), "default"} {}
+
+NameParts TableSession::ParseArgument(const std::string& table) const {
+  std::string stem = table;
+  TakeRefSuffix(stem, context_->zone());
+  std::optional<NameParts> name = ParseDotted(stem);
+  if (!name) return {"delta", table};
+  const bool is_quoted = stem.find('`') != std::string::npos;
+  if (IsPath(*name) && !is_quoted) return {"delta", table};
+  // A bare word may be a folder here as well as a name.
+  if (const DeltaLog here = AtPath(table).log; !is_quoted && store_->Stat(here.Locate(""))) {
+    const auto entry = name->size() < 3 ? catalog_->Find(*Qualify(*name, database_)) : std::nullopt;
+    if (!entry || entry->location == here.root()) return {"delta", table};
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("'{}' is both a folder here and a table in {}", stem, catalog_->Description()),
+                Format("write ./{} or {}", stem, Qualify(*name, database_)->Text()));
+  }
+  name->back() += table.substr(stem.size());
+  return *name;
+}
+
+DatabaseName TableSession::QualifyDatabase(const NameParts& name) const {
+  if (name.size() > 2) {
+    throw Error(ErrorCode::kInvalidArgument, Format("{} has too many parts for a database", PathText(name)));
+  }
+  const std::string catalog = name.size() == 2 ? Lower(name[0]) : database_.catalog;
+  return {catalog == "spark_catalog" ? catalog_->default_catalog() : catalog, Lower(name.back())};
+}
+
+std::optional<TableName> TableSession::Qualify(const NameParts& name, const DatabaseName& current) const {
+  if (IsPath(name)) return std::nullopt;
+  if (name.size() > 3) {
+    throw Error(ErrorCode::kInvalidArgument, Format("{} has too many parts for a table", PathText(name)),
+                "a name is table, database.table or catalog.database.table");
+  }
+  DatabaseName database = current;
+  if (name.size() == 2) database.database = Lower(name[0]);
+  if (name.size() == 3) database = QualifyDatabase({name[0], name[1]});
+  return TableName{database, Lower(name.back())};
+}
+
+TableHandle TableSession::AtPath(const std::string& path) const {
+  TableHandle literal{DeltaLog(context_, store_, NormalizeLocation(path)), engine_};
+  std::string root = literal.log.root();
+  const std::optional<Ref> pinned = TakeRefSuffix(root, context_->zone());
+  // As in Spark, a table whose folder really has such a name wins.
+  if (!pinned || literal.log.Exists()) return literal;
+  return {DeltaLog(context_, store_, NormalizeLocation(root)), engine_, pinned};
+}
+
+TableHandle TableSession::AtEntry(const TableName& name, const CatalogEntry& entry) const {
+  return {DeltaLog(context_, entry.store ? entry.store : store_, entry.location), engine_, {}, name.Text()};
+}
+
+TableHandle TableSession::Open(const NameParts& name, const DatabaseName& current) const {
+  std::optional<TableName> full = Qualify(name, current);
+  if (!full) return AtPath(name[1]);
+  const std::optional<Ref> pinned = TakeRefSuffix(full->table, context_->zone());
+  TableHandle table = AtEntry(*full, Require(*full));
+  table.pinned = pinned;
+  return table;
+}
+
+CatalogEntry TableSession::Require(const TableName& name) const {
+  if (auto entry = catalog_->Find(name)) return *entry;
+  throw Error(ErrorCode::kNotFound,
+              Format("there is no table {} in {}", name.Text(), catalog_->Description()),
+              "SHOW TABLES lists the names; a path needs a slash, and in SQL is delta.`/data/orders`");
+}
+
+Destination TableSession::Place(const NameParts& name, const std::optional<std::string>& location) const {
+  const auto wanted = location ? std::optional(NormalizeLocation(*location)) : std::nullopt;
+  std::optional<TableName> full = Qualify(name, database_);
+  const auto locate = [&]() -> Destination {
+    if (!full) return {AtPath(name[1])};
+    if (TakeRefSuffix(full->table, context_->zone())) return {Open(name, database_)};
+    if (const auto entry = catalog_->Find(*full)) return {AtEntry(*full, *entry), nullptr, entry->is_managed};
+    const CatalogEntry entry = catalog_->Place(*full, wanted);
+    return {AtEntry(*full, entry), nullptr, entry.is_managed, std::pair(*full, entry)};
+  };
+  Destination to = locate();
+  RequireUnpinned(to.table);
+  to.state = TableState::LoadIfExists(to.table.log);
+  if (!to.new_name || !to.is_managed) return to;
+  if (to.state && !catalog_->Find(*full)) {
+    throw Error(ErrorCode::kAlreadyExists,
+                Format("cannot create {}: {} holds another table", full->Text(), to.table.log.root()),
+                "give that table a name with CREATE TABLE ... LOCATION, or choose another name");
+  }
+  if (!to.state) RequireVacant(to.table.log);
+  return to;
+}
+
+void TableSession::Register(const Destination& destination) const {
+  if (!destination.new_name) return;
+  const auto& [name, entry] = *destination.new_name;
+  context_->RequireWritable("name a table");
+  try {
+    catalog_->Register(name, entry, TableState::Load(destination.table.log)->definition());
+  } catch (const Error& error) {
+    throw Error(error.code(),
+                Format("the table is committed at {}, but recording its name failed: {}",
+                       destination.table.log.root(), error.what()),
+                "do not write it again; if SHOW TABLES lacks it, name it with CREATE TABLE ... LOCATION");
+  }
+}
+
+Stream TableSession::WriteTo(const std::string& table,
+                             const std::function<Stream(const Destination&)>& write) const {
+  const Destination to = Place(ParseArgument(table));
+  Stream result = write(to);
+  Register(to);
+  if (to.new_name) context_->Note(Format("created {} at {}", *to.table.name, to.table.log.root()));
+  return result;
+}
+
+}  // namespace upriver

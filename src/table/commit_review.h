@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+#include "log/table_state.h"
+#include "table/problem.h"
+
+namespace upriver {
+
+/// What one pass over the commits found.
+struct CommitReview {
+  /// Commits that parse, but contradict their own metrics or their checksum files.
+  std::vector<Problem> problems;
+  std::vector<std::pair<Version, DataFile>> change_files;
+  /// Each definition by the version from which it holds. Null where the log does not tell.
+  std::map<Version, DefinitionPtr> definitions;
+
+  DefinitionPtr DefinitionAt(Version version) const;
+};
+
+/// Commits that are missing or do not parse are passed over: `VerifyLog` reports those.
+CommitReview ReviewCommits(const DeltaLog& log, const LogListing& listing);
+
+}  // namespace upriver

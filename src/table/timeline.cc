@@ -1,0 +1,205 @@
+#include "table/timeline.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "log/table_state.h"
+
+namespace upriver {
+namespace {
+
+constexpr std::size_t kSamplesPerEnd = 4;
+
+struct Sample {
+  Time file;
+  Time recorded;
+};
+
+/// Whether consecutive commits got their file times long after they were made. One slow commit is not enough.
+bool AreLate(const std::vector<Sample>& samples) {
+  const auto late = std::ranges::count_if(
+      samples, [](const Sample& s) { return s.file > s.recorded + std::chrono::minutes(1); });
+  if (samples.size() < 2) return late > 0;
+  // A commit's file exists before a later commit is begun, however soon after them the copy was made.
+  const auto overtaken = [&](const Sample& s) { return s.file > samples.back().recorded; };
+  return late >= 2 || std::all_of(samples.begin(), samples.end() - 1, overtaken);
+}
+
+bool IsPlausibleTime(Time recorded, const LogFile& commit, Time now) {
+  using std::chrono::January;
+  constexpr Time kBeforeDelta = std::chrono::sys_days(std::chrono::year(2016) / January / 1);
+  constexpr Duration kMostSkew = std::chrono::days(1);
+  // The file's time alone is no bound, as some archives give every file a time long past.
+  return recorded >= kBeforeDelta && recorded <= std::max(commit.object.modified, now) + kMostSkew;
+}
+
+}  // namespace
+
+std::optional<CommitInfo> WithoutImplausibleTime(std::optional<CommitInfo> info, const LogFile& commit,
+                                                 Time now) {
+  if (info && info->timestamp && !IsPlausibleTime(*info->timestamp, commit, now)) info->timestamp.reset();
+  return info;
+}
+
+Timeline::Timeline(DeltaLog log) : log_(std::move(log)), listing_(log_.ListTable(ListDetail::kTimes)) {
+  for (const LogFile& commit : listing_.commits) times_.push_back(commit.object.modified);
+  if (times_.empty()) return;
+  FindInCommitTimestamps();
+  const Clock clock = log_.context().options().clock;
+  if (clock == Clock::kAuto && LooksCopied()) {
+    log_.context().Warn(
+        Format("the log of {} looks copied, so times are those that its commits record, not those of "
+               "its files, which Spark would use (--clock file)",
+               log_.root()));
+    UseRecordedTimes();
+  } else if (clock == Clock::kRecorded) {
+    UseRecordedTimes();
+  }
+  for (std::size_t i = 1; i < times_.size(); ++i)
+    times_[i] = std::max(times_[i], times_[i - 1] + Duration(1));
+}
+
+void Timeline::FindInCommitTimestamps() {
+  // The latest metadata decides whether the table has them. If it does, the newest commit holds one, so a
+  // commit without one saves loading the metadata.
+  auto newest = listing_.commits.rbegin();
+  if (!InfoOf(newest->version) && listing_.commits.size() > 1) ++newest;
+  const auto& info = InfoOf(newest->version);
+  if (!info || !info->in_commit_timestamp || !FindSegment(listing_, newest->version)) return;
+  const StatePtr state = TableState::Load(log_, listing_, newest->version);
+  if (!state->definition().has_in_commit_timestamps()) return;
+  const Properties& properties = state->definition().properties();
+  const auto since = NumberProperty(properties, kInCommitTimestampsSinceVersion);
+  if (since.has_value() != properties.contains(kInCommitTimestampsSinceTime)) {
+    throw Error(ErrorCode::kCorrupt,
+                Format("{} has only one of {} and {}", log_.root(), kInCommitTimestampsSinceVersion,
+                       kInCommitTimestampsSinceTime),
+                "name versions by number");
+  }
+  times_.resize(std::ranges::lower_bound(listing_.commits, since.value_or(0), {}, &LogFile::version) -
+                listing_.commits.begin());
+}
+
+std::optional<Time> Timeline::RecordedTime(const LogFile& commit) {
+  const auto& info = InfoOf(commit.version);
+  if (!info || !info->timestamp) return std::nullopt;
+  if (IsPlausibleTime(*info->timestamp, commit, log_.context().now())) return info->timestamp;
+  if (log_.context().options().clock == Clock::kRecorded) {
+    log_.context().Warn(
+        Format("some commits of {} record times that cannot be true, which are ignored", log_.root()));
+  }
+  return std::nullopt;
+}
+
+bool Timeline::LooksCopied() {
+  const std::size_t count = std::min(kSamplesPerEnd, times_.size());
+  const std::array starts = {std::size_t{0}, times_.size() - count};
+  std::vector<Version> versions;
+  for (const std::size_t start : starts) {
+    for (std::size_t i = start; i < start + count; ++i) versions.push_back(listing_.commits[i].version);
+  }
+  Fetch(versions);
+  return std::ranges::any_of(starts, [&](std::size_t start) {
+    std::vector<Sample> samples;
+    for (std::size_t i = start; i < start + count; ++i) {
+      if (const auto recorded = RecordedTime(listing_.commits[i])) samples.push_back({times_[i], *recorded});
+    }
+    return AreLate(samples);
+  });
+}
+
+void Timeline::UseRecordedTimes() {
+  if (times_.empty()) return;
+  Prefetch(0, listing_.commits[times_.size() - 1].version);
+  // A commit with no recorded time keeps its file's, unless that would put it after the next one that has
+  // one.
+  std::optional<Time> next;
+  for (std::size_t i = times_.size(); i-- > 0;) {
+    if (const auto recorded = RecordedTime(listing_.commits[i])) {
+      times_[i] = *recorded;
+      next = recorded;
+    } else if (next) {
+      times_[i] = std::min(times_[i], *next - Duration(1));
+      next = times_[i];
+    }
+  }
+}
+
+void Timeline::Fetch(const std::vector<Version>& versions) {
+  std::vector<std::pair<Version, std::optional<CommitInfo>>> fetched;
+  for (const Version version : versions) {
+    if (!infos_.contains(version) && (fetched.empty() || version > fetched.back().first))
+      fetched.emplace_back(version, std::nullopt);
+  }
+  constexpr std::size_t kLocalCommitsPerThread = 64;
+  const int threads =
+      IsRemote(log_.root()) || fetched.size() > kLocalCommitsPerThread ? log_.io_threads() : 1;
+  ProgressMeter progress(log_.shared_context(), "reading commits", std::ssize(fetched));
+  ParallelFor(fetched.size(), threads, [&](std::size_t i) {
+    try {
+      fetched[i].second = log_.ReadCommitInfo(fetched[i].first);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kCorrupt && error.code() != ErrorCode::kVersionUnavailable) throw;
+      log_.context().Warn(error.what());
+    }
+    progress.Advance();
+  });
+  infos_.insert(std::move_iterator(fetched.begin()), std::move_iterator(fetched.end()));
+}
+
+void Timeline::Prefetch(Version first, Version last) {
+  std::vector<Version> versions;
+  auto commit = std::ranges::lower_bound(listing_.commits, first, {}, &LogFile::version);
+  for (; commit != listing_.commits.end() && commit->version <= last; ++commit)
+    versions.push_back(commit->version);
+  Fetch(versions);
+}
+
+const std::optional<CommitInfo>& Timeline::InfoOf(Version version) {
+  if (!infos_.contains(version)) Fetch({version});
+  return infos_.at(version);
+}
+
+Time Timeline::TimeAt(std::size_t index) {
+  if (index < times_.size()) return times_[index];
+  const LogFile& commit = listing_.commits[index];
+  const auto& info = InfoOf(commit.version);
+  if (info && info->in_commit_timestamp) return *info->in_commit_timestamp;
+  // A damaged last commit, already warned of, must not hide the history before it.
+  if (!info && index > 0 && index + 1 == listing_.commits.size()) {
+    return std::max(commit.object.modified, TimeAt(index - 1) + Duration(1));
+  }
+  throw Error(
+      ErrorCode::kCorrupt,
+      Format("the table has in-commit timestamps, but {} has none", log_.CommitLocation(commit.version)),
+      "name versions by number");
+}
+
+std::optional<Time> Timeline::TimeOf(Version version) {
+  const LogFile* commit = listing_.FindCommit(version);
+  return commit != nullptr ? std::optional(TimeAt(commit - listing_.commits.data())) : std::nullopt;
+}
+
+std::size_t Timeline::CountUpTo(Time time) {
+  // The two clocks need not agree, so the first in-commit timestamp decides which of them is searched.
+  const std::size_t split = times_.size();
+  const bool in_commit = split < listing_.commits.size() && TimeAt(split) <= time;
+  const auto indexes =
+      in_commit ? std::views::iota(split, listing_.commits.size()) : std::views::iota(std::size_t{0}, split);
+  const auto after = std::ranges::partition_point(indexes, [&](std::size_t i) { return TimeAt(i) <= time; });
+  return (in_commit ? split : 0) + (after - indexes.begin());
+}
+
+std::optional<Version> Timeline::AtOrBefore(Time time) {
+  const std::size_t count = CountUpTo(time);
+  return count > 0 ? std::optional(listing_.commits[count - 1].version) : std::nullopt;
+}
+
+std::optional<Version> Timeline::AtOrAfter(Time time) {
+  const std::size_t count = CountUpTo(time - Duration(1));
+  return count < listing_.commits.size() ? std::optional(listing_.commits[count].version) : std::nullopt;
+}
+
+}  // namespace upriver

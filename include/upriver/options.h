@@ -45,6 +45,25 @@ struct Options {
   std::function<bool()> cancelled;  ///< Polled during long work; true stops it.
 };
 
+/// What one caller of a shared `Session` or `Table` sets for itself. Whatever is left empty stays as in
+/// `Options`.
+struct CallOptions {
+  std::optional<std::string> message;
+  std::string timezone;
+  std::function<void(Severity, const std::string&)> on_notice;
+  std::function<void(const Progress&)> on_progress;
+  /// Polled between requests to the store. The retries of one request heed only `Options::cancelled`.
+  std::function<bool()> cancelled;
+};
+
+/// What a program hands to its SQL.
+struct SqlOptions {
+  /// Each is read once, before the first statement, and hides any view or table of its name.
+  std::map<std::string, Stream> tables;
+  /// One row, or null. Each column is the value of `:name`, which is never read as SQL.
+  std::shared_ptr<arrow::RecordBatch> parameters;
+};
+
 // Conditions and expressions below are Spark SQL.
 
 struct ScanOptions {

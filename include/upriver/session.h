@@ -20,6 +20,10 @@ class Session {
   /// For upriver's own tests and command, which supply the store and the clock.
   explicit Session(std::shared_ptr<SqlSession> state);
 
+  /// The same session, for a caller with its own message, notices or cancellation, which tables that it opens
+  /// keep.
+  Session With(const CallOptions& options) const;
+
   /// Reads nothing from the table yet. `table` may end in `@v42` or `@yyyyMMddHHmmssSSS`.
   Table Open(const std::string& table) const;
 
@@ -34,11 +38,14 @@ class Session {
   /// Runs one or more statements and returns the result of the last. A statement that has no result gives a
   /// stream with no columns.
   Stream Sql(const std::string& statements) const;
+  /// The same, with parameters and with tables from the program.
+  Stream SqlWith(const std::string& statements, const SqlOptions& options) const;
   /// Runs the statements in turn, and passes each one's result to `consume` before it starts the next.
   void Sql(const std::string& statements, const std::function<void(const Stream&)>& consume) const;
 
  private:
   std::shared_ptr<SqlSession> state_;
+  std::vector<CallOptions> calls_;  ///< From each `With`, in order.
 };
 
 }  // namespace upriver

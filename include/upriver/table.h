@@ -11,9 +11,8 @@
 
 namespace upriver {
 
-class Engine;
 class TableState;
-struct TableHandle;
+class TableHandle;
 
 /// One version of a table. Immutable, cheap to copy, and safe to share between threads.
 class Snapshot {
@@ -29,18 +28,21 @@ class Snapshot {
 
  private:
   friend class Table;
-  Snapshot(std::shared_ptr<const TableState> state, std::shared_ptr<Engine> engine);
+  Snapshot(std::shared_ptr<const TableHandle> table, std::shared_ptr<const TableState> state);
 
+  std::shared_ptr<const TableHandle> table_;
   std::shared_ptr<const TableState> state_;
-  std::shared_ptr<Engine> engine_;
 };
 
-/// A table's location. It holds no version: each call sees the table as it then is. Cheap to copy, and safe
-/// to share between threads. Each method gives the columns of the command of the same name; see
-/// docs/commands.md.
+/// A table. It holds no version: each call sees the table as it then is. It remembers what it has read of the
+/// log, so a later call reads only the new commits, and notices if the table was replaced. Copies share that
+/// memory, and are safe to use from many threads. Each method gives the columns of the command of the same
+/// name; see docs/commands.md.
 class Table {
  public:
   const std::string& location() const;
+  /// The same table, with the same memory, for a caller with its own message, notices or cancellation.
+  Table With(const CallOptions& options) const;
 
   /// The version that `ref` names. For a table opened as `orders@v3`, `ref` must be left as the default.
   Snapshot At(const Ref& ref = {}) const;

@@ -43,6 +43,16 @@ ContextPtr Context::With(Options options) const {
   return std::make_shared<Context>(std::move(options), now_);
 }
 
+ContextPtr Context::For(const CallOptions& own) const {
+  Options options = options_;
+  if (own.message) options.message = *own.message;
+  if (!own.timezone.empty()) options.timezone = own.timezone;
+  if (own.on_notice) options.on_notice = own.on_notice;
+  if (own.on_progress) options.on_progress = own.on_progress;
+  if (own.cancelled) options.cancelled = own.cancelled;
+  return With(std::move(options));
+}
+
 std::string Context::user() {
   if (const char* name = std::getenv("UPRIVER_USER"); name != nullptr && *name != '\0') return name;
   std::array<char, 4096> buffer{};
@@ -68,14 +78,20 @@ void Context::ThrowIfCancelled() const {
   if (cancelled()) throw Error(ErrorCode::kCancelled, "cancelled");
 }
 
+std::unique_lock<std::timed_mutex> Context::Lock(std::timed_mutex& mutex) const {
+  std::unique_lock lock(mutex, std::defer_lock);
+  while (!lock.try_lock_for(std::chrono::milliseconds(50))) ThrowIfCancelled();
+  return lock;
+}
+
 void Context::RequireWritable(std::string_view action) const {
   if (!options_.read_only) return;
   throw Error(ErrorCode::kDenied, Format("cannot {} in read-only mode", action),
               "run it without --read-only");
 }
 
-ProgressMeter::ProgressMeter(ContextPtr context, std::string activity, std::int64_t total)
-    : context_(std::move(context)), activity_(std::move(activity)), total_(total) {}
+ProgressMeter::ProgressMeter(const Context& context, std::string activity, std::int64_t total)
+    : context_(context.shared_from_this()), activity_(std::move(activity)), total_(total) {}
 
 void ProgressMeter::Advance(std::int64_t steps) {
   context_->ThrowIfCancelled();

@@ -14,9 +14,10 @@
 
 namespace upriver {
 
-/// What every layer needs from the caller: settings, the clock, and ways to report and to be stopped.
-/// Immutable and thread-safe.
-class Context {
+/// What one caller brings to its work: settings, a message, a zone, the clock, and ways to be told of
+/// progress and to stop it. It is passed in, and never kept by a table or a snapshot, which other callers
+/// share. Immutable and thread-safe.
+class Context : public std::enable_shared_from_this<Context> {
  public:
   using Now = std::function<Time()>;
 
@@ -29,6 +30,8 @@ class Context {
   Time now() const { return now_(); }
   /// The same clock with other settings.
   std::shared_ptr<const Context> With(Options options) const;
+  /// The same, but for what one caller sets for itself.
+  std::shared_ptr<const Context> For(const CallOptions& own) const;
   /// $UPRIVER_USER, else the name of the operating system's user.
   static std::string user();
 
@@ -38,6 +41,8 @@ class Context {
 
   bool cancelled() const { return options_.cancelled && options_.cancelled(); }
   void ThrowIfCancelled() const;
+  /// Waits for a lock that another call may hold for long, and can be cancelled meanwhile.
+  std::unique_lock<std::timed_mutex> Lock(std::timed_mutex& mutex) const;
   /// Throws in read-only mode. `action` completes "cannot ...".
   void RequireWritable(std::string_view action) const;
 
@@ -56,7 +61,7 @@ using ContextPtr = std::shared_ptr<const Context>;
 /// Counts one activity's steps from any thread, reports them, and is a point at which work can be cancelled.
 class ProgressMeter {
  public:
-  ProgressMeter(ContextPtr context, std::string activity, std::int64_t total);
+  ProgressMeter(const Context& context, std::string activity, std::int64_t total);
   void Advance(std::int64_t steps = 1);
 
  private:

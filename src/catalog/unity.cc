@@ -6,6 +6,7 @@
 #include "catalog/remote.h"
 #include "catalog/unity_client.h"
 #include "catalog/vended_store.h"
+#include "protocol/features.h"
 #include "protocol/json_object.h"
 #include "storage/address.h"
 
@@ -114,7 +115,7 @@ class UnityCatalog : public Catalog {
     if (const std::string format = TextAt(table, "data_source_format"); format != "DELTA") {
       throw IsNotDelta(name, format.empty() ? "not stated" : Lower(format));
     }
-    for (const char* feature : {"catalogManaged", "catalogOwned-preview"}) {
+    for (const char* feature : kCatalogFeatures) {
       if (!table["properties"].contains(kFeaturePrefix + feature)) continue;
       throw Error(ErrorCode::kUnsupported,
                   Format("{} is a catalog-managed table, which upriver does not support", name.Text()),

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "catalog/warehouse_record.h"
-#include "log/delta_log.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 namespace {
@@ -182,9 +182,9 @@ class Warehouse : public Catalog {
 
   bool HoldsTable(const std::string& folder) const {
     // Nearly every table has one of these two files, which spares listing a long log.
-    const DeltaLog log(context_, store_, folder);
-    return store_->Stat(log.CommitLocation(0)) || store_->Stat(log.Locate("_last_checkpoint")) ||
-           log.Exists();
+    const TableHandle table(context_, store_, folder);
+    return table.log().StatCommit(0) || store_->Stat(table.log().Locate("_last_checkpoint")) ||
+           table.log().Exists();
   }
 
   void RequireDatabase(const DatabaseName& name) {

@@ -28,6 +28,7 @@ class Sink : public ByteSink {
   void set_discarding(bool discarding);
 
   bool is_standard_output() const { return path_.empty(); }
+  bool is_terminal() const override { return is_terminal_; }
   bool reader_left() const { return reader_left_; }
   Screen screen() const { return Screen::Of(descriptor_); }
 

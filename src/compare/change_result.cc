@@ -78,12 +78,12 @@ std::vector<Source::Part> ChangeResult::PartsOf(const SourcePtr& source, const s
   return parts;
 }
 
-std::vector<Source::Part> ChangeResult::PartsOf(const DeltaLog& log, const Comparison& comparison,
+std::vector<Source::Part> ChangeResult::PartsOf(const TableHandle& table, const Comparison& comparison,
                                                 const Stamp& stamp) const {
   std::vector<Source::Part> parts;
   const auto add = [&](const VersionRows& rows, const Alignment& alignment, const char* change_type) {
     if (rows.reads.empty()) return;
-    std::ranges::move(PartsOf(alignment.Apply(rows.Source(log)), change_type, stamp),
+    std::ranges::move(PartsOf(alignment.Apply(rows.Source(table)), change_type, stamp),
                       std::back_inserter(parts));
   };
   add(comparison.rows.before, comparison.before, "delete");
@@ -91,8 +91,8 @@ std::vector<Source::Part> ChangeResult::PartsOf(const DeltaLog& log, const Compa
   return parts;
 }
 
-Stream ChangeResult::Read(const DeltaLog& log, std::vector<Source::Part> parts) const {
-  return MakeStream(schema_, ReadAhead(log.shared_context(), std::move(parts), IsRemote(log.root())));
+Stream ChangeResult::Read(const TableHandle& table, std::vector<Source::Part> parts) const {
+  return MakeStream(schema_, ReadAhead(table.shared_context(), std::move(parts), IsRemote(table.root())));
 }
 
 ChangeResult::Stamp StampOf(Version version, Time timestamp) {

@@ -30,9 +30,9 @@ class ChangeResult {
   std::vector<Source::Part> PartsOf(const SourcePtr& source, const std::string& change_type,
                                     const Stamp& commit_stamp = {}) const;
   /// Each row of the earlier side as a delete and each of the later as an insert, with nothing compared.
-  std::vector<Source::Part> PartsOf(const DeltaLog& log, const Comparison& comparison,
+  std::vector<Source::Part> PartsOf(const TableHandle& table, const Comparison& comparison,
                                     const Stamp& stamp = {}) const;
-  Stream Read(const DeltaLog& log, std::vector<Source::Part> parts) const;
+  Stream Read(const TableHandle& table, std::vector<Source::Part> parts) const;
 
  private:
   Batch Finish(std::vector<ArrayPtr> columns, std::int64_t rows, const Stamp& stamp) const;

@@ -33,18 +33,19 @@ bool CanReadAll(const TableDefinition& stored, const TableDefinition& wanted) {
 
 }  // namespace
 
-std::vector<Source::Part> PartsOf(const DeltaLog& log, const ChangeResult& result, CommitChanges::Kind kind,
-                                  Comparison comparison, const ChangeResult::Stamp& stamp) {
-  if (kind == CommitChanges::Kind::kAsTheyStand) return result.PartsOf(log, comparison, stamp);
+std::vector<Source::Part> PartsOf(const TableHandle& table, const ChangeResult& result,
+                                  CommitChanges::Kind kind, Comparison comparison,
+                                  const ChangeResult::Stamp& stamp) {
+  if (kind == CommitChanges::Kind::kAsTheyStand) return result.PartsOf(table, comparison, stamp);
   VersionRows& files = comparison.rows.after;
   comparison.after.PassThrough(kChangeType);
   const SourcePtr rows =
-      FilesSource(log, files.version, {files.definition, {kChangeType}}, std::move(files.reads));
+      FilesSource(table, files.version, {files.definition, {kChangeType}}, std::move(files.reads));
   return result.PartsOf(comparison.after.Apply(rows), "", stamp);
 }
 
-ChangesPlan::ChangesPlan(DeltaLog log, const ChangesOptions& options, MissingFeed missing_feed)
-    : log_(std::move(log)),
+ChangesPlan::ChangesPlan(TableHandle table, const ChangesOptions& options, MissingFeed missing_feed)
+    : table_(std::move(table)),
       missing_feed_(missing_feed),
       has_key_(!options.key.empty()),
       follows_(options.follow) {
@@ -55,12 +56,12 @@ ChangesPlan::ChangesPlan(DeltaLog log, const ChangesOptions& options, MissingFee
 }
 
 void ChangesPlan::ResolveRange(const ChangesOptions& options) {
-  const Context& context = log_.context();
+  const Context& context = table_.context();
   const ParsedRef from = ParseRef(options.from, context);
   const Time* since = std::get_if<Time>(&from);
-  next_ = ResolveVersion(log_, options.from, TimeRounding::kAtOrAfter);
-  last_ = options.to ? ResolveVersion(log_, *options.to) : INT64_MAX;
-  const LogListing& listing = timeline_.emplace(log_).listing();
+  next_ = ResolveVersion(table_, options.from, TimeRounding::kAtOrAfter);
+  last_ = options.to ? ResolveVersion(table_, *options.to) : INT64_MAX;
+  const LogListing& listing = timeline_.emplace(table_).listing();
   if (next_ > last_) {
     // Two times in order, with no commit between them, make an empty range.
     const ParsedRef to = ParseRef(*options.to, context);
@@ -73,7 +74,8 @@ void ChangesPlan::ResolveRange(const ChangesOptions& options) {
     }
   }
   const bool may_start_later = follows_ || since != nullptr;
-  if (next_ < 0 || next_ > listing.latest() + (may_start_later ? 1 : 0)) ThrowNoSegment(log_, listing, next_);
+  if (next_ < 0 || next_ > listing.latest() + (may_start_later ? 1 : 0))
+    ThrowNoSegment(table_.log(), listing, next_);
   if (!follows_) last_ = std::min(last_, listing.latest());
   if (since != nullptr && next_ > last_) context.Note("nothing was committed in that time");
   if (since != nullptr && next_ > 0 && next_ == listing.commits.front().version &&
@@ -84,13 +86,13 @@ void ChangesPlan::ResolveRange(const ChangesOptions& options) {
 
 void ChangesPlan::ChooseDefinition() {
   const LogListing& listing = timeline_->listing();
-  const StatePtr end = TableState::Load(log_, listing, std::min(last_, listing.latest()));
+  const StatePtr end = table_.At(listing, std::min(last_, listing.latest()));
   definition_ = end->shared_definition();
   definition_version_ = end->version();
   // As in Spark, without column mapping the columns are those of the latest version.
-  if (end->is_latest() || definition_->mapping() != ColumnMapping::kNone) return;
+  if (end->version() == listing.latest() || definition_->mapping() != ColumnMapping::kNone) return;
   try {
-    const DefinitionPtr latest = TableState::Load(log_, listing, listing.latest())->shared_definition();
+    const DefinitionPtr latest = table_.At(listing, listing.latest())->shared_definition();
     if (latest->mapping() == ColumnMapping::kNone && CanReadAll(*definition_, *latest)) definition_ = latest;
   } catch (const Error& error) {
     // Damage after the range does not touch its changes.
@@ -108,17 +110,18 @@ std::vector<CommitChanges> ChangesPlan::Advance() {
   if (timeline_) {
     latest = timeline_->listing().latest();
   } else {
-    latest = log_.List(ListDetail::kNames, next_ - 1).latest();
-    const auto digest = latest >= next_ ? CommitSha256(log_, next_ - 1) : std::nullopt;
+    latest = table_.log().List(ListDetail::kNames, next_ - 1).latest();
+    const auto digest = latest >= next_ ? CommitSha256(table_, next_ - 1) : std::nullopt;
     if (latest < next_ - 1 || (digest && digest != last_digest_)) {
-      throw Error(ErrorCode::kVersionUnavailable,
-                  Format("{} no longer has version {}: it was dropped or replaced", log_.root(), next_ - 1));
+      throw Error(
+          ErrorCode::kVersionUnavailable,
+          Format("{} no longer has version {}: it was dropped or replaced", table_.root(), next_ - 1));
     }
-    if (latest >= next_) timeline_.emplace(log_);
+    if (latest >= next_) timeline_.emplace(table_);
   }
   std::vector<CommitChanges> planned;
   if (latest >= next_) {
-    if (!walk_) walk_.emplace(log_, timeline_->listing(), next_);
+    if (!walk_) walk_.emplace(table_, timeline_->listing(), next_);
     std::vector<Commit> commits = walk_->ReadTo(std::min(last_, latest));
     CheckFeed(commits);
     if (!has_begun_) WidenFor(commits);
@@ -129,14 +132,14 @@ std::vector<CommitChanges> ChangesPlan::Advance() {
     RequireFilesOf(commits);
     for (Commit& commit : commits) {
       if (commit.operation() == "RESTORE" && missing_feed_ == MissingFeed::kDerive) {
-        log_.context().Note(
+        table_.context().Note(
             Format("version {} is a RESTORE: rows seen before may come again", commit.version()));
       }
       if (!commit.changed.empty()) planned.push_back(Plan(std::move(commit)));
     }
     next_ = walk_->next();
   }
-  if (follows_ && timeline_) last_digest_ = CommitSha256(log_, next_ - 1);
+  if (follows_ && timeline_) last_digest_ = CommitSha256(table_, next_ - 1);
   timeline_.reset();
   return planned;
 }
@@ -161,12 +164,12 @@ void ChangesPlan::CheckFeed(const std::vector<Commit>& commits) {
     throw Error(
         ErrorCode::kInvalidArgument,
         Format("[DELTA_MISSING_CHANGE_DATA] change data was not recorded for {} of {}", versions,
-               log_.root()),
+               table_.root()),
         Format("table_diff and `upriver changes` need no feed; to record one from now on, set {} to true",
                kEnableChangeDataFeed));
   }
   if (std::exchange(has_said_derived_, true)) return;
-  log_.context().Note(
+  table_.context().Note(
       Format("no change feed was recorded for {}, so the changes are derived from the files{}", versions,
              has_key_ ? "" : "; give a key to see updates as such"));
 }
@@ -176,7 +179,7 @@ void ChangesPlan::CheckColumns(const Commit& commit) {
       CanReadAll(*checked_, *definition_))
     return;
   if (commit.version() <= definition_version_) {
-    return log_.context().Warn(
+    return table_.context().Warn(
         Format("columns that version {} no longer has are left out of the changes", definition_version_));
   }
   throw Error(ErrorCode::kUnsupported,
@@ -188,14 +191,14 @@ void ChangesPlan::CheckColumns(const Commit& commit) {
 void ChangesPlan::RequireFilesOf(const std::vector<Commit>& commits) const {
   std::vector<const FileDiff*> diffs;
   for (const Commit& commit : commits) diffs.push_back(&commit.changed);
-  const std::vector<std::string> lost = FindLostFiles(log_, diffs);
+  const std::vector<std::string> lost = FindLostFiles(table_, diffs);
   for (std::size_t i = lost.size(); i-- > 0;) {
     if (lost[i].empty()) continue;
     const Version version = commits[i].version();
     throw Error(
         ErrorCode::kVersionUnavailable,
         Format("cannot read the changes of version {} of {}: files were vacuumed or deleted, such as {}",
-               version, log_.root(), lost[i]),
+               version, table_.root(), lost[i]),
         Format("the changes from version {} on can be read, and `upriver diff` compares any two readable "
                "versions",
                version + 1));
@@ -211,7 +214,7 @@ CommitChanges ChangesPlan::Plan(Commit commit) {
   // rows that left no change files must not pass off its copied rows as changes.
   const bool is_whole_files =
       HasFeed(commit) && !has_key_ && operation != "UPDATE" && operation != "DELETE" && operation != "MERGE";
-  Comparison comparison = Comparison::InColumnsOf(log_, std::move(commit.changed), *definition_);
+  Comparison comparison = Comparison::InColumnsOf(table_, std::move(commit.changed), *definition_);
   for (const auto& [rows, alignment] : {std::tie(comparison.rows.before, comparison.before),
                                         std::tie(comparison.rows.after, comparison.after)}) {
     if (rows.reads.empty() || alignment.clashes.empty()) continue;

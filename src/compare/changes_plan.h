@@ -4,10 +4,15 @@
 #include <vector>
 
 #include "compare/change_result.h"
-#include "ops/investigate/changes.h"
 #include "table/timeline.h"
 
 namespace upriver {
+
+/// What to do about commits for which the table recorded no change data feed.
+enum class MissingFeed {
+  kDerive,  ///< Compare each one's files, and say so.
+  kRefuse,  ///< As Spark's `table_changes` does.
+};
 
 /// Where the changed rows of one commit are.
 struct CommitChanges {
@@ -29,14 +34,15 @@ struct CommitChanges {
 };
 
 /// The rows of a commit that needs no comparing.
-std::vector<Source::Part> PartsOf(const DeltaLog& log, const ChangeResult& result, CommitChanges::Kind kind,
-                                  Comparison comparison, const ChangeResult::Stamp& stamp);
+std::vector<Source::Part> PartsOf(const TableHandle& table, const ChangeResult& result,
+                                  CommitChanges::Kind kind, Comparison comparison,
+                                  const ChangeResult::Stamp& stamp);
 
 /// Decides, from the log and deletion vectors alone, what a read of the change feed consists of. All that can
 /// be known to fail about a commit fails when it is planned.
 class ChangesPlan {
  public:
-  ChangesPlan(DeltaLog log, const ChangesOptions& options, MissingFeed missing_feed);
+  ChangesPlan(TableHandle table, const ChangesOptions& options, MissingFeed missing_feed);
 
   /// It gives the columns of the result.
   const TableDefinition& definition() const { return *definition_; }
@@ -55,7 +61,7 @@ class ChangesPlan {
   void RequireFilesOf(const std::vector<Commit>& commits) const;
   CommitChanges Plan(Commit commit);
 
-  DeltaLog log_;
+  TableHandle table_;
   MissingFeed missing_feed_;
   bool has_key_;
   bool follows_;

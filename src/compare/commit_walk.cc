@@ -16,18 +16,18 @@ std::optional<std::int64_t> Commit::Metric(std::string_view spark_name) const {
   return FindMetric(*info->metrics, spark_name);
 }
 
-CommitWalk::CommitWalk(DeltaLog log, const LogListing& listing, Version first)
-    : log_(std::move(log)), next_(first) {
+CommitWalk::CommitWalk(TableHandle table, const LogListing& listing, Version first)
+    : table_(std::move(table)), next_(first) {
   if (first == 0 && listing.FindCommit(0) != nullptr) return;
-  base_ = TableState::Load(log_, listing, FindSegment(listing, first - 1) ? first - 1 : first);
+  base_ = table_.At(listing, FindSegment(listing, first - 1) ? first - 1 : first);
   definition_ = base_->shared_definition();
 }
 
 std::vector<Commit> CommitWalk::ReadTo(Version last) {
   std::vector<Actions> actions(std::max<Version>(last - next_ + 1, 0));
-  ProgressMeter progress(log_.shared_context(), "reading commits", std::ssize(actions));
-  ParallelFor(actions.size(), log_.io_threads(), [&](std::size_t i) {
-    actions[i] = log_.ReadCommit(next_ + static_cast<Version>(i));
+  ProgressMeter progress(table_.context(), "reading commits", std::ssize(actions));
+  ParallelFor(actions.size(), table_.io_threads(), [&](std::size_t i) {
+    actions[i] = table_.log().ReadCommit(next_ + static_cast<Version>(i));
     progress.Advance();
   });
   LookUp(actions);
@@ -42,9 +42,7 @@ void CommitWalk::LookUp(const std::vector<Actions>& commits) {
   for (const Actions& commit : commits) {
     for (const auto* files : {&commit.removes, &commit.adds}) {
       for (const DataFile& file : *files) {
-        if (const auto [entry, is_new] = files_.try_emplace(FileKey(file)); is_new && base_) {
-          unknown.insert(entry->first);
-        }
+        if (base_ && looked_up_.insert(FileKey(file)).second) unknown.insert(FileKey(file));
       }
     }
   }
@@ -53,20 +51,20 @@ void CommitWalk::LookUp(const std::vector<Actions>& commits) {
     std::string scratch;
     return unknown.contains(std::string(chunk.key(row, scratch)));
   };
-  base_->Files(FileDetail::kStatistics)
-      .Where(log_.context().threads(), is_unknown)
+  base_->Files(table_.context(), FileDetail::kStatistics)
+      .Where(table_.context().threads(), is_unknown)
       .ForEach([&](DataFile file) {
         const std::string key = FileKey(file);
-        files_[key] = std::move(file);
+        files_.by_key[key] = std::move(file);
       });
 }
 
 Commit CommitWalk::Apply(Actions actions) {
   const Version version = next_++;
   const DefinitionPtr before = definition_;
-  if (actions.protocol) RequireReadable(*actions.protocol, log_.root());
+  if (actions.protocol) RequireReadable(*actions.protocol, table_.root());
   if (!before && (!actions.protocol || !actions.metadata)) {
-    definition_ = TableState::Load(log_, version)->shared_definition();  // It says what is missing.
+    definition_ = table_.At(version)->shared_definition();  // It says what is missing.
   } else if (actions.protocol || actions.metadata) {
     definition_ =
         std::make_shared<TableDefinition>(actions.protocol ? *actions.protocol : before->protocol(),
@@ -82,7 +80,7 @@ Commit CommitWalk::Apply(Actions actions) {
       if (file.data_change && file.partition_values.size() < definition_->partition_fields().size()) {
         throw Error(ErrorCode::kVersionUnavailable,
                     Format("cannot tell what version {} of {} removed: the log before it is gone", version,
-                           log_.root()),
+                           table_.root()),
                     Format("start at version {}", version + 1));
       }
       diff_of(file).before.files.push_back(file);
@@ -90,19 +88,14 @@ Commit CommitWalk::Apply(Actions actions) {
     for (const DataFile& file : actions.adds) diff_of(file).after.files.push_back(file);
     return commit;
   }
-  std::unordered_set<std::string> added;
-  for (const DataFile& file : actions.adds) added.insert(FileKey(file));
-  for (const DataFile& file : actions.removes) {
-    const std::string key = FileKey(file);
-    std::optional<DataFile>& live = files_[key];
-    if (live && !added.contains(key))
-      diff_of(file).before.files.push_back(*std::exchange(live, std::nullopt));
-  }
-  for (DataFile& file : actions.adds) {
-    std::optional<DataFile>& live = files_[FileKey(file)];
-    if (!live) diff_of(file).after.files.push_back(file);
-    live = std::move(file);
-  }
+  const auto leave = [&](const DataFile& remove, DataFile& live) {
+    diff_of(remove).before.files.push_back(std::move(live));
+  };
+  const auto join = [&](const DataFile& add, DataFile& live, bool is_new) {
+    if (is_new) diff_of(add).after.files.push_back(add);
+    live = add;
+  };
+  files_.Apply(actions, leave, join);
   return commit;
 }
 

@@ -5,7 +5,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include <unordered_set>
 #include "compare/file_diff.h"
+#include "log/replay.h"
 
 namespace upriver {
 
@@ -31,7 +33,7 @@ class CommitWalk {
  public:
   /// `first` must be a version that the listed log can rebuild. If the one before it cannot be, the removes
   /// of `first` are taken as they stand.
-  CommitWalk(DeltaLog log, const LogListing& listing, Version first);
+  CommitWalk(TableHandle table, const LogListing& listing, Version first);
 
   Version next() const { return next_; }
   /// The commits from `next()` to `last`.
@@ -42,12 +44,13 @@ class CommitWalk {
   void LookUp(const std::vector<Actions>& commits);
   Commit Apply(Actions actions);
 
-  DeltaLog log_;
+  TableHandle table_;
   StatePtr base_;  ///< Null before version 0.
   DefinitionPtr definition_;
   Version next_;
-  /// By key, each file that a commit has named so far: its add if it is live.
-  std::unordered_map<std::string, std::optional<DataFile>> files_;
+  /// Of the live files, only those that a commit has named so far.
+  LiveFiles<DataFile> files_;
+  std::unordered_set<std::string> looked_up_;
 };
 
 /// Adds a version that is later than all in `ranges`.

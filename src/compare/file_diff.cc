@@ -25,15 +25,17 @@ VersionRows WholeFiles(VersionFiles side) {
 
 }  // namespace
 
-FileDiff DiffFiles(const TableState& before, const TableState& after, FileDetail detail) {
-  const int threads = after.log().context().threads();
-  const FileList earlier = before.Files(detail);
-  const FileList later = after.Files(detail);
+FileDiff DiffFiles(const TableHandle& table, const TableState& before, const TableState& after,
+                   FileDetail detail) {
+  const int threads = table.context().threads();
+  const FileList earlier = before.Files(table.context(), detail);
+  const FileList later = after.Files(table.context(), detail);
   return {Of(before, earlier.Without(later, threads)), Of(after, later.Without(earlier, threads))};
 }
 
-FileDiff AllFiles(const TableState& before, const TableState& after) {
-  return {Of(before, before.Files(FileDetail::kStatistics)), Of(after, after.Files(FileDetail::kStatistics))};
+FileDiff AllFiles(const TableHandle& table, const TableState& before, const TableState& after) {
+  return {Of(before, before.Files(table.context(), FileDetail::kStatistics)),
+          Of(after, after.Files(table.context(), FileDetail::kStatistics))};
 }
 
 std::optional<RowTurnover> TurnoverOf(const FileDiff& diff) {
@@ -50,26 +52,26 @@ std::optional<RowTurnover> TurnoverOf(const FileDiff& diff) {
   return turnover;
 }
 
-void RequireFiles(const DeltaLog& log, const FileDiff& diff, std::string_view action) {
+void RequireFiles(const TableHandle& table, const FileDiff& diff, std::string_view action) {
   for (const VersionFiles* side : {&diff.before, &diff.after}) {
     std::vector<const DataFile*> files;
     for (const DataFile& file : side->files) files.push_back(&file);
-    RequireFiles(log, side->version, files, action);
+    RequireFiles(table, side->version, files, action);
   }
 }
 
-std::vector<std::string> FindLostFiles(const DeltaLog& log, const std::vector<const FileDiff*>& diffs) {
+std::vector<std::string> FindLostFiles(const TableHandle& table, const std::vector<const FileDiff*>& diffs) {
   std::vector<std::string> locations;
   std::vector<std::size_t> owners;
   for (std::size_t i = 0; i < diffs.size(); ++i) {
     for (const VersionFiles* side : {&diffs[i]->before, &diffs[i]->after}) {
       for (const DataFile& file : side->files) {
-        std::ranges::move(NeededLocations(log.root(), file), std::back_inserter(locations));
+        std::ranges::move(table.files().NeededBy(file), std::back_inserter(locations));
       }
     }
     owners.resize(locations.size(), i);
   }
-  const std::vector<bool> is_missing = FindMissing(log, locations);
+  const std::vector<bool> is_missing = table.files().FindMissing(table.context(), locations);
   std::vector<std::string> lost(diffs.size());
   for (std::size_t i = 0; i < locations.size(); ++i) {
     if (is_missing[i]) lost[owners[i]] = locations[i];
@@ -77,7 +79,7 @@ std::vector<std::string> FindLostFiles(const DeltaLog& log, const std::vector<co
   return lost;
 }
 
-RowCandidates CandidateRows(const DeltaLog& log, FileDiff diff, bool whole_files) {
+RowCandidates CandidateRows(const TableHandle& table, FileDiff diff, bool whole_files) {
   RowCandidates rows{WholeFiles(std::move(diff.before)), WholeFiles(std::move(diff.after))};
   if (whole_files || rows.is_one_sided()) return rows;
   std::unordered_map<std::string, FileRead*> earlier;
@@ -86,10 +88,10 @@ RowCandidates CandidateRows(const DeltaLog& log, FileDiff diff, bool whole_files
   for (FileRead& read : rows.after.reads) {
     if (const auto twin = earlier.extract(PathKey(read.file))) pairs.emplace_back(twin.mapped(), &read);
   }
-  ParallelFor(pairs.size(), log.io_threads(), [&](std::size_t i) {
+  ParallelFor(pairs.size(), table.io_threads(), [&](std::size_t i) {
     const auto [before, after] = pairs[i];
-    const RowSet was_hidden = HiddenRows(log, before->file);
-    const RowSet is_hidden = HiddenRows(log, after->file);
+    const RowSet was_hidden = table.files().HiddenRows(before->file);
+    const RowSet is_hidden = table.files().HiddenRows(after->file);
     before->only_rows = is_hidden.Without(was_hidden);
     after->only_rows = was_hidden.Without(is_hidden);
   });

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "log/table_state.h"
 #include "scan/table_scan.h"
+#include "table/table_handle.h"
 
 // Which files, and which of their rows, differ between two versions. Nothing here reads a data file.
 
@@ -28,9 +28,10 @@ struct FileDiff {
   bool empty() const { return before.files.empty() && after.files.empty(); }
 };
 
-FileDiff DiffFiles(const TableState& before, const TableState& after, FileDetail detail);
+FileDiff DiffFiles(const TableHandle& table, const TableState& before, const TableState& after,
+                   FileDetail detail);
 /// Every file of both, for versions that read the same file differently.
-FileDiff AllFiles(const TableState& before, const TableState& after);
+FileDiff AllFiles(const TableHandle& table, const TableState& before, const TableState& after);
 
 /// Rows that came and went with the files, copied ones included.
 struct RowTurnover {
@@ -41,9 +42,9 @@ struct RowTurnover {
 std::optional<RowTurnover> TurnoverOf(const FileDiff& diff);
 
 /// Throws unless the files of both sides exist. `action` completes "cannot ...".
-void RequireFiles(const DeltaLog& log, const FileDiff& diff, std::string_view action);
+void RequireFiles(const TableHandle& table, const FileDiff& diff, std::string_view action);
 /// For each diff, the location of a file of its that is gone, or an empty string.
-std::vector<std::string> FindLostFiles(const DeltaLog& log, const std::vector<const FileDiff*>& diffs);
+std::vector<std::string> FindLostFiles(const TableHandle& table, const std::vector<const FileDiff*>& diffs);
 
 /// Rows of one version: whole files, and parts of files.
 struct VersionRows {
@@ -51,7 +52,9 @@ struct VersionRows {
   DefinitionPtr definition;
   std::vector<FileRead> reads;
 
-  SourcePtr Source(const DeltaLog& log) const { return FilesSource(log, version, {definition}, reads); }
+  SourcePtr Source(const TableHandle& table) const {
+    return FilesSource(table, version, {definition}, reads);
+  }
 };
 
 /// The later version holds the rows of the earlier, less `before`, plus `after`. Rows that a rewrite copied
@@ -65,6 +68,6 @@ struct RowCandidates {
 
 /// Narrows each file that is on both sides to the rows in which its two deletion vectors differ, which it
 /// reads. With `whole_files` it narrows none.
-RowCandidates CandidateRows(const DeltaLog& log, FileDiff diff, bool whole_files = false);
+RowCandidates CandidateRows(const TableHandle& table, FileDiff diff, bool whole_files = false);
 
 }  // namespace upriver

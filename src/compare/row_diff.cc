@@ -44,13 +44,12 @@ Batch Encode(const arrow::RecordBatch& batch, const RowCodec& codec, const KeySe
 
 SortedEntries UnmatchedRows(const TableHandle& table, const Comparison& comparison, const RowCodec& codec,
                             const KeySelection* only) {
-  const DeltaLog& log = table.log;
   const auto read = [&](const VersionRows& rows, const Alignment& alignment) -> RunMatcher::Input {
     if (rows.reads.empty()) return nullptr;
-    return EncodedRows(log.shared_context(), alignment.Apply(rows.Source(log)), codec, only);
+    return EncodedRows(table.shared_context(), alignment.Apply(rows.Source(table)), codec, only);
   };
   RunMatcher matcher(read(comparison.rows.before, comparison.before),
-                     read(comparison.rows.after, comparison.after), MemoryShare(log.context(), 3, 1 << 30));
+                     read(comparison.rows.after, comparison.after), MemoryShare(table.context(), 3, 1 << 30));
   const auto add_leftovers = [&](const SortedEntries::Sink& add) {
     return matcher.Step([&](int side, std::string_view row) { add({row, kSideMarks.substr(side, 1)}); });
   };
@@ -69,7 +68,7 @@ RowChange Unpaired(NetRow net) {
 
 }  // namespace
 
-Comparison Comparison::OfVersions(const TableState& from, const TableState& to) {
+Comparison Comparison::OfVersions(const TableHandle& table, const TableState& from, const TableState& to) {
   const bool forward = from.version() <= to.version();
   const TableState& earlier = forward ? from : to;
   const TableState& later = forward ? to : from;
@@ -77,22 +76,22 @@ Comparison Comparison::OfVersions(const TableState& from, const TableState& to) 
       Alignment::Both(earlier.definition(), later.definition(), Format("@v{}", earlier.version()));
   const bool whole = before.reinterprets_files();
   if (!forward) std::swap(before, after);
-  FileDiff files = whole ? AllFiles(from, to) : DiffFiles(from, to, FileDetail::kIdentity);
-  RequireFiles(to.log(), files, "compare");
-  return {CandidateRows(to.log(), std::move(files), whole), std::move(before), std::move(after)};
+  FileDiff files = whole ? AllFiles(table, from, to) : DiffFiles(table, from, to, FileDetail::kIdentity);
+  RequireFiles(table, files, "compare");
+  return {CandidateRows(table, std::move(files), whole), std::move(before), std::move(after)};
 }
 
-Comparison Comparison::InColumnsOf(const DeltaLog& log, FileDiff changed, const TableDefinition& columns) {
+Comparison Comparison::InColumnsOf(const TableHandle& table, FileDiff changed,
+                                   const TableDefinition& columns) {
   Alignment before(*changed.before.definition, columns);
   Alignment after(*changed.after.definition, columns);
   // A restore can drop a column, or bring one back, in the files that it keeps too.
   const bool whole = (before.revives_column || after.revives_column) && before.source != after.source &&
                      before.matches_by_name == after.matches_by_name;
   if (whole) {
-    changed = AllFiles(*TableState::Load(log, changed.before.version),
-                       *TableState::Load(log, changed.after.version));
+    changed = AllFiles(table, *table.At(changed.before.version), *table.At(changed.after.version));
   }
-  return {CandidateRows(log, std::move(changed), whole), std::move(before), std::move(after)};
+  return {CandidateRows(table, std::move(changed), whole), std::move(before), std::move(after)};
 }
 
 std::function<Batch()> EncodedRows(const ContextPtr& context, const SourcePtr& source, const RowCodec& codec,

@@ -16,9 +16,9 @@ namespace upriver {
 /// Rows to compare, and how to read both sides in the same columns.
 struct Comparison {
   /// Two versions, in the columns of the later. Throws unless the files that differ exist.
-  static Comparison OfVersions(const TableState& from, const TableState& to);
+  static Comparison OfVersions(const TableHandle& table, const TableState& from, const TableState& to);
   /// Files that differ, in the columns of any version.
-  static Comparison InColumnsOf(const DeltaLog& log, FileDiff changed, const TableDefinition& columns);
+  static Comparison InColumnsOf(const TableHandle& table, FileDiff changed, const TableDefinition& columns);
 
   const Type& schema() const { return after.target; }
 

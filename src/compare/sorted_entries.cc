@@ -48,7 +48,7 @@ std::int64_t MemoryShare(const Context& context, int shares, std::int64_t most_b
 }
 
 SortedEntries::SortedEntries(const TableHandle& table, const std::function<bool(const Sink&)>& produce) {
-  const Context& context = table.log.context();
+  const Context& context = table.context();
   const ArrowSchemaPtr schema = arrow::schema({arrow::field("entry", arrow::binary())});
   arrow::BinaryBuilder builder;
   const Sink sink = [&](std::initializer_list<std::string_view> pieces) {
@@ -74,7 +74,7 @@ SortedEntries::SortedEntries(const TableHandle& table, const std::function<bool(
     if (first) return std::move(first);
     return has_more ? gather(1 << 20) : nullptr;
   });
-  open_ = SortInEngine(table.NewQueries(), entries);
+  open_ = SortInEngine(Queries(table), entries);
 }
 
 }  // namespace upriver

@@ -9,7 +9,8 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/table_handle.h"
+#include "engine/queries.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 

@@ -49,11 +49,11 @@ ReadPlan EmptyChanges(const Context& context, const Type& columns) {
 
 template <typename Wanted>
 ReadPlan PlanCommits(const TableHandle& table, const ChangesOptions& options, const Wanted& wanted) {
-  ChangesPlan commits(table.log, options, MissingFeed::kDerive);
-  ReadPlan plan = EmptyChanges(table.log.context(), commits.definition().schema());
+  ChangesPlan commits(table, options, MissingFeed::kDerive);
+  ReadPlan plan = EmptyChanges(table.context(), commits.definition().schema());
   for (const CommitChanges& commit : commits.Next()) {
     if (wanted(commit))
-      AddTasks(plan, table.log.root(),
+      AddTasks(plan, table.root(),
                {commit.version, commit.timestamp, commit.kind, commit.InColumnsOf(commits.definition())});
   }
   return plan;
@@ -78,7 +78,7 @@ Batch Entries(const ArrowSchemaPtr& schema, const RowCodec& codec, const arrow::
 
 ReadPlan PlanRead(const TableHandle& table, const StatePtr& state, const ScanOptions& options) {
   const Type& schema = state->definition().schema();
-  const Predicate predicate = PredicateOf(options.where, schema, table.NewQueries());
+  const Predicate predicate = PredicateOf(options.where, schema, Queries(table));
   ReadPlan plan{options.columns.empty() ? schema : Type{Type::kStruct}};
   for (const std::string& name : options.columns) plan.schema.fields.push_back(schema.Get(name));
   std::vector<std::string> named;
@@ -92,8 +92,8 @@ ReadPlan PlanRead(const TableHandle& table, const StatePtr& state, const ScanOpt
     return plan.schema.Find(name) == nullptr &&
            std::ranges::none_of(named, [&](const std::string& part) { return EqualsIgnoreCase(part, name); });
   });
-  std::vector<std::string> tasks = PlanScanTasks(state, columns, predicate);
-  const std::int64_t bytes = state->Files(FileDetail::kIdentity, predicate).size_bytes();
+  std::vector<std::string> tasks = PlanScanTasks(table, state, columns, predicate);
+  const std::int64_t bytes = state->Files(table.context(), FileDetail::kIdentity, predicate).size_bytes();
   for (std::string& task : tasks) plan.tasks.push_back({std::move(task), bytes / std::ssize(tasks)});
   return plan;
 }
@@ -105,11 +105,11 @@ ReadPlan PlanChanges(const TableHandle& table, const ChangesOptions& options) {
 ReadPlan PlanInserts(const TableHandle& table, const StatePtr& state) {
   const DefinitionPtr& definition = state->shared_definition();
   const Version version = state->version();
-  FileDiff files{{version, definition}, {version, definition, FilesToRead(*state, {})}};
-  ReadPlan plan = EmptyChanges(table.log.context(), definition->schema());
-  AddTasks(plan, table.log.root(),
-           {version, Timeline(table.log).TimeOf(version).value_or(Time()), Kind::kAsTheyStand,
-            Comparison::InColumnsOf(table.log, std::move(files), *definition)});
+  FileDiff files{{version, definition}, {version, definition, FilesToRead(table, *state, {})}};
+  ReadPlan plan = EmptyChanges(table.context(), definition->schema());
+  AddTasks(plan, table.root(),
+           {version, Timeline(table).TimeOf(version).value_or(Time()), Kind::kAsTheyStand,
+            Comparison::InColumnsOf(table, std::move(files), *definition)});
   return plan;
 }
 
@@ -127,23 +127,23 @@ ReadPlan PlanAppends(const TableHandle& table, const ChangesOptions& options, bo
 Stream ReadChangeTask(const ContextPtr& context, const StorePtr& store, const EnginePtr& engine,
                       std::string_view task) {
   auto [root, commit] = ChangeTask::Parse(task);
-  const TableHandle table{DeltaLog(context, store, root), engine};
+  const TableHandle table(context, store, root, engine);
   const Type columns = commit.comparison.schema();
   const ChangeResult result(*context, columns, {kCommitVersion, kCommitTimestamp});
   const ChangeResult::Stamp stamp = StampOf(commit.version, commit.timestamp);
   if (commit.kind == Kind::kToCompare) {
     return result.Of({context, RowDiff(table, commit.comparison, RowCodec(columns, {}))}, stamp);
   }
-  return result.Read(table.log, PartsOf(table.log, result, commit.kind, std::move(commit.comparison), stamp));
+  return result.Read(table, PartsOf(table, result, commit.kind, std::move(commit.comparison), stamp));
 }
 
 ReadPlan PlanDiff(const TableHandle& table, const DiffOptions& options) {
   Comparison comparison =
-      Comparison::OfVersions(*ResolveState(table.log, options.from), *ResolveState(table.log, options.to));
+      Comparison::OfVersions(table, *ResolveState(table, options.from), *ResolveState(table, options.to));
   const RowCodec codec(comparison.schema(), options.key);
   ReadPlan plan{.schema = comparison.schema(),
                 .needs_shuffle = codec.has_key() || !comparison.rows.is_one_sided()};
-  AddTasks(plan, table.log.root(), {.comparison = std::move(comparison)});
+  AddTasks(plan, table.root(), {.comparison = std::move(comparison)});
   return plan;
 }
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/table_handle.h"
-#include "log/table_state.h"
+#include "engine/queries.h"
+#include "table/table_handle.h"
 
 // Reads that one process plans from the log, and many run. All of them must be the same release of upriver.
 

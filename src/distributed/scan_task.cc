@@ -11,17 +11,16 @@ constexpr int kTaskFormat = 1;
 
 }  // namespace
 
-std::vector<std::string> PlanScanTasks(const StatePtr& state, const std::vector<int>& columns,
-                                       const Predicate& predicate) {
-  const TableDefinition& table = state->definition();
-  const std::string definition = ActionsJson({.protocol = table.protocol(), .metadata = table.metadata()});
-  nlohmann::json task = {{"format", kTaskFormat},
-                         {"root", state->log().root()},
-                         {"version", state->version()},
-                         {"columns", columns}};
+std::vector<std::string> PlanScanTasks(const TableHandle& table, const StatePtr& state,
+                                       const std::vector<int>& columns, const Predicate& predicate) {
+  const TableDefinition& definition = state->definition();
+  const std::string defining_lines =
+      ActionsJson({.protocol = definition.protocol(), .metadata = definition.metadata()});
+  nlohmann::json task = {
+      {"format", kTaskFormat}, {"root", state->root()}, {"version", state->version()}, {"columns", columns}};
   std::vector<std::string> tasks;
-  for (const DataFile& file : FilesToRead(*state, predicate)) {
-    task["actions"] = definition + ActionsJson({.adds = {file}});
+  for (const DataFile& file : FilesToRead(table, *state, predicate)) {
+    task["actions"] = defining_lines + ActionsJson({.adds = {file}});
     for (const FilePiece piece : FilePiece::Of(file)) {
       task["piece"] = piece.index;
       task["pieces"] = piece.count;
@@ -42,7 +41,7 @@ Stream ReadScanTask(const ContextPtr& context, const StorePtr& store, std::strin
     const Actions actions = ParseActions(json.at("actions"), "a scan task");
     if (!actions.protocol || !actions.metadata) throw foreign();
     const auto reader = std::make_shared<FileReader>(
-        DeltaLog(context, store, json.at("root")), json.at("version"),
+        TableHandle(context, store, json.at("root")), json.at("version"),
         ScanShape{std::make_shared<TableDefinition>(*actions.protocol, *actions.metadata)},
         json.at("columns").get<std::vector<int>>(), Predicate());
     return reader->Read(std::make_shared<FileRead>(actions.adds.at(0)), 0,

@@ -25,15 +25,15 @@ DefinitionPtr DefinitionOf(const Json& plan) {
 
 std::string PlanWrite(const TableHandle& table, const StatePtr& state, const Type& incoming,
                       const WriteOptions& options) {
-  const Context& context = table.log.context();
+  const Context& context = table.context();
   const ArrowSchemaPtr columns = ToArrowSchema(incoming);
-  Transaction trial(table.log, state);
+  Transaction trial(table, state);
   trial.Define(DefinitionForWrite(state ? &state->definition() : nullptr, FromArrowSchema(*columns), options,
                                   context.now()));
   const TableDefinition& definition = *trial.definition();
   FitToTable(StreamOf(columns, {}), definition, context.zone());
   return Json{
-      {"root", table.log.root()},
+      {"root", table.root()},
       {"read_version", state ? Json(state->version()) : Json()},
       {"incoming", SchemaJson(incoming)},
       {"definition", ActionsJson({.protocol = definition.protocol(), .metadata = definition.metadata()})}}
@@ -43,7 +43,7 @@ std::string PlanWrite(const TableHandle& table, const StatePtr& state, const Typ
 std::string RunWriteTask(const ContextPtr& context, const StorePtr& store, const EnginePtr& engine,
                          std::string_view plan, const Stream& rows) {
   const Json json = Json::parse(plan);
-  const DefinitionPtr table = DefinitionOf(json);
+  const DefinitionPtr definition = DefinitionOf(json);
   // Arrow's own types do not tell a variant from a struct.
   const Type incoming = ParseSchema(json.at("incoming").get<std::string>());
   const ArrowSchemaPtr schema = ToArrowSchema(incoming);
@@ -51,9 +51,9 @@ std::string RunWriteTask(const ContextPtr& context, const StorePtr& store, const
     const Batch batch = Next(rows);
     return batch ? Conform(batch, incoming, schema) : nullptr;
   });
-  DataWriter writer(DeltaLog(context, store, json.at("root")), table, {});
+  DataWriter writer(TableHandle(context, store, json.at("root")), definition, {});
   const Stream complete =
-      CompleteRows(table, {engine, context}, FitToTable(given, *table, context->zone()), nullptr);
+      CompleteRows(definition, {engine, context}, FitToTable(given, *definition, context->zone()), nullptr);
   while (const Batch batch = Next(complete)) writer.Write(batch);
   return Json{{"files", ActionsJson({.adds = writer.Finish()})}, {"rows", writer.rows()}}.dump();
 }
@@ -62,30 +62,28 @@ Stream CommitWrite(const TableHandle& table, std::string_view plan, const std::v
                    const WriteOptions& options) {
   const Json json = Json::parse(plan);
   const Json& version = json.at("read_version");
-  const StatePtr state = version.is_null() ? nullptr : TableState::Load(table.log, version.get<Version>());
+  const StatePtr state = version.is_null() ? nullptr : table.At(version.get<Version>());
   const DefinitionPtr definition = DefinitionOf(json);
-  if (json.at("root") != table.log.root() ||
+  if (json.at("root") != table.root() ||
       (state && state->definition().metadata().id != definition->metadata().id)) {
     throw Error(ErrorCode::kConflict,
-                Format("{} was replaced while its rows were being written", table.log.root()),
+                Format("{} was replaced while its rows were being written", table.root()),
                 "run the write again");
   }
-  return WriteWith(
-      table, state, options, [&] { return DefinitionPtr(definition); },
-      [&](Transaction& transaction) {
-        Appended appended;
-        for (const std::string& text : reports) {
-          const Json report = Json::parse(text);
-          if (report.at("rows") == 0) continue;
-          appended.rows += report.at("rows").get<std::int64_t>();
-          for (DataFile& file : ParseActions(report.at("files"), "the report of a task").adds) {
-            ++appended.files;
-            appended.bytes += file.size_bytes;
-            transaction.Add(std::move(file));
-          }
-        }
-        return appended;
-      });
+  std::optional<EditPlan> write =
+      PlanWriteOf(table, state, options, [&] { return DefinitionPtr(definition); });
+  for (const std::string& text : reports) {
+    const Json report = Json::parse(text);
+    if (!write || report.at("rows") == 0) continue;
+    Appended& appended = write->so_far.appended;
+    appended.rows += report.at("rows").get<std::int64_t>();
+    for (DataFile& file : ParseActions(report.at("files"), "the report of a task").adds) {
+      ++appended.files;
+      appended.bytes += file.size_bytes;
+      write->transaction->Add(std::move(file));
+    }
+  }
+  return ApplyWrite(state, std::move(write));
 }
 
 }  // namespace upriver

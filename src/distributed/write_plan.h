@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/table_handle.h"
-#include "log/table_state.h"
+#include "engine/queries.h"
+#include "table/table_handle.h"
 
 // `Write` in three steps, so that many processes can write its files. Plans and reports are text. Only the
 // files of the reports given to `CommitWrite` join the table; those of failed attempts wait for a vacuum.

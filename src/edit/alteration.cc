@@ -7,8 +7,8 @@
 namespace upriver {
 
 Alteration::Alteration(const TableHandle& table)
-    : transaction_(table.log, TableState::Load(table.log)),
-      queries_(table.NewQueries()),
+    : plan_(table, table.Latest(), Queries(table)),
+      transaction_(*plan_.transaction),
       metadata_(before().metadata()),
       root_{"", before().schema()} {}
 
@@ -31,16 +31,20 @@ Field& Alteration::At(const ColumnPath& path) {
 std::string Alteration::Rows() {
   transaction_.ReadWholeTable();
   transaction_.ForbidRetry();
-  return queries_.Bind(TableSource(transaction_.read()));
+  return queries().Bind(TableSource(transaction_.table(), transaction_.read()));
 }
 
-void Alteration::Commit(std::string operation, JsonObject parameters) {
+EditPlan Alteration::Plan(std::string operation, JsonObject parameters) {
   const bool has_new_schema = schema() != before().schema();
   if (has_new_schema) metadata_.schema_json = SchemaJson(schema());
   if (metadata_ != before().metadata())
     transaction_.Define(WithMetadata(*transaction_.definition(), metadata_));
-  if (has_new_schema) RequireEvaluable(*transaction_.definition(), queries_);
-  transaction_.Commit({std::move(operation), std::move(parameters)});
+  if (has_new_schema) RequireEvaluable(*transaction_.definition(), queries());
+  plan_.always_commits = true;
+  plan_.describe = [described = Operation{std::move(operation), std::move(parameters)}](const EditOutcome&) {
+    return described;
+  };
+  return std::move(plan_);
 }
 
 }  // namespace upriver

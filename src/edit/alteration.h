@@ -2,8 +2,10 @@
 
 #include <string>
 
-#include "engine/table_handle.h"
+#include "edit/edit_plan.h"
+#include "engine/queries.h"
 #include "protocol/column_path.h"
+#include "table/table_handle.h"
 #include "write/stored_expressions.h"
 #include "write/transaction.h"
 
@@ -20,7 +22,7 @@ class Alteration {
   const TableState& state() const { return *transaction_.read(); }
   const TableDefinition& before() const { return state().definition(); }
   Transaction& transaction() { return transaction_; }
-  const Queries& queries() const { return queries_; }
+  const Queries& queries() const { return plan_.queries; }
 
   /// The field at a path of `schema`, or for an empty path the schema itself as a field.
   Field& At(const ColumnPath& path);
@@ -30,12 +32,15 @@ class Alteration {
 
   /// A relation of the table's rows. A commit that changes them meanwhile becomes a conflict.
   std::string Rows();
-  /// Commits the edits, once the expressions that the table stores are known to fit them.
-  void Commit(std::string operation, JsonObject parameters);
+  /// The plan that commits the edits. Throws unless the expressions that the table stores fit them.
+  EditPlan Plan(std::string operation, JsonObject parameters);
+
+  /// The plan of a statement that turns out to have nothing to do.
+  EditPlan NoChange() { return std::move(plan_); }
 
  private:
-  Transaction transaction_;
-  Queries queries_;
+  EditPlan plan_;
+  Transaction& transaction_;
   Metadata metadata_;
   Field root_;
 };

@@ -117,7 +117,8 @@ void DropColumn(Alteration& change, const ColumnPath& column) {
   RequireUnreferenced(change, "drop", column);
   if (column.size() == 1 && change.before().IsPartition({name}))
     Refuse("drop", column, "it partitions the table");
-  for (const ColumnPath& path : ClusteringColumns(change.before(), change.state().Domains())) {
+  for (const ColumnPath& path :
+       ClusteringColumns(change.before(), change.state().Domains(change.transaction().table().context()))) {
     if (IsWithin(path, column)) Refuse("drop", column, "it clusters the table", "change CLUSTER BY first");
   }
   Type& parent = ParentStruct(change, "drop", column);

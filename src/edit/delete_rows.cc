@@ -11,12 +11,12 @@ namespace upriver {
 namespace {
 
 /// Only for the statement's result, so a file that cannot be counted can still be removed.
-std::int64_t LiveRows(const DeltaLog& log, const DataFile& file) {
+std::int64_t LiveRows(const TableHandle& table, const DataFile& file) {
   try {
-    return CountStoredRows(log, file) - file.deleted_rows();
+    return table.files().CountStoredRows(file) - file.deleted_rows();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kCorrupt) throw;
-    log.context().Warn(Format(
+    table.context().Warn(Format(
         "the count of deleted rows leaves out {}, which has no statistics and cannot be read", file.path));
     return 0;
   }
@@ -31,7 +31,7 @@ Predicate FilterFor(Transaction& transaction, const Target& target, const std::o
 EditCounts RemoveWhole(Transaction& transaction, const std::vector<DataFile>& files) {
   EditCounts counts;
   for (const DataFile& file : files) {
-    counts += {.deleted_rows = LiveRows(transaction.log(), file),
+    counts += {.deleted_rows = LiveRows(transaction.table(), file),
                .removed_files = 1,
                .removed_bytes = file.size_bytes,
                .removed_vectors = file.deletion_vector ? 1 : 0};
@@ -42,26 +42,28 @@ EditCounts RemoveWhole(Transaction& transaction, const std::vector<DataFile>& fi
 
 }  // namespace
 
-RowEdit EditWhere(Transaction& transaction, const Target& target, const std::optional<Expression>& where) {
-  return {transaction, target.queries, FilterFor(transaction, target, where)};
+void PlanEditWhere(EditPlan& plan, const Target& target, const std::optional<Expression>& where) {
+  plan.edit = std::make_unique<RowEdit>(*plan.transaction, target.queries,
+                                        FilterFor(*plan.transaction, target, where));
 }
 
-EditCounts DeleteRows(Transaction& transaction, const Target& target,
-                      const std::optional<Expression>& where) {
+void PlanDeletion(EditPlan& plan, const Target& target, const std::optional<Expression>& where) {
+  Transaction& transaction = *plan.transaction;
+  const TableDefinition& definition = *transaction.definition();
   transaction.RequireRemovable();
-  if (!where) return RemoveWhole(transaction, transaction.ReadFiles());
-  if (const TableDefinition& table = *transaction.definition(); IsOnPartitions(table, where->text)) {
-    std::vector<DataFile> candidates = transaction.ReadFiles(FilterFor(transaction, target, where));
-    return RemoveWhole(transaction,
-                       MatchingPartitions(table, std::move(candidates), target.queries, target.alias,
-                                          where->duckdb, transaction.log().context()));
+  if (!where) {
+    plan.so_far.edited = RemoveWhole(transaction, transaction.ReadFiles());
+  } else if (IsOnPartitions(definition, where->text)) {
+    const std::vector<DataFile> files =
+        MatchingPartitions(definition, transaction.ReadFiles(FilterFor(transaction, target, where)),
+                           target.queries, target.alias, where->duckdb, target.table.context());
+    plan.so_far.edited = RemoveWhole(transaction, files);
+  } else {
+    PlanEditWhere(plan, target, where);
+    plan.changes = target.queries.Materialize(
+        Format("SELECT {} AS {}, {}, {} FROM {} AS {} WHERE {}", ActionSql(RowAction::kDelete), kActionField,
+               kFileField, kRowField, plan.edit->rows(), QuoteIdentifier(target.alias), where->duckdb));
   }
-  RowEdit edit = EditWhere(transaction, target, where);
-  const std::string matches =
-      Format("{} AS {} WHERE {}", edit.rows(), QuoteIdentifier(target.alias), where->duckdb);
-  return edit.Apply(
-      target.queries.Materialize(Format("SELECT {} AS {}, {}, {} FROM {}", ActionSql(RowAction::kDelete),
-                                        kActionField, kFileField, kRowField, matches)));
 }
 
 }  // namespace upriver

@@ -118,13 +118,13 @@ class Locator {
 };
 
 /// Computes those that an update leaves NULL.
-std::string WithGeneratedColumns(const std::string& changes, const TableDefinition& table,
+std::string WithGeneratedColumns(const std::string& changes, const TableDefinition& definition,
                                  const Queries& queries) {
   std::vector<std::string> columns;
-  for (const Field& field : table.schema().fields) {
+  for (const Field& field : definition.schema().fields) {
     if (!field.metadata.contains(kGenerationKey)) continue;
     columns.push_back(Format("CASE WHEN {0} = {1} AND {3} IS NULL THEN {2} ELSE {3} END AS {3}", kActionField,
-                             ActionSql(RowAction::kUpdate), GeneratedSql(field, table, queries),
+                             ActionSql(RowAction::kUpdate), GeneratedSql(field, definition, queries),
                              QuoteIdentifier(field.name)));
   }
   if (columns.empty()) return changes;
@@ -136,14 +136,14 @@ std::string WithGeneratedColumns(const std::string& changes, const TableDefiniti
 EditCounts EditByValue(const TableHandle& table, Transaction& transaction, const RowCodec& codec,
                        const KeySelection& keys, const std::vector<DataFile>& origins,
                        const std::function<std::optional<RowChange>()>& next_change) {
-  const Queries queries = table.NewQueries();
+  const Queries queries(table);
   RowEdit edit(transaction, queries, keys.Filter());
   std::vector<FileRead> files;
   for (const DataFile& file : edit.files()) files.push_back({file});
   const SourcePtr rows =
-      FilesSource(table.log, transaction.read()->version(),
+      FilesSource(table, transaction.read()->version(),
                   {.definition = transaction.definition(), .positions = true}, std::move(files));
-  auto places = EncodedRows(table.log.shared_context(), rows, codec, &keys);
+  auto places = EncodedRows(table.shared_context(), rows, codec, &keys);
 
   std::optional<RowChange> change = next_change();
   bool needs_places = false;

@@ -26,25 +26,25 @@ bool IsDelete(const Batch& edits, std::int64_t i) {
 
 }  // namespace
 
-std::vector<Field> RowIdFields(const TableDefinition& table) {
-  if (!table.preserves_row_ids()) return {};
-  return {{table.properties().at(kRowIdColumn), {Type::kLong}},
-          {table.properties().at(kRowVersionColumn), {Type::kLong}}};
+std::vector<Field> RowIdFields(const TableDefinition& definition) {
+  if (!definition.preserves_row_ids()) return {};
+  return {{definition.properties().at(kRowIdColumn), {Type::kLong}},
+          {definition.properties().at(kRowVersionColumn), {Type::kLong}}};
 }
 
 FileEditor::FileEditor(const Transaction& transaction, std::vector<int> edited, bool parallel)
-    : log_(transaction.log()),
+    : table_(transaction.table()),
       version_(transaction.read()->version()),
-      table_(transaction.definition()),
+      definition_(transaction.definition()),
       edited_(std::move(edited)),
-      options_{.hidden = RowIdFields(*table_), .parallel = parallel},
-      updated_rows_(log_, table_, options_),
-      changes_(log_, table_, parallel) {}
+      options_{.hidden = RowIdFields(*definition_), .parallel = parallel},
+      updated_rows_(table_, definition_, options_),
+      changes_(table_, definition_, parallel) {}
 
 void FileEditor::Edit(const DataFile& file, EditQueue::FileEdits& edits) {
   updated_rows_.SpellPartitionsAs(file);
   changes_.SpellPartitionsAs(file);
-  if (table_->writes_deletion_vectors()) {
+  if (definition_->writes_deletion_vectors()) {
     Mask(file, edits);
   } else {
     Rewrite(file, edits);
@@ -54,19 +54,20 @@ void FileEditor::Edit(const DataFile& file, EditQueue::FileEdits& edits) {
 
 /// Gives the table's columns, the row id columns if they are kept, and last the row's position.
 Stream FileEditor::Read(const DataFile& file, std::optional<RowSet> only_rows) const {
-  const SourcePtr source = FilesSource(
-      log_, version_, {.definition = table_, .row_ids = table_->preserves_row_ids(), .positions = true},
-      {{file, std::move(only_rows)}});
+  const SourcePtr source =
+      FilesSource(table_, version_,
+                  {.definition = definition_, .row_ids = definition_->preserves_row_ids(), .positions = true},
+                  {{file, std::move(only_rows)}});
   std::vector<int> columns = AllColumns(source->schema());
   columns.erase(columns.end() - 2);
-  if (options_.parallel) return ReadSource(log_.shared_context(), source, columns);
+  if (options_.parallel) return ReadSource(table_.shared_context(), source, columns);
   return Concatenate(nullptr, [parts = source->Plan(columns, {}), next = std::size_t{0}]() mutable {
     return next < parts.size() ? parts[next++]() : nullptr;
   });
 }
 
 void FileEditor::Rewrite(const DataFile& file, EditQueue::FileEdits& edits) {
-  DataWriter writer(log_, table_, options_);
+  DataWriter writer(table_, definition_, options_);
   writer.SpellPartitionsAs(file);
   const Stream rows = Read(file, std::nullopt);
   Batch pending = edits.Next();
@@ -97,7 +98,7 @@ void FileEditor::Rewrite(const DataFile& file, EditQueue::FileEdits& edits) {
 }
 
 void FileEditor::Mask(const DataFile& file, EditQueue::FileEdits& edits) {
-  RowSet hidden = HiddenRows(log_, file);
+  RowSet hidden = table_.files().HiddenRows(file);
   while (const Batch run = edits.Next()) {
     const RowSet rows({Longs(run, EditQueue::kRow), static_cast<std::size_t>(run->num_rows())});
     const std::int64_t expected = hidden.size() + run->num_rows();
@@ -105,7 +106,7 @@ void FileEditor::Mask(const DataFile& file, EditQueue::FileEdits& edits) {
     if (hidden.size() != expected) ThrowNoSuchRow();
     const std::int64_t updated_before = counts_.updated_rows;
     Count(run);
-    if (counts_.updated_rows == updated_before && !table_->records_changes()) continue;
+    if (counts_.updated_rows == updated_before && !definition_->records_changes()) continue;
     const Stream old_rows = Read(file, rows);
     std::int64_t done = 0;
     while (const Batch batch = Next(old_rows)) {
@@ -115,7 +116,7 @@ void FileEditor::Mask(const DataFile& file, EditQueue::FileEdits& edits) {
     if (done != run->num_rows()) ThrowNoSuchRow();
   }
 
-  const std::int64_t stored_rows = CountStoredRows(log_, file);
+  const std::int64_t stored_rows = table_.files().CountStoredRows(file);
   counts_.removed_vectors += file.deletion_vector ? 1 : 0;
   if (hidden.size() == stored_rows) {
     ++counts_.removed_files;
@@ -158,12 +159,12 @@ Batch FileEditor::Splice(const Batch& rows, const Batch& edits) {
     }
   }
   if (edit != edits->num_rows()) ThrowNoSuchRow();
-  if (table_->records_changes()) changes_.Write(TakeRows(rows, deleted), "delete");
+  if (definition_->records_changes()) changes_.Write(TakeRows(rows, deleted), "delete");
   if (updated.empty()) return TakeRows(rows, order);
 
   const Batch old_rows = TakeRows(rows, updated);
   const Batch new_rows = Updated(old_rows, TakeRows(edits, updates));
-  if (table_->records_changes()) {
+  if (definition_->records_changes()) {
     changes_.Write(old_rows, "update_preimage");
     changes_.Write(new_rows, "update_postimage");
   }
@@ -183,12 +184,12 @@ Batch FileEditor::Splice(const Batch& rows, const Batch& edits) {
 }
 
 Batch FileEditor::Updated(const Batch& old_rows, const Batch& edits) const {
-  const Batch values = EnforceValueRules(*table_, edits);
+  const Batch values = EnforceValueRules(*definition_, edits);
   arrow::ArrayVector columns = old_rows->columns();
   for (int i = 0; i < std::ssize(edited_); ++i)
     columns[edited_[i]] = values->column(EditQueue::kFirstValue + i);
   // The row keeps its id, and takes the version of this commit.
-  if (table_->preserves_row_ids())
+  if (definition_->preserves_row_ids())
     columns[columns.size() - 2] = Repeat(std::nullopt, {Type::kLong}, old_rows->num_rows());
   return arrow::RecordBatch::Make(old_rows->schema(), old_rows->num_rows(), std::move(columns));
 }
@@ -196,8 +197,7 @@ Batch FileEditor::Updated(const Batch& old_rows, const Batch& edits) const {
 void FileEditor::Finish() {
   std::ranges::move(updated_rows_.Finish(), std::back_inserter(actions_.adds));
   actions_.change_files = changes_.Finish();
-  if (stored_vector_)
-    log_.store().Put(*DeletionVectorLocation(log_.root(), *stored_vector_), vectors_.bytes());
+  if (stored_vector_) table_.store().Put(*table_.files().Locate(*stored_vector_), vectors_.bytes());
 }
 
 EditCounts FileEditor::AddTo(Transaction& transaction) {

@@ -11,7 +11,7 @@
 namespace upriver {
 
 /// What rewrites read after the table's columns, and store there, so that rows keep their ids.
-std::vector<Field> RowIdFields(const TableDefinition& table);
+std::vector<Field> RowIdFields(const TableDefinition& definition);
 
 /// One worker of a `RowEdit`: applies the updates and deletes of one file after another. Not thread-safe.
 class FileEditor {
@@ -33,9 +33,9 @@ class FileEditor {
   Batch Updated(const Batch& old_rows, const Batch& edits) const;
   void Count(const Batch& edits);
 
-  DeltaLog log_;
+  TableHandle table_;
   Version version_;
-  DefinitionPtr table_;
+  DefinitionPtr definition_;
   std::vector<int> edited_;
   DataWriter::Options options_;
   DataWriter updated_rows_;

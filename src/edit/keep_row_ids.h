@@ -3,7 +3,8 @@
 #include <vector>
 
 #include "compare/file_diff.h"
-#include "engine/table_handle.h"
+#include "engine/queries.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 

@@ -45,13 +45,13 @@ RowEdit::RowEdit(Transaction& transaction, Queries queries, const Predicate& pre
     : transaction_(transaction), queries_(std::move(queries)), files_(transaction.ReadFiles(predicate)) {
   std::vector<FileRead> reads;
   for (const DataFile& file : files_) reads.push_back({file});
-  rows_ = queries_.Bind(FilesSource(transaction.log(), transaction.read()->version(),
+  rows_ = queries_.Bind(FilesSource(transaction.table(), transaction.read()->version(),
                                     {.definition = transaction.definition(), .positions = true},
                                     std::move(reads)));
 }
 
 EditCounts RowEdit::Apply(const std::string& changes, const std::vector<DataFile>& origins) {
-  const DefinitionPtr table = transaction_.definition();
+  const DefinitionPtr definition = transaction_.definition();
   const auto with_action = [&](const std::string& columns, const char* comparison, RowAction action) {
     return Format("SELECT {} FROM {} WHERE {} {} {}", columns, changes, kActionField, comparison,
                   ActionSql(action));
@@ -62,32 +62,32 @@ EditCounts RowEdit::Apply(const std::string& changes, const std::vector<DataFile
   Type edits = Type::Struct(
       {{kActionField, {Type::kInteger}}, {kFileField, {Type::kLong}}, {kRowField, {Type::kLong}}});
   std::vector<int> edited;
-  for (const int column : AllColumns(table->schema())) {
-    if (given.Find(table->schema().fields[column].name) == nullptr) continue;
-    edits.fields.push_back(table->schema().fields[column]);
+  for (const int column : AllColumns(definition->schema())) {
+    if (given.Find(definition->schema().fields[column].name) == nullptr) continue;
+    edits.fields.push_back(definition->schema().fields[column]);
     edited.push_back(column);
   }
-  const bool has_whole_rows = edited.size() == table->schema().fields.size();
+  const bool has_whole_rows = edited.size() == definition->schema().fields.size();
 
   EditCounts counts;
   if (touched > 0) {
     transaction_.RequireRemovable();
     if (!edited.empty()) {
-      RequireChecks(RowChecksOf(*table), *table, queries_,
+      RequireChecks(RowChecksOf(*definition), *definition, queries_,
                     "(" + with_action("*", "=", RowAction::kUpdate) + ")");
     }
     EditQueue queue(Conformed(
         queries_.Run(Format("{} ORDER BY {}, {}", with_action(ColumnList(edits), "<>", RowAction::kInsert),
                             kFileField, kRowField)),
         edits));
-    const DeltaLog& log = transaction_.log();
+    const TableHandle& table = transaction_.table();
     std::deque<FileEditor> editors;
     // One more than the threads, which works while another waits for its file to be durable.
-    const int threads = log.context().threads();
+    const int threads = table.context().threads();
     while (std::ssize(editors) < std::min<std::int64_t>(touched, threads > 1 ? threads + 1 : 1)) {
       editors.emplace_back(transaction_, edited, touched == 1);
     }
-    ProgressMeter progress(log.shared_context(), "changing files", touched);
+    ProgressMeter progress(table.context(), "changing files", touched);
     std::atomic<bool> failed = false;
     ParallelFor(editors.size(), static_cast<int>(editors.size()), [&](std::size_t i) {
       try {
@@ -106,8 +106,8 @@ EditCounts RowEdit::Apply(const std::string& changes, const std::vector<DataFile
 
   if (!has_whole_rows) return counts;
   const Appended inserted = AppendRows(
-      transaction_, queries_, queries_.Run(with_action(ColumnList(table->schema()), "=", RowAction::kInsert)),
-      {}, origins);
+      transaction_, queries_,
+      queries_.Run(with_action(ColumnList(definition->schema()), "=", RowAction::kInsert)), {}, origins);
   return counts += {.inserted_rows = inserted.rows,
                     .added_files = inserted.files,
                     .added_bytes = inserted.bytes,

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/table_handle.h"
-#include "log/table_state.h"
+#include "engine/queries.h"
+#include "table/table_handle.h"
 
 // INSERT, UPDATE, DELETE and MERGE, once they have been parsed.
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include "base/result_builder.h"
 #include "base/text.h"
-#include "edit/overwrite.h"
+#include "edit/edit_plan.h"
 #include "protocol/clustering.h"
 #include "write/definition_change.h"
 
@@ -10,8 +10,8 @@ namespace upriver {
 
 namespace {
 
-void RequireSamePartitioning(const TableDefinition& table, const std::vector<std::string>& asked) {
-  const auto& columns = table.metadata().partition_columns;
+void RequireSamePartitioning(const TableDefinition& definition, const std::vector<std::string>& asked) {
+  const auto& columns = definition.metadata().partition_columns;
   if (asked.empty() || std::ranges::equal(asked, columns, EqualsIgnoreCase)) return;
   throw Error(ErrorCode::kInvalidArgument,
               Format("cannot partition by {}: the table is {}", Join(asked),
@@ -19,38 +19,30 @@ void RequireSamePartitioning(const TableDefinition& table, const std::vector<std
               "leave out --partition-by, or repartition it with --mode overwrite --overwrite-schema");
 }
 
-std::string OperationName(CreateMode mode) {
-  if (mode == CreateMode::kCreate) return "CREATE TABLE";
-  return mode == CreateMode::kReplace ? "REPLACE TABLE" : "CREATE OR REPLACE TABLE";
-}
-
 }  // namespace
 
-DefinitionPtr DefinitionForWrite(const TableDefinition* table, const Type& incoming,
+DefinitionPtr DefinitionForWrite(const TableDefinition* definition, const Type& incoming,
                                  const WriteOptions& options, Time now) {
   if (options.overwrite_schema && (options.mode != WriteMode::kOverwrite || options.merge_schema)) {
     throw Error(ErrorCode::kInvalidArgument, "--overwrite-schema replaces the table's rows and columns",
                 "give it with --mode overwrite, and without --merge-schema");
   }
-  if (table == nullptr) return Define({incoming, options.partition_by, options.properties}, now);
-  if (options.overwrite_schema || table->schema().fields.empty()) {
-    return WithNewSchema(*table, incoming, options.partition_by, options.properties);
+  if (definition == nullptr) return Define({incoming, options.partition_by, options.properties}, now);
+  if (options.overwrite_schema || definition->schema().fields.empty()) {
+    return WithNewSchema(*definition, incoming, options.partition_by, options.properties);
   }
-  RequireSamePartitioning(*table, options.partition_by);
-  const DefinitionPtr changed = options.properties.empty() ? std::make_shared<TableDefinition>(*table)
-                                                           : WithProperties(*table, options.properties);
+  RequireSamePartitioning(*definition, options.partition_by);
+  const DefinitionPtr changed = options.properties.empty() ? std::make_shared<TableDefinition>(*definition)
+                                                           : WithProperties(*definition, options.properties);
   return WithRoomFor(changed, incoming, options.merge_schema);
 }
 
-Stream WriteWith(const TableHandle& table, const StatePtr& state, const WriteOptions& options,
-                 const std::function<DefinitionPtr()>& define,
-                 const std::function<Appended(Transaction&)>& append) {
-  const Context& context = table.log.context();
-  const auto result = [](Version version, const Appended& appended) {
-    return CountsResult(
-        {{"version", version}, {"num_written_rows", appended.rows}, {"num_written_files", appended.files}});
-  };
-  Transaction transaction(table.log, state);
+std::optional<EditPlan> PlanWriteOf(const TableHandle& table, const StatePtr& state,
+                                    const WriteOptions& options,
+                                    const std::function<DefinitionPtr()>& define) {
+  const Context& context = table.context();
+  EditPlan plan(table, state, Queries(table));
+  Transaction& transaction = *plan.transaction;
   if (options.app_id.empty() == options.batch.has_value()) {
     throw Error(ErrorCode::kInvalidArgument,
                 "an idempotent write needs both an application id and a batch number",
@@ -60,26 +52,35 @@ Stream WriteWith(const TableHandle& table, const StatePtr& state, const WriteOpt
     if (const auto last = transaction.ReadBatch(options.app_id); last >= options.batch) {
       context.Note(Format("skipped batch {}: '{}' has already committed batch {}", *options.batch,
                           options.app_id, *last));
-      return result(state->version(), {});
+      return std::nullopt;
     }
     transaction.SetBatch(options.app_id, *options.batch);
   }
   transaction.Define(define());
   transaction.NoteTypedProperties(options.properties);
   if (options.overwrite_schema) {
-    RequireEvaluable(*transaction.definition(), table.NewQueries());
-    if (state && state->Domains().contains(kClusteringDomain))
+    RequireEvaluable(*transaction.definition(), Queries(table));
+    if (state && state->Domains(table.context()).contains(kClusteringDomain))
       transaction.SetDomain(ClusteringDomain(*transaction.definition(), {}));
   }
 
   const bool overwrite = options.mode == WriteMode::kOverwrite;
-  const Metrics removed = overwrite ? RemoveFiles(transaction, transaction.ReadFiles()) : Metrics();
-  const Appended appended = append(transaction);
-  if (transaction.is_empty()) return result(state->version(), appended);
-  Operation operation = WriteOperation(*transaction.definition(), overwrite, appended, removed);
-  if (options.overwrite_schema) operation.parameters.Add("canOverwriteSchema", true);
-  if (options.merge_schema) operation.parameters.Add("canMergeSchema", true);
-  return result(transaction.Commit(operation), appended);
+  if (overwrite) plan.RemoveFiles(transaction.ReadFiles());
+  plan.describe = [=, definition = transaction.definition()](const EditOutcome& outcome) {
+    Operation operation = WriteOperation(*definition, overwrite, outcome.appended,
+                                         overwrite ? RemovalMetrics(outcome.edited) : Metrics());
+    if (options.overwrite_schema) operation.parameters.Add("canOverwriteSchema", true);
+    if (options.merge_schema) operation.parameters.Add("canMergeSchema", true);
+    return operation;
+  };
+  return plan;
+}
+
+Stream ApplyWrite(const StatePtr& state, std::optional<EditPlan> plan) {
+  const EditOutcome outcome = plan ? Apply(std::move(*plan)) : EditOutcome();
+  return CountsResult({{"version", outcome.version ? *outcome.version : state->version()},
+                       {"num_written_rows", outcome.appended.rows},
+                       {"num_written_files", outcome.appended.files}});
 }
 
 }  // namespace upriver

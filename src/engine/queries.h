@@ -8,6 +8,7 @@
 #include "base/stream.h"
 #include "dialect/translate.h"
 #include "scan/source.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -23,6 +24,8 @@ class Queries {
  public:
   /// The context gives the time zone, the current time and cancellation.
   Queries(EnginePtr engine, ContextPtr context);
+  /// For the call that is working on this table.
+  explicit Queries(const TableHandle& table) : Queries(table.engine(), table.shared_context()) {}
 
   const Zone& zone() const;
   /// Holds the time that `now()` gives in all of these queries, and refuses subqueries.

@@ -176,7 +176,7 @@ std::function<Stream()> SurveyCsv(const ContextPtr& context, const Bytes& bytes,
     by_position.push_back(column);
   }
   const Origin origin = file->layout.delimiter == ';' ? Origin::kSemicolonCsv : Origin::kCsv;
-  ProgressMeter meter(context, "Checking " + bytes.name, std::ssize(file->layout.rows));
+  ProgressMeter meter(*context, "Checking " + bytes.name, std::ssize(file->layout.rows));
   std::int64_t blank_rows = 0;
   for (std::string_view rest = file->layout.rows; !rest.empty();) {
     const std::int64_t before = std::ssize(rest);

@@ -248,7 +248,7 @@ std::function<Stream()> SurveyJson(const ContextPtr& context, const Bytes& bytes
                                    const std::shared_ptr<TextColumn>& columns) {
   Rows rows(bytes);
   const Place place = rows.place();
-  ProgressMeter meter(context, "Checking " + bytes.name, bytes.buffer->size());
+  ProgressMeter meter(*context, "Checking " + bytes.name, bytes.buffer->size());
   std::int64_t unreported = 0;
   for (std::string_view row; !(row = rows.Next()).empty();) {
     Parse(row, place, [&](Json value) { Observe(*columns, value, place); });

@@ -11,7 +11,7 @@ namespace upriver {
 
 /// Gaps, damaged commits and a false `_last_checkpoint`; and the checkpoints against the commits: all of
 /// them, or `only` the one that this version starts from. With `deep`, every page of those is read.
-std::vector<Problem> VerifyLog(const DeltaLog& log, const LogListing& listing, const LogSurvey& survey,
+std::vector<Problem> VerifyLog(const TableHandle& table, const LogListing& listing, const LogSurvey& survey,
                                std::optional<Version> only, bool deep);
 
 }  // namespace upriver

@@ -17,9 +17,10 @@ namespace {
 /// The same for every column, so that columns read apart line up.
 constexpr std::int64_t kChunkRows = 65'536;
 
-std::vector<ParquetFile> OpenAll(const DeltaLog& log, const std::vector<std::string>& locations) {
+std::vector<ParquetFile> OpenAll(const Context& context, const CommitLog& log,
+                                 const std::vector<std::string>& locations) {
   std::vector<std::optional<ParquetFile>> opened(locations.size());
-  ParallelFor(locations.size(), log.io_threads(),
+  ParallelFor(locations.size(), IoThreads(context, log.root()),
               [&](std::size_t i) { opened[i].emplace(log.store(), locations[i], std::nullopt); });
   std::vector<ParquetFile> files;
   for (auto& file : opened) files.push_back(std::move(*file));
@@ -158,41 +159,62 @@ const Type& CheckpointActionsType() {
   return kType;
 }
 
-CheckpointReader::CheckpointReader(DeltaLog log, const Checkpoint& checkpoint)
-    : log_(std::move(log)), name_(checkpoint.parts[0].name) {
-  if (name_.ends_with(".json")) {
-    json_ = ParseActions(log_.ReadText(name_), log_.Locate(name_));
-    return;
-  }
+const CheckpointReader::Content& CheckpointReader::Open(const Context& context) const {
+  const auto lock = context.Lock(content_mutex_);
+  if (content_) return *content_;
   std::vector<std::string> locations;
-  for (const ObjectInfo& part : checkpoint.parts) locations.push_back(log_.Locate(part.name));
-  parts_ = OpenAll(log_, locations);
+  for (const ObjectInfo& part : checkpoint_.parts) locations.push_back(log_->Locate(part.name));
+  if (locations[0].ends_with(".json")) {
+    return content_.emplace(
+        Content{.json = ParseActions(log_->ReadText(checkpoint_.parts[0]), locations[0])});
+  }
+  return content_.emplace(Content{.parts = OpenAll(context, *log_, locations)});
 }
 
-Actions CheckpointReader::ReadActions(const std::vector<std::string>& kinds) const {
-  if (parts_.empty()) return json_;
-  std::vector<std::string> lines(parts_.size() * kinds.size());
-  ParallelFor(lines.size(), log_.io_threads(), [&](std::size_t i) {
-    lines[i] = ActionLines(parts_[i / kinds.size()], CheckpointActionsType().Get(kinds[i % kinds.size()]));
+Actions CheckpointReader::ReadActions(const Context& context, const std::vector<std::string>& kinds) const {
+  const Content& content = Open(context);
+  if (content.parts.empty()) return content.json;
+  const auto lock = context.Lock(actions_mutex_);
+  if (const auto known = actions_.find(kinds); known != actions_.end()) return known->second;
+  std::vector<std::string> lines(content.parts.size() * kinds.size());
+  ParallelFor(lines.size(), IoThreads(context, log_->root()), [&](std::size_t i) {
+    lines[i] =
+        ActionLines(content.parts[i / kinds.size()], CheckpointActionsType().Get(kinds[i % kinds.size()]));
   });
   std::string text = Join(lines, "");
-  return text.empty() ? Actions() : ParseActions(std::move(text), log_.Locate(name_));
+  Actions actions =
+      text.empty() ? Actions() : ParseActions(std::move(text), log_->Locate(checkpoint_.parts[0].name));
+  return actions_.emplace(kinds, std::move(actions)).first->second;
 }
 
-std::vector<std::string> CheckpointReader::SidecarLocations() const {
-  std::vector<std::string> locations = ReadActions({"sidecar"}).sidecars;
+std::vector<std::string> CheckpointReader::SidecarLocations(const Context& context) const {
+  std::vector<std::string> locations = ReadActions(context, {"sidecar"}).sidecars;
   // Sidecars always lie in the table's own folder, wherever the table stood when an absolute path was
   // written.
   for (std::string& path : locations)
-    path = log_.Locate("_sidecars/" + PercentDecode(path.substr(path.rfind('/') + 1)));
+    path = log_->Locate("_sidecars/" + PercentDecode(path.substr(path.rfind('/') + 1)));
   return locations;
 }
 
-FileList CheckpointReader::ReadFiles(FileAction action, FileDetail detail, const TableDefinition&) const {
+FileList CheckpointReader::Adds(const Context& context, FileDetail detail) const {
+  const auto lock = context.Lock(adds_mutex_);
+  if (!adds_ || adds_->first < detail) {
+    adds_ = {detail, ReadFiles(context, FileAction::kAdd, detail)};
+    memory_bytes_ = adds_->second.MemoryBytes();
+  }
+  return adds_->second;
+}
+
+FileList CheckpointReader::Removes(const Context& context) const {
+  return ReadFiles(context, FileAction::kRemove, FileDetail::kEverything);
+}
+
+FileList CheckpointReader::ReadFiles(const Context& context, FileAction action, FileDetail detail) const {
+  const Content& content = Open(context);
   const bool adds = action == FileAction::kAdd;
   const std::string kind = adds ? "add" : "remove";
-  std::vector<ParquetFile> files = OpenAll(log_, SidecarLocations());
-  files.insert(files.end(), parts_.begin(), parts_.end());
+  std::vector<ParquetFile> files = OpenAll(context, *log_, SidecarLocations(context));
+  files.insert(files.end(), content.parts.begin(), content.parts.end());
 
   struct Group {
     const ParquetFile* file;
@@ -208,9 +230,8 @@ FileList CheckpointReader::ReadFiles(FileAction action, FileDetail detail, const
   // A task is one field of one row group, so that even a single huge row group uses every core.
   const auto columns = ColumnsFor(detail);
   const Type type = FileColumns::TypeOf(action);
-  ProgressMeter progress(log_.shared_context(), "reading the checkpoint",
-                         std::ssize(groups) * std::ssize(columns));
-  ParallelFor(groups.size() * columns.size(), log_.io_threads(), [&](std::size_t i) {
+  ProgressMeter progress(context, "reading the checkpoint", std::ssize(groups) * std::ssize(columns));
+  ParallelFor(groups.size() * columns.size(), IoThreads(context, log_->root()), [&](std::size_t i) {
     Group& group = groups[i / columns.size()];
     const FileColumns::Column column = columns[i % columns.size()];
     group.columns[column] = adds && column == FileColumns::kStats
@@ -228,7 +249,7 @@ FileList CheckpointReader::ReadFiles(FileAction action, FileDetail detail, const
     }
   }
   FileColumnsBuilder inline_files;
-  for (const DataFile& file : adds ? json_.adds : json_.removes) inline_files.Add(file);
+  for (const DataFile& file : adds ? content.json.adds : content.json.removes) inline_files.Add(file);
   list.chunks.push_back(inline_files.Finish());
   for (FileColumns& chunk : list.chunks) SelectNamedRows(chunk);
   return list;

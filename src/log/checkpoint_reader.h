@@ -2,7 +2,10 @@
 
 #include <vector>
 
-#include "log/delta_log.h"
+#include <atomic>
+#include <map>
+#include <mutex>
+#include "log/commit_log.h"
 #include "log/file_list.h"
 #include "parquet/parquet_file.h"
 #include "protocol/table_definition.h"
@@ -20,20 +23,40 @@ enum class FileDetail {
 const Type& CheckpointActionsType();
 
 /// Reads a checkpoint of any kind: classic, multi-part, or V2 in JSON or Parquet with its sidecars.
+/// It opens nothing until it is asked, and keeps what it has read for the snapshots that share it.
+/// Thread-safe.
 class CheckpointReader {
  public:
-  CheckpointReader(DeltaLog log, const Checkpoint& checkpoint);
+  CheckpointReader(CommitLogPtr log, Checkpoint checkpoint)
+      : log_(std::move(log)), checkpoint_(std::move(checkpoint)) {}
 
   /// Only the named kinds of action, such as "protocol" and "txn", are sure to be filled in.
-  Actions ReadActions(const std::vector<std::string>& kinds) const;
-  FileList ReadFiles(FileAction action, FileDetail detail, const TableDefinition& table) const;
-  std::vector<std::string> SidecarLocations() const;
+  Actions ReadActions(const Context& context, const std::vector<std::string>& kinds) const;
+  FileList Adds(const Context& context, FileDetail detail) const;
+  FileList Removes(const Context& context) const;
+  std::vector<std::string> SidecarLocations(const Context& context) const;
+  std::int64_t MemoryBytes() const { return memory_bytes_; }
 
  private:
-  DeltaLog log_;
-  std::string name_;
-  std::vector<ParquetFile> parts_;
-  Actions json_;  ///< The content of a JSON checkpoint, which has no parts.
+  struct Content {
+    std::vector<ParquetFile> parts;
+    Actions json;  ///< Of a JSON checkpoint, which has no parts.
+  };
+
+  const Content& Open(const Context& context) const;
+  FileList ReadFiles(const Context& context, FileAction action, FileDetail detail) const;
+
+  CommitLogPtr log_;
+  Checkpoint checkpoint_;
+
+  // Each lock is held while reading what it guards, so that two callers do not both read it.
+  mutable std::timed_mutex content_mutex_;
+  mutable std::optional<Content> content_;
+  mutable std::timed_mutex actions_mutex_;
+  mutable std::map<std::vector<std::string>, Actions> actions_;
+  mutable std::timed_mutex adds_mutex_;
+  mutable std::optional<std::pair<FileDetail, FileList>> adds_;
+  mutable std::atomic<std::int64_t> memory_bytes_ = 0;
 };
 
 }  // namespace upriver

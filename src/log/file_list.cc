@@ -5,6 +5,7 @@
 #include <arrow/array/builder_nested.h>
 #include <arrow/array/builder_primitive.h>
 
+#include <arrow/util/byte_size.h>
 #include "base/parallel.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -192,6 +193,14 @@ std::int64_t FileList::size_bytes() const {
   std::int64_t bytes = 0;
   for (const FileColumns& chunk : chunks) {
     for (const std::int32_t row : chunk.rows) bytes += chunk.size_bytes(row);
+  }
+  return bytes;
+}
+
+std::int64_t FileList::MemoryBytes() const {
+  std::int64_t bytes = 0;
+  for (const FileColumns& chunk : chunks) {
+    for (const ArrayPtr& array : chunk.arrays) bytes += array ? arrow::util::TotalBufferSize(*array) : 0;
   }
   return bytes;
 }

@@ -78,6 +78,8 @@ struct FileList {
 
   std::int64_t size() const;
   std::int64_t size_bytes() const;
+  /// What the list itself takes.
+  std::int64_t MemoryBytes() const;
   /// One file at a time, for work that costs more per file than the copy does.
   void ForEach(const std::function<void(DataFile)>& visit) const;
   std::vector<DataFile> ToVector() const;

@@ -79,7 +79,7 @@ std::string FormatRanges(const std::vector<VersionRange>& ranges) {
   return out;
 }
 
-void ThrowNoSegment(const DeltaLog& log, const LogListing& listing, Version version) {
+void ThrowNoSegment(const CommitLog& log, const LogListing& listing, Version version) {
   const auto ranges = RebuildableRanges(listing);
   const std::string hint = ranges.empty() ? "no version can be rebuilt; put back the log from a backup"
                                           : Format("the log can rebuild versions {}", FormatRanges(ranges));

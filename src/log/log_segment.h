@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "log/delta_log.h"
+#include "log/commit_log.h"
 
 namespace upriver {
 
@@ -22,7 +22,7 @@ std::optional<LogSegment> FindSegment(const LogListing& listing, Version version
                                       const std::set<std::string>& damaged = {});
 
 /// Says why a whole listing has no segment for `version`, and which versions it does have.
-[[noreturn]] void ThrowNoSegment(const DeltaLog& log, const LogListing& listing, Version version);
+[[noreturn]] void ThrowNoSegment(const CommitLog& log, const LogListing& listing, Version version);
 
 struct VersionRange {
   Version first = 0;

@@ -129,11 +129,11 @@ std::optional<std::string> VersionChecksum::Contradiction(const FileTotals& logg
   return std::nullopt;
 }
 
-std::string ChecksumLocation(const DeltaLog& log, Version version) {
+std::string ChecksumLocation(const CommitLog& log, Version version) {
   return log.Locate(VersionPrefix(version) + ".crc");
 }
 
-std::optional<VersionChecksum> ReadChecksum(const DeltaLog& log, Version version) {
+std::optional<VersionChecksum> ReadChecksum(const CommitLog& log, Version version) {
   const std::string location = ChecksumLocation(log, version);
   const auto text = log.store().Get(location);
   if (!text) return std::nullopt;
@@ -147,7 +147,7 @@ std::optional<VersionChecksum> ReadChecksum(const DeltaLog& log, Version version
   }
 }
 
-std::optional<VersionChecksum> ReadSoundChecksum(const DeltaLog& log, Version version) {
+std::optional<VersionChecksum> ReadSoundChecksum(const CommitLog& log, Version version) {
   try {
     return ReadChecksum(log, version);
   } catch (const Error& error) {
@@ -184,12 +184,12 @@ std::string ChecksumJson(const VersionChecksum& checksum) {
   return json.dump() + '\n';
 }
 
-void WarnIfContradicted(const DeltaLog& log, Version version, const FileList& files) {
+std::optional<std::string> FindContradiction(const CommitLog& log, Version version, const FileList& files) {
   const auto checksum = ReadSoundChecksum(log, version);
   const auto contradiction = checksum ? checksum->Contradiction(FileTotals::Of(files)) : std::nullopt;
-  if (!contradiction) return;
-  log.context().Warn(Format("version {} of {} may have the wrong rows: {}; `upriver verify` says more",
-                            version, log.root(), *contradiction));
+  if (!contradiction) return std::nullopt;
+  return Format("version {} of {} may have the wrong rows: {}; `upriver verify` says more", version,
+                log.root(), *contradiction);
 }
 
 }  // namespace upriver

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "log/delta_log.h"
+#include "log/commit_log.h"
 #include "log/file_list.h"
 
 // Beside each commit, a writer may leave `_delta_log/VERSION.crc`, which sums up the table as of that
@@ -43,15 +43,15 @@ struct VersionChecksum {
   std::optional<std::string> Contradiction(const FileTotals& logged) const;
 };
 
-std::string ChecksumLocation(const DeltaLog& log, Version version);
+std::string ChecksumLocation(const CommitLog& log, Version version);
 /// Nothing if the version has no checksum file. Throws kCorrupt if the file is damaged.
-std::optional<VersionChecksum> ReadChecksum(const DeltaLog& log, Version version);
+std::optional<VersionChecksum> ReadChecksum(const CommitLog& log, Version version);
 /// The same, for callers that can do without: a damaged file is as good as none, as it is to Spark.
-std::optional<VersionChecksum> ReadSoundChecksum(const DeltaLog& log, Version version);
+std::optional<VersionChecksum> ReadSoundChecksum(const CommitLog& log, Version version);
 /// The checksum must have its protocol and metadata.
 std::string ChecksumJson(const VersionChecksum& checksum);
 
-/// Warns if the version has a checksum file which says that these are not all of its files, and no others.
-void WarnIfContradicted(const DeltaLog& log, Version version, const FileList& files);
+/// A warning, if the version has a checksum file which says that these are not exactly its files.
+std::optional<std::string> FindContradiction(const CommitLog& log, Version version, const FileList& files);
 
 }  // namespace upriver

@@ -130,6 +130,8 @@ struct Actions {
   std::vector<Domain> domains;
   std::vector<DataFile> adds;
   std::vector<DataFile> removes;
+  /// How the lines of `adds` and `removes` were interleaved. Only parsing fills it in.
+  std::vector<FileAction> file_order;
   std::vector<DataFile> change_files;
   std::vector<std::string> sidecars;  ///< URIs, relative to `_delta_log/_sidecars`.
 };

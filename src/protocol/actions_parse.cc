@@ -228,6 +228,7 @@ void ReadAction(std::string_view kind, element json, Actions& actions, const Fil
       sink(action, file);
     } else {
       list.push_back(file);
+      if (action != FileAction::kChange) actions.file_order.push_back(action);
     }
   };
   if (kind == "add") {

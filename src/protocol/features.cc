@@ -54,7 +54,8 @@ void RequireKnown(const std::set<std::string>& names, std::string_view role, std
     }
   }
   if (needs.empty()) return;
-  const bool managed = names.contains("catalogManaged") || names.contains("catalogOwned-preview");
+  const bool managed =
+      std::ranges::any_of(kCatalogFeatures, [&](const char* name) { return names.contains(name); });
   throw Error(ErrorCode::kUnsupported,
               Format("cannot {} {}: it needs {}, which upriver does not support", verb, location,
                      Join(needs, " and ")),

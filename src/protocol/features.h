@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <array>
 #include "protocol/actions.h"
 #include "protocol/schema.h"
 
@@ -16,6 +17,9 @@ constexpr int kWriterFeaturesVersion = 7;
 /// Every feature that the protocol lists or implies. A supported feature need not be in use.
 std::set<std::string> FeaturesOf(const Protocol& protocol);
 bool Supports(const Protocol& protocol, const std::string& feature);
+
+/// The features by which a catalog, rather than the log's files, decides a table's commits.
+inline constexpr std::array kCatalogFeatures = {"catalogManaged", "catalogOwned-preview"};
 
 /// The one gate: these throw kUnsupported, naming what we lack. Writing includes checkpoints and vacuum.
 void RequireReadable(const Protocol& protocol, std::string_view location);

@@ -15,7 +15,4 @@ std::string FileKey(const DataFile& file);
 /// The key of the Parquet file alone, whatever its deletion vector.
 std::string PathKey(const DataFile& file);
 
-/// The locations that reading this file needs: its own, then its deletion vector's if that has one.
-std::vector<std::string> NeededLocations(std::string_view root, const DataFile& file);
-
 }  // namespace upriver

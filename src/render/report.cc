@@ -156,8 +156,7 @@ Html DiffSection(const Audit& audit) {
 
 }  // namespace
 
-std::string Report(const TableHandle& table, const ReportOptions& options) {
-  const Audit audit = MakeAudit(table, options);
+std::string ReportPage(const Audit& audit) {
   return Markup(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'nonce-{0}'">

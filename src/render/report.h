@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "engine/table_handle.h"
+#include "ops/investigate/audit.h"
 
 namespace upriver {
 
 /// One HTML page that needs nothing else: the table's timeline, its commits, and the diff of a range.
-std::string Report(const TableHandle& table, const ReportOptions& options);
+std::string ReportPage(const Audit& audit);
 
 }  // namespace upriver

@@ -16,7 +16,7 @@ namespace {
 class TextWriter : public ResultWriter {
  protected:
   TextWriter(ByteSink& sink, Zone zone)
-      : zone_(std::move(zone)), sink_(sink), is_terminal_(sink.screen().is_terminal()) {}
+      : zone_(std::move(zone)), sink_(sink), is_terminal_(sink.is_terminal()) {}
 
   void EndLine(std::string_view ending) {
     line_ += ending;

@@ -29,9 +29,9 @@ void EndVacuum(std::vector<UnfinishedVacuum>& open, const CommitInfo& end) {
 
 }  // namespace
 
-std::vector<UnfinishedVacuum> UnfinishedVacuums(const DeltaLog& log, Version first, Version last) {
-  const Time lapsed = log.context().now() - kAnnouncementLife;
-  std::vector<LogFile> commits = log.List(ListDetail::kTimes, first).commits;
+std::vector<UnfinishedVacuum> UnfinishedVacuums(const TableHandle& table, Version first, Version last) {
+  const Time lapsed = table.context().now() - kAnnouncementLife;
+  std::vector<LogFile> commits = table.log().List(ListDetail::kTimes, first).commits;
   std::erase_if(commits, [&](const LogFile& commit) { return commit.version > last; });
   const auto recent =
       std::ranges::find_if(commits, [&](const LogFile& commit) { return commit.object.modified > lapsed; });
@@ -39,11 +39,11 @@ std::vector<UnfinishedVacuum> UnfinishedVacuums(const DeltaLog& log, Version fir
   commits.erase(commits.begin(), recent - std::min(kAlsoRead, recent - commits.begin()));
 
   std::vector<std::optional<CommitInfo>> infos(commits.size());
-  ProgressMeter progress(log.shared_context(), "looking for a running vacuum", std::ssize(commits));
-  ParallelFor(commits.size(), log.io_threads(), [&](std::size_t i) {
+  ProgressMeter progress(table.context(), "looking for a running vacuum", std::ssize(commits));
+  ParallelFor(commits.size(), table.io_threads(), [&](std::size_t i) {
     try {
       infos[i] =
-          WithoutImplausibleTime(log.ReadCommitInfo(commits[i].version), commits[i], log.context().now());
+          WithoutImplausibleTime(*table.log().ReadCommitInfo(commits[i]), commits[i], table.context().now());
     } catch (const Error& error) {
       if (!IsUnreadable(error)) throw;
     }
@@ -63,34 +63,34 @@ std::vector<UnfinishedVacuum> UnfinishedVacuums(const DeltaLog& log, Version fir
   return open;
 }
 
-std::string AnnounceCleanup(const DeltaLog& log, Version keeps_from) {
-  return WriteSideFile(log, kCleanupKind, {{kKeepsFrom, std::to_string(keeps_from)}});
+std::string AnnounceCleanup(const TableHandle& table, Version keeps_from) {
+  return WriteSideFile(table, kCleanupKind, {{kKeepsFrom, std::to_string(keeps_from)}});
 }
 
-std::vector<UnfinishedCleanup> UnfinishedCleanups(const DeltaLog& log) {
+std::vector<UnfinishedCleanup> UnfinishedCleanups(const TableHandle& table) {
   std::vector<UnfinishedCleanup> cleanups;
-  for (const SideFile& file : ReadSideFiles(log, kCleanupKind)) {
+  for (const SideFile& file : ReadSideFiles(table, kCleanupKind)) {
     cleanups.push_back({file.name, NumberProperty(file.fields, kKeepsFrom).value_or(INT64_MAX),
-                        file.modified <= log.context().now() - kAnnouncementLife});
+                        file.modified <= table.context().now() - kAnnouncementLife});
   }
   return cleanups;
 }
 
-void DeleteAsAnnounced(const DeltaLog& log, const std::vector<std::string>& locations, Time announced,
+void DeleteAsAnnounced(const TableHandle& table, const std::vector<std::string>& locations, Time announced,
                        const std::function<bool()>& stands, std::int64_t& deleted) {
   constexpr std::size_t kBatch = 3000;
-  ProgressMeter progress(log.shared_context(), "deleting files", std::ssize(locations));
+  ProgressMeter progress(table.context(), "deleting files", std::ssize(locations));
   for (auto next = locations.begin(); next != locations.end();) {
-    log.context().ThrowIfCancelled();
-    if (!stands() || log.context().now() - announced > kAnnouncementLife / 2) {
+    table.context().ThrowIfCancelled();
+    if (!stands() || table.context().now() - announced > kAnnouncementLife / 2) {
       throw Error(
           ErrorCode::kConflict,
           Format("stopped deleting from {} after {}: this run was declared dead, or has taken over {}",
-                 log.root(), Plural(deleted, "file"), FormatDuration(kAnnouncementLife / 2)),
+                 table.root(), Plural(deleted, "file"), FormatDuration(kAnnouncementLife / 2)),
           "run it again to delete the rest");
     }
     const std::vector batch(next, next + std::min<std::ptrdiff_t>(kBatch, locations.end() - next));
-    log.store().Delete(batch);
+    table.store().Delete(batch);
     next += std::ssize(batch);
     deleted += std::ssize(batch);
     progress.Advance(std::ssize(batch));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "log/delta_log.h"
+#include "table/table_handle.h"
 
 // Whoever deletes announces it, then reads the log and the tags, then deletes, then withdraws. Whoever needs
 // old files publishes that need, then looks for an announcement, then for the files. So either the deleter
@@ -27,7 +27,7 @@ struct UnfinishedVacuum {
 };
 
 /// The vacuums, of any engine, that started within these versions and had not ended by the last.
-std::vector<UnfinishedVacuum> UnfinishedVacuums(const DeltaLog& log, Version first, Version last);
+std::vector<UnfinishedVacuum> UnfinishedVacuums(const TableHandle& table, Version first, Version last);
 
 struct UnfinishedCleanup {
   std::string marker;  ///< The name of its side file.
@@ -36,12 +36,12 @@ struct UnfinishedCleanup {
 };
 
 /// Gives the marker. The cleanup may then delete only what versions from `keeps_from` on do not need.
-std::string AnnounceCleanup(const DeltaLog& log, Version keeps_from);
-std::vector<UnfinishedCleanup> UnfinishedCleanups(const DeltaLog& log);
+std::string AnnounceCleanup(const TableHandle& table, Version keeps_from);
+std::vector<UnfinishedCleanup> UnfinishedCleanups(const TableHandle& table);
 
 /// Deletes in order, a batch at a time, and counts into `deleted`. Throws kConflict once the announcement
 /// made at `announced` is half way to lapsing, or `stands` says that it was withdrawn.
-void DeleteAsAnnounced(const DeltaLog& log, const std::vector<std::string>& locations, Time announced,
+void DeleteAsAnnounced(const TableHandle& table, const std::vector<std::string>& locations, Time announced,
                        const std::function<bool()>& stands, std::int64_t& deleted);
 
 }  // namespace upriver

@@ -12,13 +12,13 @@ Duration RequireRetention(const TableState& latest, const std::string& key) {
   const Properties& properties = latest.definition().properties();
   if (const auto retention = Retention(properties, key)) return *retention;
   throw Error(ErrorCode::kDenied,
-              Format("the property {} of {} is '{}', which is not a duration", key, latest.log().root(),
+              Format("the property {} of {} is '{}', which is not a duration", key, latest.root(),
                      properties.at(key)),
               "set it to one such as 'interval 30 days'");
 }
 
-std::unordered_map<std::string, Time> LastUses(const TableState& latest, const LogSurvey& survey,
-                                               const std::vector<Version>& pinned) {
+std::unordered_map<std::string, Time> LastUses(const TableHandle& table, const TableState& latest,
+                                               const LogSurvey& survey, const std::vector<Version>& pinned) {
   std::unordered_map<std::string, Time> uses(survey.spans.size());
   const auto use = [&](const std::string& location, Time time) {
     Time& last = uses[location];
@@ -33,12 +33,11 @@ std::unordered_map<std::string, Time> LastUses(const TableState& latest, const L
     use(file.location, std::max(file.deleted, survey.SupersededAt(file.version - 1).value_or(kForever)));
   }
   // Readers start from the newest checkpoint, so what it says counts even where the commits disagree.
-  const std::string& root = latest.log().root();
-  latest.Files(FileDetail::kIdentity).ForEach([&](const DataFile& file) {
-    for (const std::string& location : NeededLocations(root, file)) use(location, kForever);
+  latest.Files(table.context(), FileDetail::kIdentity).ForEach([&](const DataFile& file) {
+    for (const std::string& location : table.files().NeededBy(file)) use(location, kForever);
   });
-  latest.Tombstones().ForEach([&](const DataFile& file) {
-    for (const std::string& location : NeededLocations(root, file)) use(location, file.time);
+  latest.Tombstones(table.context()).ForEach([&](const DataFile& file) {
+    for (const std::string& location : table.files().NeededBy(file)) use(location, file.time);
   });
   return uses;
 }

@@ -18,8 +18,8 @@ Duration RequireRetention(const TableState& latest, const std::string& key);
 
 /// For each file that the log names, the last moment at which the table used it: file retention counts from
 /// there. It is `kForever` for the files of the latest version and of the `pinned` ones, which are in order.
-std::unordered_map<std::string, Time> LastUses(const TableState& latest, const LogSurvey& survey,
-                                               const std::vector<Version>& pinned);
+std::unordered_map<std::string, Time> LastUses(const TableHandle& table, const TableState& latest,
+                                               const LogSurvey& survey, const std::vector<Version>& pinned);
 
 /// A commit made at `time` has expired from this moment on: a UTC midnight, as in Spark. No commit expires
 /// within `kAnnouncementLife`, which keeps each VACUUM START, and the version that a running writer is after.

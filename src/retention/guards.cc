@@ -15,30 +15,29 @@ void RequireListedUser(const TableState& latest, std::string_view action) {
   }
   throw Error(ErrorCode::kDenied,
               Format("cannot {}: the user '{}' is not in the property {} of {}, which is '{}'", action, user,
-                     kRestoreUsers, latest.log().root(), listed->second),
+                     kRestoreUsers, latest.root(), listed->second),
               "ask one of those users to do it, or to add you");
 }
 
-void RequireNoVacuum(const TableState& latest, std::string_view action) {
-  const DeltaLog& log = latest.log();
-  const auto vacuums = UnfinishedVacuums(log, 0, latest.version());
+void RequireNoVacuum(const TableHandle& table, const TableState& latest, std::string_view action) {
+  const auto vacuums = UnfinishedVacuums(table, 0, latest.version());
   if (vacuums.empty()) return;
   const UnfinishedVacuum& vacuum = vacuums.back();
   throw Error(
       ErrorCode::kConflict,
       Format("cannot {}: a vacuum of {} may be deleting files: {} committed VACUUM START as version {} "
              "at {}, and no VACUUM END follows",
-             action, log.root(), vacuum.engine, vacuum.version,
-             FormatTime(vacuum.started, log.context().zone())),
+             action, table.root(), vacuum.engine, vacuum.version,
+             FormatTime(vacuum.started, table.context().zone())),
       "try again when it has ended; if it died, `upriver vacuum --unlock` says so and deletes nothing");
 }
 
-void WarnIfAppendOnly(const TableState& latest, std::string_view change) {
+void WarnIfAppendOnly(const TableHandle& table, const TableState& latest, std::string_view change) {
   if (!IsEnabled(latest.definition().properties(), kAppendOnly)) return;
-  latest.log().context().Warn(
+  table.context().Warn(
       Format("{} removes files from {}, which is append-only; jobs that stream from it may "
              "count on rows never going away",
-             change, latest.log().root()));
+             change, latest.root()));
 }
 
 }  // namespace upriver

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "log/table_state.h"
+#include "table/table_handle.h"
 
 // Below, `action` completes "cannot ...".
 
@@ -14,9 +14,9 @@ void RequireListedUser(const TableState& latest, std::string_view action);
 
 /// Throws kConflict if a vacuum has announced itself, at or before this version, and has not ended. Whoever
 /// revives old files calls this, then checks that they exist, then commits the very next version.
-void RequireNoVacuum(const TableState& latest, std::string_view action);
+void RequireNoVacuum(const TableHandle& table, const TableState& latest, std::string_view action);
 
 /// RESTORE and CLONE remove rows even from an append-only table, as in Spark. `change` is "the restore".
-void WarnIfAppendOnly(const TableState& latest, std::string_view change);
+void WarnIfAppendOnly(const TableHandle& table, const TableState& latest, std::string_view change);
 
 }  // namespace upriver

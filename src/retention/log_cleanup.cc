@@ -18,24 +18,51 @@ namespace {
 
 class LogCleaner {
  public:
-  explicit LogCleaner(const TableState& latest)
+  LogCleaner(const TableHandle& table, const TableState& latest)
       : latest_(latest),
-        log_(latest.log()),
-        now_(log_.context().now()),
+        table_(table),
+        now_(table_.context().now()),
         retention_(RequireRetention(latest, kLogRetention)) {}
 
-  std::int64_t Run() {
-    const auto creation = log_.store().Stat(log_.CommitLocation(0));
-    if (creation && !HasExpired(creation->modified)) return 0;
-    listing_ = log_.List(ListDetail::kTimes);
+  /// The checkpoint at which the log may now start, if anything lies before it.
+  std::optional<Version> Plan() {
+    const auto creation = table_.log().StatCommit(0);
+    if (creation && !HasExpired(creation->modified)) return std::nullopt;
+    listing_ = table_.log().List(ListDetail::kTimes);
     // File times alone rule out most runs, and cost no request.
-    if (Starts(LastExpired(false), {}).empty()) return 0;
-    const std::vector<Version> pinned = PinnedVersions(log_);
-    if (Starts(LastExpired(false), pinned).empty()) return 0;
+    if (Starts(LastExpired(false), {}).empty()) return std::nullopt;
+    const std::vector<Version> pinned = PinnedVersions(table_);
+    if (Starts(LastExpired(false), pinned).empty()) return std::nullopt;
     for (const Checkpoint* start : Starts(LastExpired(true), pinned)) {
-      if (IsSound(*start)) return CutAt(start->version);
+      if (IsSound(*start)) return start->version;
     }
-    return 0;
+    return std::nullopt;
+  }
+
+  /// Applies the plan, and gives the number of files deleted.
+  std::int64_t CutAt(Version start) {
+    for (const UnfinishedCleanup& other : UnfinishedCleanups(table_)) {
+      if (other.lapsed) DeleteSideFile(table_, other.marker);
+    }
+    const std::string marker = AnnounceCleanup(table_, start);
+    std::int64_t deleted = 0;
+    try {
+      const StatePtr fresh = table_.Latest();
+      if (RequireRetention(*fresh, kLogRetention) <= retention_ &&
+          MayStartLogAt(start, *fresh, PinnedVersions(table_))) {
+        const auto stands = [&] {
+          return table_.store().Stat(SideFileLocation(table_.root(), marker)).has_value();
+        };
+        DeleteAsAnnounced(table_, CommitsBefore(start), now_, stands, deleted);
+        DeleteAsAnnounced(table_, CheckpointsBefore(start), now_, stands, deleted);
+        DeleteAsAnnounced(table_, UnusedSidecars(), now_, stands, deleted);
+      }
+    } catch (const Error&) {
+      DeleteSideFile(table_, marker);
+      throw;
+    }
+    DeleteSideFile(table_, marker);
+    return deleted;
   }
 
  private:
@@ -48,10 +75,10 @@ class LogCleaner {
         std::ranges::find_if(commits, [&](const LogFile& c) { return !HasExpired(c.object.modified); });
     if (read_commits) {
       std::vector<char> expired(end - commits.begin());
-      ParallelFor(expired.size(), log_.io_threads(), [&](std::size_t i) {
+      ParallelFor(expired.size(), table_.io_threads(), [&](std::size_t i) {
         std::optional<CommitInfo> info;
         try {
-          info = WithoutImplausibleTime(log_.ReadCommitInfo(commits[i].version), commits[i], now_);
+          info = WithoutImplausibleTime(table_.log().ReadCommitInfo(commits[i].version), commits[i], now_);
         } catch (const Error& error) {
           if (!IsUnreadable(error)) throw;
         }
@@ -77,44 +104,19 @@ class LogCleaner {
   /// It is about to become the only record of its version, so all of it is read.
   bool IsSound(const Checkpoint& checkpoint) const {
     try {
-      const CheckpointReader reader(log_, checkpoint);
-      const Actions actions = reader.ReadActions({"protocol", "metaData", "txn", "domainMetadata"});
+      const CheckpointReader reader(table_.shared_log(), checkpoint);
+      const Actions actions =
+          reader.ReadActions(table_.context(), {"protocol", "metaData", "txn", "domainMetadata"});
       if (!actions.protocol || !actions.metadata) throw Error(ErrorCode::kCorrupt, "it lacks its metadata");
-      for (const FileAction action : {FileAction::kAdd, FileAction::kRemove}) {
-        reader.ReadFiles(action, FileDetail::kEverything, latest_.definition());
-      }
+      reader.Adds(table_.context(), FileDetail::kEverything);
+      reader.Removes(table_.context());
       return true;
     } catch (const Error& error) {
       if (!IsUnreadable(error)) throw;
-      log_.context().Warn(Format("log cleanup keeps the commits before the damaged checkpoint {}: {}",
-                                 log_.Locate(checkpoint.parts[0].name), error.what()));
+      table_.context().Warn(Format("log cleanup keeps the commits before the damaged checkpoint {}: {}",
+                                   table_.log().Locate(checkpoint.parts[0].name), error.what()));
       return false;
     }
-  }
-
-  std::int64_t CutAt(Version start) {
-    for (const UnfinishedCleanup& other : UnfinishedCleanups(log_)) {
-      if (other.lapsed) DeleteSideFile(log_, other.marker);
-    }
-    const std::string marker = AnnounceCleanup(log_, start);
-    std::int64_t deleted = 0;
-    try {
-      const StatePtr fresh = TableState::Load(log_);
-      if (RequireRetention(*fresh, kLogRetention) <= retention_ &&
-          MayStartLogAt(start, *fresh, PinnedVersions(log_))) {
-        const auto stands = [&] {
-          return log_.store().Stat(SideFileLocation(log_.root(), marker)).has_value();
-        };
-        DeleteAsAnnounced(log_, CommitsBefore(start), now_, stands, deleted);
-        DeleteAsAnnounced(log_, CheckpointsBefore(start), now_, stands, deleted);
-        DeleteAsAnnounced(log_, UnusedSidecars(), now_, stands, deleted);
-      }
-    } catch (const Error&) {
-      DeleteSideFile(log_, marker);
-      throw;
-    }
-    DeleteSideFile(log_, marker);
-    return deleted;
   }
 
   std::vector<std::string> CommitsBefore(Version start) const {
@@ -122,7 +124,7 @@ class LogCleaner {
     for (const auto* files : {&listing_.commits, &listing_.others, &listing_.compactions}) {
       for (const LogFile& file : *files) {
         // A compaction may be all that is left of later commits, so it goes only with its last.
-        if (file.last_version < start) locations.push_back(log_.Locate(file.object.name));
+        if (file.last_version < start) locations.push_back(table_.log().Locate(file.object.name));
       }
     }
     return locations;
@@ -132,22 +134,23 @@ class LogCleaner {
     std::vector<std::string> locations;
     for (const Checkpoint& checkpoint : listing_.checkpoints) {
       if (checkpoint.version >= start) break;
-      for (const ObjectInfo& part : checkpoint.parts) locations.push_back(log_.Locate(part.name));
+      for (const ObjectInfo& part : checkpoint.parts) locations.push_back(table_.log().Locate(part.name));
     }
     return locations;
   }
 
   std::vector<std::string> UnusedSidecars() const {
     std::set<std::string> unused;
-    for (const ObjectInfo& file : log_.store().List(log_.Locate("_sidecars"), {})) {
+    for (const ObjectInfo& file : table_.store().List(table_.log().Locate("_sidecars"), {})) {
       if (!file.is_folder && !file.name.starts_with('.') && HasExpired(file.modified)) {
-        unused.insert(log_.Locate("_sidecars/" + file.name));
+        unused.insert(table_.log().Locate("_sidecars/" + file.name));
       }
     }
     if (unused.empty()) return {};
-    for (const Checkpoint& checkpoint : log_.List(ListDetail::kNames).checkpoints) {
+    for (const Checkpoint& checkpoint : table_.log().List(ListDetail::kNames).checkpoints) {
       try {
-        for (const std::string& used : CheckpointReader(log_, checkpoint).SidecarLocations())
+        for (const std::string& used :
+             CheckpointReader(table_.shared_log(), checkpoint).SidecarLocations(table_.context()))
           unused.erase(used);
       } catch (const Error& error) {
         if (!IsUnreadable(error)) throw;
@@ -158,7 +161,7 @@ class LogCleaner {
   }
 
   const TableState& latest_;
-  const DeltaLog& log_;
+  const TableHandle& table_;
   Time now_;
   Duration retention_;
   LogListing listing_;
@@ -166,16 +169,17 @@ class LogCleaner {
 
 }  // namespace
 
-std::int64_t CleanLog(const TableState& latest) {
-  const DeltaLog& log = latest.log();
-  log.context().RequireWritable("clean the log");
-  RequireWritable(latest.definition().protocol(), log.root());
+std::int64_t CleanLog(const TableHandle& table, const TableState& latest) {
+  table.context().RequireWritable("clean the log");
+  RequireWritable(latest.definition().protocol(), table.root());
   if (!IsEnabled(latest.definition().properties(), kEnableLogCleanup, true)) return 0;
   try {
-    return LogCleaner(latest).Run();
+    LogCleaner cleaner(table, latest);
+    const std::optional<Version> start = cleaner.Plan();
+    return start ? cleaner.CutAt(*start) : 0;
   } catch (const Error& error) {
     if (!IsUnreadable(error) && error.code() != ErrorCode::kDenied) throw;
-    log.context().Warn(Format("the log was not cleaned: {}; {}", error.what(), error.hint()));
+    table.context().Warn(Format("the log was not cleaned: {}; {}", error.what(), error.hint()));
     return 0;
   }
 }

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "base/parallel.h"
+#include "log/replay.h"
 #include "protocol/features.h"
 #include "protocol/file_key.h"
 #include "table/timeline.h"
@@ -17,8 +18,8 @@ namespace {
 /// Takes versions in order, and follows the live files through each unbroken run of them.
 class Surveyor {
  public:
-  Surveyor(const DeltaLog& log, const LogListing& listing, const AddVisitor& on_add)
-      : log_(log), listing_(listing), on_add_(on_add) {}
+  Surveyor(const TableHandle& table, const LogListing& listing, const AddVisitor& on_add)
+      : table_(table), listing_(listing), on_add_(on_add) {}
 
   /// `actions` is null if the commit is absent or damaged.
   void Visit(Version version, const Actions* actions, bool needs_no_predecessor) {
@@ -36,8 +37,8 @@ class Surveyor {
 
   void EndRun() {
     if (!reached_) return;
-    for (const auto& [key, spans] : live_) Close(spans, *reached_);
-    live_.clear();
+    for (const auto& [key, spans] : live_.by_key) Close(spans, *reached_);
+    live_ = {};
     survey.rebuildable.back().last = *std::exchange(reached_, std::nullopt);
   }
 
@@ -50,31 +51,34 @@ class Surveyor {
   };
 
   void StartRun(Version version) {
-    const FileList files = TableState::Load(log_, listing_, version)
-                               ->Files(on_add_ ? FileDetail::kStatistics : FileDetail::kIdentity);
+    const FileList files =
+        table_.At(listing_, version)
+            ->Files(table_.context(), on_add_ ? FileDetail::kStatistics : FileDetail::kIdentity);
     survey.rebuildable.push_back({version, version});
     reached_ = version;
-    files.ForEach([&](const DataFile& file) { Add(file); });
+    files.ForEach([&](const DataFile& file) {
+      if (const auto [entry, is_new] = live_.by_key.try_emplace(FileKey(file)); is_new)
+        Open(file, entry->second);
+    });
   }
 
   void Extend(Version version, const Actions& actions) {
-    if (actions.protocol) RequireReadable(*actions.protocol, log_.root());
+    if (actions.protocol) RequireReadable(*actions.protocol, table_.root());
     reached_ = version;
-    for (const DataFile& file : actions.removes) {
-      if (const auto entry = live_.extract(FileKey(file))) Close(entry.mapped(), version - 1);
-    }
-    for (const DataFile& file : actions.adds) Add(file);
+    live_.Apply(
+        actions, [&](const DataFile&, SpanIndexes spans) { Close(spans, version - 1); },
+        [&](const DataFile& file, SpanIndexes& spans, bool is_new) {
+          if (is_new) Open(file, spans);
+        });
   }
 
-  void Add(const DataFile& file) {
-    const std::size_t begin = survey.spans.size();
-    const auto [entry, is_new] = live_.try_emplace(FileKey(file), begin, begin);
-    if (!is_new) return;
-    for (std::string& location : NeededLocations(log_.root(), file)) {
+  void Open(const DataFile& file, SpanIndexes& spans) {
+    spans.begin = survey.spans.size();
+    for (std::string& location : table_.files().NeededBy(file)) {
       survey.spans.push_back({std::move(location), {*reached_, *reached_}});
     }
-    entry->second.end = survey.spans.size();
-    if (on_add_) on_add_(file, begin);
+    spans.end = survey.spans.size();
+    if (on_add_) on_add_(file, spans.begin);
   }
 
   void Close(SpanIndexes spans, Version last) {
@@ -84,23 +88,23 @@ class Surveyor {
   void NoteRetired(Version version, const Actions& actions) {
     for (const auto* files : {&actions.removes, &actions.change_files}) {
       for (const DataFile& file : *files) {
-        for (std::string& location : NeededLocations(log_.root(), file)) {
+        for (std::string& location : table_.files().NeededBy(file)) {
           survey.retired.push_back({std::move(location), version, file.time});
         }
       }
     }
   }
 
-  const DeltaLog& log_;
+  const TableHandle& table_;
   const LogListing& listing_;
   const AddVisitor& on_add_;
   std::optional<Version> reached_;
-  std::unordered_map<std::string, SpanIndexes> live_;
+  LiveFiles<SpanIndexes> live_;
 };
 
 }  // namespace
 
-LogSurvey SurveyLog(const DeltaLog& log, const LogListing& listing, const AddVisitor& on_add) {
+LogSurvey SurveyLog(const TableHandle& table, const LogListing& listing, const AddVisitor& on_add) {
   std::set<Version> fresh_starts = {0};
   for (const Checkpoint& checkpoint : listing.checkpoints) fresh_starts.insert(checkpoint.version);
   for (const LogFile& compaction : listing.compactions) fresh_starts.insert(compaction.last_version);
@@ -109,16 +113,17 @@ LogSurvey SurveyLog(const DeltaLog& log, const LogListing& listing, const AddVis
                          std::back_inserter(versions));
 
   constexpr std::size_t kWindow = 256;
-  Surveyor surveyor(log, listing, on_add);
+  Surveyor surveyor(table, listing, on_add);
   LogSurvey& survey = surveyor.survey;
-  ProgressMeter progress(log.shared_context(), "reading commits", std::ssize(versions));
+  ProgressMeter progress(table.context(), "reading commits", std::ssize(versions));
   Time time;
   for (std::size_t start = 0; start < versions.size(); start += kWindow) {
     std::vector<std::variant<std::monostate, Actions, Error>> read(
         std::min(kWindow, versions.size() - start));
-    ParallelFor(read.size(), log.io_threads(), [&](std::size_t i) {
+    ParallelFor(read.size(), table.io_threads(), [&](std::size_t i) {
       try {
-        if (listing.FindCommit(versions[start + i]) != nullptr) read[i] = log.ReadCommit(versions[start + i]);
+        if (const LogFile* commit = listing.FindCommit(versions[start + i]))
+          read[i] = table.log().ReadCommit(*commit);
       } catch (const Error& error) {
         if (!IsUnreadable(error)) throw;
         read[i] = error;
@@ -131,8 +136,8 @@ LogSurvey SurveyLog(const DeltaLog& log, const LogListing& listing, const AddVis
       if (const auto* error = std::get_if<Error>(&read[i])) survey.damaged_commits.emplace(version, *error);
       if (const LogFile* commit = listing.FindCommit(version)) {
         const auto info = actions != nullptr ? actions->info : std::nullopt;
-        time =
-            std::max(time, LatestClaim(*commit, WithoutImplausibleTime(info, *commit, log.context().now())));
+        time = std::max(time,
+                        LatestClaim(*commit, WithoutImplausibleTime(info, *commit, table.context().now())));
         survey.commits.push_back({version, time});
       }
       surveyor.Visit(version, actions, fresh_starts.contains(version));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "log/table_state.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -29,7 +29,9 @@ struct DatedCommit {
   Time time;  ///< See `LatestClaim`. Never earlier than that of the commit before.
 };
 
-/// Which files each version needs, from one pass over the log.
+/// Which files each version needs. One pass over the log opens a span for each file as it joins the table,
+/// and closes it as the file leaves. After a gap or a damaged commit, the pass starts again from the next
+/// checkpoint.
 struct LogSurvey {
   /// The versions that can be rebuilt, as runs that each replay from their first.
   std::vector<VersionRange> rebuildable;
@@ -47,7 +49,7 @@ struct LogSurvey {
 /// Sees each file, with its statistics, as it joins the table. Its spans are `spans[first_span]` and on.
 using AddVisitor = std::function<void(const DataFile& file, std::size_t first_span)>;
 
-LogSurvey SurveyLog(const DeltaLog& log, const LogListing& listing, const AddVisitor& on_add = {});
+LogSurvey SurveyLog(const TableHandle& table, const LogListing& listing, const AddVisitor& on_add = {});
 
 /// The clock of whatever deletes: the later of a commit file's time and the times recorded in it.
 Time LatestClaim(const LogFile& commit, const std::optional<CommitInfo>& info);

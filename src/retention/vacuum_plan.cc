@@ -16,17 +16,17 @@ namespace {
 std::string_view LeafOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 /// Spark's rule, for one file or folder.
-bool IsHidden(std::string_view name, const TableDefinition& table) {
-  if (name == "metadata") return table.properties().contains("delta.universalFormat.enabledFormats");
+bool IsHidden(std::string_view name, const TableDefinition& definition) {
+  if (name == "metadata") return definition.properties().contains("delta.universalFormat.enabledFormats");
   const std::string_view leaf = LeafOf(name);
   if (!leaf.empty() && leaf[0] != '.' && leaf[0] != '_') return false;
   const auto names_partition = [&](const Field& field) { return leaf.starts_with(field.name + "="); };
   return !leaf.starts_with("_change_data") && !leaf.starts_with("_delta_index") &&
-         std::ranges::none_of(table.partition_fields(), names_partition);
+         std::ranges::none_of(definition.partition_fields(), names_partition);
 }
 
-bool IsListable(std::string_view name, const TableDefinition& table) {
-  for (; !IsHidden(name, table); name = name.substr(0, name.rfind('/'))) {
+bool IsListable(std::string_view name, const TableDefinition& definition) {
+  for (; !IsHidden(name, definition); name = name.substr(0, name.rfind('/'))) {
     if (name.find('/') == std::string_view::npos) return true;
   }
   return false;
@@ -34,17 +34,18 @@ bool IsListable(std::string_view name, const TableDefinition& table) {
 
 class Planner {
  public:
-  Planner(const TableState& latest, const VacuumListing& listing)
-      : latest_(latest), log_(latest.log()), files_(listing.files), prefix_(JoinLocation(log_.root(), "")) {}
+  Planner(const TableHandle& table, const TableState& latest, const VacuumListing& listing)
+      : latest_(latest), table_(table), files_(listing.files), prefix_(JoinLocation(table_.root(), "")) {}
 
   VacuumPlan Plan(VacuumCutoffs cutoffs) {
-    VacuumPlan plan{.pinned = PinnedVersions(log_)};
+    VacuumPlan plan{.pinned = PinnedVersions(table_)};
     const LogListing listing = ListUpToLatest();
-    const LogSurvey survey = SurveyLog(log_, listing);
+    const LogSurvey survey = SurveyLog(table_, listing);
     RequireSoundLog(survey, plan.pinned);
-    const auto uses = LastUses(latest_, survey, plan.pinned);
+    const auto uses = LastUses(table_, latest_, survey, plan.pinned);
     std::vector<bool> doomed = Expired(uses, cutoffs);
-    if (!plan.pinned.empty()) FindHeld(survey, doomed, Expired(LastUses(latest_, survey, {}), cutoffs), plan);
+    if (!plan.pinned.empty())
+      FindHeld(survey, doomed, Expired(LastUses(table_, latest_, survey, {}), cutoffs), plan);
     SpareFilesOfCutCommits(listing, uses, doomed);
     for (std::size_t i = 0; i < files_.size(); ++i) {
       if (doomed[i]) plan.files.push_back(files_[i]);
@@ -61,7 +62,8 @@ class Planner {
     plan.ended = Subtract(readable, Subtract(readable, std::move(losing)));
     for (const Version version : plan.pinned) {
       if (version > latest_.version() || FindRange(readable, version) != nullptr) continue;
-      log_.context().Warn(Format("the tagged version {} has already lost files; the rest are kept", version));
+      table_.context().Warn(
+          Format("the tagged version {} has already lost files; the rest are kept", version));
     }
     return plan;
   }
@@ -103,10 +105,10 @@ class Planner {
       if (doomed[i] && !uses.contains(prefix_ + files_[i].name)) orphans.push_back(i);
     }
     if (orphans.empty()) return;
-    const std::vector<Problem> problems = ReviewCommits(log_, listing).problems;
+    const std::vector<Problem> problems = ReviewCommits(table_, listing).problems;
     if (problems.empty()) return;
     for (const std::size_t i : orphans) doomed[i] = false;
-    log_.context().Warn(
+    table_.context().Warn(
         Format("keeping {} that the log does not name, because it may have lost actions: see {} in "
                "`upriver verify`",
                Plural(std::ssize(orphans), "file"), problems[0].location));
@@ -114,7 +116,7 @@ class Planner {
 
   LogListing ListUpToLatest() const {
     // A listing made while others commit can skip one of their files, so it ends where `latest_` does.
-    LogListing listing = log_.ListTable(ListDetail::kTimes);
+    LogListing listing = table_.log().ListTable(ListDetail::kTimes);
     const auto is_later = [&](const LogFile& file) { return file.last_version > latest_.version(); };
     std::erase_if(listing.commits, is_later);
     std::erase_if(listing.compactions, is_later);
@@ -128,13 +130,13 @@ class Planner {
       throw Error(error.code(), error.what(),
                   "try again, or put back that commit; `upriver verify` says more");
     }
-    if (const auto hint = log_.CheckpointHint();
-        hint > latest_.version() && log_.List(ListDetail::kNames, *hint).empty()) {
+    if (const auto hint = table_.log().CheckpointHint();
+        hint > latest_.version() && table_.log().List(ListDetail::kNames, *hint).empty()) {
       throw Error(
           ErrorCode::kCorrupt,
           Format("_last_checkpoint names version {}, but the log ends at {}", *hint, latest_.version()),
           Format("put back the later commits, or if there were none remove {}",
-                 log_.Locate("_last_checkpoint")));
+                 table_.log().Locate("_last_checkpoint")));
     }
     for (const Version version : pinned) {
       if (version > latest_.version() || FindRange(survey.rebuildable, version) != nullptr) continue;
@@ -172,14 +174,14 @@ class Planner {
     const bool is_live = span.versions.last == latest_.version();
     const bool listing_decides = IsRemote(prefix_) && !is_live &&
                                  IsListable(span.location.substr(prefix_.size()), latest_.definition());
-    if (!listing_decides && log_.store().Stat(span.location)) return false;
+    if (!listing_decides && table_.store().Stat(span.location)) return false;
     if (!is_live) return true;
     throw Error(ErrorCode::kCorrupt, Format("the latest version needs {}, which is missing", span.location),
                 "put back that file, or restore a version that `upriver retention` shows as readable");
   }
 
   const TableState& latest_;
-  const DeltaLog& log_;
+  const TableHandle& table_;
   const std::vector<ObjectInfo>& files_;
   std::string prefix_;
 };
@@ -192,8 +194,7 @@ std::int64_t VacuumPlan::size_bytes() const {
   return total;
 }
 
-VacuumListing ListForVacuum(const TableState& latest) {
-  const DeltaLog& log = latest.log();
+VacuumListing ListForVacuum(const TableHandle& table, const TableState& latest) {
   std::set<std::string, std::less<>> folders;
   std::set<std::string> other_tables;
   const auto enter = [&](std::string_view folder) {
@@ -202,23 +203,25 @@ VacuumListing ListForVacuum(const TableState& latest) {
     if (!folders.contains(folder)) folders.emplace(folder);
     return true;
   };
-  std::vector<ObjectInfo> files = log.store().List(log.root(), {.recursive = true, .enter = enter});
+  std::vector<ObjectInfo> files = table.store().List(table.root(), {.recursive = true, .enter = enter});
   std::erase_if(files, [&](const ObjectInfo& file) {
     return IsHidden(file.name, latest.definition()) ||
-           std::ranges::any_of(other_tables, [&](const auto& table) { return file.name.starts_with(table); });
+           std::ranges::any_of(other_tables, [&](const auto& other) { return file.name.starts_with(other); });
   });
-  for (const std::string& table : other_tables) {
-    log.context().Warn(Format("{} holds another table, and is left alone", JoinLocation(log.root(), table)));
+  for (const std::string& other : other_tables) {
+    table.context().Warn(
+        Format("{} holds another table, and is left alone", JoinLocation(table.root(), other)));
   }
   return {std::move(files), std::ssize(folders) + 1};
 }
 
-VacuumPlan PlanVacuum(const TableState& latest, const VacuumListing& listing, VacuumCutoffs cutoffs) {
+VacuumPlan PlanVacuum(const TableHandle& table, const TableState& latest, const VacuumListing& listing,
+                      VacuumCutoffs cutoffs) {
   try {
-    return Planner(latest, listing).Plan(cutoffs);
+    return Planner(table, latest, listing).Plan(cutoffs);
   } catch (const Error& error) {
     if (!IsUnreadable(error)) throw;
-    throw Error(error.code(), Format("cannot vacuum {} safely: {}", latest.log().root(), error.what()),
+    throw Error(error.code(), Format("cannot vacuum {} safely: {}", latest.root(), error.what()),
                 error.hint());
   }
 }

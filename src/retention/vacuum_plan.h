@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-#include "log/table_state.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -30,7 +30,8 @@ struct VacuumListing {
 };
 
 /// The files that a vacuum may look at: none that is hidden, behind a link, or in another table.
-VacuumListing ListForVacuum(const TableState& latest);
-VacuumPlan PlanVacuum(const TableState& latest, const VacuumListing& listing, VacuumCutoffs cutoffs);
+VacuumListing ListForVacuum(const TableHandle& table, const TableState& latest);
+VacuumPlan PlanVacuum(const TableHandle& table, const TableState& latest, const VacuumListing& listing,
+                      VacuumCutoffs cutoffs);
 
 }  // namespace upriver

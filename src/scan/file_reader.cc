@@ -80,11 +80,11 @@ class FileReader::Cursor {
       : reader_(std::move(reader)), read_(std::move(read)), number_(number), piece_(piece) {}
 
   Batch Advance() {
-    const DeltaLog& log = reader_->log_;
+    const TableHandle& table = reader_->table_;
     try {
       if (!parquet_) Open();
       while (true) {
-        log.context().ThrowIfCancelled();
+        table.context().ThrowIfCancelled();
         if (!group_ && !OpenNextGroup()) return nullptr;
         const Batch stored = Next(group_);
         if (!stored) {
@@ -96,21 +96,21 @@ class FileReader::Cursor {
         if (batch->num_rows() > 0) return batch;
       }
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::kNotFound) RequireFiles(log, reader_->version_, {&read_->file}, "read");
+      if (error.code() == ErrorCode::kNotFound)
+        RequireFiles(table, reader_->version_, {&read_->file}, "read");
       throw;
     }
   }
 
  private:
-  const TableDefinition& table() const { return *reader_->shape_.definition; }
+  const TableDefinition& definition() const { return *reader_->shape_.definition; }
 
   void Open() {
-    const DeltaLog& log = reader_->log_;
+    const TableHandle& table = reader_->table_;
     const DataFile& file = read_->file;
-    const std::string location = ResolveLogPath(log.root(), file.path);
-    parquet_.emplace(log.store(), location,
-                     file.size_bytes > 0 ? std::optional(file.size_bytes) : std::nullopt);
-    rows_ = read_->only_rows ? *read_->only_rows : HiddenRows(log, file);
+    const std::string location = table.files().Locate(file);
+    parquet_.emplace(table.files().Open(file));
+    rows_ = read_->only_rows ? *read_->only_rows : table.files().HiddenRows(file);
     if (rows_.CountIn(0, parquet_->rows()) != rows_.size()) {
       throw Error(ErrorCode::kCorrupt,
                   Format("the deletion vector of {} names a row past its {}", location,
@@ -131,7 +131,7 @@ class FileReader::Cursor {
       if (members == (read_->only_rows ? 0 : group_end_ - position_) || position_ == group_end_) continue;
       if (!reader_->predicate_.MayMatch([&](const auto& column) { return BoundsOf(group, column); }))
         continue;
-      group_ = parquet_->Read(group, reader_->stored_, table().mapping(), 0, reader_->keep_dictionaries_,
+      group_ = parquet_->Read(group, reader_->stored_, definition().mapping(), 0, reader_->keep_dictionaries_,
                               Nanoseconds::kCut);
       return true;
     }
@@ -144,7 +144,7 @@ class FileReader::Cursor {
     const Column column = reader_->Locate(static_cast<int>(path[0] - reader_->schema_.fields.data()));
     switch (column.origin) {
       case Origin::kStored:
-        return parquet_->BoundsOf(group, path, table().mapping());
+        return parquet_->BoundsOf(group, path, definition().mapping());
       case Origin::kPartition:
       case Origin::kConstant:
       case Origin::kFile:
@@ -158,8 +158,9 @@ class FileReader::Cursor {
   std::optional<Value> ValueOf(const Column& column) const {
     if (column.origin == Origin::kFile) return Int128{number_};
     if (column.origin == Origin::kConstant) return read_->constants.at(column.index);
-    return ParsePartitionValue(FindValue(read_->file.partition_values, table().PhysicalName(*column.field)),
-                               *column.field, reader_->log_.context());
+    return ParsePartitionValue(
+        FindValue(read_->file.partition_values, definition().PhysicalName(*column.field)), *column.field,
+        reader_->table_.context());
   }
 
   Batch Assemble(const arrow::RecordBatch& stored) {
@@ -209,9 +210,9 @@ class FileReader::Cursor {
   std::int64_t group_end_ = 0;
 };
 
-FileReader::FileReader(DeltaLog log, Version version, ScanShape shape, const std::vector<int>& columns,
+FileReader::FileReader(TableHandle table, Version version, ScanShape shape, const std::vector<int>& columns,
                        Predicate predicate, bool keep_dictionaries)
-    : log_(std::move(log)),
+    : table_(std::move(table)),
       version_(version),
       shape_(std::move(shape)),
       predicate_(std::move(predicate)),

@@ -23,7 +23,7 @@ Type ScanSchema(const ScanShape& shape);
 class FileReader : public std::enable_shared_from_this<FileReader> {
  public:
   /// `columns` are indexes into `ScanSchema(shape)`. For `keep_dictionaries`, see `Source::PlanEncoded`.
-  FileReader(DeltaLog log, Version version, ScanShape shape, const std::vector<int>& columns,
+  FileReader(TableHandle table, Version version, ScanShape shape, const std::vector<int>& columns,
              Predicate predicate, bool keep_dictionaries = false);
 
   /// The rows of the piece's row groups that may match. `number` is what kFileField holds.
@@ -40,7 +40,7 @@ class FileReader : public std::enable_shared_from_this<FileReader> {
 
   Column Locate(int column) const;
 
-  DeltaLog log_;
+  TableHandle table_;
   Version version_;
   ScanShape shape_;
   Predicate predicate_;

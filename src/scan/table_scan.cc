@@ -22,7 +22,7 @@ std::int64_t GuessRows(std::string_view stats, std::int64_t size_bytes) {
 }
 
 /// The parts for those of `files` that `wanted` accepts.
-std::vector<Source::Part> PartsOf(const DeltaLog& log, const std::shared_ptr<const FileReader>& reader,
+std::vector<Source::Part> PartsOf(const TableHandle& table, const std::shared_ptr<const FileReader>& reader,
                                   const FileReads& files,
                                   const std::function<bool(const FileRead&)>& wanted) {
   std::vector<std::pair<std::int64_t, FilePiece>> pieces;
@@ -31,7 +31,7 @@ std::vector<Source::Part> PartsOf(const DeltaLog& log, const std::shared_ptr<con
     if (!wanted(read)) continue;
     for (const FilePiece piece : FilePiece::Of(read.file)) pieces.emplace_back(number, piece);
   }
-  const auto meter = std::make_shared<ProgressMeter>(log.shared_context(), "reading", std::ssize(pieces));
+  const auto meter = std::make_shared<ProgressMeter>(table.context(), "reading", std::ssize(pieces));
   std::vector<Source::Part> parts;
   parts.reserve(pieces.size());
   for (const auto& [number, piece] : pieces) {
@@ -64,15 +64,15 @@ class ParquetSource : public Source {
 
 class VersionScan : public ParquetSource {
  public:
-  explicit VersionScan(StatePtr state) : state_(std::move(state)) {}
+  VersionScan(TableHandle table, StatePtr state) : table_(std::move(table)), state_(std::move(state)) {}
 
   const Type& schema() const override { return state_->definition().schema(); }
-  bool is_remote() const override { return IsRemote(state_->log().root()); }
+  bool is_remote() const override { return IsRemote(state_->root()); }
 
   std::int64_t EstimatedRows() const override {
     std::call_once(estimated_, [this] {
       constexpr std::size_t kSamplesPerChunk = 8;
-      for (const FileColumns& chunk : state_->Files(FileDetail::kStatistics).chunks) {
+      for (const FileColumns& chunk : state_->Files(table_.context(), FileDetail::kStatistics).chunks) {
         const std::size_t step = chunk.rows.size() / kSamplesPerChunk + 1;
         for (std::size_t i = 0; i < chunk.rows.size(); i += step) {
           const auto files = static_cast<std::int64_t>(std::min(step, chunk.rows.size() - i));
@@ -86,14 +86,14 @@ class VersionScan : public ParquetSource {
   std::vector<Part> PlanParts(const std::vector<int>& columns, const Predicate& predicate,
                               bool encoded) const override {
     const auto files = std::make_shared<std::vector<FileRead>>();
-    for (DataFile& file : FilesToRead(*state_, predicate)) files->push_back({std::move(file)});
-    const auto reader =
-        std::make_shared<FileReader>(state_->log(), state_->version(), ScanShape{state_->shared_definition()},
-                                     columns, predicate, encoded);
-    return PartsOf(state_->log(), reader, files, [](const FileRead&) { return true; });
+    for (DataFile& file : FilesToRead(table_, *state_, predicate)) files->push_back({std::move(file)});
+    const auto reader = std::make_shared<FileReader>(
+        table_, state_->version(), ScanShape{state_->shared_definition()}, columns, predicate, encoded);
+    return PartsOf(table_, reader, files, [](const FileRead&) { return true; });
   }
 
  private:
+  TableHandle table_;
   StatePtr state_;
   mutable std::once_flag estimated_;
   mutable std::int64_t rows_ = 0;
@@ -101,8 +101,8 @@ class VersionScan : public ParquetSource {
 
 class FileScan : public ParquetSource {
  public:
-  FileScan(DeltaLog log, Version version, ScanShape shape, std::vector<FileRead> files)
-      : log_(std::move(log)),
+  FileScan(TableHandle table, Version version, ScanShape shape, std::vector<FileRead> files)
+      : table_(std::move(table)),
         version_(version),
         shape_(std::move(shape)),
         schema_(ScanSchema(shape_)),
@@ -113,14 +113,14 @@ class FileScan : public ParquetSource {
   }
 
   const Type& schema() const override { return schema_; }
-  bool is_remote() const override { return IsRemote(log_.root()); }
+  bool is_remote() const override { return IsRemote(table_.root()); }
   std::int64_t EstimatedRows() const override { return rows_; }
 
   std::vector<Part> PlanParts(const std::vector<int>& columns, const Predicate& predicate,
                               bool encoded) const override {
-    const FileFilter filter(*shape_.definition, predicate, log_.context());
-    const auto reader = std::make_shared<FileReader>(log_, version_, shape_, columns, predicate, encoded);
-    return PartsOf(log_, reader, files_, [&](const FileRead& read) {
+    const FileFilter filter(*shape_.definition, predicate, table_.context());
+    const auto reader = std::make_shared<FileReader>(table_, version_, shape_, columns, predicate, encoded);
+    return PartsOf(table_, reader, files_, [&](const FileRead& read) {
       if (read.only_rows && read.only_rows->empty()) return false;
       // Statistics need not cover the rows that a deletion vector hides, and those may be the ones asked for.
       return (read.only_rows && read.file.deletion_vector) || filter.MayMatch(read.file);
@@ -128,7 +128,7 @@ class FileScan : public ParquetSource {
   }
 
  private:
-  DeltaLog log_;
+  TableHandle table_;
   Version version_;
   ScanShape shape_;
   Type schema_;
@@ -138,40 +138,28 @@ class FileScan : public ParquetSource {
 
 }  // namespace
 
-SourcePtr TableSource(StatePtr state) { return std::make_shared<VersionScan>(std::move(state)); }
-
-SourcePtr FilesSource(DeltaLog log, Version version, ScanShape shape, std::vector<FileRead> files) {
-  return std::make_shared<FileScan>(std::move(log), version, std::move(shape), std::move(files));
+SourcePtr TableSource(const TableHandle& table, StatePtr state) {
+  return std::make_shared<VersionScan>(table, std::move(state));
 }
 
-std::vector<DataFile> FilesToRead(const TableState& state, const Predicate& predicate) {
+SourcePtr FilesSource(TableHandle table, Version version, ScanShape shape, std::vector<FileRead> files) {
+  return std::make_shared<FileScan>(std::move(table), version, std::move(shape), std::move(files));
+}
+
+std::vector<DataFile> FilesToRead(const TableHandle& table, const TableState& state,
+                                  const Predicate& predicate) {
   std::vector<DataFile> files;
-  state.Files(FileDetail::kIdentity, predicate).ForEach([&](DataFile file) {
+  state.Files(table.context(), FileDetail::kIdentity, predicate).ForEach([&](DataFile file) {
     std::string().swap(file.stats);
     files.push_back(std::move(file));
   });
-  if (!state.is_latest()) {
+  if (!table.IsLatest(state)) {
     std::vector<const DataFile*> needed;
     needed.reserve(files.size());
     for (const DataFile& file : files) needed.push_back(&file);
-    RequireFiles(state.log(), state.version(), needed, "read");
+    RequireFiles(table, state.version(), needed, "read");
   }
   return files;
-}
-
-RowSet HiddenRows(const DeltaLog& log, const DataFile& file) {
-  if (!file.deletion_vector) return {};
-  const DeletionVector& vector = *file.deletion_vector;
-  const auto location = DeletionVectorLocation(log.root(), vector);
-  if (!location) return DecodeDeletionVector(vector, {}, "the log's entry for " + file.path);
-  const ByteRange range = DeletionVectorRange(vector);
-  const auto stored = log.store().Open(*location, {});
-  // A damaged log may give any range; what is short of it fails to decode.
-  const std::int64_t size = Unwrap(stored->GetSize(), "read " + *location, ErrorCode::kStorage);
-  const std::int64_t offset = std::clamp<std::int64_t>(range.offset, 0, size);
-  const auto bytes = Unwrap(stored->ReadAt(offset, std::clamp<std::int64_t>(range.length, 0, size - offset)),
-                            "read " + *location, ErrorCode::kStorage);
-  return DecodeDeletionVector(vector, std::string_view(*bytes), *location);
 }
 
 }  // namespace upriver

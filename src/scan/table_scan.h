@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "log/table_state.h"
 #include "protocol/row_set.h"
 #include "scan/source.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -36,15 +36,13 @@ struct ScanShape {
 };
 
 /// The rows of one version. Unless it is the latest, planning checks that the files it needs still exist.
-SourcePtr TableSource(StatePtr state);
+SourcePtr TableSource(const TableHandle& table, StatePtr state);
 /// The rows of some files, in their order. It skips by the predicate too, but does not check ahead that the
 /// files exist: see `RequireFiles`. `version` is for the error if one does not.
-SourcePtr FilesSource(DeltaLog log, Version version, ScanShape shape, std::vector<FileRead> files);
+SourcePtr FilesSource(TableHandle table, Version version, ScanShape shape, std::vector<FileRead> files);
 
 /// The files that `TableSource` would read, checked as it checks them, without their statistics.
-std::vector<DataFile> FilesToRead(const TableState& state, const Predicate& predicate);
-
-/// The rows that the file's deletion vector hides.
-RowSet HiddenRows(const DeltaLog& log, const DataFile& file);
+std::vector<DataFile> FilesToRead(const TableHandle& table, const TableState& state,
+                                  const Predicate& predicate);
 
 }  // namespace upriver

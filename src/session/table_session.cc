@@ -29,29 +29,14 @@ std::optional<NameParts> ParseDotted(const std::string& text) {
 
 }  // namespace
 
-Ref OneRef(const TableHandle& table, const std::optional<Ref>& given) {
-  if (table.pinned && given) {
-    throw Error(ErrorCode::kInvalidArgument, Format("two versions are named for {}", table.log.root()),
-                "give either the @ suffix or the other one");
-  }
-  return table.pinned.value_or(given.value_or(Ref()));
-}
-
-void RequireUnpinned(const TableHandle& table) {
-  if (!table.pinned) return;
-  throw Error(ErrorCode::kInvalidArgument,
-              Format("a past version of {} can only be read", table.name.value_or(table.log.root())),
-              "leave out the @ suffix");
-}
-
-void RequireVacant(const DeltaLog& log) {
-  for (const ObjectInfo& object : log.store().List(log.root(), {.names_only = true})) {
+void RequireVacant(const TableHandle& table) {
+  for (const ObjectInfo& object : table.store().List(table.root(), {.names_only = true})) {
     const std::string& name = object.name;
     const bool is_hidden = (name.starts_with('.') || name.starts_with('_')) && name != "_SUCCESS";
     const bool is_data_folder = object.is_folder && (name.size() == 2 || name.find('=') != std::string::npos);
     if (is_hidden || is_data_folder || (name.starts_with("part-") && name.ends_with(".parquet"))) continue;
     throw Error(ErrorCode::kAlreadyExists,
-                Format("cannot create a table in {}: it holds other files, such as {}", log.root(), name),
+                Format("cannot create a table in {}: it holds other files, such as {}", table.root(), name),
                 "choose an empty folder, since VACUUM deletes all that a table does not use");
   }
 }
@@ -71,7 +56,7 @@ NameParts TableSession::ParseArgument(const std::string& table) const {
   const bool is_quoted = stem.find('`') != std::string::npos;
   if (IsPath(*name) && !is_quoted) return {"delta", table};
   // A bare word may be a folder here as well as a name.
-  if (const DeltaLog here = AtPath(table).log; !is_quoted && store_->Stat(here.Locate(""))) {
+  if (const TableHandle here = AtPath(table); !is_quoted && store_->Stat(here.log().Locate(""))) {
     const auto entry = name->size() < 3 ? catalog_->Find(*Qualify(*name, database_)) : std::nullopt;
     if (!entry || entry->location == here.root()) return {"delta", table};
     throw Error(ErrorCode::kInvalidArgument,
@@ -103,16 +88,20 @@ std::optional<TableName> TableSession::Qualify(const NameParts& name, const Data
 }
 
 TableHandle TableSession::AtPath(const std::string& path) const {
-  TableHandle literal{DeltaLog(context_, store_, NormalizeLocation(path)), engine_};
-  std::string root = literal.log.root();
+  TableHandle literal(context_, store_, NormalizeLocation(path), engine_);
+  std::string root = literal.root();
   const std::optional<Ref> pinned = TakeRefSuffix(root, context_->zone());
   // As in Spark, a table whose folder really has such a name wins.
-  if (!pinned || literal.log.Exists()) return literal;
-  return {DeltaLog(context_, store_, NormalizeLocation(root)), engine_, pinned};
+  if (!pinned || literal.log().Exists()) return literal;
+  TableHandle table = literal.Sibling(NormalizeLocation(root));
+  table.pinned = pinned;
+  return table;
 }
 
 TableHandle TableSession::AtEntry(const TableName& name, const CatalogEntry& entry) const {
-  return {DeltaLog(context_, entry.store ? entry.store : store_, entry.location), engine_, {}, name.Text()};
+  TableHandle table(context_, entry.store ? entry.store : store_, entry.location, engine_);
+  table.name = name.Text();
+  return table;
 }
 
 TableHandle TableSession::Open(const NameParts& name, const DatabaseName& current) const {
@@ -143,14 +132,14 @@ Destination TableSession::Place(const NameParts& name, const std::optional<std::
   };
   Destination to = locate();
   RequireUnpinned(to.table);
-  to.state = TableState::LoadIfExists(to.table.log);
+  to.state = to.table.LatestIfExists();
   if (!to.new_name || !to.is_managed) return to;
   if (to.state && !catalog_->Find(*full)) {
     throw Error(ErrorCode::kAlreadyExists,
-                Format("cannot create {}: {} holds another table", full->Text(), to.table.log.root()),
+                Format("cannot create {}: {} holds another table", full->Text(), to.table.root()),
                 "give that table a name with CREATE TABLE ... LOCATION, or choose another name");
   }
-  if (!to.state) RequireVacant(to.table.log);
+  if (!to.state) RequireVacant(to.table);
   return to;
 }
 
@@ -159,11 +148,11 @@ void TableSession::Register(const Destination& destination) const {
   const auto& [name, entry] = *destination.new_name;
   context_->RequireWritable("name a table");
   try {
-    catalog_->Register(name, entry, TableState::Load(destination.table.log)->definition());
+    catalog_->Register(name, entry, destination.table.Latest()->definition());
   } catch (const Error& error) {
     throw Error(error.code(),
                 Format("the table is committed at {}, but recording its name failed: {}",
-                       destination.table.log.root(), error.what()),
+                       destination.table.root(), error.what()),
                 "do not write it again; if SHOW TABLES lacks it, name it with CREATE TABLE ... LOCATION");
   }
 }
@@ -173,7 +162,7 @@ Stream TableSession::WriteTo(const std::string& table,
   const Destination to = Place(ParseArgument(table));
   Stream result = write(to);
   Register(to);
-  if (to.new_name) context_->Note(Format("created {} at {}", *to.table.name, to.table.log.root()));
+  if (to.new_name) context_->Note(Format("created {} at {}", *to.table.name, to.table.root()));
   return result;
 }
 

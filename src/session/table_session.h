@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 #include "catalog/catalog.h"
-#include "engine/table_handle.h"
-#include "log/table_state.h"
+#include "engine/queries.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -23,13 +23,9 @@ struct Destination {
   std::optional<std::pair<TableName, CatalogEntry>> new_name;
 };
 
-/// The version that either the table's `@` suffix or `given` names, or else the latest. Both is an error.
-Ref OneRef(const TableHandle& table, const std::optional<Ref>& given);
-/// Throws if the table was named with an `@` suffix, where only the table itself makes sense.
-void RequireUnpinned(const TableHandle& table);
 /// Throws unless all that the folder holds could be left over from a failed attempt to create the table.
 /// Other files would be deleted by its first VACUUM.
-void RequireVacant(const DeltaLog& log);
+void RequireVacant(const TableHandle& table);
 
 /// Finds the table that a name or a path means. For one thread at a time.
 class TableSession {

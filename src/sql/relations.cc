@@ -67,44 +67,43 @@ TableHandle Relations::Open(const NameParts& name, const Scope& scope) const {
 }
 
 Ref Relations::RefOf(const TableHandle& table, const TableReference& reference) const {
-  std::optional<Ref> given;
+  Ref given;
   if (reference.version) given = *reference.version;
   if (reference.timestamp) given = Constant(queries_, *reference.timestamp).AsTime(*session_.context());
   return OneRef(table, given);
 }
 
 Version Relations::LastVersion(const TableHandle& table) {
-  std::optional<Version>& last = versions_[CanonicalLocation(table.log.root())].last;
-  if (!last) last = ResolveVersion(table.log, {});
+  std::optional<Version>& last = versions_[CanonicalLocation(table.root())].last;
+  if (!last) last = ResolveVersion(table, {});
   return *last;
 }
 
 Ref Relations::Fix(const TableHandle& table, const Ref& ref) {
   const ParsedRef parsed = ParseRef(ref, *session_.context());
   const auto* relative = std::get_if<BeforeLatest>(&parsed);
-  if (relative == nullptr || relative->steps > LastVersion(table)) return ref;
-  return LastVersion(table) - relative->steps;
+  return relative != nullptr ? Ref(CountBack(table, LastVersion(table), *relative)) : ref;
 }
 
 StatePtr Relations::StateAt(const TableHandle& table, const Ref& ref) {
-  Versions& versions = versions_[CanonicalLocation(table.log.root())];
+  Versions& versions = versions_[CanonicalLocation(table.root())];
   if (ref.value == Ref().value) {
-    if (!versions.latest) Hold(TableState::Load(table.log, versions.last));
+    if (!versions.latest) Hold(versions.last ? table.At(*versions.last) : table.Latest());
     return versions.latest;
   }
   StatePtr& state = versions.past[ref.value];
-  if (!state) state = ResolveState(table.log, Fix(table, ref));
+  if (!state) state = ResolveState(table, Fix(table, ref));
   return state;
 }
 
 void Relations::Hold(const StatePtr& state) {
-  Versions& versions = versions_[CanonicalLocation(state->log().root())];
+  Versions& versions = versions_[CanonicalLocation(state->root())];
   versions.latest = state;
   versions.last = state->version();
 }
 
 bool Relations::ReadsLatest(const TableHandle& table) const {
-  const auto found = versions_.find(CanonicalLocation(table.log.root()));
+  const auto found = versions_.find(CanonicalLocation(table.root()));
   return found != versions_.end() && found->second.latest_is_read;
 }
 
@@ -115,10 +114,10 @@ std::string Relations::Resolve(const TableReference& reference, const Scope& sco
   }
   const TableHandle table = Open(reference.name, scope);
   if (reference.kind == TableReference::Kind::kDetail) {
-    return queries_.Store(Detail(*StateAt(table, RefOf(table, reference)), table.name));
+    return queries_.Store(Detail(table, *StateAt(table, RefOf(table, reference)), table.name));
   }
   RequireUnpinned(table);
-  return queries_.Store(History(table.log, reference.limit, LastVersion(table)));
+  return queries_.Store(History(table, reference.limit, LastVersion(table)));
 }
 
 std::string Relations::ResolveTable(const TableReference& reference, const Scope& scope) {
@@ -133,9 +132,9 @@ std::string Relations::ResolveTable(const TableReference& reference, const Scope
   }
   const TableHandle table = Open(name, scope);
   const StatePtr state = StateAt(table, RefOf(table, reference));
-  Versions& versions = versions_[CanonicalLocation(table.log.root())];
+  Versions& versions = versions_[CanonicalLocation(table.root())];
   versions.latest_is_read |= state->version() == versions.last;
-  return scans_.emplace(queries_.Bind(TableSource(state)), state).first->first;
+  return scans_.emplace(queries_.Bind(TableSource(table, state)), state).first->first;
 }
 
 std::string Relations::ResolveView(const std::string& name, const TempView& view) {

@@ -50,15 +50,17 @@ ColumnChange TakeColumnChange(Cursor& cursor) {
   return change;
 }
 
+void Alter(EditPlan plan) { Apply(std::move(plan)); }
+
 void RunAdd(Cursor& cursor, const TableHandle& table) {
-  if (AcceptColumns(cursor)) return AddColumns(table, TakeNewColumns(cursor));
+  if (AcceptColumns(cursor)) return Alter(PlanAddColumns(table, TakeNewColumns(cursor)));
   if (!cursor.Accept("CONSTRAINT")) cursor.Expected("COLUMNS or CONSTRAINT");
   const std::string name = cursor.TakeName();
   cursor.Expect("CHECK (");
   const std::string condition(TakeExpressionText(cursor));
   cursor.Expect(")");
   cursor.ExpectEnd();
-  AddConstraint(table, name, condition);
+  Alter(PlanAddConstraint(table, name, condition));
 }
 
 void RunDrop(Cursor& cursor, const TableHandle& table) {
@@ -71,14 +73,14 @@ void RunDrop(Cursor& cursor, const TableHandle& table) {
     const bool if_exists = cursor.Accept("IF EXISTS");
     const std::string name = cursor.TakeName();
     cursor.ExpectEnd();
-    DropConstraint(table, name, if_exists);
+    Alter(PlanDropConstraint(table, name, if_exists));
     return;
   }
   if (!AcceptColumns(cursor)) cursor.Expected("COLUMN, CONSTRAINT or TAG");
   const bool if_exists = cursor.Accept("IF EXISTS");
   const std::vector<ColumnPath> columns = TakeColumnPaths(cursor);
   cursor.ExpectEnd();
-  DropColumns(table, columns, if_exists);
+  Alter(PlanDropColumns(table, columns, if_exists));
 }
 
 void RunChange(Cursor& cursor, const TableHandle& table) {
@@ -86,7 +88,7 @@ void RunChange(Cursor& cursor, const TableHandle& table) {
   std::vector<ColumnChange> changes;
   TakeList(cursor, [&] { changes.push_back(TakeColumnChange(cursor)); });
   cursor.ExpectEnd();
-  ChangeColumns(table, changes);
+  Alter(PlanChangeColumns(table, changes));
 }
 
 void RunRenameColumn(Cursor& cursor, const TableHandle& table) {
@@ -94,7 +96,7 @@ void RunRenameColumn(Cursor& cursor, const TableHandle& table) {
   cursor.Expect("TO");
   const std::string name = cursor.TakeName();
   cursor.ExpectEnd();
-  RenameColumn(table, column, name);
+  Alter(PlanRenameColumn(table, column, name));
 }
 
 void RunReplaceColumns(Cursor& cursor, const TableHandle& table) {
@@ -104,13 +106,13 @@ void RunReplaceColumns(Cursor& cursor, const TableHandle& table) {
     schema.fields.push_back(TakeColumn(cursor, std::move(name)));
   });
   cursor.ExpectEnd();
-  ReplaceColumns(table, schema);
+  Alter(PlanReplaceColumns(table, schema));
 }
 
 void RunSetProperties(Cursor& cursor, const TableHandle& table) {
   const Properties properties = TakeProperties(cursor);
   cursor.ExpectEnd();
-  SetProperties(table, properties);
+  Alter(PlanSetProperties(table, properties));
 }
 
 void RunUnsetProperties(Cursor& cursor, const TableHandle& table) {
@@ -118,13 +120,13 @@ void RunUnsetProperties(Cursor& cursor, const TableHandle& table) {
   std::vector<std::string> keys;
   TakeWrappedList(cursor, [&] { keys.push_back(TakePropertyKey(cursor)); });
   cursor.ExpectEnd();
-  UnsetProperties(table, keys, if_exists);
+  Alter(PlanUnsetProperties(table, keys, if_exists));
 }
 
 void RunClusterBy(Cursor& cursor, const TableHandle& table) {
   const auto columns = cursor.Accept("NONE") ? std::vector<ColumnPath>() : TakeColumnPaths(cursor);
   cursor.ExpectEnd();
-  ClusterBy(table, columns);
+  Alter(PlanClusterBy(table, columns));
 }
 
 std::string TakeComment(Cursor& cursor) {
@@ -170,7 +172,7 @@ Stream RunAlterTable(Statement& statement) {
 
 Stream RunCommentOnTable(Statement& statement) {
   const TableHandle table = statement.TakeTable();
-  SetProperties(table, {{kDescriptionProperty, TakeComment(statement.cursor)}});
+  Alter(PlanSetProperties(table, {{kDescriptionProperty, TakeComment(statement.cursor)}}));
   return NoResult();
 }
 
@@ -181,7 +183,7 @@ Stream RunCommentOnColumn(Statement& statement) {
   name.pop_back();
   const TableHandle table = statement.relations.Open(name, statement.scope);
   RequireUnpinned(table);
-  ChangeColumns(table, {change});
+  Alter(PlanChangeColumns(table, {change}));
   return NoResult();
 }
 

@@ -31,11 +31,11 @@ void DropTables(const SqlSession& session, const std::vector<TableName>& names) 
   std::vector<CatalogEntry> entries;
   for (const TableName& name : names) {
     const CatalogEntry& entry = entries.emplace_back(session.Require(name));
-    RequireReleasable(session.AtEntry(name, entry).log, entry.is_managed, "drop");
+    RequireReleasable(session.AtEntry(name, entry), entry.is_managed, "drop");
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const DeltaLog log = session.AtEntry(names[i], entries[i]).log;
-    session.catalog().Drop(names[i], [&] { DropTable(log, entries[i].is_managed); });
+    const TableHandle table = session.AtEntry(names[i], entries[i]);
+    session.catalog().Drop(names[i], [&] { DropTable(table, entries[i].is_managed); });
   }
 }
 
@@ -69,7 +69,7 @@ Stream RunRenameTable(Statement& statement, const NameParts& from) {
     throw Error(ErrorCode::kAlreadyExists, Format("the table {} already exists", new_name.Text()));
   }
   const CatalogEntry entry = session.Require(old_name);
-  if (entry.is_managed) RequireReleasable(session.AtEntry(old_name, entry).log, true, "move");
+  if (entry.is_managed) RequireReleasable(session.AtEntry(old_name, entry), true, "move");
   session.catalog().Rename(old_name, new_name);
   return NoResult();
 }

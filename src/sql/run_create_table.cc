@@ -121,7 +121,7 @@ Stream Fill(Statement& statement, Creation& creation, const Destination& to) {
   if (creation.clone_source) {
     const TableHandle source = statement.relations.Open(creation.clone_source->name, statement.scope);
     const Ref at = statement.relations.RefOf(source, *creation.clone_source);
-    return Clone(statement.relations.StateAt(source, at), to.table.log,
+    return Clone(source, statement.relations.StateAt(source, at), to.table,
                  {at, creation.is_deep, creation.spec.properties}, creation.mode != CreateMode::kCreate);
   }
   Stream rows;
@@ -130,18 +130,18 @@ Stream Fill(Statement& statement, Creation& creation, const Destination& to) {
   } else if (creation.spec.schema.fields.empty()) {
     throw Error(ErrorCode::kInvalidArgument,
                 to.state ? "a table that is replaced needs columns"
-                         : Format("there is no table at {} to take the columns from", to.table.log.root()),
+                         : Format("there is no table at {} to take the columns from", to.table.root()),
                 "list the columns, or add AS SELECT");
   }
   creation.spec.properties = statement.session.settings().WithTableDefaults(creation.spec.properties);
-  CreateTable(to.table, to.state, creation.spec, creation.mode, to.is_managed, rows);
+  Apply(PlanCreateTable(to.table, to.state, creation.spec, creation.mode, to.is_managed, rows));
   return NoResult();
 }
 
 Stream Create(Statement& statement, CreateMode mode) {
   Creation creation = Parse(statement, mode);
   const Destination to = statement.session.Place(creation.name, creation.location);
-  const std::string& root = to.table.log.root();
+  const std::string& root = to.table.root();
   const std::string label = to.table.name.value_or(root);
   const bool exists = to.state && !to.new_name;
   if (exists && creation.if_absent) return NoResult();
@@ -160,11 +160,11 @@ Stream Create(Statement& statement, CreateMode mode) {
                 "leave out LOCATION, or choose another name");
   }
   if (to.state) statement.relations.Hold(to.state);
-  if (!to.state) RequireVacant(to.table.log);
+  if (!to.state) RequireVacant(to.table);
 
   Stream result = NoResult();
   if (to.state && mode == CreateMode::kCreate && creation.query.empty() && !creation.clone_source) {
-    RequireDescribedBy(*to.state, creation.spec);
+    RequireDescribedBy(to.table, *to.state, creation.spec);
   } else {
     result = Fill(statement, creation, to);
   }

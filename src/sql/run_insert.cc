@@ -120,7 +120,8 @@ Stream RunInsert(Statement& statement) {
   const std::string_view query = TakeQueryText(cursor);
   cursor.ExpectEnd();
   spec.query = statement.Translate(query, WithoutDefaults(query, named.target, spec));
-  return Insert(Finish(statement, named), spec);
+  Apply(PlanInsert(Finish(statement, named), spec));
+  return NoResult();
 }
 
 }  // namespace upriver

@@ -1,3 +1,4 @@
+#include "base/result_builder.h"
 #include "base/text.h"
 #include "sql/dml_syntax.h"
 #include "sql/error_lines.h"
@@ -105,7 +106,11 @@ Stream RunMerge(Statement& statement) {
     }
     spec.clauses.push_back(std::move(clause));
   }
-  return Merge(Finish(statement, named), spec);
+  const EditCounts counts = Apply(PlanMerge(Finish(statement, named), spec)).edited;
+  return CountsResult({{"num_affected_rows", counts.affected_rows()},
+                       {"num_updated_rows", counts.updated_rows},
+                       {"num_deleted_rows", counts.deleted_rows},
+                       {"num_inserted_rows", counts.inserted_rows}});
 }
 
 }  // namespace upriver

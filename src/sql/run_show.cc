@@ -144,7 +144,7 @@ Stream DescribeHistory(Statement& statement) {
   std::optional<std::int64_t> limit;
   if (statement.cursor.Accept("LIMIT")) limit = statement.cursor.TakeInteger();
   statement.cursor.ExpectEnd();
-  return History(table.log, limit);
+  return History(table, limit);
 }
 
 /// Takes a keyword, unless it ends the statement and so is a table's name.
@@ -167,10 +167,13 @@ Stream RunShow(Statement& statement) {
   if (cursor.Accept("CURRENT")) return ShowCurrent(statement);
   if (cursor.Accept("COLUMNS")) return ShowColumns(statement);
   if (cursor.Accept("TBLPROPERTIES")) return ShowTableProperties(statement);
-  if (cursor.Accept("PARTITIONS")) return ShowPartitions(*TakeLastTable(statement).state);
+  if (cursor.Accept("PARTITIONS")) {
+    const auto [table, state] = TakeLastTable(statement);
+    return ShowPartitions(table, *state);
+  }
   if (cursor.Accept("CREATE TABLE")) {
     const auto [table, state] = TakeLastTable(statement);
-    return ShowCreateTable(*state, table.name);
+    return ShowCreateTable(table, *state, table.name);
   }
   if (!cursor.Accept("TAGS")) {
     cursor.Expected("TABLES, DATABASES, VIEWS, COLUMNS, TBLPROPERTIES, PARTITIONS, TAGS or CREATE TABLE");
@@ -178,7 +181,7 @@ Stream RunShow(Statement& statement) {
   AcceptIn(cursor);
   const TableHandle table = statement.TakeTable();
   cursor.ExpectEnd();
-  return ListTags(table.log);
+  return ListTags(table);
 }
 
 Stream RunDescribe(Statement& statement) {
@@ -186,7 +189,7 @@ Stream RunDescribe(Statement& statement) {
   if (AcceptKeyword(cursor, "HISTORY")) return DescribeHistory(statement);
   if (AcceptKeyword(cursor, "DETAIL")) {
     const auto [table, state] = TakeLastTable(statement);
-    return Detail(*state, table.name);
+    return Detail(table, *state, table.name);
   }
   if (AcceptKeyword(cursor, "DATABASE") || AcceptKeyword(cursor, "SCHEMA") ||
       AcceptKeyword(cursor, "NAMESPACE")) {
@@ -202,7 +205,7 @@ Stream RunDescribe(Statement& statement) {
   cursor.ExpectEnd();
   if (const auto columns = PlainColumns(statement, reference)) return DescribeColumns(*columns);
   const auto [table, state] = Load(statement, reference);
-  return DescribeTable(*state, table.name, is_extended);
+  return DescribeTable(table, *state, table.name, is_extended);
 }
 
 }  // namespace upriver

@@ -1,5 +1,6 @@
 // UPDATE, DELETE and TRUNCATE.
 
+#include "base/result_builder.h"
 #include "sql/dml_syntax.h"
 #include "sql/syntax.h"
 
@@ -11,6 +12,10 @@ std::optional<Expression> TakeWhere(Statement& statement, const NamedTarget& nam
   return TakeCondition(statement, {named.input});
 }
 
+Stream AffectedRows(const EditOutcome& outcome) {
+  return CountsResult({{"num_affected_rows", outcome.edited.affected_rows()}});
+}
+
 }  // namespace
 
 Stream RunUpdate(Statement& statement) {
@@ -19,7 +24,7 @@ Stream RunUpdate(Statement& statement) {
   const std::vector<Assignment> assignments = TakeAssignments(statement, {named.input});
   if (statement.cursor.At("FROM")) Unsupported(statement.cursor, "UPDATE ... FROM", "use MERGE INTO");
   const std::optional<Expression> where = TakeWhere(statement, named);
-  return Update(Finish(statement, named), assignments, where);
+  return AffectedRows(Apply(PlanUpdate(Finish(statement, named), assignments, where)));
 }
 
 Stream RunDelete(Statement& statement) {
@@ -29,7 +34,7 @@ Stream RunDelete(Statement& statement) {
   // In Spark, the slip `DELETE FROM t is_stale` takes the word for an alias and deletes every row.
   if (cursor.AtEnd() && named.input.name.size() == 1) cursor.Expected("WHERE after the table's alias");
   const std::optional<Expression> where = TakeWhere(statement, named);
-  return Delete(Finish(statement, named), where);
+  return AffectedRows(Apply(PlanDelete(Finish(statement, named), where)));
 }
 
 Stream RunTruncate(Statement& statement) {
@@ -38,7 +43,8 @@ Stream RunTruncate(Statement& statement) {
   if (statement.cursor.At("PARTITION")) {
     Unsupported(statement.cursor, "truncating a partition", "use DELETE FROM ... WHERE");
   }
-  return Truncate(Finish(statement, named));
+  Apply(PlanTruncate(Finish(statement, named)));
+  return NoResult();
 }
 
 }  // namespace upriver

@@ -25,7 +25,7 @@ std::string TakeTagName(Cursor& cursor) {
 }
 
 bool HasTag(const TableHandle& table, const std::string& name) {
-  return std::ranges::count(TagNames(table.log), name) > 0;
+  return std::ranges::count(TagNames(table), name) > 0;
 }
 
 Duration TakeRetention(Cursor& cursor) {
@@ -52,7 +52,7 @@ Stream RunRestore(Statement& statement) {
   if (!TakeAsOf(cursor, statement.options, to)) cursor.Expected("VERSION AS OF or TIMESTAMP AS OF");
   const RestoreOptions options{.dry_run = cursor.Accept("DRY RUN")};
   cursor.ExpectEnd();
-  return Restore(table.log, statement.relations.RefOf(table, to), options);
+  return Restore(table, statement.relations.RefOf(table, to), options);
 }
 
 Stream RunRevert(Statement& statement) {
@@ -102,7 +102,7 @@ Stream RunVacuum(Statement& statement) {
       cursor.Expected("RETAIN, DRY RUN or the end of the statement");
     }
   }
-  return Vacuum(table.log, options);
+  return Vacuum(table, options);
 }
 
 Stream RunRefresh(Statement& statement) {
@@ -125,14 +125,14 @@ Stream RunCreateTag(Statement& statement, const TableHandle& table) {
   if (cursor.Accept("COMMENT")) options.message = cursor.TakeString();
   cursor.ExpectEnd();
   if (if_absent && HasTag(table, name)) return NoResult();
-  return AddTag({statement.context().With(options), table.log.shared_store(), table.log.root()}, name, at);
+  return AddTag(table.For(statement.context().With(options)), name, at);
 }
 
 Stream RunDropTag(Statement& statement, const TableHandle& table) {
   const bool if_exists = statement.cursor.Accept("IF EXISTS");
   const std::string name = TakeTagName(statement.cursor);
   statement.cursor.ExpectEnd();
-  return if_exists && !HasTag(table, name) ? NoResult() : DropTag(table.log, name);
+  return if_exists && !HasTag(table, name) ? NoResult() : DropTag(table, name);
 }
 
 }  // namespace upriver

@@ -8,7 +8,7 @@
 namespace upriver {
 namespace {
 
-Scope Bind(const SqlSession& session, const Bindings& bindings) {
+Scope Bind(const SqlSession& session, const SqlOptions& bindings) {
   Scope scope{.parameters = ParameterLiterals(bindings.parameters)};
   if (!bindings.tables.empty()) scope.owner.emplace(session.engine(), session.context());
   for (const auto& [name, rows] : bindings.tables) scope.tables[Lower(name)] = scope.owner->Store(rows);
@@ -37,7 +37,7 @@ void SqlSession::Configure(SqlSettings settings) {
   settings_ = std::move(settings);
 }
 
-Stream SqlSession::Run(std::string_view script, const Bindings& bindings,
+Stream SqlSession::Run(std::string_view script, const SqlOptions& bindings,
                        const std::function<void(const Stream&)>& consume) {
   Scope scope = Bind(*this, bindings);
   const std::vector<std::string_view> statements = SplitStatements(script);

@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "catalog/catalog.h"
-#include "engine/table_handle.h"
-#include "log/table_state.h"
+#include "engine/queries.h"
 #include "session/table_session.h"
 #include "sql/bindings.h"
 #include "sql/settings.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -39,9 +39,11 @@ class SqlSession : public TableSession {
 
   /// Changes the message, the callbacks and the like for later calls. The store and catalog keep the first.
   void SetContext(ContextPtr context);
+  /// Without what SET has changed.
+  const ContextPtr& base_context() const { return base_context_; }
 
   /// Runs a script and gives the last result, or passes each to `consume` if there is one.
-  Stream Run(std::string_view script, const Bindings& bindings = {},
+  Stream Run(std::string_view script, const SqlOptions& bindings = {},
              const std::function<void(const Stream&)>& consume = {});
 
   /// By lower-case name.

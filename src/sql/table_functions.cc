@@ -33,7 +33,7 @@ Arguments Evaluate(const Queries& queries, const TableReference& call,
 Stream ChangesOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
   // As in Spark, a string here is always a time.
   const auto ref = [&](const Constant& end) {
-    return end.is_integer() ? end.AsRef(table.log.context()) : Ref(end.AsTime(table.log.context()));
+    return end.is_integer() ? end.AsRef(table.context()) : Ref(end.AsTime(table.context()));
   };
   ChangesOptions options{.from = ref(arguments.at("start"))};
   if (arguments.contains("end")) {
@@ -46,8 +46,8 @@ Stream ChangesOf(Relations& relations, const TableHandle& table, const Arguments
 }
 
 Stream DiffOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
-  DiffOptions options{.from = arguments.at("start").AsRef(table.log.context())};
-  if (arguments.contains("end")) options.to = arguments.at("end").AsRef(table.log.context());
+  DiffOptions options{.from = arguments.at("start").AsRef(table.context())};
+  if (arguments.contains("end")) options.to = arguments.at("end").AsRef(table.context());
   options.from = relations.Fix(table, options.from);
   options.to = relations.Fix(table, options.to);
   if (arguments.contains("key")) options.key = arguments.at("key").AsNames();

@@ -195,6 +195,7 @@ ListPage PageOf(const Response& response) {
   for (const blobs::Models::BlobItem& blob : response.Blobs) {
     page.entries.push_back(
         InfoOf(blob.Name, blob.BlobSize, blob.Details.LastModified, blob.Details.Metadata));
+    if (blob.Details.ETag.HasValue()) page.entries.back().revision = RevisionOf(blob.Details.ETag.ToString());
   }
   return page;
 }
@@ -247,7 +248,7 @@ class AzureBucket : public Bucket {
     return InfoOf(key, blob.BlobSize, blob.LastModified, blob.Metadata);
   }
 
-  std::string Get(const std::string& key, std::optional<ByteRange> range) override {
+  std::string Get(const std::string& key, std::optional<ObjectRange> range) override {
     blobs::DownloadBlobOptions options;
     if (range) options.Range = http::HttpRange{range->offset, range->length};
     return Send([&] {

@@ -40,7 +40,7 @@ struct RequestFailure : std::runtime_error {
   int status;
 };
 
-struct ByteRange {
+struct ObjectRange {
   std::int64_t offset = 0;
   std::int64_t length = 0;  ///< Never zero.
 };
@@ -73,7 +73,7 @@ class Bucket {
   virtual ~Bucket() = default;
 
   virtual ObjectInfo Head(const std::string& key) = 0;
-  virtual std::string Get(const std::string& key, std::optional<ByteRange> range) = 0;
+  virtual std::string Get(const std::string& key, std::optional<ObjectRange> range) = 0;
   virtual ListPage List(const ListRequest& request) = 0;
   virtual void Put(const std::string& key, std::string_view bytes, bool if_absent) = 0;
   virtual std::unique_ptr<Multipart> StartMultipart(const std::string& key) = 0;

@@ -93,8 +93,10 @@ gcs::Client ClientOf(const StorageSettings& settings) {
 }
 
 ObjectInfo InfoOf(const gcs::ObjectMetadata& object) {
-  return {object.name(), static_cast<std::int64_t>(object.size()),
-          std::chrono::floor<Duration>(object.updated())};
+  return {.name = object.name(),
+          .size_bytes = static_cast<std::int64_t>(object.size()),
+          .modified = std::chrono::floor<Duration>(object.updated()),
+          .revision = static_cast<std::uint64_t>(object.generation())};
 }
 
 /// A resumable upload. Only the SDK knows how much of it arrived, so here the SDK does the retrying.
@@ -136,7 +138,7 @@ class GcsBucket : public Bucket {
     return InfoOf(ValueOf(client().GetObjectMetadata(name_, key)));
   }
 
-  std::string Get(const std::string& key, std::optional<ByteRange> range) override {
+  std::string Get(const std::string& key, std::optional<ObjectRange> range) override {
     auto stream = client().ReadObject(
         name_, key, range ? gcs::ReadRange(range->offset, range->offset + range->length) : gcs::ReadRange());
     std::string bytes;

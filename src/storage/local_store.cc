@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include <array>
 #include "base/status.h"
 #include "base/text.h"
 
@@ -64,10 +65,14 @@ void MakeFolders(std::string_view folder) {
 }
 
 ObjectInfo InfoOf(std::string name, const struct stat& status) {
+  // No program can set the time of the last change, as it can that of the last modification.
+  const std::array<std::int64_t, 4> identity = {static_cast<std::int64_t>(status.st_ino), status.st_size,
+                                                status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
   return {.name = std::move(name),
           .size_bytes = status.st_size,
           .modified = FromMillis(status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000),
-          .is_folder = S_ISDIR(status.st_mode)};
+          .is_folder = S_ISDIR(status.st_mode),
+          .revision = RevisionOf({reinterpret_cast<const char*>(identity.data()), sizeof identity})};
 }
 
 class LocalUpload : public Upload {

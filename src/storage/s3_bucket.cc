@@ -121,7 +121,7 @@ class S3Bucket : public Bucket {
     return {key, result.GetContentLength(), FromMillis(result.GetLastModified().Millis())};
   }
 
-  std::string Get(const std::string& key, std::optional<ByteRange> range) override {
+  std::string Get(const std::string& key, std::optional<ObjectRange> range) override {
     model::GetObjectRequest request;
     if (range) request.SetRange(Format("bytes={}-{}", range->offset, range->offset + range->length - 1));
     const auto result = Send(&S3Client::GetObject, request.WithKey(key));
@@ -141,8 +141,10 @@ class S3Bucket : public Bucket {
       throw RequestFailure(kNotRepeatable, "the store cut the listing short and gave no way to continue it");
     }
     for (const auto& object : result.GetContents()) {
-      page.entries.push_back(
-          {object.GetKey(), object.GetSize(), FromMillis(object.GetLastModified().Millis())});
+      page.entries.push_back({.name = object.GetKey(),
+                              .size_bytes = object.GetSize(),
+                              .modified = FromMillis(object.GetLastModified().Millis()),
+                              .revision = RevisionOf(object.GetETag())});
     }
     for (const auto& folder : result.GetCommonPrefixes()) page.entries.push_back({folder.GetPrefix()});
     return page;

@@ -15,12 +15,21 @@
 
 namespace upriver {
 
+constexpr std::uint64_t kUnknownRevision = 0;
+
+/// A revision from an entity tag, or from any other text that differs once a file has been replaced.
+inline std::uint64_t RevisionOf(std::string_view tag) {
+  return tag.empty() ? kUnknownRevision : std::hash<std::string_view>()(tag);
+}
+
 struct ObjectInfo {
   std::string name;  ///< Relative to the folder that was listed.
   std::int64_t size_bytes = 0;
   Time modified;
   bool is_folder = false;  ///< Only in a listing that is not recursive.
   bool is_link = false;    ///< A local symbolic link, with its target's size and time. Never entered.
+  /// Differs once the content may differ. A listing gives it along with sizes and times.
+  std::uint64_t revision = kUnknownRevision;
 };
 
 struct ListOptions {

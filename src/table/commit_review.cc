@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/value_text.h"
 #include "log/commit_metrics.h"
+#include "log/replay.h"
 #include "log/version_checksum.h"
 #include "protocol/file_key.h"
 
@@ -22,16 +23,17 @@ struct CommitWithChecksum {
   std::optional<std::string> checksum_fault;  ///< One that shows without replaying the log.
 };
 
-CommitWithChecksum ReadWithChecksum(const DeltaLog& log, Version version, bool has_checksum) {
+CommitWithChecksum ReadWithChecksum(const TableHandle& table, const LogFile& listed, bool has_checksum) {
+  const Version version = listed.version;
   CommitWithChecksum commit{version};
   try {
-    if (has_checksum) commit.checksum = ReadChecksum(log, version);
+    if (has_checksum) commit.checksum = ReadChecksum(table.log(), version);
   } catch (const Error& error) {
     if (!IsUnreadable(error)) throw;
     commit.checksum_fault = error.what();
   }
   try {
-    std::string text = log.ReadText(VersionPrefix(version) + ".json");
+    std::string text = table.log().ReadText(listed.object);
     const auto holds = [&](std::string_view word) {
       return text.find(JsonString(word)) != std::string::npos;
     };
@@ -39,7 +41,7 @@ CommitWithChecksum ReadWithChecksum(const DeltaLog& log, Version version, bool h
       commit.checksum_fault = "it was written for another commit of this version";
       commit.checksum.reset();
     }
-    commit.actions = ParseActions(std::move(text), log.CommitLocation(version));
+    commit.actions = WithoutOverridden(ParseActions(std::move(text), table.log().CommitLocation(version)));
   } catch (const Error& error) {
     if (!IsUnreadable(error)) throw;
   }
@@ -54,19 +56,20 @@ class RunningTable {
     sum_.domains.emplace();
   }
 
-  explicit RunningTable(const TableState& state)
+  RunningTable(const Context& context, const TableState& state)
       : sum_{.protocol = state.definition().protocol(),
              .metadata = state.definition().metadata(),
-             .transactions = state.Transactions(),
-             .domains = state.Domains()} {
-    state.Files(FileDetail::kIdentity).ForEach([&](const DataFile& file) { Add(file); });
+             .transactions = state.Transactions(context),
+             .domains = state.Domains(context)} {
+    state.Files(context, FileDetail::kIdentity).ForEach([&](const DataFile& file) {
+      Count(file, files_.by_key[FileKey(file)]);
+    });
   }
 
   void Apply(const Actions& commit) {
-    for (const DataFile& file : commit.removes) {
-      if (const auto live = files_.extract(FileKey(file))) sum_.totals -= live.mapped();
-    }
-    for (const DataFile& file : commit.adds) Add(file);
+    files_.Apply(
+        commit, [&](const DataFile&, const FileTotals& live) { sum_.totals -= live; },
+        [&](const DataFile& file, FileTotals& live, bool) { Count(file, live); });
     if (commit.protocol) sum_.protocol = commit.protocol;
     if (commit.metadata) sum_.metadata = commit.metadata;
     sum_.FollowRecords(commit);
@@ -76,7 +79,7 @@ class RunningTable {
   bool HoldsTwice(const DataFile& file) const {
     // The keys of one path sort together: the path alone, then the path, a NUL and each vector.
     const std::string path = PathKey(file);
-    return std::distance(files_.lower_bound(path), files_.lower_bound(path + '\1')) > 1;
+    return std::distance(files_.by_key.lower_bound(path), files_.by_key.lower_bound(path + '\1')) > 1;
   }
 
   std::optional<std::string> Contradiction(const VersionChecksum& checksum) const {
@@ -109,8 +112,7 @@ class RunningTable {
   }
 
  private:
-  void Add(const DataFile& file) {
-    FileTotals& live = files_[FileKey(file)];
+  void Count(const DataFile& file, FileTotals& live) {
     sum_.totals -= live;
     live = FileTotals::Of(file);
     sum_.totals += live;
@@ -124,13 +126,13 @@ class RunningTable {
   }
 
   VersionChecksum sum_;
-  std::map<std::string, FileTotals> files_;
+  LiveFiles<FileTotals, std::map> files_;
 };
 
 /// Takes the commits in order of version.
 class CommitReviewer {
  public:
-  CommitReviewer(const DeltaLog& log, const LogListing& listing) : log_(log), listing_(listing) {
+  CommitReviewer(const TableHandle& table, const LogListing& listing) : table_(table), listing_(listing) {
     for (const Checkpoint& checkpoint : listing.checkpoints) checkpoints_.insert(checkpoint.version);
   }
 
@@ -142,11 +144,11 @@ class CommitReviewer {
       review.change_files.emplace_back(commit.version, file);
     if (auto text = FaultOf(*commit.actions))
       review.problems.push_back(
-          {"log", commit.version, log_.CommitLocation(commit.version), std::move(*text)});
-    if (!table_ || !commit.checksum) return;
+          {"log", commit.version, table_.log().CommitLocation(commit.version), std::move(*text)});
+    if (!running_ || !commit.checksum) return;
 
     // A lost action puts every later checksum at odds with the log too, so only the first is reported.
-    const auto contradiction = table_->Contradiction(*commit.checksum);
+    const auto contradiction = running_->Contradiction(*commit.checksum);
     if (contradiction && !is_contradicted_) BlameChecksum(commit.version, *contradiction);
     is_contradicted_ = contradiction.has_value();
   }
@@ -154,32 +156,32 @@ class CommitReviewer {
   CommitReview review;
 
  private:
-  /// Brings `table_` to this version: by the commit, or after a break in the log from the next checkpoint.
+  /// Brings `running_` to this version: by the commit, or after a break in the log from the next checkpoint.
   void Follow(const CommitWithChecksum& commit) {
     const Version version = commit.version;
-    const bool continues = table_ && commit.actions && version == next_;
+    const bool continues = running_ && commit.actions && version == next_;
     next_ = version + 1;
     if (continues) {
-      table_->Apply(*commit.actions);
+      running_->Apply(*commit.actions);
       if (!commit.actions->protocol && !commit.actions->metadata) return;
     } else {
-      table_.reset();
+      running_.reset();
       is_contradicted_ = false;
       try {
         if (checkpoints_.contains(version) || checkpoints_.contains(version - 1))
-          table_.emplace(*TableState::Load(log_, listing_, version));
+          running_.emplace(table_.context(), *table_.At(listing_, version));
       } catch (const Error& error) {
         if (!IsUnreadable(error)) throw;
       }
     }
-    review.definitions[version] = table_ ? table_->Definition() : nullptr;
+    review.definitions[version] = running_ ? running_->Definition() : nullptr;
   }
 
   std::optional<std::string> FaultOf(const Actions& commit) const {
     if (auto shortfall = FindShortfall(commit)) return shortfall;
-    if (!table_) return std::nullopt;
+    if (!running_) return std::nullopt;
     for (const DataFile& file : commit.adds) {
-      if (table_->HoldsTwice(file))
+      if (running_->HoldsTwice(file))
         return Format("it adds {} again with another deletion vector, and lacks the remove action",
                       file.path);
     }
@@ -187,13 +189,13 @@ class CommitReviewer {
   }
 
   void BlameChecksum(Version version, const std::string& text) {
-    review.problems.push_back({"checksum", version, ChecksumLocation(log_, version), text});
+    review.problems.push_back({"checksum", version, ChecksumLocation(table_.log(), version), text});
   }
 
-  const DeltaLog& log_;
+  const TableHandle& table_;
   const LogListing& listing_;
   std::set<Version> checkpoints_;
-  std::optional<RunningTable> table_ = RunningTable();
+  std::optional<RunningTable> running_ = RunningTable();
   Version next_ = 0;
   bool is_contradicted_ = false;
 };
@@ -205,19 +207,19 @@ DefinitionPtr CommitReview::DefinitionAt(Version version) const {
   return later == definitions.begin() ? nullptr : std::prev(later)->second;
 }
 
-CommitReview ReviewCommits(const DeltaLog& log, const LogListing& listing) {
+CommitReview ReviewCommits(const TableHandle& table, const LogListing& listing) {
   std::set<Version> checksums;
   for (const LogFile& file : listing.others) {
     if (file.object.name.ends_with(".crc")) checksums.insert(file.version);
   }
   constexpr std::size_t kWindow = 256;
-  CommitReviewer reviewer(log, listing);
-  ProgressMeter progress(log.shared_context(), "checking commits", std::ssize(listing.commits));
+  CommitReviewer reviewer(table, listing);
+  ProgressMeter progress(table.context(), "checking commits", std::ssize(listing.commits));
   for (std::size_t start = 0; start < listing.commits.size(); start += kWindow) {
     std::vector<CommitWithChecksum> window(std::min(kWindow, listing.commits.size() - start));
-    ParallelFor(window.size(), log.io_threads(), [&](std::size_t i) {
+    ParallelFor(window.size(), table.io_threads(), [&](std::size_t i) {
       const Version version = listing.commits[start + i].version;
-      window[i] = ReadWithChecksum(log, version, checksums.contains(version));
+      window[i] = ReadWithChecksum(table, listing.commits[start + i], checksums.contains(version));
       progress.Advance();
     });
     for (const CommitWithChecksum& commit : window) reviewer.Visit(commit);

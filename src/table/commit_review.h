@@ -3,8 +3,8 @@
 #include <map>
 #include <utility>
 #include <vector>
-#include "log/table_state.h"
 #include "table/problem.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -20,6 +20,6 @@ struct CommitReview {
 };
 
 /// Commits that are missing or do not parse are passed over: `VerifyLog` reports those.
-CommitReview ReviewCommits(const DeltaLog& log, const LogListing& listing);
+CommitReview ReviewCommits(const TableHandle& table, const LogListing& listing);
 
 }  // namespace upriver

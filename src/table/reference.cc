@@ -7,9 +7,9 @@
 namespace upriver {
 namespace {
 
-Version ResolveTime(const DeltaLog& log, Time time, TimeRounding rounding) {
-  const Context& context = log.context();
-  Timeline timeline(log);
+Version ResolveTime(const TableHandle& table, Time time, TimeRounding rounding) {
+  const Context& context = table.context();
+  Timeline timeline(table);
   const LogListing& listing = timeline.listing();
   const auto describe = [&](Version version) {
     return Format("version {}, committed at {}", version,
@@ -18,13 +18,14 @@ Version ResolveTime(const DeltaLog& log, Time time, TimeRounding rounding) {
   const std::string asked = FormatTime(time, context.zone());
   if (listing.commits.empty()) {
     throw Error(ErrorCode::kVersionUnavailable,
-                Format("{} has no commit files, so no commit times", log.root()), "name a version by number");
+                Format("{} has no commit files, so no commit times", table.root()),
+                "name a version by number");
   }
   const Version first = listing.commits.front().version;
   const Version last = listing.commits.back().version;
   const auto out_of_range = [&](const char* where) {
     return Error(ErrorCode::kVersionUnavailable,
-                 Format("{} has no version at {}, which is {}", log.root(), asked, where),
+                 Format("{} has no version at {}, which is {}", table.root(), asked, where),
                  Format("the earliest is {}; the latest is {}", describe(first), describe(last)));
   };
   if (time > context.now() && time > *timeline.TimeOf(last)) throw out_of_range("in the future");
@@ -38,40 +39,43 @@ Version ResolveTime(const DeltaLog& log, Time time, TimeRounding rounding) {
       timeline.TimeOf(*version) != time) {
     throw Error(ErrorCode::kVersionUnavailable,
                 Format("cannot tell which version {} had at {}: the commit of version {} is missing",
-                       log.root(), asked, neighbour),
+                       table.root(), asked, neighbour),
                 "the nearest is " + describe(*version));
   }
   context.Note(Format("{} is {}", asked, describe(*version)));
   return *version;
 }
 
-Version Resolve(const DeltaLog& log, const ParsedRef& ref, TimeRounding rounding) {
+Version Resolve(const TableHandle& table, const ParsedRef& ref, TimeRounding rounding) {
   if (const auto* version = std::get_if<Version>(&ref)) return *version;
-  if (const auto* time = std::get_if<Time>(&ref)) return ResolveTime(log, *time, rounding);
+  if (const auto* time = std::get_if<Time>(&ref)) return ResolveTime(table, *time, rounding);
   if (const auto* tag = std::get_if<TagName>(&ref)) {
-    if (const auto version = ResolveTag(log, tag->name)) return *version;
-    log.ListTable(ListDetail::kNames);
+    if (const auto version = ResolveTag(table, tag->name)) return *version;
+    table.log().ListTable(ListDetail::kNames);
     throw Error(ErrorCode::kNotFound,
-                Format("'{}' is not a version, a time or a tag of {}", tag->name, log.root()), kRefSpellings);
+                Format("'{}' is not a version, a time or a tag of {}", tag->name, table.root()),
+                kRefSpellings);
   }
-  const Version latest = log.ListTable(ListDetail::kNames).latest();
-  const std::int64_t steps = std::get<BeforeLatest>(ref).steps;
-  if (steps <= latest) return latest - steps;
-  throw Error(ErrorCode::kVersionUnavailable, Format("{} has no version latest~{}", log.root(), steps),
-              Format("its versions are 0 to {}", latest));
+  return CountBack(table, table.log().ListTable(ListDetail::kNames).latest(), std::get<BeforeLatest>(ref));
 }
 
 }  // namespace
 
-Version ResolveVersion(const DeltaLog& log, const Ref& ref, TimeRounding rounding) {
-  return Resolve(log, ParseRef(ref, log.context()), rounding);
+Version CountBack(const TableHandle& table, Version latest, BeforeLatest ref) {
+  if (ref.steps <= latest) return latest - ref.steps;
+  throw Error(ErrorCode::kVersionUnavailable, Format("{} has no version latest~{}", table.root(), ref.steps),
+              Format("its versions are 0 to {}", latest));
 }
 
-StatePtr ResolveState(const DeltaLog& log, const Ref& ref) {
-  const ParsedRef parsed = ParseRef(ref, log.context());
+Version ResolveVersion(const TableHandle& table, const Ref& ref, TimeRounding rounding) {
+  return Resolve(table, ParseRef(ref, table.context()), rounding);
+}
+
+StatePtr ResolveState(const TableHandle& table, const Ref& ref) {
+  const ParsedRef parsed = ParseRef(ref, table.context());
   const auto* relative = std::get_if<BeforeLatest>(&parsed);
-  if (relative != nullptr && relative->steps == 0) return TableState::Load(log);
-  return TableState::Load(log, Resolve(log, parsed, TimeRounding::kAtOrBefore));
+  if (relative != nullptr && relative->steps == 0) return table.Latest();
+  return table.At(Resolve(table, parsed, TimeRounding::kAtOrBefore));
 }
 
 }  // namespace upriver

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "log/table_state.h"
 #include "table/ref_spelling.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -10,8 +10,11 @@ enum class TimeRounding { kAtOrBefore, kAtOrAfter };
 
 /// The one resolver. It checks the range of a time, and notes which version it chose; a number is returned as
 /// it is. Rounding up, a time after the last commit gives the version that comes next.
-Version ResolveVersion(const DeltaLog& log, const Ref& ref,
+Version ResolveVersion(const TableHandle& table, const Ref& ref,
                        TimeRounding rounding = TimeRounding::kAtOrBefore);
-StatePtr ResolveState(const DeltaLog& log, const Ref& ref);
+/// What `latest~n` means, for a caller that has fixed which version is the latest.
+Version CountBack(const TableHandle& table, Version latest, BeforeLatest ref);
+
+StatePtr ResolveState(const TableHandle& table, const Ref& ref);
 
 }  // namespace upriver

@@ -35,27 +35,27 @@ std::string SideFileLocation(std::string_view root, std::string_view name) {
   return JoinLocation(FolderOf(root), name);
 }
 
-std::string WriteSideFile(const DeltaLog& log, std::string_view kind, const Properties& fields) {
+std::string WriteSideFile(const TableHandle& table, std::string_view kind, const Properties& fields) {
   std::string name = Format("{}-{}.json", kind, RandomUuid());
-  log.store().Put(SideFileLocation(log.root(), name),
-                  RecordText({{"formatVersion", kFormatVersion}, {"fields", fields}}));
+  table.store().Put(SideFileLocation(table.root(), name),
+                    RecordText({{"formatVersion", kFormatVersion}, {"fields", fields}}));
   return name;
 }
 
-std::vector<SideFile> ReadSideFiles(const DeltaLog& log, std::string_view kind) {
+std::vector<SideFile> ReadSideFiles(const TableHandle& table, std::string_view kind) {
   std::vector<SideFile> files;
-  for (const ObjectInfo& object : log.store().List(FolderOf(log.root()), {})) {
+  for (const ObjectInfo& object : table.store().List(FolderOf(table.root()), {})) {
     if (!object.name.starts_with(kind)) continue;
-    if (const auto text = log.store().Get(SideFileLocation(log.root(), object.name))) {
+    if (const auto text = table.store().Get(SideFileLocation(table.root(), object.name))) {
       files.push_back({object.name, object.modified, ParseFields(*text)});
     }
   }
   return files;
 }
 
-void DeleteSideFile(const DeltaLog& log, std::string_view name) {
-  log.store().Delete({SideFileLocation(log.root(), name)});
-  if (!IsRemote(log.root())) log.store().Delete({FolderOf(log.root())});
+void DeleteSideFile(const TableHandle& table, std::string_view name) {
+  table.store().Delete({SideFileLocation(table.root(), name)});
+  if (!IsRemote(table.root())) table.store().Delete({FolderOf(table.root())});
 }
 
 }  // namespace upriver

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "log/delta_log.h"
+#include "table/table_handle.h"
 
 // Our own small records about a table, in its `_upriver` folder, which every engine's vacuum leaves alone.
 
@@ -23,8 +23,8 @@ std::string RecordText(const nlohmann::ordered_json& record);
 
 std::string SideFileLocation(std::string_view root, std::string_view name);
 /// Gives the name of the new file, which is unique and starts with `kind`.
-std::string WriteSideFile(const DeltaLog& log, std::string_view kind, const Properties& fields);
-std::vector<SideFile> ReadSideFiles(const DeltaLog& log, std::string_view kind);
-void DeleteSideFile(const DeltaLog& log, std::string_view name);
+std::string WriteSideFile(const TableHandle& table, std::string_view kind, const Properties& fields);
+std::vector<SideFile> ReadSideFiles(const TableHandle& table, std::string_view kind);
+void DeleteSideFile(const TableHandle& table, std::string_view name);
 
 }  // namespace upriver

@@ -16,7 +16,7 @@ namespace {
 constexpr int kTagFormatVersion = 1;
 constexpr std::string_view kSuffix = ".json";
 
-std::string TagFolder(const DeltaLog& log) { return JoinLocation(log.root(), "_tags"); }
+std::string TagFolder(const TableHandle& table) { return JoinLocation(table.root(), "_tags"); }
 
 }  // namespace
 
@@ -25,8 +25,8 @@ bool FitsTagFile(const std::string& name) {
   return PercentEncode(name, "").size() + kSuffix.size() <= kLongestFileName;
 }
 
-std::string TagLocation(const DeltaLog& log, const std::string& name) {
-  return JoinLocation(TagFolder(log), PercentEncode(name, "")) += kSuffix;
+std::string TagLocation(const TableHandle& table, const std::string& name) {
+  return JoinLocation(TagFolder(table), PercentEncode(name, "")) += kSuffix;
 }
 
 std::string TagJson(const Tag& tag) {
@@ -41,8 +41,8 @@ std::string TagJson(const Tag& tag) {
                      {"nonce", RandomUuid()}});
 }
 
-std::optional<std::string> CommitSha256(const DeltaLog& log, Version version) {
-  const auto text = log.store().Get(log.CommitLocation(version));
+std::optional<std::string> CommitSha256(const TableHandle& table, Version version) {
+  const auto text = table.log().FetchCommit(version);
   if (!text) return std::nullopt;
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(text->data()), text->size(), digest.data());
@@ -51,10 +51,10 @@ std::optional<std::string> CommitSha256(const DeltaLog& log, Version version) {
   return hex;
 }
 
-std::optional<Tag> ReadTag(const DeltaLog& log, const std::string& name) {
+std::optional<Tag> ReadTag(const TableHandle& table, const std::string& name) {
   if (!FitsTagFile(name)) return std::nullopt;
-  const std::string location = TagLocation(log, name);
-  const auto text = log.store().Get(location);
+  const std::string location = TagLocation(table, name);
+  const auto text = table.store().Get(location);
   if (!text) return std::nullopt;
   try {
     const auto json = nlohmann::json::parse(*text);
@@ -74,45 +74,45 @@ std::optional<Tag> ReadTag(const DeltaLog& log, const std::string& name) {
   }
 }
 
-std::vector<std::string> TagNames(const DeltaLog& log) {
+std::vector<std::string> TagNames(const TableHandle& table) {
   std::vector<std::string> names;
-  for (const ObjectInfo& object : log.store().List(TagFolder(log), {.names_only = true})) {
+  for (const ObjectInfo& object : table.store().List(TagFolder(table), {.names_only = true})) {
     if (!object.name.ends_with(kSuffix)) continue;
     std::string name = PercentDecode(object.name.substr(0, object.name.size() - kSuffix.size()));
     // Under another spelling it would be listed, but never read, and so would protect nothing.
-    if (const std::string found = JoinLocation(TagFolder(log), object.name);
-        found != TagLocation(log, name)) {
+    if (const std::string found = JoinLocation(TagFolder(table), object.name);
+        found != TagLocation(table, name)) {
       throw Error(ErrorCode::kCorrupt, Format("{} is not named as a tag is", found),
-                  Format("remove it, or rename it to {}", TagLocation(log, name)));
+                  Format("remove it, or rename it to {}", TagLocation(table, name)));
     }
     names.push_back(std::move(name));
   }
   return names;
 }
 
-void VerifyTag(const DeltaLog& log, const Tag& tag) {
-  const auto digest = CommitSha256(log, tag.version);
+void VerifyTag(const TableHandle& table, const Tag& tag) {
+  const auto digest = CommitSha256(table, tag.version);
   if (digest == tag.commit_sha256) return;
   throw Error(
       ErrorCode::kVersionUnavailable,
-      Format("the tag '{}' names version {} of {}, {}", tag.name, tag.version, log.root(),
+      Format("the tag '{}' names version {} of {}, {}", tag.name, tag.version, table.root(),
              digest ? "which is now another commit than the one tagged" : "whose commit file is gone"),
       digest ? "the table was recreated or its log was edited; drop the tag"
              : "another engine's log cleanup may have removed it; drop the tag");
 }
 
-std::optional<Version> ResolveTag(const DeltaLog& log, const std::string& name) {
-  const auto tag = ReadTag(log, name);
+std::optional<Version> ResolveTag(const TableHandle& table, const std::string& name) {
+  const auto tag = ReadTag(table, name);
   if (!tag) return std::nullopt;
-  VerifyTag(log, *tag);
+  VerifyTag(table, *tag);
   return tag->version;
 }
 
-std::vector<Version> PinnedVersions(const DeltaLog& log) {
-  const std::vector<std::string> names = TagNames(log);
+std::vector<Version> PinnedVersions(const TableHandle& table) {
+  const std::vector<std::string> names = TagNames(table);
   std::vector<std::optional<Version>> resolved(names.size());
-  ParallelFor(names.size(), log.io_threads(),
-              [&](std::size_t i) { resolved[i] = ResolveTag(log, names[i]); });
+  ParallelFor(names.size(), table.io_threads(),
+              [&](std::size_t i) { resolved[i] = ResolveTag(table, names[i]); });
   std::set<Version> versions;
   for (const auto& version : resolved) {
     if (version) versions.insert(*version);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "log/delta_log.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -21,19 +21,19 @@ struct Tag {
 
 /// Whether the name is short enough, once escaped, to name a file.
 bool FitsTagFile(const std::string& name);
-std::string TagLocation(const DeltaLog& log, const std::string& name);
+std::string TagLocation(const TableHandle& table, const std::string& name);
 std::string TagJson(const Tag& tag);
 /// Nothing if the commit file is gone.
-std::optional<std::string> CommitSha256(const DeltaLog& log, Version version);
+std::optional<std::string> CommitSha256(const TableHandle& table, Version version);
 
 /// Throws kCorrupt on a damaged tag, and kUnsupported on one of a later format.
-std::optional<Tag> ReadTag(const DeltaLog& log, const std::string& name);
-std::vector<std::string> TagNames(const DeltaLog& log);
+std::optional<Tag> ReadTag(const TableHandle& table, const std::string& name);
+std::vector<std::string> TagNames(const TableHandle& table);
 /// Throws unless the tag's commit is there and is the one that was tagged.
-void VerifyTag(const DeltaLog& log, const Tag& tag);
+void VerifyTag(const TableHandle& table, const Tag& tag);
 /// The verified version of a tag; nothing if there is no such tag.
-std::optional<Version> ResolveTag(const DeltaLog& log, const std::string& name);
+std::optional<Version> ResolveTag(const TableHandle& table, const std::string& name);
 /// The tagged versions, in order, for whoever deletes. Throws if any tag cannot be verified.
-std::vector<Version> PinnedVersions(const DeltaLog& log);
+std::vector<Version> PinnedVersions(const TableHandle& table);
 
 }  // namespace upriver

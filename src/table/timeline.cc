@@ -5,7 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "log/table_state.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 namespace {
@@ -43,16 +43,17 @@ std::optional<CommitInfo> WithoutImplausibleTime(std::optional<CommitInfo> info,
   return info;
 }
 
-Timeline::Timeline(DeltaLog log) : log_(std::move(log)), listing_(log_.ListTable(ListDetail::kTimes)) {
+Timeline::Timeline(TableHandle table)
+    : table_(std::move(table)), listing_(table_.log().ListTable(ListDetail::kTimes)) {
   for (const LogFile& commit : listing_.commits) times_.push_back(commit.object.modified);
   if (times_.empty()) return;
   FindInCommitTimestamps();
-  const Clock clock = log_.context().options().clock;
+  const Clock clock = table_.context().options().clock;
   if (clock == Clock::kAuto && LooksCopied()) {
-    log_.context().Warn(
+    table_.context().Warn(
         Format("the log of {} looks copied, so times are those that its commits record, not those of "
                "its files, which Spark would use (--clock file)",
-               log_.root()));
+               table_.root()));
     UseRecordedTimes();
   } else if (clock == Clock::kRecorded) {
     UseRecordedTimes();
@@ -68,13 +69,13 @@ void Timeline::FindInCommitTimestamps() {
   if (!InfoOf(newest->version) && listing_.commits.size() > 1) ++newest;
   const auto& info = InfoOf(newest->version);
   if (!info || !info->in_commit_timestamp || !FindSegment(listing_, newest->version)) return;
-  const StatePtr state = TableState::Load(log_, listing_, newest->version);
+  const StatePtr state = table_.At(listing_, newest->version);
   if (!state->definition().has_in_commit_timestamps()) return;
   const Properties& properties = state->definition().properties();
   const auto since = NumberProperty(properties, kInCommitTimestampsSinceVersion);
   if (since.has_value() != properties.contains(kInCommitTimestampsSinceTime)) {
     throw Error(ErrorCode::kCorrupt,
-                Format("{} has only one of {} and {}", log_.root(), kInCommitTimestampsSinceVersion,
+                Format("{} has only one of {} and {}", table_.root(), kInCommitTimestampsSinceVersion,
                        kInCommitTimestampsSinceTime),
                 "name versions by number");
   }
@@ -85,10 +86,10 @@ void Timeline::FindInCommitTimestamps() {
 std::optional<Time> Timeline::RecordedTime(const LogFile& commit) {
   const auto& info = InfoOf(commit.version);
   if (!info || !info->timestamp) return std::nullopt;
-  if (IsPlausibleTime(*info->timestamp, commit, log_.context().now())) return info->timestamp;
-  if (log_.context().options().clock == Clock::kRecorded) {
-    log_.context().Warn(
-        Format("some commits of {} record times that cannot be true, which are ignored", log_.root()));
+  if (IsPlausibleTime(*info->timestamp, commit, table_.context().now())) return info->timestamp;
+  if (table_.context().options().clock == Clock::kRecorded) {
+    table_.context().Warn(
+        Format("some commits of {} record times that cannot be true, which are ignored", table_.root()));
   }
   return std::nullopt;
 }
@@ -128,21 +129,23 @@ void Timeline::UseRecordedTimes() {
 }
 
 void Timeline::Fetch(const std::vector<Version>& versions) {
-  std::vector<std::pair<Version, std::optional<CommitInfo>>> fetched;
+  static const CommitInfoPtr kNone = std::make_shared<const std::optional<CommitInfo>>();
+  std::vector<std::pair<Version, CommitInfoPtr>> fetched;
   for (const Version version : versions) {
     if (!infos_.contains(version) && (fetched.empty() || version > fetched.back().first))
-      fetched.emplace_back(version, std::nullopt);
+      fetched.emplace_back(version, kNone);
   }
   constexpr std::size_t kLocalCommitsPerThread = 64;
   const int threads =
-      IsRemote(log_.root()) || fetched.size() > kLocalCommitsPerThread ? log_.io_threads() : 1;
-  ProgressMeter progress(log_.shared_context(), "reading commits", std::ssize(fetched));
+      IsRemote(table_.root()) || fetched.size() > kLocalCommitsPerThread ? table_.io_threads() : 1;
+  ProgressMeter progress(table_.context(), "reading commits", std::ssize(fetched));
   ParallelFor(fetched.size(), threads, [&](std::size_t i) {
     try {
-      fetched[i].second = log_.ReadCommitInfo(fetched[i].first);
+      if (const LogFile* commit = listing_.FindCommit(fetched[i].first))
+        fetched[i].second = table_.log().ReadCommitInfo(*commit);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kCorrupt && error.code() != ErrorCode::kVersionUnavailable) throw;
-      log_.context().Warn(error.what());
+      table_.context().Warn(error.what());
     }
     progress.Advance();
   });
@@ -159,7 +162,7 @@ void Timeline::Prefetch(Version first, Version last) {
 
 const std::optional<CommitInfo>& Timeline::InfoOf(Version version) {
   if (!infos_.contains(version)) Fetch({version});
-  return infos_.at(version);
+  return *infos_.at(version);
 }
 
 Time Timeline::TimeAt(std::size_t index) {
@@ -171,10 +174,10 @@ Time Timeline::TimeAt(std::size_t index) {
   if (!info && index > 0 && index + 1 == listing_.commits.size()) {
     return std::max(commit.object.modified, TimeAt(index - 1) + Duration(1));
   }
-  throw Error(
-      ErrorCode::kCorrupt,
-      Format("the table has in-commit timestamps, but {} has none", log_.CommitLocation(commit.version)),
-      "name versions by number");
+  throw Error(ErrorCode::kCorrupt,
+              Format("the table has in-commit timestamps, but {} has none",
+                     table_.log().CommitLocation(commit.version)),
+              "name versions by number");
 }
 
 std::optional<Time> Timeline::TimeOf(Version version) {

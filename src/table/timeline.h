@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "log/delta_log.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -19,7 +19,7 @@ std::optional<CommitInfo> WithoutImplausibleTime(std::optional<CommitInfo> info,
 class Timeline {
  public:
   /// Throws if there is no table.
-  explicit Timeline(DeltaLog log);
+  explicit Timeline(TableHandle table);
 
   /// The listing that it was made from, with sizes and times.
   const LogListing& listing() const { return listing_; }
@@ -45,9 +45,9 @@ class Timeline {
   std::size_t CountUpTo(Time time);
   void Fetch(const std::vector<Version>& versions);
 
-  DeltaLog log_;
+  TableHandle table_;
   LogListing listing_;
-  std::map<Version, std::optional<CommitInfo>> infos_;
+  std::map<Version, CommitInfoPtr> infos_;
   /// The times of the first commits: all of them, or those from before in-commit timestamps.
   std::vector<Time> times_;
 };

@@ -28,22 +28,23 @@ struct Window : Source {
 /// Fills in omitted columns, and checks rows, by the table's expressions.
 class Evaluator {
  public:
-  Evaluator(DefinitionPtr table, Queries queries, const arrow::Schema& given, std::vector<RowCheck> checks)
-      : table_(std::move(table)), queries_(std::move(queries)), checks_(std::move(checks)) {
-    std::ranges::move(RowChecksOf(*table_), std::back_inserter(checks_));
-    for (const Field& field : table_->schema().fields) {
+  Evaluator(DefinitionPtr definition, Queries queries, const arrow::Schema& given,
+            std::vector<RowCheck> checks)
+      : definition_(std::move(definition)), queries_(std::move(queries)), checks_(std::move(checks)) {
+    std::ranges::move(RowChecksOf(*definition_), std::back_inserter(checks_));
+    for (const Field& field : definition_->schema().fields) {
       if (given.GetFieldIndex(field.name) >= 0) continue;
       const std::string as = " AS " + QuoteIdentifier(field.name);
       if (field.metadata.contains(kDefaultKey)) defaults_.push_back(DefaultSql(field, queries_) + as);
       if (field.metadata.contains(kGenerationKey))
-        generated_.push_back(GeneratedSql(field, *table_, queries_) + as);
+        generated_.push_back(GeneratedSql(field, *definition_, queries_) + as);
     }
   }
 
   bool is_needed() const { return !checks_.empty() || !defaults_.empty(); }
 
   std::vector<Batch> Evaluate(std::vector<Batch> batches) {
-    window_->rows = BatchesSource(table_->schema(), batches);
+    window_->rows = BatchesSource(definition_->schema(), batches);
     if (relation_.empty()) relation_ = queries_.Bind(window_);
     std::string filled = relation_;
     for (const auto* values : {&defaults_, &generated_}) {
@@ -52,15 +53,15 @@ class Evaluator {
     if (filled != relation_) {
       const ArrowSchemaPtr schema = batches[0]->schema();
       batches = Drain(queries_.Run("SELECT * FROM " + filled));
-      for (Batch& batch : batches) batch = Conform(batch, table_->schema(), schema);
-      window_->rows = BatchesSource(table_->schema(), batches);
+      for (Batch& batch : batches) batch = Conform(batch, definition_->schema(), schema);
+      window_->rows = BatchesSource(definition_->schema(), batches);
     }
-    RequireChecks(checks_, *table_, queries_, relation_);
+    RequireChecks(checks_, *definition_, queries_, relation_);
     return batches;
   }
 
  private:
-  DefinitionPtr table_;
+  DefinitionPtr definition_;
   Queries queries_;
   std::vector<RowCheck> checks_;
   std::vector<std::string> defaults_;
@@ -86,15 +87,15 @@ Stream Evaluated(Stream rows, Evaluator evaluator) {
 
 }  // namespace
 
-Stream CompleteRows(const DefinitionPtr& table, const Queries& queries, const Stream& rows,
+Stream CompleteRows(const DefinitionPtr& definition, const Queries& queries, const Stream& rows,
                     IdentityValues* identity, std::vector<RowCheck> more_checks) {
-  const ArrowSchemaPtr schema = ToArrowSchema(table->schema());
-  Stream whole = MakeStream(schema, [table, schema, rows, identity]() -> Batch {
+  const ArrowSchemaPtr schema = ToArrowSchema(definition->schema());
+  Stream whole = MakeStream(schema, [definition, schema, rows, identity]() -> Batch {
     Batch batch = Next(rows);
     if (!batch) return nullptr;
-    batch = Conform(batch, table->schema(), schema);
+    batch = Conform(batch, definition->schema(), schema);
     if (identity != nullptr) return identity->Fill(batch);
-    for (const Field& field : table->schema().fields) {
+    for (const Field& field : definition->schema().fields) {
       if (!IsIdentity(field) || batch->GetColumnByName(field.name)->null_count() == 0) continue;
       throw Error(ErrorCode::kUnsupported,
                   Format("cannot generate values of the identity column '{}' here", field.name),
@@ -102,27 +103,27 @@ Stream CompleteRows(const DefinitionPtr& table, const Queries& queries, const St
     }
     return batch;
   });
-  Evaluator evaluator(table, queries, *rows->schema(), std::move(more_checks));
+  Evaluator evaluator(definition, queries, *rows->schema(), std::move(more_checks));
   if (evaluator.is_needed()) whole = Evaluated(whole, std::move(evaluator));
-  return MakeStream(schema, [table, whole]() -> Batch {
+  return MakeStream(schema, [definition, whole]() -> Batch {
     const Batch batch = Next(whole);
-    return batch ? EnforceValueRules(*table, batch) : nullptr;
+    return batch ? EnforceValueRules(*definition, batch) : nullptr;
   });
 }
 
 Appended AppendRows(Transaction& transaction, const Queries& queries, const Stream& rows,
                     std::vector<RowCheck> more_checks, const std::vector<DataFile>& origins) {
-  const DeltaLog& log = transaction.log();
-  const DefinitionPtr table = transaction.definition();
-  IdentityValues identity(table);
-  DataWriter writer(log, table, {});
-  ChangeWriter changes(log, table, true);
+  const TableHandle& table = transaction.table();
+  const DefinitionPtr definition = transaction.definition();
+  IdentityValues identity(definition);
+  DataWriter writer(table, definition, {});
+  ChangeWriter changes(table, definition, true);
   for (const DataFile& file : origins) {
     writer.SpellPartitionsAs(file);
     changes.SpellPartitionsAs(file);
   }
-  ProgressMeter progress(log.shared_context(), "writing rows", 0);
-  const Stream complete = CompleteRows(table, queries, rows, &identity, std::move(more_checks));
+  ProgressMeter progress(table.context(), "writing rows", 0);
+  const Stream complete = CompleteRows(definition, queries, rows, &identity, std::move(more_checks));
   while (const Batch batch = Next(complete)) {
     writer.Write(batch);
     if (!transaction.actions().change_files.empty()) changes.Write(batch, "insert");

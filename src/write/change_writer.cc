@@ -7,9 +7,9 @@
 
 namespace upriver {
 
-ChangeWriter::ChangeWriter(DeltaLog log, DefinitionPtr table, bool parallel)
-    : columns_(table->schema().fields.size()),
-      writer_(std::move(log), std::move(table), {FileAction::kChange, {type_field_}, parallel}) {}
+ChangeWriter::ChangeWriter(TableHandle table, DefinitionPtr definition, bool parallel)
+    : columns_(definition->schema().fields.size()),
+      writer_(std::move(table), std::move(definition), {FileAction::kChange, {type_field_}, parallel}) {}
 
 void ChangeWriter::Write(const Batch& batch, const std::string& change_type) {
   arrow::FieldVector fields = batch->schema()->fields();

@@ -10,7 +10,7 @@ namespace upriver {
 /// Writes change data files. Not thread-safe.
 class ChangeWriter {
  public:
-  ChangeWriter(DeltaLog log, DefinitionPtr table, bool parallel);
+  ChangeWriter(TableHandle table, DefinitionPtr definition, bool parallel);
 
   /// The batch starts with the table's columns. `change_type` is `insert`, `update_preimage` and so on.
   void Write(const Batch& batch, const std::string& change_type);

@@ -27,12 +27,12 @@ Cell FeatureList(const std::set<std::string>& names, bool is_listed) {
 
 Cell TextOrNull(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
 
-bool HasOtherMembers(const TableDefinition& table, const FileList& files) {
+bool HasOtherMembers(const TableDefinition& definition, const FileList& files) {
   const auto has_some = [](const FileColumns& chunk) {
     return chunk.arrays[FileColumns::kOtherMembers] || chunk.arrays[FileColumns::kOtherVectorMembers];
   };
-  return !table.protocol().other_members.empty() || !table.metadata().other_members.empty() ||
-         !table.metadata().other_format_members.empty() || std::ranges::any_of(files.chunks, has_some);
+  return !definition.protocol().other_members.empty() || !definition.metadata().other_members.empty() ||
+         !definition.metadata().other_format_members.empty() || std::ranges::any_of(files.chunks, has_some);
 }
 
 void DropOtherMembers(Type& type) {
@@ -43,13 +43,13 @@ void DropOtherMembers(Type& type) {
 /// Lays actions out one to a row, with NULL in every column but that of their kind.
 class CheckpointFile {
  public:
-  CheckpointFile(const TableState& state, const FileList& files)
-      : context_(state.log().context()),
-        table_(state.definition()),
-        schema_(SchemaFor(table_, files)),
+  CheckpointFile(const Context& context, const TableState& state, const FileList& files)
+      : context_(context),
+        definition_(state.definition()),
+        schema_(SchemaFor(definition_, files)),
         output_(
             schema_, ColumnMapping::kNone, [this](std::string_view bytes) { bytes_ += bytes; },
-            state.log().context().threads() > 1) {}
+            context.threads() > 1) {}
 
   void AddActions(const std::string& kind, const std::vector<Cells>& actions) {
     if (actions.empty()) return;
@@ -85,33 +85,33 @@ class CheckpointFile {
   std::int64_t rows() const { return rows_; }
 
  private:
-  static Type SchemaFor(const TableDefinition& table, const FileList& files) {
+  static Type SchemaFor(const TableDefinition& definition, const FileList& files) {
     Type schema = CheckpointActionsType();
     // Spark takes a file with either of these columns for a V2 checkpoint.
     std::erase_if(schema.fields, [&](const Field& field) {
       return (field.name == "sidecar" || field.name == "checkpointMetadata") &&
-             !Supports(table.protocol(), "v2Checkpoint");
+             !Supports(definition.protocol(), "v2Checkpoint");
     });
     Type remove = FileColumns::TypeOf(FileAction::kRemove);
     std::erase_if(remove.fields, [](const Field& field) {
       return field.name == "stats" || field.name == "tags" || field.name == "clusteringProvider";
     });
     Type add = FileColumns::TypeOf(FileAction::kAdd);
-    if (IsEnabled(table.properties(), kStatsAsStruct)) {
-      add.fields.push_back({"stats_parsed", StatisticsType(table)});
-      if (!table.partition_fields().empty())
-        add.fields.push_back({"partitionValues_parsed", ParsedPartitionType(table)});
+    if (IsEnabled(definition.properties(), kStatsAsStruct)) {
+      add.fields.push_back({"stats_parsed", StatisticsType(definition)});
+      if (!definition.partition_fields().empty())
+        add.fields.push_back({"partitionValues_parsed", ParsedPartitionType(definition)});
     }
     DropOtherMembers(remove);
     schema.fields.push_back({"add", add});
     schema.fields.push_back({"remove", remove});
-    if (!HasOtherMembers(table, files)) DropOtherMembers(schema);
+    if (!HasOtherMembers(definition, files)) DropOtherMembers(schema);
     return schema;
   }
 
   ArrayPtr FileField(const FileColumns& chunk, const Type& columns, const Field& field) const {
-    if (field.name == "stats_parsed") return ParsedStatistics(table_, chunk);
-    if (field.name == "partitionValues_parsed") return ParsedPartitionValues(table_, chunk, context_);
+    if (field.name == "stats_parsed") return ParsedStatistics(definition_, chunk);
+    if (field.name == "partitionValues_parsed") return ParsedPartitionValues(definition_, chunk, context_);
     const std::int64_t length = std::ssize(chunk.rows);
     const auto index = columns.Find(field.name) - columns.fields.data();
     if (index == FileColumns::kDataChange) return Repeat(Int128{0}, field.type, length);
@@ -135,14 +135,14 @@ class CheckpointFile {
   }
 
   const Context& context_;
-  const TableDefinition& table_;
+  const TableDefinition& definition_;
   Type schema_;
   std::string bytes_;
   ParquetOutput output_;
   std::int64_t rows_ = 0;
 };
 
-void AddTableActions(CheckpointFile& file, const TableState& state) {
+void AddTableActions(CheckpointFile& file, const TableHandle& table, const TableState& state) {
   const Protocol& protocol = state.definition().protocol();
   const Metadata& metadata = state.definition().metadata();
   if (Supports(protocol, "v2Checkpoint"))
@@ -160,35 +160,35 @@ void AddTableActions(CheckpointFile& file, const TableState& state) {
         metadata.schema_json, metadata.partition_columns, metadata.Configuration(), millis(metadata.created),
         TextOrNull(metadata.other_members)}});
   std::vector<Cells> transactions;
-  for (const auto& [id, app] : state.Transactions())
+  for (const auto& [id, app] : state.Transactions(table.context()))
     transactions.push_back({id, app.version, millis(app.last_updated)});
   file.AddActions("txn", transactions);
   std::vector<Cells> domains;
-  for (const auto& [name, configuration] : state.Domains()) domains.push_back({name, configuration, false});
+  for (const auto& [name, configuration] : state.Domains(table.context()))
+    domains.push_back({name, configuration, false});
   file.AddActions("domainMetadata", domains);
 }
 
 /// Other engines' VACUUM protects recent history only through these.
-FileList UnexpiredTombstones(const TableState& state) {
-  const Context& context = state.log().context();
+FileList UnexpiredTombstones(const TableHandle& table, const TableState& state) {
+  const Context& context = table.context();
   const auto retention = Retention(state.definition().properties(), kFileRetention);
   const Time cutoff = retention ? context.now() - *retention : Time::min();
-  return state.Tombstones().Where(context.threads(), [&](const FileColumns& chunk, std::int64_t row) {
-    return chunk.time(row) >= cutoff;
-  });
+  return state.Tombstones(table.context())
+      .Where(context.threads(),
+             [&](const FileColumns& chunk, std::int64_t row) { return chunk.time(row) >= cutoff; });
 }
 
 }  // namespace
 
-void WriteCheckpoint(const TableState& state) {
-  const DeltaLog& log = state.log();
-  log.context().RequireWritable("checkpoint " + log.root());
-  RequireWritable(state.definition().protocol(), log.root());
-  const FileList files = state.Files(FileDetail::kEverything);
-  CheckpointFile file(state, files);
-  AddTableActions(file, state);
+void WriteCheckpoint(const TableHandle& table, const TableState& state) {
+  table.context().RequireWritable("checkpoint " + table.root());
+  RequireWritable(state.definition().protocol(), table.root());
+  const FileList files = state.Files(table.context(), FileDetail::kEverything);
+  CheckpointFile file(table.context(), state, files);
+  AddTableActions(file, table, state);
   file.AddFiles(FileAction::kAdd, files);
-  file.AddFiles(FileAction::kRemove, UnexpiredTombstones(state));
+  file.AddFiles(FileAction::kRemove, UnexpiredTombstones(table, state));
   const std::string& bytes = file.Finish();
 
   // Only now, having been read in full, is the state's own checkpoint known to be sound.
@@ -197,13 +197,13 @@ void WriteCheckpoint(const TableState& state) {
   const bool is_there = existing && existing->parts[0].name == name;
   // Hadoop keeps a checksum beside each local file, and refuses a file that no longer matches it.
   const auto replace = [&](const std::string& file_name, std::string_view content) {
-    if (!IsRemote(log.root())) log.store().Delete({log.Locate("." + file_name + ".crc")});
-    log.store().Put(log.Locate(file_name), content);
+    if (!IsRemote(table.root())) table.store().Delete({table.log().Locate("." + file_name + ".crc")});
+    table.store().Put(table.log().Locate(file_name), content);
   };
   if (!is_there) replace(name, bytes);
 
-  const auto hint = log.CheckpointHint();
-  if (is_there ? hint == state.version() : hint > state.version() && !state.is_latest()) return;
+  const auto hint = table.log().CheckpointHint();
+  if (is_there ? hint == state.version() : hint > state.version() && !table.IsLatest(state)) return;
   JsonObject last;
   last.Add("version", state.version()).Add("size", file.rows()).Add("numOfAddFiles", files.size());
   replace("_last_checkpoint", last.str() + '\n');

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "log/table_state.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
 /// Writes a checkpoint of this version, unless it has a sound one under the classic name, and points
 /// `_last_checkpoint` at it unless that names a later one. It is always one file under the classic name,
 /// which every reader finds, with V2 content where the table has that feature.
-void WriteCheckpoint(const TableState& state);
+void WriteCheckpoint(const TableHandle& table, const TableState& state);
 
 }  // namespace upriver

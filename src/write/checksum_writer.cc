@@ -19,16 +19,17 @@ constexpr std::size_t kMostListedDomains = 10;
 
 /// The version's checksum, if its totals are worth carrying on and it belongs to the commit that is there
 /// now.
-std::optional<VersionChecksum> ChecksumToCarry(const DeltaLog& log, Version version) {
-  auto checksum = ReadSoundChecksum(log, version);
+std::optional<VersionChecksum> ChecksumToCarry(const TableHandle& table, Version version) {
+  auto checksum = ReadSoundChecksum(table.log(), version);
   if (!checksum || checksum->totals.files <= kFewFilesToCount || !checksum->txn_id) return std::nullopt;
-  const auto commit = log.store().Get(log.CommitLocation(version));
+  const auto commit = table.log().FetchCommit(version);
   if (!commit || commit->find(JsonString(*checksum->txn_id)) == std::string::npos) return std::nullopt;
   return checksum;
 }
 
 /// The checksum of a state, less the files on which the commit after it has the last word.
-VersionChecksum ChecksumOfUntouched(const TableState& state, const Actions& commit) {
+VersionChecksum ChecksumOfUntouched(const TableHandle& table, const TableState& state,
+                                    const Actions& commit) {
   KeySet touched(commit.adds.size() + commit.removes.size());
   for (const auto* files : {&commit.adds, &commit.removes}) {
     for (const DataFile& file : *files) touched.Insert(FileKey(file), true);
@@ -37,15 +38,15 @@ VersionChecksum ChecksumOfUntouched(const TableState& state, const Actions& comm
     std::string scratch;
     return !touched.Contains(chunk.key(row, scratch));
   };
-  const FileList files = state.Files(FileDetail::kIdentity);
-  return {.totals = FileTotals::Of(files.Where(state.log().context().threads(), is_untouched)),
+  const FileList files = state.Files(table.context(), FileDetail::kIdentity);
+  return {.totals = FileTotals::Of(files.Where(table.context().threads(), is_untouched)),
           .counts_deletion_vectors = true,
-          .transactions = state.Transactions(),
-          .domains = state.Domains()};
+          .transactions = state.Transactions(table.context()),
+          .domains = state.Domains(table.context())};
 }
 
 /// What the commit's own adds, transactions and domains are to be added to.
-VersionChecksum BaseChecksum(const DeltaLog& log, const LandedCommit& commit) {
+VersionChecksum BaseChecksum(const TableHandle& table, const LandedCommit& commit) {
   if (commit.version == 0) {
     VersionChecksum empty{.counts_deletion_vectors = true};
     empty.transactions.emplace();
@@ -53,14 +54,14 @@ VersionChecksum BaseChecksum(const DeltaLog& log, const LandedCommit& commit) {
     return empty;
   }
   if (commit.may_carry_totals) {
-    if (auto previous = ChecksumToCarry(log, commit.version - 1)) return std::move(*previous);
+    if (auto previous = ChecksumToCarry(table, commit.version - 1)) return std::move(*previous);
   }
-  const StatePtr before = commit.before ? commit.before : TableState::Load(log, commit.version - 1);
-  return ChecksumOfUntouched(*before, commit.actions);
+  const StatePtr before = commit.before ? commit.before : table.At(commit.version - 1);
+  return ChecksumOfUntouched(table, *before, commit.actions);
 }
 
-VersionChecksum ChecksumAfter(const DeltaLog& log, const LandedCommit& commit) {
-  VersionChecksum checksum = BaseChecksum(log, commit);
+VersionChecksum ChecksumAfter(const TableHandle& table, const LandedCommit& commit) {
+  VersionChecksum checksum = BaseChecksum(table, commit);
   std::unordered_map<std::string, FileTotals> added;
   for (const DataFile& file : commit.actions.adds) added[FileKey(file)] = FileTotals::Of(file);
   for (const auto& [key, totals] : added) checksum.totals += totals;
@@ -82,19 +83,19 @@ VersionChecksum ChecksumAfter(const DeltaLog& log, const LandedCommit& commit) {
 
 }  // namespace
 
-void WriteChecksum(const DeltaLog& log, const LandedCommit& commit) {
-  const std::string location = ChecksumLocation(log, commit.version);
-  const VersionChecksum checksum = ChecksumAfter(log, commit);
-  if (log.store().PutIfAbsent(location, ChecksumJson(checksum))) return;
+void WriteChecksum(const TableHandle& table, const LandedCommit& commit) {
+  const std::string location = ChecksumLocation(table.log(), commit.version);
+  const VersionChecksum checksum = ChecksumAfter(table, commit);
+  if (table.store().PutIfAbsent(location, ChecksumJson(checksum))) return;
 
   // Whoever deletes the last commit by hand leaves its checksum, from which Spark would now read this
   // version. The protocol forbids replacing the file, but a table is whole without it.
-  const auto found = ReadSoundChecksum(log, commit.version);
+  const auto found = ReadSoundChecksum(table.log(), commit.version);
   if (!found) return;
   if (found->txn_id.value_or(commit.txn_id) == commit.txn_id && !found->Contradiction(checksum.totals))
     return;
-  log.store().Delete({location});
-  log.context().Warn(Format("deleted {}, which described an earlier commit of that version", location));
+  table.store().Delete({location});
+  table.context().Warn(Format("deleted {}, which described an earlier commit of that version", location));
 }
 
 }  // namespace upriver

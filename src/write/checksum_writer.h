@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "log/table_state.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -22,6 +22,6 @@ struct LandedCommit {
 /// Writes the commit's version checksum file. An append to a large table adds its files to the totals in the
 /// previous checksum, and so does not read the table's file list. Any other commit counts the files afresh,
 /// which costs little where it has read them anyway, and keeps a wrong total from being handed down.
-void WriteChecksum(const DeltaLog& log, const LandedCommit& commit);
+void WriteChecksum(const TableHandle& table, const LandedCommit& commit);
 
 }  // namespace upriver

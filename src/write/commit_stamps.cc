@@ -20,15 +20,15 @@ std::int64_t RowIdMark(const std::string& configuration) {
 
 }  // namespace
 
-CommitStamps::CommitStamps(const DeltaLog& log, StatePtr read, DefinitionPtr definition)
-    : log_(log), read_(std::move(read)), definition_(std::move(definition)) {
+CommitStamps::CommitStamps(const TableHandle& table, StatePtr read, DefinitionPtr definition)
+    : table_(table), read_(std::move(read)), definition_(std::move(definition)) {
   if (!read_) return;
   if (definition_->has_in_commit_timestamps()) {
-    const bool has_commit = log_.store().Stat(log_.CommitLocation(read_->version())).has_value();
-    if (has_commit) previous_time_ = TimeOf(read_->version(), log_.ReadCommitInfo(read_->version()));
+    const bool has_commit = table_.log().StatCommit(read_->version()).has_value();
+    if (has_commit) previous_time_ = TimeOf(read_->version(), table_.log().ReadCommitInfo(read_->version()));
   }
   if (definition_->assigns_row_ids()) {
-    const std::string configuration = PropertyOr(read_->Domains(), kRowTrackingDomain, "");
+    const std::string configuration = PropertyOr(read_->Domains(table_.context()), kRowTrackingDomain, "");
     if (!configuration.empty()) row_id_mark_ = RowIdMark(configuration);
   }
 }
@@ -37,7 +37,7 @@ Time CommitStamps::TimeOf(Version version, const std::optional<CommitInfo>& info
   if (info && info->in_commit_timestamp && read_->definition().has_in_commit_timestamps()) {
     return *info->in_commit_timestamp;
   }
-  return log_.store().Stat(log_.CommitLocation(version)).value_or(ObjectInfo()).modified;
+  return table_.log().StatCommit(version).value_or(ObjectInfo()).modified;
 }
 
 void CommitStamps::Follow(Version version, const Actions& winner) {
@@ -51,7 +51,7 @@ std::optional<Time> CommitStamps::Stamp(Version version, Actions& actions) const
   if (definition_->assigns_row_ids()) AssignRowIds(version, actions);
   std::optional<Time> time;
   if (definition_->has_in_commit_timestamps()) {
-    time = std::max(log_.context().now(), previous_time_ + Duration(1));
+    time = std::max(table_.context().now(), previous_time_ + Duration(1));
   }
   if (!actions.metadata) return time;
 
@@ -85,18 +85,13 @@ void CommitStamps::AssignRowIds(Version version, Actions& actions) const {
   for (DataFile& file : actions.adds) {
     if (!file.default_row_commit_version) file.default_row_commit_version = version;
     if (file.base_row_id) continue;
-    const std::int64_t rows = CountStoredRows(log_, file);
+    const std::int64_t rows = table_.files().CountStoredRows(file);
     if (!StoredRows(file.stats)) file.stats = WithStoredRows(file.stats, rows);
     file.base_row_id = mark + 1;
     mark += rows;
   }
   if (mark != row_id_mark_)
     actions.domains.push_back({kRowTrackingDomain, JsonObject().Add(kMarkKey, mark).str()});
-}
-
-std::int64_t CountStoredRows(const DeltaLog& log, const DataFile& file) {
-  if (const auto rows = StoredRows(file.stats)) return *rows;
-  return ParquetFile(log.store(), ResolveLogPath(log.root(), file.path), std::nullopt).rows();
 }
 
 }  // namespace upriver

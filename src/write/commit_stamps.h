@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "log/table_state.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -12,7 +12,7 @@ namespace upriver {
 class CommitStamps {
  public:
   /// `read` is null for a new table.
-  CommitStamps(const DeltaLog& log, StatePtr read, DefinitionPtr definition);
+  CommitStamps(const TableHandle& table, StatePtr read, DefinitionPtr definition);
 
   /// Moves past a commit that won.
   void Follow(Version version, const Actions& winner);
@@ -23,14 +23,11 @@ class CommitStamps {
   Time TimeOf(Version version, const std::optional<CommitInfo>& info) const;
   void AssignRowIds(Version version, Actions& actions) const;
 
-  const DeltaLog& log_;
+  const TableHandle& table_;
   StatePtr read_;
   DefinitionPtr definition_;
   Time previous_time_;
   std::int64_t row_id_mark_ = -1;
 };
-
-/// The rows stored in a file, hidden ones included: from its statistics, else from its footer.
-std::int64_t CountStoredRows(const DeltaLog& log, const DataFile& file);
 
 }  // namespace upriver

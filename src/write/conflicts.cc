@@ -46,7 +46,7 @@ void ConflictCheck::CheckAppends() const {
     return;
   const FileFilter filter(loser_.read_->definition(),
                           loser_.read_whole_table_ ? Predicate() : Predicate::Or(loser_.read_predicates_),
-                          loser_.log_.context());
+                          loser_.table_.context());
   for (const DataFile& file : winner_.adds) {
     if (filter.MayMatch({}, [&](std::string_view name) { return FindValue(file.partition_values, name); })) {
       Fail("added files to a part of the table that this change read");
@@ -69,7 +69,7 @@ void ConflictCheck::CheckRemoves() const {
 void ConflictCheck::Fail(const std::string& reason) const {
   const CommitInfo info = winner_.info.value_or(CommitInfo());
   throw Error(ErrorCode::kConflict,
-              Format("cannot commit to {}: version {} ({}{}) {}", loser_.log_.root(), version_,
+              Format("cannot commit to {}: version {} ({}{}) {}", loser_.table_.root(), version_,
                      info.operation.value_or("an unnamed operation"),
                      info.user_name ? " by " + *info.user_name : "", reason),
               "nothing was committed; run it again if it is still wanted");

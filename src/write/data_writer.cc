@@ -18,10 +18,10 @@ namespace upriver {
 namespace {
 
 /// The rows held before they are encoded, and so the most in a row group.
-std::int64_t BufferBytes(const Context& context, const TableDefinition& table) {
+std::int64_t BufferBytes(const Context& context, const TableDefinition& definition) {
   constexpr std::int64_t kLeast = 1 << 20;
-  const std::int64_t wanted = std::min<std::int64_t>(table.partition_fields().empty() ? 32 << 20 : 128 << 20,
-                                                     TargetFileBytes(table.properties()));
+  const std::int64_t wanted = std::min<std::int64_t>(
+      definition.partition_fields().empty() ? 32 << 20 : 128 << 20, TargetFileBytes(definition.properties()));
   const std::int64_t limit = context.options().memory_limit_bytes;
   return limit > 0 ? std::min(wanted, std::max(kLeast, limit / 16)) : wanted;
 }
@@ -33,12 +33,13 @@ class DataWriter::OpenFile {
   OpenFile(const DataWriter& writer, const StringPairs& partition, bool parallel)
       : is_change_(writer.options_.action == FileAction::kChange),
         name_(Format("{}{}{}-00000-{}-c000.snappy.parquet", is_change_ ? "_change_data/" : "",
-                     PartitionFolder(*writer.table_, partition), is_change_ ? "cdc" : "part", RandomUuid())),
+                     PartitionFolder(*writer.definition_, partition), is_change_ ? "cdc" : "part",
+                     RandomUuid())),
         partition_(partition),
-        statistics_(*writer.table_),
-        upload_(writer.log_.store().Create(JoinLocation(writer.log_.root(), name_))),
+        statistics_(*writer.definition_),
+        upload_(writer.table_.store().Create(JoinLocation(writer.table_.root(), name_))),
         output_(
-            writer.stored_, writer.table_->mapping(),
+            writer.stored_, writer.definition_->mapping(),
             [this](std::string_view bytes) { upload_->Append(bytes); }, parallel) {}
 
   void Write(const Batch& batch) {
@@ -66,12 +67,15 @@ class DataWriter::OpenFile {
   ParquetOutput output_;
 };
 
-DataWriter::DataWriter(DeltaLog log, DefinitionPtr table, Options options)
-    : log_(std::move(log)), table_(std::move(table)), options_(std::move(options)), stored_{Type::kStruct} {
-  options_.parallel &= log_.context().threads() > 1;
+DataWriter::DataWriter(TableHandle table, DefinitionPtr definition, Options options)
+    : table_(std::move(table)),
+      definition_(std::move(definition)),
+      options_(std::move(options)),
+      stored_{Type::kStruct} {
+  options_.parallel &= table_.context().threads() > 1;
   int index = 0;
-  for (const Field& field : table_->schema().fields) {
-    if (!table_->IsPartition(field)) {
+  for (const Field& field : definition_->schema().fields) {
+    if (!definition_->IsPartition(field)) {
       stored_.fields.push_back(field);
       stored_columns_.push_back(index);
     }
@@ -85,26 +89,26 @@ DataWriter::DataWriter(DeltaLog log, DefinitionPtr table, Options options)
 
 DataWriter::~DataWriter() {
   std::vector<std::string> locations;
-  for (const DataFile& file : files_) locations.push_back(ResolveLogPath(log_.root(), file.path));
+  for (const DataFile& file : files_) locations.push_back(table_.files().Locate(file));
   try {
-    if (!locations.empty()) log_.store().Delete(locations);
+    if (!locations.empty()) table_.store().Delete(locations);
   } catch (...) {
-    log_.context().Warn("could not delete the files of a failed write; a vacuum will");
+    table_.context().Warn("could not delete the files of a failed write; a vacuum will");
   }
 }
 
 void DataWriter::Write(const Batch& batch) {
-  log_.context().ThrowIfCancelled();
+  table_.context().ThrowIfCancelled();
   if (batch->num_rows() == 0) return;
   rows_ += batch->num_rows();
   pending_.push_back(batch);
   pending_bytes_ += BytesOf(batch);
-  if (pending_bytes_ >= BufferBytes(log_.context(), *table_)) Flush(false);
+  if (pending_bytes_ >= BufferBytes(table_.context(), *definition_)) Flush(false);
 }
 
 void DataWriter::SpellPartitionsAs(const DataFile& source) {
   // The rows in hand are written in the spellings that they came with.
-  const PartitionSpellings own(*table_, source, log_.context());
+  const PartitionSpellings own(*definition_, source, table_.context());
   if (spellings_.Contradicts(own)) Flush(true);
   spellings_.Add(own);
 }
@@ -119,11 +123,11 @@ void DataWriter::WriteGroup(std::unique_ptr<OpenFile>& file, const StringPairs& 
                             std::vector<DataFile>& closed) const {
   if (file) file->output().EndRowGroup();
   for (const Batch& batch : batches) {
-    log_.context().ThrowIfCancelled();
+    table_.context().ThrowIfCancelled();
     if (!file) file = std::make_unique<OpenFile>(*this, spellings_.Respell(partition), parallel);
     file->Write(batch);
-    if (file->output().size_bytes() < TargetFileBytes(table_->properties())) continue;
-    closed.push_back(file->Close(log_.context().now()));
+    if (file->output().size_bytes() < TargetFileBytes(definition_->properties())) continue;
+    closed.push_back(file->Close(table_.context().now()));
     file.reset();
   }
 }
@@ -133,13 +137,13 @@ void DataWriter::Flush(bool is_last) {
   std::vector<Batch> batches = std::exchange(pending_, {});
   pending_bytes_ = 0;
   std::map<StringPairs, std::vector<std::int64_t>> partitions;
-  if (!batches.empty() && table_->partition_fields().empty()) {
+  if (!batches.empty() && definition_->partition_fields().empty()) {
     partitions[{}];
   } else if (!batches.empty()) {
     batches = {Collect(StreamOf(batches[0]->schema(), batches))};
-    partitions = SplitByPartition(*table_, batches[0]);
-    if (HasEmptyPartitionValue(*table_, batches[0])) {
-      log_.context().Warn("an empty string in a partition column is stored as NULL, as Delta requires");
+    partitions = SplitByPartition(*definition_, batches[0]);
+    if (HasEmptyPartitionValue(*definition_, batches[0])) {
+      table_.context().Warn("an empty string in a partition column is stored as NULL, as Delta requires");
     }
   }
   for (Batch& batch : batches) batch = Unwrap(batch->SelectColumns(stored_columns_));
@@ -149,7 +153,7 @@ void DataWriter::Flush(bool is_last) {
   for (auto& slot : open_) slots.push_back(&slot);
   std::vector<std::vector<DataFile>> closed(slots.size());
   const bool is_single = partitions.size() == 1;
-  ParallelFor(slots.size(), options_.parallel ? log_.context().threads() : 1, [&](std::size_t i) {
+  ParallelFor(slots.size(), options_.parallel ? table_.context().threads() : 1, [&](std::size_t i) {
     auto& [partition, file] = *slots[i];
     const auto rows = partitions.find(partition);
     if (rows != partitions.end()) {
@@ -158,7 +162,7 @@ void DataWriter::Flush(bool is_last) {
     }
     // A partition that got no rows this time has most likely had its last.
     if (file && (is_last || rows == partitions.end() || i >= kMostOpenFiles)) {
-      closed[i].push_back(file->Close(log_.context().now()));
+      closed[i].push_back(file->Close(table_.context().now()));
       file.reset();
     }
   });

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/stream.h"
-#include "log/delta_log.h"
 #include "protocol/table_definition.h"
+#include "table/table_handle.h"
 #include "write/partitioning.h"
 
 namespace upriver {
@@ -23,7 +23,7 @@ class DataWriter {
     bool parallel = true;                  ///< False where the caller already runs a writer on each core.
   };
 
-  DataWriter(DeltaLog log, DefinitionPtr table, Options options);
+  DataWriter(TableHandle table, DefinitionPtr definition, Options options);
   ~DataWriter();
 
   /// Takes the table's columns, then the hidden ones, by position and in the forms of `ToArrow`.
@@ -40,8 +40,8 @@ class DataWriter {
   void WriteGroup(std::unique_ptr<OpenFile>& file, const StringPairs& partition,
                   const std::vector<Batch>& batches, bool parallel, std::vector<DataFile>& closed) const;
 
-  DeltaLog log_;
-  DefinitionPtr table_;
+  TableHandle table_;
+  DefinitionPtr definition_;
   Options options_;
   Type stored_;
   std::vector<int> stored_columns_;

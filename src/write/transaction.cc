@@ -21,10 +21,10 @@ namespace upriver {
 namespace {
 
 /// Turning row tracking on promises an id for every row, so files that have none are added again.
-void BackfillRowIds(const TableState& read, Actions& actions) {
+void BackfillRowIds(const Context& context, const TableState& read, Actions& actions) {
   std::set<std::string> removed;
   for (const DataFile& file : actions.removes) removed.insert(FileKey(file));
-  read.Files(FileDetail::kEverything).ForEach([&](DataFile file) {
+  read.Files(context, FileDetail::kEverything).ForEach([&](DataFile file) {
     if (file.base_row_id || removed.contains(FileKey(file))) return;
     file.data_change = false;
     actions.adds.push_back(std::move(file));
@@ -32,15 +32,16 @@ void BackfillRowIds(const TableState& read, Actions& actions) {
 }
 
 /// Refuses a line that would make the log one that we, or other engines, call damaged.
-void RequireReadableLine(const DeltaLog& log, std::string_view line, std::string_view what) {
+void RequireReadableLine(const TableHandle& table, std::string_view line, std::string_view what) {
   if (std::cmp_greater(line.size(), kMaxActionBytes)) {
     throw Error(ErrorCode::kInvalidArgument,
                 Format("cannot commit to {}: {} takes {}, and the limit for one action of the log is {}",
-                       log.root(), what, FormatBytes(std::ssize(line)), FormatBytes(kMaxActionBytes)),
+                       table.root(), what, FormatBytes(std::ssize(line)), FormatBytes(kMaxActionBytes)),
                 "nothing was committed; make it shorter");
   }
   if (!simdjson::validate_utf8(line.data(), line.size())) {
-    throw Error(ErrorCode::kInvalidArgument, Format("cannot commit to {}: {} is not UTF-8", log.root(), what),
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("cannot commit to {}: {} is not UTF-8", table.root(), what),
                 "nothing was committed; convert it to UTF-8");
   }
 }
@@ -55,20 +56,20 @@ std::string_view ContentOfLine(std::string_view line) {
   return "the entry of a file, with its partition values and statistics,";
 }
 
-void RequireReadableCommit(const DeltaLog& log, std::string_view text) {
+void RequireReadableCommit(const TableHandle& table, std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
-    RequireReadableLine(log, line, ContentOfLine(line));
+    RequireReadableLine(table, line, ContentOfLine(line));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
   }
 }
 
-void RequireReadableVectors(const DeltaLog& log, const std::vector<DataFile>& files) {
+void RequireReadableVectors(const TableHandle& table, const std::vector<DataFile>& files) {
   for (const DataFile& file : files) {
     if (!file.deletion_vector || file.deletion_vector->size_bytes <= kMaxDeletionVectorBytes) continue;
     throw Error(ErrorCode::kInvalidArgument,
                 Format("cannot commit to {}: the deletion vector of {} is larger than the limit of {}",
-                       log.root(), file.path, FormatBytes(kMaxDeletionVectorBytes)),
+                       table.root(), file.path, FormatBytes(kMaxDeletionVectorBytes)),
                 Format("nothing was committed; set {} to false to rewrite the file", kEnableDeletionVectors));
   }
 }
@@ -89,26 +90,26 @@ bool IsRepair(const Operation& operation) {
 
 }  // namespace
 
-Transaction::Transaction(DeltaLog log, StatePtr read)
-    : log_(std::move(log)),
+Transaction::Transaction(TableHandle table, StatePtr read)
+    : table_(std::move(table)),
       read_(std::move(read)),
       definition_(read_ ? read_->shared_definition() : nullptr) {
-  log_.context().RequireWritable("change " + log_.root());
-  if (read_) RequireWritable(definition_->protocol(), log_.root());
+  table_.context().RequireWritable("change " + table_.root());
+  if (read_) RequireWritable(definition_->protocol(), table_.root());
   // `Commit` checks all that it writes, but these two can be refused before any work is done.
-  RequireReadableLine(log_, JsonString(log_.context().options().message), "the message");
-  RequireReadableLine(log_, JsonString(Context::user()), "the user's name");
+  RequireReadableLine(table_, JsonString(table_.context().options().message), "the message");
+  RequireReadableLine(table_, JsonString(Context::user()), "the user's name");
 }
 
 void Transaction::Define(DefinitionPtr definition) {
-  RequireWritable(definition->protocol(), log_.root());
+  RequireWritable(definition->protocol(), table_.root());
   definition_ = std::move(definition);
 }
 
 std::vector<DataFile> Transaction::ReadFiles(const Predicate& predicate) {
   if (!read_) return {};
   read_predicates_.push_back(predicate);
-  std::vector<DataFile> files = read_->Files(FileDetail::kEverything, predicate).ToVector();
+  std::vector<DataFile> files = read_->Files(table_.context(), FileDetail::kEverything, predicate).ToVector();
   for (const DataFile& file : files) read_paths_.insert(PathKey(file));
   return files;
 }
@@ -116,26 +117,26 @@ std::vector<DataFile> Transaction::ReadFiles(const Predicate& predicate) {
 std::optional<std::int64_t> Transaction::ReadBatch(const std::string& app_id) {
   read_apps_.insert(app_id);
   if (!read_) return std::nullopt;
-  const auto transactions = read_->Transactions();
+  const auto transactions = read_->Transactions(table_.context());
   const auto found = transactions.find(app_id);
   if (found == transactions.end()) return std::nullopt;
   const AppTransaction& last = found->second;
   // As in Spark, a batch with no time expires as soon as the table has a retention.
   const auto retention = ParseDuration(PropertyOr(read_->definition().properties(), kBatchRetention, ""));
-  if (!retention || last.last_updated > log_.context().now() - *retention) return last.version;
-  log_.context().Note(Format("batch {} of '{}' is older than {}, so it holds back no batch", last.version,
-                             app_id, kBatchRetention));
+  if (!retention || last.last_updated > table_.context().now() - *retention) return last.version;
+  table_.context().Note(Format("batch {} of '{}' is older than {}, so it holds back no batch", last.version,
+                               app_id, kBatchRetention));
   return std::nullopt;
 }
 
 void Transaction::Remove(DataFile file, bool data_change) {
-  file.time = log_.context().now();
+  file.time = table_.context().now();
   file.data_change = data_change;
   actions_.removes.push_back(std::move(file));
 }
 
 void Transaction::SetBatch(const std::string& app_id, std::int64_t batch) {
-  actions_.transactions.push_back({app_id, batch, log_.context().now()});
+  actions_.transactions.push_back({app_id, batch, table_.context().now()});
 }
 
 void Transaction::ReplaceState() {
@@ -148,7 +149,7 @@ void Transaction::RequireRemovable() const {
   if (read_ && !replaces_state_ && IsEnabled(read_->definition().properties(), kAppendOnly) &&
       IsEnabled(definition_->properties(), kAppendOnly, true)) {
     throw Error(ErrorCode::kConstraint,
-                Format("cannot change or remove rows of {}: it is append-only", log_.root()),
+                Format("cannot change or remove rows of {}: it is append-only", table_.root()),
                 Format("to allow it, set the table property {} to false", kAppendOnly));
   }
 }
@@ -156,12 +157,12 @@ void Transaction::RequireRemovable() const {
 /// If log cleanup has passed the version read, the next version's name may be free again, and a commit under
 /// it would never be seen.
 void Transaction::RequireUnbrokenLog() const {
-  if (!read_ || log_.store().Stat(log_.CommitLocation(read_->version()))) return;
-  const LogListing listing = log_.List(ListDetail::kNames, read_->version());
+  if (!read_ || table_.log().StatCommit(read_->version())) return;
+  const LogListing listing = table_.log().List(ListDetail::kNames, read_->version());
   if (!listing.empty() && listing.latest() == read_->version()) return;
   throw Error(ErrorCode::kConflict,
-              Format("cannot commit to {}: version {}, which this change read, has left the log", log_.root(),
-                     read_->version()),
+              Format("cannot commit to {}: version {}, which this change read, has left the log",
+                     table_.root(), read_->version()),
               "nothing was committed; run it again if it is still wanted");
 }
 
@@ -193,7 +194,7 @@ std::string Transaction::Isolation() const {
 
 std::string Transaction::CommitInfoJson(const Operation& operation, const std::string& txn_id,
                                         std::optional<Time> in_commit_timestamp) const {
-  const Context& context = log_.context();
+  const Context& context = table_.context();
   JsonObject metrics;
   for (const auto& [name, value] : operation.metrics) metrics.Add(name, std::to_string(value));
   JsonObject info;
@@ -223,31 +224,31 @@ void Transaction::CompleteActions() {
     actions_.metadata = definition_->metadata();
   if (before != nullptr && definition_->preserves_row_ids() && !before->preserves_row_ids()) {
     ReadWholeTable();
-    BackfillRowIds(*read_, actions_);
+    BackfillRowIds(table_.context(), *read_, actions_);
   }
 }
 
 Version Transaction::Commit(const Operation& operation) {
   if (std::ranges::any_of(actions_.removes, &DataFile::data_change)) RequireRemovable();
   CompleteActions();
-  RequireReadableVectors(log_, actions_.adds);
+  RequireReadableVectors(table_, actions_.adds);
   // A restore brings back the properties of its version, so no change of them could lift a refusal.
-  if (operation.name != "RESTORE") RequireManifestsPossible(log_, read_.get(), *definition_, actions_);
+  if (operation.name != "RESTORE") RequireManifestsPossible(table_, read_.get(), *definition_, actions_);
 
   // The random id makes the commit's bytes unique, by which it is recognised after a lost reply.
   const std::string txn_id = RandomUuid();
   bool adds_only_new_files = IsBlindAppend();
-  CommitStamps stamps(log_, read_, definition_);
+  CommitStamps stamps(table_, read_, definition_);
   RequireUnbrokenLog();
   for (Version version = read_ ? read_->version() + 1 : 0;;) {
     std::optional<Actions> copy;
     Actions& stamped = may_retry_ ? copy.emplace(actions_) : actions_;
     const auto time = stamps.Stamp(version, stamped);
     const std::string text =
-        CommitInfoJson(operation, txn_id, time) + ActionsJson(stamped, log_.context().threads());
-    RequireReadableCommit(log_, text);
-    log_.context().ThrowIfCancelled();
-    if (PublishOnce(log_.store(), log_.CommitLocation(version), text)) {
+        CommitInfoJson(operation, txn_id, time) + ActionsJson(stamped, table_.context().threads());
+    RequireReadableCommit(table_, text);
+    table_.context().ThrowIfCancelled();
+    if (table_.log().Commit(version, text) == CommitOutcome::kLanded) {
       AfterCommit(operation, {.version = version,
                               .txn_id = txn_id,
                               .in_commit_timestamp = time,
@@ -258,12 +259,12 @@ Version Transaction::Commit(const Operation& operation) {
       return version;
     }
     do {
-      const Actions winner = log_.ReadCommit(version);
+      const Actions winner = table_.log().ReadCommit(version);
       ConflictCheck(*this, version, winner).Run();
       stamps.Follow(version, winner);
       // A cluster may commit the same tasks' files twice.
       if (adds_only_new_files && AddTheSameFile(actions_, winner)) adds_only_new_files = false;
-    } while (log_.store().Stat(log_.CommitLocation(++version)));
+    } while (table_.log().StatCommit(++version));
   }
 }
 
@@ -275,7 +276,7 @@ bool Transaction::IsCheckpointDue(Version version) const {
 }
 
 void Transaction::AfterCommit(const Operation& operation, const LandedCommit& commit) const {
-  const Context& context = log_.context();
+  const Context& context = table_.context();
   // The commit stands whatever happens here, so its caller must not be told that it failed.
   const auto attempt = [&](std::string_view failure, const std::function<void()>& step) {
     try {
@@ -287,16 +288,16 @@ void Transaction::AfterCommit(const Operation& operation, const LandedCommit& co
   if (read_) {
     const auto rise =
         DescribeProtocolRise(read_->definition().protocol(), definition_->protocol(), typed_properties_);
-    if (rise) context.Warn(Format("version {} of {} {}", commit.version, log_.root(), *rise));
+    if (rise) context.Warn(Format("version {} of {} {}", commit.version, table_.root(), *rise));
   }
-  attempt("its checksum file was not written", [&] { WriteChecksum(log_, commit); });
+  attempt("its checksum file was not written", [&] { WriteChecksum(table_, commit); });
   attempt("its symlink manifests are out of date until `upriver checkpoint` writes them",
           [&] { KeepManifests(); });
   if (!IsCheckpointDue(commit.version)) return;
   attempt("its checkpoint or log cleanup did not finish", [&] {
-    const StatePtr state = TableState::Load(log_, commit.version);
-    WriteCheckpoint(*state);
-    if (!IsRepair(operation) && state->is_latest()) CleanLog(*state);
+    const StatePtr state = table_.At(commit.version);
+    WriteCheckpoint(table_, *state);
+    if (!IsRepair(operation) && table_.IsLatest(*state)) CleanLog(table_, *state);
   });
 }
 
@@ -308,14 +309,14 @@ void Transaction::KeepManifests() const {
   if (!keeps_them) {
     // A restore to before they were turned on must not leave their readers with the rows that it undid.
     if (!changes_files) return;
-    WriteAllManifests(log_);
-    log_.context().Warn(Format("{} is no longer set on {}, so later commits will not update its manifests",
-                               kEnableManifests, log_.root()));
+    WriteAllManifests(table_);
+    table_.context().Warn(Format("{} is no longer set on {}, so later commits will not update its manifests",
+                                 kEnableManifests, table_.root()));
   } else if (!kept_them || replaces_state_ ||
              read_->definition().metadata().partition_columns != definition_->metadata().partition_columns) {
-    WriteAllManifests(log_);
+    WriteAllManifests(table_);
   } else if (changes_files) {
-    WriteManifestsAfter(log_, *definition_, actions_);
+    WriteManifestsAfter(table_, *definition_, actions_);
   }
 }
 

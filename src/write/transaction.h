@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "log/table_state.h"
 #include "protocol/json_object.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -34,9 +34,9 @@ class Transaction {
  public:
   /// A change to `read`, which should be the latest version; or, if that is null, the table's creation.
   /// Refuses in read-only mode, and tables with features that we cannot write.
-  Transaction(DeltaLog log, StatePtr read);
+  Transaction(TableHandle table, StatePtr read);
 
-  const DeltaLog& log() const { return log_; }
+  const TableHandle& table() const { return table_; }
   const StatePtr& read() const { return read_; }
   /// As the commit will leave it.
   const DefinitionPtr& definition() const { return definition_; }
@@ -91,7 +91,7 @@ class Transaction {
   void AfterCommit(const Operation& operation, const LandedCommit& commit) const;
   void KeepManifests() const;
 
-  DeltaLog log_;
+  TableHandle table_;
   StatePtr read_;
   DefinitionPtr definition_;
   Properties typed_properties_;

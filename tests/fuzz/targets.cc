@@ -15,7 +15,6 @@
 #include "base/text.h"
 #include "dialect/translate.h"
 #include "input/input_file.h"
-#include "log/table_state.h"
 #include "parquet/snappy.h"
 #include "protocol/arrow_types.h"
 #include "protocol/deletion_vector.h"
@@ -24,6 +23,7 @@
 #include "protocol/unshred.h"
 #include "protocol/variant_text.h"
 #include "table/ref_spelling.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 namespace {
@@ -150,11 +150,11 @@ void Checkpoints(const std::string& bytes) {
   std::filesystem::remove_all("table");
   WriteFile(Format("table/_delta_log/{}.checkpoint.{}", VersionPrefix(1), ending), bytes);
   const ContextPtr context = NewContext();
-  const StatePtr state = TableState::Load({context, MakeStore(context), std::filesystem::absolute("table")});
-  state->Transactions();
-  state->Domains();
-  state->Tombstones().ForEach([](const DataFile& file) { FileKey(file); });
-  state->Files(FileDetail::kEverything).ForEach([](const DataFile& file) { FileKey(file); });
+  const StatePtr state = {context, MakeStore(context), std::filesystem::absolute("table")}.Latest();
+  state->Transactions(*kContext);
+  state->Domains(*kContext);
+  state->Tombstones(*kContext).ForEach([](const DataFile& file) { FileKey(file); });
+  state->Files(*kContext, FileDetail::kEverything).ForEach([](const DataFile& file) { FileKey(file); });
 }
 
 ArrayPtr OneBinary(std::string_view bytes) {

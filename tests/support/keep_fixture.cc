@@ -1,12 +1,12 @@
 #include "support/keep_fixture.h"
 
 #include "base/value_text.h"
-#include "log/table_state.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
 std::string KeepTest::FileOf(Version version) {
-  const FileList files = TableState::Load(log(), version)->Files(FileDetail::kIdentity);
+  const FileList files = log().At(version)->Files(*QuietContext(), FileDetail::kIdentity);
   return ResolveLogPath(PathOf("t"), files.ToVector().at(0).path);
 }
 
@@ -28,7 +28,8 @@ std::string KeepTest::Plant(const std::string& name, const std::string& bytes) {
 }
 
 void KeepTest::PlantCommit(const std::string& lines) {
-  Plant("_delta_log/" + VersionPrefix(log().List(ListDetail::kNames).latest() + 1) + ".json", lines + "\n");
+  Plant("_delta_log/" + VersionPrefix(log().log().List(ListDetail::kNames).latest() + 1) + ".json",
+        lines + "\n");
 }
 
 void KeepTest::Edit(const std::string& path, const std::string& from, const std::string& to) {

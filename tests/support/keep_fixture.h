@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "log/delta_log.h"
 #include "support/sandbox.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -21,7 +21,7 @@ class KeepTest : public ::testing::Test, public Sandbox {
   void Overwrite(int id) { Sql("INSERT OVERWRITE t VALUES (" + std::to_string(id) + ")"); }
 
   Table table() const { return Open("t"); }
-  DeltaLog log() { return {NewContext(), NewStore(), PathOf("t")}; }
+  TableHandle log() { return {NewContext(), NewStore(), PathOf("t")}; }
   Rows RowsAt(const Ref& ref) const { return SortedRowsOf(table().At(ref).Scan()); }
   /// The location of the first data file of a version.
   std::string FileOf(Version version);

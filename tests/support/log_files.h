@@ -2,14 +2,14 @@
 
 #include <string>
 
-#include "log/table_state.h"
 #include "support/sandbox.h"
+#include "table/table_handle.h"
 
 // Looks at a sandbox table from underneath.
 
 namespace upriver {
 
-inline DeltaLog LogOf(Sandbox& box, const std::string& table) {
+inline TableHandle LogOf(Sandbox& box, const std::string& table) {
   return {box.NewContext(), box.NewStore(), box.PathOf(table)};
 }
 
@@ -19,11 +19,9 @@ inline std::string LogPath(const Sandbox& box, const std::string& table, Version
 }
 
 inline Actions CommitOf(Sandbox& box, const std::string& table, Version version) {
-  return LogOf(box, table).ReadCommit(version);
+  return LogOf(box, table).log().ReadCommit(version);
 }
 
-inline StatePtr LatestOf(Sandbox& box, const std::string& table) {
-  return TableState::Load(LogOf(box, table));
-}
+inline StatePtr LatestOf(Sandbox& box, const std::string& table) { return LogOf(box, table).Latest(); }
 
 }  // namespace upriver

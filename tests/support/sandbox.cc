@@ -93,6 +93,8 @@ std::string Sandbox::TakeNotices() {
   return std::exchange(notices_, {});
 }
 
+ContextPtr QuietContext() { return std::make_shared<Context>(Options{.timezone = "UTC"}); }
+
 std::string ReadFile(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw std::runtime_error("cannot open " + path);

@@ -66,6 +66,9 @@ class Sandbox {
   Session session_;
 };
 
+/// For looking at a snapshot from underneath.
+ContextPtr QuietContext();
+
 std::string ReadFile(const std::string& path);
 void WriteFile(const std::string& path, const std::string& bytes);
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/text.h"
-#include "log/delta_log.h"
 #include "support/sandbox.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -17,8 +17,8 @@ class TableTest : public testing::Test {
   Table table() const { return box_.Open("t"); }
   Rows Sql(const std::string& statements) { return box_.Sql(statements); }
   Rows Current() const { return SortedRowsOf(table().At().Scan()); }
-  Actions CommitOf(Version version) { return Log().ReadCommit(version); }
-  DeltaLog Log() { return {box_.NewContext(), box_.NewStore(), box_.PathOf("t")}; }
+  Actions CommitOf(Version version) { return Log().log().ReadCommit(version); }
+  TableHandle Log() { return {box_.NewContext(), box_.NewStore(), box_.PathOf("t")}; }
 
   /// Version 0 is empty, and version 1 holds ids 1 to 3.
   void Create(const std::string& properties = "") {

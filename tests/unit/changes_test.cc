@@ -25,7 +25,7 @@ class Changes : public TableTest {
     actions.removes = actions.adds;
     WriteFile(box_.PathOf("t/copy.parquet"), ReadFile(box_.PathOf("t/" + actions.adds[0].path)));
     actions.adds[0].path = "copy.parquet";
-    WriteFile(Log().CommitLocation(version),
+    WriteFile(Log().log().CommitLocation(version),
               Format("{{\"commitInfo\":{}}}\n{}", commit_info, ActionsJson(actions)));
   }
 };
@@ -105,7 +105,7 @@ TEST_F(Changes, SaysFromWhereTheyCanStillBeRead) {
 
 TEST_F(Changes, AddingAFileThatIsThereChangesNothing) {
   Create();
-  WriteFile(Log().CommitLocation(2), ActionsJson(CommitOf(1)));
+  WriteFile(Log().log().CommitLocation(2), ActionsJson(CommitOf(1)));
   EXPECT_THAT(Of({.from = 2}), IsEmpty());
 }
 
@@ -171,7 +171,7 @@ TEST_F(Blame, SaysWhatItCouldNotSee) {
   EXPECT_THAT(Of("id = 1"), expected);
   EXPECT_THAT(box_.TakeNotices(),
               AllOf(HasSubstr("versions 1 to 2 may have changed"), HasSubstr("vacuumed")));
-  for (const Version version : {0, 1}) std::filesystem::remove(Log().CommitLocation(version));
+  for (const Version version : {0, 1}) std::filesystem::remove(Log().log().CommitLocation(version));
   EXPECT_THAT(Of("id = 1"), expected);
   EXPECT_THAT(box_.TakeNotices(), HasSubstr("changes up to version 2 are left out"));
 }

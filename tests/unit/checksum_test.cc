@@ -22,28 +22,28 @@ using ::testing::StartsWith;
 class ChecksumTest : public KeepTest {
  protected:
   Rows Problems() { return RowsOf(table().Verify()); }
-  VersionChecksum ChecksumOf(Version version) { return ReadChecksum(log(), version).value(); }
-  void RemoveChecksum(Version version) { std::filesystem::remove(ChecksumLocation(log(), version)); }
+  VersionChecksum ChecksumOf(Version version) { return ReadChecksum(log().log(), version).value(); }
+  void RemoveChecksum(Version version) { std::filesystem::remove(ChecksumLocation(log().log(), version)); }
 
   /// Drops the last action of this kind from a commit.
   void LoseLine(Version version, const std::string& kind) {
-    std::string text = ReadFile(log().CommitLocation(version));
+    std::string text = ReadFile(log().log().CommitLocation(version));
     const std::size_t start = text.rfind("{\"" + kind + '"');
     ASSERT_NE(start, std::string::npos);
-    WriteFile(log().CommitLocation(version), text.erase(start, text.find('\n', start) + 1 - start));
+    WriteFile(log().log().CommitLocation(version), text.erase(start, text.find('\n', start) + 1 - start));
   }
 
   /// Version 1 adds 2,000 files that do not exist, and has a checkpoint.
   void MakeLargeTable() {
     MakeVersions(1);
-    Transaction transaction(log(), TableState::Load(log()));
+    Transaction transaction(log(), log().Latest());
     for (int i = 0; i < 2000; ++i) transaction.Add({.path = Format("{}.parquet", i), .size_bytes = 10});
     transaction.Commit({"WRITE"});
     table().Checkpoint();
   }
 
   void ExpectTrueTotals(Version version) {
-    const FileList files = TableState::Load(log(), version)->Files(FileDetail::kIdentity);
+    const FileList files = log().At(version)->Files(*QuietContext(), FileDetail::kIdentity);
     EXPECT_EQ(ChecksumOf(version).totals.files, files.size());
     EXPECT_EQ(ChecksumOf(version).totals.size_bytes, files.size_bytes());
   }
@@ -67,10 +67,11 @@ TEST_F(ChecksumTest, EveryCommitOfARandomHistoryGetsATrueOne) {
   for (int step = 0; step < 30; ++step) Sql(statements[random() % statements.size()]);
   for (Version version = 0; version <= table().At().version(); ++version) {
     ExpectTrueTotals(version);
-    const StatePtr state = TableState::Load(log(), version);
+    const StatePtr state = log().At(version);
     EXPECT_TRUE(ChecksumOf(version).metadata == state->definition().metadata()) << version;
-    EXPECT_EQ(ChecksumOf(version).domains, state->Domains());
-    EXPECT_EQ(ChecksumOf(version).in_commit_timestamp, log().ReadCommitInfo(version)->in_commit_timestamp);
+    EXPECT_EQ(ChecksumOf(version).domains, state->Domains(*QuietContext()));
+    EXPECT_EQ(ChecksumOf(version).in_commit_timestamp,
+              log().log().ReadCommitInfo(version)->in_commit_timestamp);
   }
   EXPECT_THAT(RowsOf(table().Verify({.all = true, .deep = true})), IsEmpty());
 }
@@ -80,7 +81,7 @@ TEST_F(ChecksumTest, AnAppendToALargeTableCarriesTheTotalsOnUntilTheNextCheckpoi
   Sql("INSERT INTO t VALUES (1)");
   ExpectTrueTotals(2);
   // Only a commit that does not count the files can inherit a wrong number.
-  Edit(ChecksumLocation(log(), 2), R"("numFiles":2002)", R"("numFiles":5002)");
+  Edit(ChecksumLocation(log().log(), 2), R"("numFiles":2002)", R"("numFiles":5002)");
   Sql("INSERT INTO t VALUES (1)");
   EXPECT_EQ(ChecksumOf(3).totals.files, 5003);
   for (int version = 4; version <= 10; ++version) Sql("INSERT INTO t VALUES (1)");
@@ -91,13 +92,13 @@ TEST_F(ChecksumTest, NothingIsCarriedOnFromAMissingDamagedOrForeignOne) {
   MakeLargeTable();
   RemoveChecksum(1);
   Sql("INSERT INTO t VALUES (1)");
-  WriteFile(ChecksumLocation(log(), 1), "{");
-  const std::string of_version_2 = ReadFile(ChecksumLocation(log(), 2));
+  WriteFile(ChecksumLocation(log().log(), 1), "{");
+  const std::string of_version_2 = ReadFile(ChecksumLocation(log().log(), 2));
   ExpectTrueTotals(2);
-  WriteFile(ChecksumLocation(log(), 2), of_version_2.substr(0, 40));
+  WriteFile(ChecksumLocation(log().log(), 2), of_version_2.substr(0, 40));
   Sql("INSERT INTO t VALUES (1)");
   ExpectTrueTotals(3);
-  WriteFile(ChecksumLocation(log(), 3), of_version_2);
+  WriteFile(ChecksumLocation(log().log(), 3), of_version_2);
   Sql("INSERT INTO t VALUES (1)");
   ExpectTrueTotals(4);
   EXPECT_THAT(Problems(), AllOf(Contains(AllOf(StartsWith("checksum|2|"), HasSubstr("damaged"))),
@@ -106,7 +107,7 @@ TEST_F(ChecksumTest, NothingIsCarriedOnFromAMissingDamagedOrForeignOne) {
 
 TEST_F(ChecksumTest, CountsOnceAFileThatTheWinnerOfARaceAlsoAdded) {
   MakeLargeTable();
-  const StatePtr read = TableState::Load(log());
+  const StatePtr read = log().Latest();
   for (int twice = 0; twice < 2; ++twice) {
     Transaction transaction(log(), read);
     transaction.Add({.path = "same.parquet", .size_bytes = 7});
@@ -127,9 +128,9 @@ TEST_F(ChecksumTest, ACommitStandsWithoutIt) {
 
 TEST_F(ChecksumTest, OneLeftByADeletedCommitDoesNotOutliveTheNextCommit) {
   MakeVersions(2);
-  std::filesystem::remove(log().CommitLocation(1));
+  std::filesystem::remove(log().log().CommitLocation(1));
   Sql("INSERT INTO t VALUES (5)");
-  EXPECT_FALSE(ReadChecksum(log(), 1));
+  EXPECT_FALSE(ReadChecksum(log().log(), 1));
   EXPECT_THAT(TakeNotices(), HasSubstr("described an earlier commit"));
 }
 
@@ -149,12 +150,12 @@ TEST_F(ChecksumTest, VerifyMissesNoLostFileActionEvenWithoutChecksums) {
   for (Version version = 0; version <= latest; ++version) RemoveChecksum(version);
   ASSERT_THAT(Problems(), IsEmpty());
   for (Version version = 0; version <= latest; ++version) {
-    const std::string whole = ReadFile(log().CommitLocation(version));
+    const std::string whole = ReadFile(log().log().CommitLocation(version));
     for (const std::string kind : {"add", "remove", "cdc"}) {
       if (whole.find("{\"" + kind + '"') == std::string::npos) continue;
       LoseLine(version, kind);
       EXPECT_THAT(Problems(), Contains(StartsWith(Format("log|{}|", version)))) << kind << " of " << whole;
-      WriteFile(log().CommitLocation(version), whole);
+      WriteFile(log().log().CommitLocation(version), whole);
     }
   }
 }
@@ -176,16 +177,16 @@ TEST_F(ChecksumTest, VerifyBlamesOnlyTheCommitThatLostItsRemove) {
 TEST_F(ChecksumTest, VerifyFindsLostActionsThatNoMetricCounts) {
   MakeVersions(1, "delta.enableRowTracking = true");
   Sql("ALTER TABLE t SET TBLPROPERTIES (delta.enableChangeDataFeed = true)");
-  Transaction transaction(log(), TableState::Load(log()));
+  Transaction transaction(log(), log().Latest());
   transaction.SetBatch("job", 1);
   transaction.Commit({"WRITE"});
   const std::vector<std::pair<Version, std::string>> lines = {
       {0, "domainMetadata"}, {1, "metaData"}, {1, "protocol"}, {2, "txn"}};
   for (const auto& [version, kind] : lines) {
-    const std::string whole = ReadFile(log().CommitLocation(version));
+    const std::string whole = ReadFile(log().log().CommitLocation(version));
     LoseLine(version, kind);
     EXPECT_THAT(Problems(), ElementsAre(StartsWith(Format("checksum|{}|", version)))) << kind;
-    WriteFile(log().CommitLocation(version), whole);
+    WriteFile(log().log().CommitLocation(version), whole);
   }
 }
 
@@ -204,12 +205,12 @@ TEST_F(ChecksumTest, DeepVerifyFindsEveryFlippedBitThatFailsARead) {
   Sql("UPDATE t SET city = 'x' WHERE id < 50");
   table().Checkpoint();
   Sql("ALTER TABLE t SET TBLPROPERTIES (owner = 'me')");
-  const Actions update = log().ReadCommit(1);
+  const Actions update = log().log().ReadCommit(1);
   std::mt19937 random(1);
   int failed_reads = 0;
   for (const std::string& path :
        {PathOf("t/" + update.adds[0].path), PathOf("t/" + update.change_files[0].path),
-        log().Locate(VersionPrefix(1) + ".checkpoint.parquet")}) {
+        log().log().Locate(VersionPrefix(1) + ".checkpoint.parquet")}) {
     const std::string whole = ReadFile(path);
     for (int flip = 0; flip < 25; ++flip) {
       std::string bytes = whole;

@@ -19,7 +19,7 @@ using ::testing::Not;
 class CommitDuties : public KeepTest {
  protected:
   void SetProperty(const std::string& key, const std::string& value) {
-    Transaction transaction(log(), TableState::Load(log()));
+    Transaction transaction(log(), log().Latest());
     Metadata metadata = transaction.definition()->metadata();
     metadata.properties[key] = value;
     transaction.Define(std::make_shared<TableDefinition>(transaction.definition()->protocol(), metadata));
@@ -42,7 +42,7 @@ class CommitDuties : public KeepTest {
       }
     }
     Rows live;
-    TableState::Load(log())->Files(FileDetail::kIdentity).ForEach([&](const DataFile& file) {
+    log().Latest()->Files(*QuietContext(), FileDetail::kIdentity).ForEach([&](const DataFile& file) {
       live.push_back("file:" + ResolveLogPath(PathOf("t"), file.path));
     });
     EXPECT_THAT(listed, testing::UnorderedElementsAreArray(live));
@@ -133,7 +133,7 @@ TEST_F(CommitDuties, NoRepairCleansTheLog) {
   EXPECT_THAT(RowsAt(0), ElementsAre("0"));
   Overwrite(5);
   EXPECT_REFUSED(RowsAt(0), kVersionUnavailable, "log cleanup");
-  EXPECT_FALSE(std::filesystem::exists(log().Locate(VersionPrefix(0) + ".crc")));
+  EXPECT_FALSE(std::filesystem::exists(log().log().Locate(VersionPrefix(0) + ".crc")));
 }
 
 TEST_F(CommitDuties, NothingIsWrittenThatCouldNotBeRead) {
@@ -146,7 +146,7 @@ TEST_F(CommitDuties, NothingIsWrittenThatCouldNotBeRead) {
   const std::string latin = "caf\xe9";
   EXPECT_REFUSED(NewSession({.message = latin}).Sql("INSERT INTO t VALUES (1)"), kInvalidArgument, "UTF-8");
   EXPECT_REFUSED(SetProperty("note", latin), kInvalidArgument, "UTF-8");
-  Transaction transaction(log(), TableState::Load(log()));
+  Transaction transaction(log(), log().Latest());
   Operation operation{"DELETE"};
   operation.parameters.Add("predicate", latin);
   EXPECT_REFUSED(transaction.Commit(operation), kInvalidArgument, "UTF-8");

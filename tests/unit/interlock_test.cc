@@ -48,7 +48,8 @@ class InterlockRace : public KeepTest, public ::testing::WithParamInterface<std:
       if (std::get<Deleter>(GetParam()) == Deleter::kVacuum) {
         NewSession({.threads = 1}, store).Open(PathOf("t")).Vacuum();
       } else {
-        CleanLog(*TableState::Load({NewContext({.threads = 1}), store, PathOf("t")}));
+        const TableHandle table(NewContext({.threads = 1}), store, PathOf("t"));
+        CleanLog(table, *table.Latest());
       }
     });
   }
@@ -70,7 +71,7 @@ class InterlockRace : public KeepTest, public ::testing::WithParamInterface<std:
   }
 
   void ExpectLatestHasItsFiles() {
-    const std::string file = FileOf(log().List(ListDetail::kNames).latest());
+    const std::string file = FileOf(log().log().List(ListDetail::kNames).latest());
     EXPECT_TRUE(fs::exists(file)) << file;
   }
 
@@ -123,7 +124,7 @@ TEST_P(InterlockRace, ADeleterKilledAtAnyCallLosesNothingAndCanBeDeclaredDead) {
     }
     ExpectPromisesKept();
     table().Vacuum({.unlock = true});
-    if (!revived_ && fs::exists(log().CommitLocation(0)) && fs::exists(FileOf(0))) {
+    if (!revived_ && fs::exists(log().log().CommitLocation(0)) && fs::exists(FileOf(0))) {
       Revive(NewStore());
       EXPECT_TRUE(revived_);
     }
@@ -184,7 +185,7 @@ TEST_F(InterlockTest, OurVacuumIsNotEndedByAnotherAndStopsOnceDeclaredDeadOrLate
   const std::vector<std::function<void()>> events = {[&] { NewSession().Open("t").Vacuum({.unlock = true}); },
                                                      [&] { Advance(hours(13)); }};
   for (const auto& event : events) {
-    const std::string start = log().CommitLocation(table().At().version() + 1);
+    const std::string start = log().log().CommitLocation(table().At().version() + 1);
     store().after = [&](const StoreCall& call) {
       if (call.method != "PutIfAbsent" || call.location != start) return;
       PlantOperation("VACUUM END");

@@ -16,10 +16,10 @@ class LogCleanupTest : public KeepTest {
     MakeVersions(6, "delta.checkpointInterval = 2, " + properties);
     Advance(days(32));
   }
-  std::int64_t Clean() { return CleanLog(*TableState::Load(log())); }
-  Version FirstCommit() { return log().List(ListDetail::kNames).commits.at(0).version; }
+  std::int64_t Clean() { return CleanLog(log(), *log().Latest()); }
+  Version FirstCommit() { return log().log().List(ListDetail::kNames).commits.at(0).version; }
   std::string CheckpointOf(Version version) {
-    return log().Locate(VersionPrefix(version) + ".checkpoint.parquet");
+    return log().log().Locate(VersionPrefix(version) + ".checkpoint.parquet");
   }
 };
 
@@ -61,10 +61,10 @@ TEST_F(LogCleanupTest, FollowsTheTablesRetention) {
 
 TEST_F(LogCleanupTest, CountsFromTheLaterOfACommitsTwoTimes) {
   MakeVersions(3, "delta.checkpointInterval = 2");
-  for (const Version version : {0, 1, 2}) SetModified(log().CommitLocation(version), now() - days(40));
+  for (const Version version : {0, 1, 2}) SetModified(log().log().CommitLocation(version), now() - days(40));
   EXPECT_EQ(Clean(), 0);
   Advance(days(32));
-  SetModified(log().CommitLocation(1), now());
+  SetModified(log().log().CommitLocation(1), now());
   EXPECT_EQ(Clean(), 0);
 }
 
@@ -97,7 +97,7 @@ TEST_F(LogCleanupTest, StopsForARetentionThatDoesNotParseAndForProtectedCheckpoi
   MakeExpiredLog();
   Sql("ALTER TABLE t SET TBLPROPERTIES (delta.enableExpiredLogCleanup = false)");
   Sql("ALTER TABLE t SET TBLPROPERTIES (owner = 'you')");
-  const std::string commit = log().CommitLocation(7);
+  const std::string commit = log().log().CommitLocation(7);
   const std::string unreadable = R"("delta.logRetentionDuration":"banana")";
   Edit(commit, R"("delta.enableExpiredLogCleanup":"false")", unreadable);
   EXPECT_EQ(Clean(), 0);
@@ -117,13 +117,13 @@ TEST_F(LogCleanupTest, ARestoreNeverTriggersIt) {
 
 TEST_F(LogCleanupTest, DeletesOnlyOldSidecarsThatNoCheckpointUses) {
   MakeVersions(3, "delta.checkpointPolicy = 'v2'");
-  const Metadata metadata = TableState::Load(log())->definition().metadata();
+  const Metadata metadata = log().Latest()->definition().metadata();
   table().Checkpoint();
   // The checkpoint's own file becomes the sidecar of one that another engine might have written.
   const std::string used = Plant("_delta_log/_sidecars/used.parquet", ReadFile(CheckpointOf(2)));
   fs::remove(CheckpointOf(2));
   Plant("_delta_log/" + VersionPrefix(2) + ".checkpoint.80a083e8-7026-4e79-81be-64bd76c43a11.json",
-        ActionsJson({.protocol = TableState::Load(log())->definition().protocol(), .metadata = metadata}) +
+        ActionsJson({.protocol = log().Latest()->definition().protocol(), .metadata = metadata}) +
             R"({"sidecar":{"path":"used.parquet","sizeInBytes":1,"modificationTime":1}})"
             "\n");
   const std::string unused = Plant("_delta_log/_sidecars/unused.parquet");

@@ -94,7 +94,7 @@ TEST_F(RestoreTest, RefusesWhenFilesAreGoneAndNamesWhatIsReadable) {
 TEST_F(RestoreTest, RefusesWhenADeletionVectorIsGone) {
   Create("delta.enableDeletionVectors = true");
   box.Sql("DELETE FROM t WHERE id = 1; DELETE FROM t WHERE id = 2");
-  std::filesystem::remove(NeededLocations(box.PathOf("t"), CommitOf(box, "t", 1).adds.at(0)).at(1));
+  std::filesystem::remove(LogOf(box, "t").files().NeededBy(CommitOf(box, "t", 1).adds.at(0)).at(1));
   EXPECT_REFUSED(box.Open("t").Restore(1), kVersionUnavailable, "vacuum");
 }
 

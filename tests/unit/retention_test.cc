@@ -35,9 +35,9 @@ TEST_F(RetentionTest, SaysWhatCanBeReadAndUntilWhen) {
 
 TEST_F(RetentionTest, NamesTheCommitThatBreaksARun) {
   MakeVersions(10, "delta.checkpointInterval = 3");
-  fs::remove(log().CommitLocation(0));
-  fs::remove(log().CommitLocation(4));
-  WriteFile(log().CommitLocation(7), "{\"add\":");
+  fs::remove(log().log().CommitLocation(0));
+  fs::remove(log().log().CommitLocation(4));
+  WriteFile(log().log().CommitLocation(7), "{\"add\":");
   const std::string missing = "the commit of version 4 is missing";
   const std::string damaged = "the commit of version 7 is damaged";
   EXPECT_THAT(Column(table().Retention(), "reason"),

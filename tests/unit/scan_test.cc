@@ -64,14 +64,14 @@ class ScanTest : public ::testing::Test {
 
   StatePtr Commit(std::vector<DataFile> adds) {
     const Type schema = Type::Struct({{"id", kLong}, {"part", {Type::kString}}});
-    log_.store().Put(log_.CommitLocation(versions_++),
+    log_.store().Put(log_.log().CommitLocation(versions_++),
                      ActionsJson({.protocol = Protocol{3, 7, {"deletionVectors"}, {"deletionVectors"}},
                                   .metadata = Metadata{.id = "t",
                                                        .schema_json = SchemaJson(schema),
                                                        .partition_columns = {"part"},
                                                        .properties = {{kRowIdColumn, "kept"}}},
                                   .adds = std::move(adds)}));
-    return TableState::Load(log_);
+    return log_.Latest();
   }
 
   Rows Read(const SourcePtr& source, const std::vector<int>& columns, const Predicate& predicate = {}) {
@@ -81,18 +81,18 @@ class ScanTest : public ::testing::Test {
   Sandbox sandbox_;
   ContextPtr context_ = sandbox_.NewContext({.threads = 3});
   std::shared_ptr<HookedStore> store_ = sandbox_.NewStore();
-  DeltaLog log_{context_, store_, sandbox_.PathOf("t")};
+  TableHandle log_{context_, store_, sandbox_.PathOf("t")};
   Version versions_ = 0;
 };
 
 TEST_F(ScanTest, GivesRowsInOrderWithPartitionValuesAndWithoutHiddenRows) {
-  const auto source = TableSource(Commit({Hide(NewFile(0, 5, "a"), {1, 2, 3}), NewFile(5, 2, "")}));
+  const auto source = TableSource(log_, Commit({Hide(NewFile(0, 5, "a"), {1, 2, 3}), NewFile(5, 2, "")}));
   EXPECT_THAT(Read(source, {1, 0, 0}), ElementsAre("a|0|0", "a|4|4", "null|5|5", "null|6|6"));
   EXPECT_EQ(Read(source, {}).size(), 4);
 }
 
 TEST_F(ScanTest, SkipsFilesAndRowGroups) {
-  const auto source = TableSource(Commit({NewFile(0, 6, "a"), NewFile(6, 6, "b")}));
+  const auto source = TableSource(log_, Commit({NewFile(0, 6, "a"), NewFile(6, 6, "b")}));
   std::atomic<int> opened = 0;
   store_->before = [&](const StoreCall& call) { opened += call.method == "Open"; };
   EXPECT_THAT(Read(source, {0}, IdIs(Predicate::kEqual, 9)), ElementsAre("8", "9"));
@@ -133,8 +133,8 @@ TEST_F(ScanTest, PiecesOfAFileHoldEachRowOnce) {
 
 TEST_F(ScanTest, TasksAreReadWithoutTheLog) {
   const auto state = Commit({NewFile(0, 2, "a"), Hide(NewFile(2, 3, "b"), {0})});
-  const auto tasks = PlanScanTasks(state, {1, 0}, IdIs(Predicate::kGreater, 1));
-  std::filesystem::remove_all(log_.Locate(""));
+  const auto tasks = PlanScanTasks(log_, state, {1, 0}, IdIs(Predicate::kGreater, 1));
+  std::filesystem::remove_all(log_.log().Locate(""));
   ASSERT_EQ(tasks.size(), 1);
   EXPECT_THAT(RowsOf(ReadScanTask(context_, store_, tasks[0])), ElementsAre("b|3", "b|4"));
   EXPECT_REFUSED(ReadScanTask(context_, store_, "{}"), kInvalidArgument, "not a scan task");
@@ -144,12 +144,12 @@ TEST_F(ScanTest, AMissingFileIsNamed) {
   Commit({NewFile(0, 2, "a"), NewFile(2, 2, "a")});
   const auto latest = Commit({});
   std::filesystem::remove(log_.root() + "/2.parquet");
-  EXPECT_REFUSED(Read(TableSource(latest), {0}), kVersionUnavailable, "2.parquet");
-  EXPECT_REFUSED(TableSource(TableState::Load(log_, 0))->Plan({0}, {}), kVersionUnavailable, "2.parquet");
+  EXPECT_REFUSED(Read(TableSource(log_, latest), {0}), kVersionUnavailable, "2.parquet");
+  EXPECT_REFUSED(TableSource(log_, log_.At(0))->Plan({0}, {}), kVersionUnavailable, "2.parquet");
 }
 
 TEST_F(ScanTest, ADeletionVectorPastTheEndIsDamage) {
-  EXPECT_REFUSED(Read(TableSource(Commit({Hide(NewFile(0, 2, "a"), {2})})), {0}), kCorrupt,
+  EXPECT_REFUSED(Read(TableSource(log_, Commit({Hide(NewFile(0, 2, "a"), {2})})), {0}), kCorrupt,
                  "past its 2 rows");
 }
 
@@ -158,8 +158,8 @@ TEST_F(ScanTest, StringsOfFewValuesReadTheSameAsDictionaries) {
       "CREATE TABLE few TBLPROPERTIES (delta.enableDeletionVectors = true) AS SELECT id, "
       "nullif(repeat('ab', int(id % 9)), 'ab') AS s, CAST(NULL AS STRING) AS none FROM range(40000);"
       "DELETE FROM few WHERE id % 5 = 0");
-  const auto source =
-      TableSource(TableState::Load({context_, store_, sandbox_.session().Open("few").location()}));
+  const TableHandle few(context_, store_, sandbox_.session().Open("few").location());
+  const auto source = TableSource(few, few.Latest());
   const Batch encoded = Next(source->PlanEncoded({1}, {})[0]());
   EXPECT_EQ(encoded->column(0)->type_id(), arrow::Type::DICTIONARY);
   EXPECT_EQ(Next(source->Plan({1}, {})[0]())->column(0)->type_id(), arrow::Type::STRING);

@@ -90,7 +90,8 @@ TEST(DropTable, CutShortNeverShowsAnOlderVersion) {
     sandbox.Sql("CREATE TABLE t AS SELECT 1 AS id; UPDATE t SET id = 2; UPDATE t SET id = 3");
     int deletes = 0;
     sandbox.store().before = [&](const StoreCall& call) {
-      if (call.method == "Delete" && deletes++ == allowed) throw Error(ErrorCode::kStorage, "unplugged");
+      if (call.method == "Delete" && call.location.ends_with(".json") && deletes++ == allowed)
+        throw Error(ErrorCode::kStorage, "unplugged");
     };
     EXPECT_REFUSED(sandbox.Sql("DROP TABLE t"), kStorage, "unplugged");
     if (allowed == 0) {
@@ -188,7 +189,7 @@ TEST(Statements, ReadFiles) {
   EXPECT_REFUSED(sandbox.Sql("DELETE FROM " + csv), kInvalidArgument, "is a file, not a Delta table");
 }
 
-TEST(Bindings, LastForOneScriptAndTheViewsThatItMakes) {
+TEST(SqlOptions, LastForOneScriptAndTheViewsThatItMakes) {
   Sandbox sandbox;
   SqlSession session(sandbox.NewContext(), sandbox.NewStore());
   ResultBuilder row({arrow::field("text", arrow::utf8()), arrow::field("names", StringListType()),

@@ -27,9 +27,11 @@ class TransactionTest : public testing::Test {
   Rows RowIds() {
     const StatePtr state = LatestOf(box, "t");
     std::vector<FileRead> reads;
-    state->Files(FileDetail::kEverything).ForEach([&](DataFile file) { reads.push_back({std::move(file)}); });
+    state->Files(*QuietContext(), FileDetail::kEverything).ForEach([&](DataFile file) {
+      reads.push_back({std::move(file)});
+    });
     const auto source =
-        FilesSource(state->log(), state->version(), {state->shared_definition(), {}, {}, true}, reads);
+        FilesSource(LogOf(box, "t"), state->version(), {state->shared_definition(), {}, {}, true}, reads);
     return SortedRowsOf(ReadSource(box.NewContext(), source, {0, 2, 3}));
   }
 
@@ -130,16 +132,17 @@ TEST_F(TransactionTest, ACheckpointHoldsTheWholeState) {
   const auto describe = [&] {
     const StatePtr state = LatestOf(box, "t");
     Actions all{.protocol = state->definition().protocol(), .metadata = state->definition().metadata()};
-    all.transactions = {state->Transactions().at("job")};
-    all.adds = state->Files(FileDetail::kEverything).ToVector();
+    all.transactions = {state->Transactions(*QuietContext()).at("job")};
+    all.adds = state->Files(*QuietContext(), FileDetail::kEverything).ToVector();
     for (DataFile& file : all.adds) file.data_change = false;
-    return ActionsJson(all) + PropertiesJson(state->Domains()) + std::to_string(state->Tombstones().size());
+    return ActionsJson(all) + PropertiesJson(state->Domains(*QuietContext())) +
+           std::to_string(state->Tombstones(*QuietContext()).size());
   };
   const std::string replayed = describe();
   box.Open("t").Checkpoint();
   for (Version version = 0; version < 3; ++version) std::filesystem::remove(LogPath(box, "t", version));
   EXPECT_EQ(describe(), replayed);
-  EXPECT_EQ(LatestOf(box, "t")->Tombstones().size(), 2);
+  EXPECT_EQ(LatestOf(box, "t")->Tombstones(*QuietContext()).size(), 2);
 }
 
 TEST_F(TransactionTest, ACheckpointHoldsTypedStatisticsWhereAsked) {

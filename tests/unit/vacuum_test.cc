@@ -1,8 +1,8 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "log/table_state.h"
 #include "support/keep_fixture.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 namespace {
@@ -67,7 +67,7 @@ TEST_F(VacuumTest, KeepsARecentlyReplacedFileAndItsTombstoneAcrossACheckpoint) {
   Advance(days(10));
   table().Checkpoint();
   EXPECT_THAT(Vacuum(), IsEmpty());
-  EXPECT_EQ(TableState::Load(log())->Tombstones().size(), 1);
+  EXPECT_EQ(log().Latest()->Tombstones(*QuietContext()).size(), 1);
   EXPECT_THAT(RowsAt(0), ElementsAre("0"));
 }
 
@@ -77,7 +77,7 @@ TEST_F(VacuumTest, HonoursARemoveThatTheCheckpointForgot) {
   Overwrite(1);
   Advance(days(10));
   table().Checkpoint();
-  ASSERT_EQ(TableState::Load(log())->Tombstones().size(), 0);
+  ASSERT_EQ(log().Latest()->Tombstones(*QuietContext()).size(), 0);
   Sql("ALTER TABLE t SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = '21 days')");
   EXPECT_THAT(Vacuum(), IsEmpty());
   Advance(days(12));
@@ -170,10 +170,10 @@ TEST_F(VacuumTest, CountsFromTheLaterOfACommitsTwoTimes) {
   MakeVersions(1);
   Advance(days(8));
   Overwrite(1);
-  SetModified(log().CommitLocation(1), now() - days(8));
+  SetModified(log().log().CommitLocation(1), now() - days(8));
   EXPECT_THAT(Vacuum({.dry_run = true}), IsEmpty());
   Advance(days(8));
-  SetModified(log().CommitLocation(1), now());
+  SetModified(log().log().CommitLocation(1), now());
   EXPECT_THAT(Vacuum({.dry_run = true}), IsEmpty());
 }
 
@@ -185,7 +185,7 @@ TEST_F(VacuumTest, KeepsWhatAVersionBeforeARecentGapNeeds) {
   Sql("ALTER TABLE t SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = '0 hours')");
   Advance(hours(1));
   table().Checkpoint();
-  fs::remove(log().CommitLocation(1));
+  fs::remove(log().log().CommitLocation(1));
   EXPECT_THAT(Vacuum({.retain = days(7)}), IsEmpty());
   EXPECT_THAT(RowsAt(0), ElementsAre("0"));
 }
@@ -201,16 +201,16 @@ TEST_F(VacuumTest, DeletesNothingWhenInDoubt) {
     bytes ? WriteFile(path, *bytes) : void(fs::remove(path));
     EXPECT_THAT(ErrorOf([&] { Vacuum(kForced); }).what(), HasSubstr(cause));
     EXPECT_TRUE(fs::exists(old_file));
-    EXPECT_FALSE(fs::exists(log().CommitLocation(3)));
+    EXPECT_FALSE(fs::exists(log().log().CommitLocation(3)));
     WriteFile(path, sound);
   };
-  expect_doubt(log().CommitLocation(1), R"({"remove":{"pa)", "00001.json");
-  expect_doubt(log().Locate("_last_checkpoint"), R"({"version":9})", "names version 9");
+  expect_doubt(log().log().CommitLocation(1), R"({"remove":{"pa)", "00001.json");
+  expect_doubt(log().log().Locate("_last_checkpoint"), R"({"version":9})", "names version 9");
   expect_doubt(FileOf(2), std::nullopt, "the latest version needs");
 
-  fs::remove(log().Locate("_last_checkpoint"));
-  fs::remove(log().Locate(VersionPrefix(2) + ".checkpoint.parquet"));
-  Edit(log().CommitLocation(0), R"(Duration":"7 days)", R"(Duration":"banana)");
+  fs::remove(log().log().Locate("_last_checkpoint"));
+  fs::remove(log().log().Locate(VersionPrefix(2) + ".checkpoint.parquet"));
+  Edit(log().log().CommitLocation(0), R"(Duration":"7 days)", R"(Duration":"banana)");
   EXPECT_REFUSED(Vacuum(kForced), kDenied, "banana");
   PlantCommit(R"({"protocol":{"minReaderVersion":1,"minWriterVersion":7,"writerFeatures":["novel"]}})");
   EXPECT_REFUSED(Vacuum(kForced), kUnsupported, "novel");
@@ -224,7 +224,7 @@ TEST_F(VacuumTest, AFailedOrCancelledRunSaysThatItEnded) {
   };
   EXPECT_REFUSED(Vacuum(), kStorage, "disk on fire");
   store().before = nullptr;
-  const std::string start = log().CommitLocation(4);
+  const std::string start = log().log().CommitLocation(4);
   const Session impatient = NewSession({.cancelled = [&] { return fs::exists(start); }});
   EXPECT_EQ(ErrorOf([&] { impatient.Open("t").Vacuum(); }).code(), ErrorCode::kCancelled);
   EXPECT_THAT(Column(table().History(3), "operationParameters"),

@@ -15,7 +15,7 @@ class VerifyTest : public KeepTest {
  protected:
   Rows Problems(const VerifyOptions& options = {}) { return RowsOf(table().Verify(options)); }
   std::string CheckpointOf(Version version) {
-    return log().Locate(VersionPrefix(version) + ".checkpoint.parquet");
+    return log().log().Locate(VersionPrefix(version) + ".checkpoint.parquet");
   }
 };
 
@@ -28,7 +28,7 @@ TEST_F(VerifyTest, ATableThatWasVacuumedAndCleanedByItsRulesIsSound) {
   table().AddTag("kept", 3);
   Advance(days(40));
   Vacuum();
-  ASSERT_FALSE(fs::exists(log().CommitLocation(0)));
+  ASSERT_FALSE(fs::exists(log().log().CommitLocation(0)));
   EXPECT_THAT(Problems({.all = true, .deep = true}), IsEmpty());
   EXPECT_THAT(Problems({.at = 4}), ElementsAre(Problem("file|4", "missing")));
   EXPECT_REFUSED(Problems({.at = 99}), kVersionUnavailable, "no version 99");
@@ -45,7 +45,7 @@ TEST_F(VerifyTest, FindsMissingAndResizedFilesInTheVersionsAskedFor) {
 
 TEST_F(VerifyTest, DeepReadsFootersAndRowCounts) {
   MakeVersions(2);
-  Edit(log().CommitLocation(0), R"(numRecords\":1)", R"(numRecords\":2)");
+  Edit(log().log().CommitLocation(0), R"(numRecords\":1)", R"(numRecords\":2)");
   WriteFile(FileOf(1), std::string(fs::file_size(FileOf(1)), 'x'));
   EXPECT_THAT(Problems({.all = true}), IsEmpty());
   EXPECT_THAT(
@@ -71,9 +71,9 @@ TEST_F(VerifyTest, ChecksDeletionVectors) {
 
 TEST_F(VerifyTest, FindsGapsAndDamagedCommitsEvenBehindACheckpoint) {
   MakeVersions(7, "delta.checkpointInterval = 5");
-  fs::remove(log().CommitLocation(1));
-  fs::remove(log().CommitLocation(2));
-  WriteFile(log().CommitLocation(6), "");
+  fs::remove(log().log().CommitLocation(1));
+  fs::remove(log().log().CommitLocation(2));
+  WriteFile(log().log().CommitLocation(6), "");
   EXPECT_THAT(Problems(),
               ElementsAre(Problem("log|1", "versions 1 to 2 are missing"), Problem("log|6", "06.json")));
 }

@@ -29,7 +29,7 @@ void SetOrErase(Field& field, const std::string& key, const std::optional<std::s
   if (text && !text->empty()) field.SetText(key, *text);
 }
 
-void Apply(Alteration& change, const ColumnChange& edit) {
+void ChangeColumn(Alteration& change, const ColumnChange& edit) {
   const ColumnPath& column = edit.column;
   if (edit.type) SetType(change, column, *edit.type);
   if (edit.nullable) SetNullable(change, column, *edit.nullable);
@@ -70,10 +70,10 @@ void Reshape(Alteration& change, const ColumnPath& path, const Type& wanted) {
       SetType(change, column, field);
     }
     if (wanted.kind != Type::kStruct) continue;
-    Apply(change, {.column = column,
-                   .nullable = field.nullable,
-                   .comment = field.Text(kCommentKey),
-                   .position = position});
+    ChangeColumn(change, {.column = column,
+                          .nullable = field.nullable,
+                          .comment = field.Text(kCommentKey),
+                          .position = position});
     position.after = field.name;
   }
   for (const Field& field : old.fields) {
@@ -93,7 +93,7 @@ bool Has(const Type& type, const ColumnPath& path) {
 
 }  // namespace
 
-void AddColumns(const TableHandle& table, const std::vector<NewColumn>& columns) {
+EditPlan PlanAddColumns(const TableHandle& table, const std::vector<NewColumn>& columns) {
   Alteration change(table);
   std::vector<std::string> shown;
   for (const NewColumn& column : columns) {
@@ -103,51 +103,51 @@ void AddColumns(const TableHandle& table, const std::vector<NewColumn>& columns)
                         .Add("position", PositionText(column.position))
                         .str());
   }
-  change.Commit("ADD COLUMNS", JsonObject().Add("columns", "[" + Join(shown, ",") + "]"));
+  return change.Plan("ADD COLUMNS", JsonObject().Add("columns", "[" + Join(shown, ",") + "]"));
 }
 
-void DropColumns(const TableHandle& table, const std::vector<ColumnPath>& columns, bool if_exists) {
+EditPlan PlanDropColumns(const TableHandle& table, const std::vector<ColumnPath>& columns, bool if_exists) {
   Alteration change(table);
   std::vector<ColumnPath> dropped;
   for (const ColumnPath& column : columns) {
     if (if_exists && !Has(change.schema(), column)) continue;
     DropColumn(change, dropped.emplace_back(SpelledPath(change.schema(), column)));
   }
-  if (!dropped.empty())
-    change.Commit("DROP COLUMNS", JsonObject().Add("columns", ListJson(PathTexts(dropped))));
+  if (dropped.empty()) return change.NoChange();
+  return change.Plan("DROP COLUMNS", JsonObject().Add("columns", ListJson(PathTexts(dropped))));
 }
 
-void RenameColumn(const TableHandle& table, const ColumnPath& column, const std::string& name) {
+EditPlan PlanRenameColumn(const TableHandle& table, const ColumnPath& column, const std::string& name) {
   Alteration change(table);
   const ColumnPath old_path = SpelledPath(change.schema(), column);
   SetName(change, old_path, name);
   const ColumnPath new_path = Child({old_path.begin(), old_path.end() - 1}, name);
-  change.Commit(
+  return change.Plan(
       "RENAME COLUMN",
       JsonObject().Add("oldColumnPath", PathText(old_path)).Add("newColumnPath", PathText(new_path)));
 }
 
-void ChangeColumns(const TableHandle& table, const std::vector<ColumnChange>& changes) {
+EditPlan PlanChangeColumns(const TableHandle& table, const std::vector<ColumnChange>& changes) {
   Alteration change(table);
   std::vector<std::string> shown;
   for (const ColumnChange& edit : changes) {
-    Apply(change, edit);
+    ChangeColumn(change, edit);
     shown.push_back(ColumnJson(edit.column, change.At(edit.column)));
   }
   if (changes.size() > 1) {
-    change.Commit("CHANGE COLUMNS", JsonObject().Add("columns", "[" + Join(shown, ",") + "]"));
-  } else {
-    change.Commit("CHANGE COLUMN",
-                  JsonObject().Add("column", shown.at(0)).Add("position", PositionText(changes[0].position)));
+    return change.Plan("CHANGE COLUMNS", JsonObject().Add("columns", "[" + Join(shown, ",") + "]"));
   }
+  return change.Plan(
+      "CHANGE COLUMN",
+      JsonObject().Add("column", shown.at(0)).Add("position", PositionText(changes[0].position)));
 }
 
-void ReplaceColumns(const TableHandle& table, const Type& schema) {
+EditPlan PlanReplaceColumns(const TableHandle& table, const Type& schema) {
   Alteration change(table);
   Reshape(change, {}, schema);
   std::vector<std::string> shown(schema.fields.size());
   std::ranges::transform(schema.fields, shown.begin(), FieldJson);
-  change.Commit("REPLACE COLUMNS", JsonObject().Add("columns", "[" + Join(shown, ",") + "]"));
+  return change.Plan("REPLACE COLUMNS", JsonObject().Add("columns", "[" + Join(shown, ",") + "]"));
 }
 
 }  // namespace upriver

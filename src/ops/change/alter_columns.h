@@ -5,10 +5,12 @@
 #include <vector>
 
 #include "edit/column_edits.h"
-#include "engine/table_handle.h"
+#include "edit/edit_plan.h"
+#include "engine/queries.h"
 #include "protocol/column_path.h"
+#include "table/table_handle.h"
 
-// The forms of ALTER TABLE that change the schema. Each makes one commit and rewrites no file.
+// The forms of ALTER TABLE that change the schema. Each plans one commit and rewrites no file.
 
 namespace upriver {
 
@@ -23,11 +25,11 @@ struct ColumnChange {
   bool sync_identity = false;  ///< Moves the identity's mark past every value in the table.
 };
 
-void AddColumns(const TableHandle& table, const std::vector<NewColumn>& columns);
-void DropColumns(const TableHandle& table, const std::vector<ColumnPath>& columns, bool if_exists);
-void RenameColumn(const TableHandle& table, const ColumnPath& column, const std::string& name);
-void ChangeColumns(const TableHandle& table, const std::vector<ColumnChange>& changes);
+EditPlan PlanAddColumns(const TableHandle& table, const std::vector<NewColumn>& columns);
+EditPlan PlanDropColumns(const TableHandle& table, const std::vector<ColumnPath>& columns, bool if_exists);
+EditPlan PlanRenameColumn(const TableHandle& table, const ColumnPath& column, const std::string& name);
+EditPlan PlanChangeColumns(const TableHandle& table, const std::vector<ColumnChange>& changes);
 /// Adds, drops, reorders and changes columns until the schema is `schema`.
-void ReplaceColumns(const TableHandle& table, const Type& schema);
+EditPlan PlanReplaceColumns(const TableHandle& table, const Type& schema);
 
 }  // namespace upriver

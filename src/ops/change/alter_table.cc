@@ -25,7 +25,7 @@ Properties::iterator FindConstraint(Properties& properties, const std::string& n
 
 }  // namespace
 
-void SetProperties(const TableHandle& table, const Properties& typed) {
+EditPlan PlanSetProperties(const TableHandle& table, const Properties& typed) {
   Alteration change(table);
   Properties properties = typed;
   for (const auto& [key, value] : typed) GuardProperty(change, key);
@@ -38,10 +38,10 @@ void SetProperties(const TableHandle& table, const Properties& typed) {
     metadata.description = description.mapped();
     change.transaction().Define(WithMetadata(after, metadata));
   }
-  change.Commit("SET TBLPROPERTIES", JsonObject().Add("properties", PropertiesJson(typed)));
+  return change.Plan("SET TBLPROPERTIES", JsonObject().Add("properties", PropertiesJson(typed)));
 }
 
-void UnsetProperties(const TableHandle& table, const std::vector<std::string>& keys, bool if_exists) {
+EditPlan PlanUnsetProperties(const TableHandle& table, const std::vector<std::string>& keys, bool if_exists) {
   Alteration change(table);
   std::vector<std::string> stored_keys;
   for (const std::string& typed : keys) {
@@ -56,14 +56,14 @@ void UnsetProperties(const TableHandle& table, const std::vector<std::string>& k
     if (key == kDescriptionProperty) {
       change.metadata().description.reset();
     } else if (change.metadata().properties.erase(key) == 0 && !if_exists) {
-      table.log.context().Warn(Format("the table has no property {} to unset", key));
+      table.context().Warn(Format("the table has no property {} to unset", key));
     }
   }
-  change.Commit("UNSET TBLPROPERTIES",
-                JsonObject().Add("properties", ListJson(stored_keys)).Add("ifExists", if_exists));
+  return change.Plan("UNSET TBLPROPERTIES",
+                     JsonObject().Add("properties", ListJson(stored_keys)).Add("ifExists", if_exists));
 }
 
-void AddConstraint(const TableHandle& table, const std::string& name, const std::string& condition) {
+EditPlan PlanAddConstraint(const TableHandle& table, const std::string& name, const std::string& condition) {
   Alteration change(table);
   Properties& properties = change.metadata().properties;
   if (const auto old = FindConstraint(properties, name); old != properties.end()) {
@@ -73,10 +73,10 @@ void AddConstraint(const TableHandle& table, const std::string& name, const std:
   RequireChecks({{Format("the new CHECK constraint {} ({})", name, condition), condition}}, change.before(),
                 change.queries(), change.Rows());
   properties[kConstraintPrefix + Lower(name)] = condition;
-  change.Commit("ADD CONSTRAINT", JsonObject().Add("name", name).Add("expr", condition));
+  return change.Plan("ADD CONSTRAINT", JsonObject().Add("name", name).Add("expr", condition));
 }
 
-void DropConstraint(const TableHandle& table, const std::string& name, bool if_exists) {
+EditPlan PlanDropConstraint(const TableHandle& table, const std::string& name, bool if_exists) {
   Alteration change(table);
   Properties& properties = change.metadata().properties;
   const auto old = FindConstraint(properties, name);
@@ -88,19 +88,19 @@ void DropConstraint(const TableHandle& table, const std::string& name, bool if_e
   JsonObject parameters;
   parameters.Add("name", name);
   if (exists) parameters.Add("expr", properties.extract(old).mapped());
-  change.Commit("DROP CONSTRAINT", parameters.Add("existed", std::string(exists ? "true" : "false")));
+  return change.Plan("DROP CONSTRAINT", parameters.Add("existed", std::string(exists ? "true" : "false")));
 }
 
-void ClusterBy(const TableHandle& table, const std::vector<ColumnPath>& columns) {
+EditPlan PlanClusterBy(const TableHandle& table, const std::vector<ColumnPath>& columns) {
   Alteration change(table);
   const TableDefinition& before = change.before();
-  if (columns.empty() && !Supports(before.protocol(), "clustering")) return;
+  if (columns.empty() && !Supports(before.protocol(), "clustering")) return change.NoChange();
   change.transaction().SetDomain(ClusteringDomain(before, columns));
   change.transaction().Define(WithProperties(before, {{kFeaturePrefix + "clustering", "supported"}}));
-  const auto old_columns = ClusteringColumns(before, change.state().Domains());
-  change.Commit("CLUSTER BY", JsonObject()
-                                  .Add("oldClusteringColumns", Join(PathTexts(old_columns), ","))
-                                  .Add("newClusteringColumns", Join(PathTexts(columns), ",")));
+  const auto old_columns = ClusteringColumns(before, change.state().Domains(table.context()));
+  return change.Plan("CLUSTER BY", JsonObject()
+                                       .Add("oldClusteringColumns", Join(PathTexts(old_columns), ","))
+                                       .Add("newClusteringColumns", Join(PathTexts(columns), ",")));
 }
 
 }  // namespace upriver

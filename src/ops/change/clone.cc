@@ -7,12 +7,12 @@
 #include "base/result_builder.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "edit/overwrite.h"
-#include "ops/keep/tag.h"
+#include "edit/edit_plan.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/features.h"
 #include "retention/availability.h"
 #include "retention/guards.h"
+#include "retention/pins.h"
 #include "scan/table_scan.h"
 #include "write/definition_change.h"
 #include "write/identity.h"
@@ -54,44 +54,43 @@ DefinitionPtr CloneDefinition(const TableDefinition& source, const TableDefiniti
   return definition;
 }
 
-void PointAtSource(const DeltaLog& source, DataFile& file) {
-  file.path = ToUri(ResolveLogPath(source.root(), file.path));
+void PointAtSource(const TableHandle& source, DataFile& file) {
+  file.path = ToUri(source.files().Locate(file));
   if (!file.deletion_vector) return;
-  if (const auto location = DeletionVectorLocation(source.root(), *file.deletion_vector)) {
+  if (const auto location = source.files().Locate(*file.deletion_vector)) {
     file.deletion_vector->storage_type = 'p';
     file.deletion_vector->path_or_inline = ToUri(*location);
   }
 }
 
-void CopyFile(const TableState& source, const DeltaLog& target, DataFile& file) {
+void CopyFile(const TableHandle& table, const TableState& source, const TableHandle& target, DataFile& file) {
   constexpr std::int64_t kPieceBytes = 8 << 20;
-  const DeltaLog& log = source.log();
   if (file.deletion_vector) {
     DeletionVectorFile vectors;
-    file.deletion_vector = vectors.Add(HiddenRows(log, file));
-    target.store().Put(*DeletionVectorLocation(target.root(), *file.deletion_vector), vectors.bytes());
+    file.deletion_vector = vectors.Add(table.files().HiddenRows(file));
+    target.store().Put(*target.files().Locate(*file.deletion_vector), vectors.bytes());
   }
-  const std::string location = ResolveLogPath(log.root(), file.path);
+  const std::string location = table.files().Locate(file);
   const std::string name = Format("{}part-00000-{}-c000.parquet",
                                   PartitionFolder(source.definition(), file.partition_values), RandomUuid());
-  const auto input = log.store().Open(location, std::nullopt);
+  const auto input = table.store().Open(location, std::nullopt);
   const std::int64_t size = Unwrap(input->GetSize(), "read " + location, ErrorCode::kStorage);
   file.size_bytes = size;
   const auto upload = target.store().Create(JoinLocation(target.root(), name));
   for (std::int64_t at = 0; at < size; at += kPieceBytes) {
-    log.context().ThrowIfCancelled();
+    table.context().ThrowIfCancelled();
     upload->Append(std::string_view(*Unwrap(input->ReadAt(at, std::min(kPieceBytes, size - at)),
                                             "read " + location, ErrorCode::kStorage)));
   }
   upload->Finish();
   file.path = EncodeLogPath(name);
-  file.time = log.context().now();
+  file.time = table.context().now();
 }
 
-void RequireFreeTarget(const TableState& source, const DeltaLog& target, const TableState* existing,
+void RequireFreeTarget(const TableState& source, const TableHandle& target, const TableState* existing,
                        bool replace, bool deep) {
   if (existing == nullptr) return;
-  if (CanonicalLocation(source.log().root()) == CanonicalLocation(target.root())) {
+  if (CanonicalLocation(source.root()) == CanonicalLocation(target.root())) {
     throw Error(ErrorCode::kInvalidArgument, Format("cannot clone {} onto itself", target.root()),
                 "to go back to an old version, restore it");
   }
@@ -99,7 +98,7 @@ void RequireFreeTarget(const TableState& source, const DeltaLog& target, const T
     throw Error(ErrorCode::kAlreadyExists, Format("there is already a table at {}", target.root()),
                 "choose another target");
   }
-  if (!deep && existing->Files(FileDetail::kIdentity).size() > 0) {
+  if (!deep && existing->Files(target.context(), FileDetail::kIdentity).size() > 0) {
     throw Error(ErrorCode::kUnsupported,
                 Format("a shallow clone cannot replace {}, which has rows", target.root()),
                 "a DEEP CLONE can replace it, and keeps its history; or choose another target");
@@ -108,35 +107,43 @@ void RequireFreeTarget(const TableState& source, const DeltaLog& target, const T
 
 }  // namespace
 
-Stream Clone(const StatePtr& source, const DeltaLog& target, const CloneOptions& options, bool replace) {
-  const DeltaLog& log = source->log();
-  const StatePtr existing = TableState::LoadIfExists(target);
-  Transaction transaction(target, existing);
-  RequireFreeTarget(*source, target, existing.get(), replace, options.deep);
-  RequireWritable(source->definition().protocol(), log.root());
+ClonePlan PlanClone(const TableHandle& source, const StatePtr& version, const TableHandle& target,
+                    const CloneOptions& options, bool replace) {
+  const Context& context = source.context();
+  const StatePtr existing = target.LatestIfExists();
+  EditPlan edit(target, existing, Queries(target));
+  Transaction& transaction = *edit.transaction;
+  RequireFreeTarget(*version, target, existing.get(), replace, options.deep);
+  RequireWritable(version->definition().protocol(), source.root());
   transaction.ReplaceState();
   transaction.NoteTypedProperties(options.properties);
-  transaction.Define(CloneDefinition(source->definition(), existing ? &existing->definition() : nullptr,
-                                     options.properties, log.context().now()));
-  if (const std::string clustering = PropertyOr(source->Domains(), kClusteringDomain, "");
+  transaction.Define(CloneDefinition(version->definition(), existing ? &existing->definition() : nullptr,
+                                     options.properties, context.now()));
+  if (const std::string clustering = PropertyOr(version->Domains(context), kClusteringDomain, "");
       !clustering.empty()) {
     transaction.SetDomain({kClusteringDomain, clustering});
-  } else if (existing && existing->Domains().contains(kClusteringDomain)) {
+  } else if (existing && existing->Domains(context).contains(kClusteringDomain)) {
     transaction.SetDomain({kClusteringDomain, "{}", true});
   }
-  const Metrics removed = RemoveFiles(transaction, transaction.ReadFiles());
+  edit.RemoveFiles(transaction.ReadFiles());
+  if (!transaction.actions().removes.empty()) WarnIfAppendOnly(target, *existing, "the clone");
+  FileList files = version->Files(context, FileDetail::kEverything);
+  RequireIntactFiles(source, version->version(), files, "clone");
+  return {source, version, std::move(files), options.deep, std::move(edit)};
+}
 
-  if (!transaction.actions().removes.empty()) WarnIfAppendOnly(*existing, "the clone");
-  const FileList list = source->Files(FileDetail::kEverything);
-  std::vector<DataFile> files = list.ToVector();
-  RequireIntactFiles(log, source->version(), list, "clone");
-  ProgressMeter progress(log.shared_context(), "cloning files", std::ssize(files));
-  ParallelFor(files.size(), options.deep ? std::max(log.io_threads(), target.io_threads()) : 1,
+void Apply(ClonePlan plan) {
+  const TableHandle& source = plan.source;
+  Transaction& transaction = *plan.target.transaction;
+  const TableHandle& target = transaction.table();
+  std::vector<DataFile> files = plan.files.ToVector();
+  ProgressMeter progress(source.context(), "cloning files", std::ssize(files));
+  ParallelFor(files.size(), plan.is_deep ? std::max(source.io_threads(), target.io_threads()) : 1,
               [&](std::size_t i) {
-                if (options.deep) {
-                  CopyFile(*source, target, files[i]);
+                if (plan.is_deep) {
+                  CopyFile(source, *plan.version, target, files[i]);
                 } else {
-                  PointAtSource(log, files[i]);
+                  PointAtSource(source, files[i]);
                 }
                 progress.Advance();
               });
@@ -146,31 +153,38 @@ Stream Clone(const StatePtr& source, const DeltaLog& target, const CloneOptions&
     transaction.Add(std::move(file));
   }
 
-  const std::int64_t copied = options.deep ? list.size() : 0;
-  const std::int64_t copied_bytes = options.deep ? list.size_bytes() : 0;
+  const EditCounts& removed = plan.target.so_far.edited;
   Operation operation{.name = "CLONE",
-                      .metrics = {{"sourceTableSize", list.size_bytes()},
-                                  {"sourceNumOfFiles", list.size()},
-                                  {"numRemovedFiles", removed[0].second},
-                                  {"numCopiedFiles", copied},
-                                  {"removedFilesSize", removed[1].second},
-                                  {"copiedFilesSize", copied_bytes}}};
-  operation.parameters.Add("source", log.root())
-      .Add("sourceVersion", source->version())
-      .Add("isShallow", !options.deep);
-  if (!options.deep) PinForClone(*source, target);
+                      .metrics = {{"sourceTableSize", plan.files.size_bytes()},
+                                  {"sourceNumOfFiles", plan.files.size()},
+                                  {"numRemovedFiles", removed.removed_files},
+                                  {"numCopiedFiles", plan.is_deep ? plan.files.size() : 0},
+                                  {"removedFilesSize", removed.removed_bytes},
+                                  {"copiedFilesSize", plan.is_deep ? plan.files.size_bytes() : 0}}};
+  operation.parameters.Add("source", source.root())
+      .Add("sourceVersion", plan.version->version())
+      .Add("isShallow", !plan.is_deep);
+  if (!plan.is_deep) PinForClone(source, *plan.version, target);
   try {
     transaction.Commit(operation);
   } catch (const Error& error) {
-    if (!options.deep && error.code() != ErrorCode::kCommitUnknown) UnpinClone(log, target);
+    if (!plan.is_deep && error.code() != ErrorCode::kCommitUnknown) UnpinClone(source, target);
     throw;
   }
-  return CountsResult({{"source_table_size", list.size_bytes()},
-                       {"source_num_of_files", list.size()},
-                       {"num_removed_files", removed[0].second},
-                       {"num_copied_files", copied},
-                       {"removed_files_size", removed[1].second},
-                       {"copied_files_size", copied_bytes}});
+}
+
+Stream Clone(const TableHandle& source, const StatePtr& version, const TableHandle& target,
+             const CloneOptions& options, bool replace) {
+  ClonePlan plan = PlanClone(source, version, target, options, replace);
+  const EditCounts& removed = plan.target.so_far.edited;
+  const Stream result = CountsResult({{"source_table_size", plan.files.size_bytes()},
+                                      {"source_num_of_files", plan.files.size()},
+                                      {"num_removed_files", removed.removed_files},
+                                      {"num_copied_files", plan.is_deep ? plan.files.size() : 0},
+                                      {"removed_files_size", removed.removed_bytes},
+                                      {"copied_files_size", plan.is_deep ? plan.files.size_bytes() : 0}});
+  Apply(std::move(plan));
+  return result;
 }
 
 }  // namespace upriver

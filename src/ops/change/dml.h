@@ -1,16 +1,17 @@
 #pragma once
 
+#include "edit/edit_plan.h"
 #include "edit/statements.h"
 
 namespace upriver {
 
-// INSERT, UPDATE, DELETE, TRUNCATE and MERGE. Each gives Spark's columns.
+// The plans of INSERT, UPDATE, DELETE, TRUNCATE and MERGE.
 
-Stream Insert(const Target& target, const InsertSpec& spec);
-Stream Update(const Target& target, const std::vector<Assignment>& assignments,
-              const std::optional<Expression>& where);
-Stream Delete(const Target& target, const std::optional<Expression>& where);
-Stream Truncate(const Target& target);
-Stream Merge(const Target& target, const MergeSpec& spec);
+EditPlan PlanInsert(const Target& target, const InsertSpec& spec);
+EditPlan PlanUpdate(const Target& target, const std::vector<Assignment>& assignments,
+                    const std::optional<Expression>& where);
+EditPlan PlanDelete(const Target& target, const std::optional<Expression>& where);
+EditPlan PlanTruncate(const Target& target);
+EditPlan PlanMerge(const Target& target, const MergeSpec& spec);
 
 }  // namespace upriver

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "edit/assignments.h"
 #include "edit/delete_rows.h"
-#include "edit/overwrite.h"
+#include "edit/edit_plan.h"
 #include "ops/change/dml.h"
 #include "protocol/column_path.h"
 #include "write/definition_change.h"
@@ -79,18 +79,19 @@ std::string FittedQuery(Transaction& transaction, const Target& target, const In
     transaction.Define(WithRoomFor(transaction.definition(), incoming, true));
   }
 
-  const TableDefinition& table = *transaction.definition();
-  auto values = NewValues(target, table.schema(), TypeAssignments(target, table.schema(), spec.partition, ""),
-                          RowKind::kInserted);
+  const TableDefinition& definition = *transaction.definition();
+  auto values =
+      NewValues(target, definition.schema(), TypeAssignments(target, definition.schema(), spec.partition, ""),
+                RowKind::kInserted);
   for (const auto& [name, value] : values) {
-    if (!table.IsPartition(table.schema().Get(name))) {
+    if (!definition.IsPartition(definition.schema().Get(name))) {
       throw Error(ErrorCode::kSql, Format("'{}' is not a partition column", name),
                   "give its value with the other columns");
     }
   }
   std::vector<std::string> aliases;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const Field& field = table.schema().Get(names[i]);
+    const Field& field = definition.schema().Get(names[i]);
     RequireInsertable(field);
     const std::string& alias = aliases.emplace_back(Format("_upriver_{}", i));
     const Type& type = query.fields[i].type;
@@ -121,58 +122,54 @@ Expression PartitionCondition(const Target& target, const Type& schema,
   return {Join(text, " AND "), "(" + Join(duckdb, " AND ") + ")"};
 }
 
-Metrics RemoveWrittenPartitions(Transaction& transaction) {
-  const TableDefinition& table = *transaction.definition();
-  const Context& context = transaction.log().context();
-  std::set<PartitionKey> written;
-  for (const DataFile& file : transaction.actions().adds) written.insert(PartitionOf(table, file, context));
-  std::vector<DataFile> files = transaction.ReadFiles();
-  std::erase_if(files,
-                [&](const DataFile& file) { return !written.contains(PartitionOf(table, file, context)); });
-  return RemoveFiles(transaction, std::move(files));
+/// `where` names the rows that it replaced, if it replaced only some.
+Operation InsertOperation(const TableDefinition& definition, bool overwrite,
+                          const std::optional<Expression>& where, const EditOutcome& outcome) {
+  const EditCounts& edit = outcome.edited;
+  if (!where)
+    return WriteOperation(definition, overwrite, outcome.appended,
+                          overwrite ? RemovalMetrics(edit) : Metrics());
+  Appended written = outcome.appended;
+  written.rows += edit.copied_rows;
+  written.files += edit.added_files;
+  written.bytes += edit.added_bytes;
+  Metrics removed = RemovalMetrics(edit);
+  removed.insert(removed.end(), {{"numDeletedRows", edit.deleted_rows},
+                                 {"numCopiedRows", edit.copied_rows},
+                                 {"numAddedChangeFiles", edit.change_files + written.change_files}});
+  Operation operation = WriteOperation(definition, true, written, removed);
+  operation.parameters.Add("predicate", where->text);
+  return operation;
 }
 
 }  // namespace
 
-Stream Insert(const Target& target, const InsertSpec& spec) {
-  Transaction transaction(target.table.log, target.state);
+EditPlan PlanInsert(const Target& target, const InsertSpec& spec) {
+  EditPlan plan(target.table, target.state, target.queries);
+  Transaction& transaction = *plan.transaction;
   if (target.is_also_read) transaction.ReadWholeTable();
   const std::string query = FittedQuery(transaction, target, spec);
-  const DefinitionPtr table = transaction.definition();
-  const bool is_dynamic =
-      spec.overwrite && spec.dynamic_partitions && !spec.replace_where && !table->partition_fields().empty();
+  const DefinitionPtr definition = transaction.definition();
+  const bool is_dynamic = spec.overwrite && spec.dynamic_partitions && !spec.replace_where &&
+                          !definition->partition_fields().empty();
   std::optional<Expression> where = spec.replace_where;
   if (!where && spec.overwrite && !is_dynamic && !spec.partition.empty()) {
-    where = PartitionCondition(target, table->schema(), spec.partition);
+    where = PartitionCondition(target, definition->schema(), spec.partition);
   }
-
-  Metrics removed;
-  std::vector<RowCheck> checks;
-  EditCounts edit;
   if (where) {
-    edit = DeleteRows(transaction, target, where);
+    PlanDeletion(plan, target, where);
   } else if (spec.overwrite && !is_dynamic) {
-    removed = RemoveFiles(transaction, transaction.ReadFiles());
+    plan.RemoveFiles(transaction.ReadFiles());
   }
-  if (spec.replace_where) checks.push_back({Format("REPLACE WHERE ({})", where->text), where->text});
-  Appended appended = AppendRows(transaction, target.queries, target.queries.Run(query), std::move(checks));
-  if (is_dynamic) removed = RemoveWrittenPartitions(transaction);
-  if (where) {
-    appended.rows += edit.copied_rows;
-    appended.files += edit.added_files;
-    appended.bytes += edit.added_bytes;
-    removed = {{"numRemovedFiles", edit.removed_files},
-               {"numRemovedBytes", edit.removed_bytes},
-               {"numDeletedRows", edit.deleted_rows},
-               {"numCopiedRows", edit.copied_rows},
-               {"numAddedChangeFiles", edit.change_files + appended.change_files}};
-  }
-
-  Operation operation = WriteOperation(*table, spec.overwrite || where, appended, removed);
-  if (where) operation.parameters.Add("predicate", where->text);
-  if (is_dynamic) operation.parameters.Add("isDynamicPartitionOverwrite", true);
-  if (!transaction.is_empty()) transaction.Commit(operation);
-  return NoResult();
+  if (spec.replace_where) plan.checks.push_back({Format("REPLACE WHERE ({})", where->text), where->text});
+  plan.new_rows = target.queries.Run(query);
+  plan.replaces_partitions = is_dynamic;
+  plan.describe = [=, overwrite = spec.overwrite](const EditOutcome& outcome) {
+    Operation operation = InsertOperation(*definition, overwrite, where, outcome);
+    if (is_dynamic) operation.parameters.Add("isDynamicPartitionOverwrite", true);
+    return operation;
+  };
+  return plan;
 }
 
 }  // namespace upriver

@@ -4,7 +4,6 @@
 #include <ranges>
 #include <set>
 
-#include "base/result_builder.h"
 #include "base/text.h"
 #include "edit/assignments.h"
 #include "edit/merge_bounds.h"
@@ -63,28 +62,29 @@ void RequireDeterministic(const Expression& condition) {
 /// A MERGE is one join of the target with the source, which gives each row the number of the clause that
 /// takes it and the values that the clause would write. The source is stored first, so that it is read only
 /// once. After a check that no target row was matched twice, one `RowEdit` applies the joined rows.
-class MergeRun {
+class MergePlanner {
  public:
-  MergeRun(const Target& target, const MergeSpec& spec)
+  MergePlanner(const Target& target, const MergeSpec& spec)
       : target_(target),
         spec_(spec),
         queries_(target.queries),
-        transaction_(target.table.log, target.state),
+        plan_(target.table, target.state, target.queries),
+        transaction_(*plan_.transaction),
         alias_(QuoteIdentifier(target.alias)),
         source_alias_(QuoteIdentifier(spec.source_alias)),
         source_type_(queries_.Describe(spec.source)) {}
 
-  Stream Run() {
-    const Time started = transaction_.log().context().now();
+  EditPlan Plan() {
+    const Time started = transaction_.table().context().now();
     if (Has(When::kMatched) || Has(When::kNotMatchedBySource)) transaction_.RequireRemovable();
     if (target_.is_also_read) transaction_.ReadWholeTable();
     source_ = queries_.Materialize(Format("SELECT *, true AS {} FROM ({})", kSourceField, spec_.source),
                                    source_type_);
     ResolveValues();
-    RowEdit edit(
+    plan_.edit = std::make_unique<RowEdit>(
         transaction_, queries_,
         Has(When::kNotMatchedBySource) ? Predicate() : MatchableRows(target_, spec_, source_, source_type_));
-    const std::string joined = queries_.Materialize(JoinQuery(edit.rows()));
+    const std::string joined = queries_.Materialize(JoinQuery(plan_.edit->rows()));
     std::string changes = Format("(SELECT * FROM {} WHERE {} IS NOT NULL)", joined, kClauseField);
     if (const std::int64_t rows = Has(When::kMatched) ? CountMultipleMatches(joined) : 0; rows > 0) {
       if (!OnlyDeletesMatches()) {
@@ -98,13 +98,9 @@ class MergeRun {
           Format("SELECT * FROM {0} QUALIFY {1} IS NULL OR row_number() OVER (PARTITION BY {1}, {2}) = 1",
                  changes, kFileField, kRowField));
     }
-    const EditCounts counts = edit.Apply(changes);
-    if (!transaction_.is_empty())
-      transaction_.Commit({"MERGE", Parameters(), MetricsOf(counts, changes, started)});
-    return CountsResult({{"num_affected_rows", counts.affected_rows()},
-                         {"num_updated_rows", counts.updated_rows},
-                         {"num_deleted_rows", counts.deleted_rows},
-                         {"num_inserted_rows", counts.inserted_rows}});
+    plan_.changes = changes;
+    plan_.describe = Describer(started);
+    return std::move(plan_);
   }
 
  private:
@@ -284,38 +280,45 @@ class MergeRun {
         .Add("notMatchedBySourcePredicates", list(When::kNotMatchedBySource));
   }
 
-  Metrics MetricsOf(const EditCounts& counts, const std::string& changes, Time started) const {
-    std::map<Action, std::int64_t> by_source;
+  std::function<Operation(const EditOutcome&)> Describer(Time started) const {
+    std::map<Action, std::int64_t> by_source = {{Action::kUpdate, 0}, {Action::kDelete, 0}};
     for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
       if (spec_.clauses[i].when != When::kNotMatchedBySource) continue;
       by_source[spec_.clauses[i].action] +=
-          queries_.Number(Format("SELECT count(*) FROM {} WHERE {} = {}", changes, kClauseField, i));
+          queries_.Number(Format("SELECT count(*) FROM {} WHERE {} = {}", plan_.changes, kClauseField, i));
     }
-    return {{"numSourceRows", queries_.Number("SELECT count(*) FROM " + source_)},
-            {"numOutputRows", counts.inserted_rows + counts.updated_rows + counts.copied_rows},
-            {"numTargetRowsInserted", counts.inserted_rows},
-            {"numTargetRowsUpdated", counts.updated_rows},
-            {"numTargetRowsDeleted", counts.deleted_rows},
-            {"numTargetRowsCopied", counts.copied_rows},
-            {"numTargetRowsMatchedUpdated", counts.updated_rows - by_source[Action::kUpdate]},
-            {"numTargetRowsMatchedDeleted", counts.deleted_rows - by_source[Action::kDelete]},
-            {"numTargetRowsNotMatchedBySourceUpdated", by_source[Action::kUpdate]},
-            {"numTargetRowsNotMatchedBySourceDeleted", by_source[Action::kDelete]},
-            {"numTargetFilesAdded", counts.added_files},
-            {"numTargetFilesRemoved", counts.removed_files},
-            {"numTargetBytesAdded", counts.added_bytes},
-            {"numTargetBytesRemoved", counts.removed_bytes},
-            {"numTargetChangeFilesAdded", counts.change_files},
-            {"numTargetDeletionVectorsAdded", counts.added_vectors},
-            {"numTargetDeletionVectorsRemoved", counts.removed_vectors},
-            {"numTargetDeletionVectorsUpdated", counts.updated_vectors},
-            {"executionTimeMs", (transaction_.log().context().now() - started).count()}};
+    const std::int64_t source_rows = queries_.Number("SELECT count(*) FROM " + source_);
+    return [=, parameters = Parameters(),
+            context = target_.table.shared_context()](const EditOutcome& outcome) {
+      const EditCounts& counts = outcome.edited;
+      Metrics metrics = {{"numSourceRows", source_rows},
+                         {"numOutputRows", counts.inserted_rows + counts.updated_rows + counts.copied_rows},
+                         {"numTargetRowsInserted", counts.inserted_rows},
+                         {"numTargetRowsUpdated", counts.updated_rows},
+                         {"numTargetRowsDeleted", counts.deleted_rows},
+                         {"numTargetRowsCopied", counts.copied_rows},
+                         {"numTargetRowsMatchedUpdated", counts.updated_rows - by_source.at(Action::kUpdate)},
+                         {"numTargetRowsMatchedDeleted", counts.deleted_rows - by_source.at(Action::kDelete)},
+                         {"numTargetRowsNotMatchedBySourceUpdated", by_source.at(Action::kUpdate)},
+                         {"numTargetRowsNotMatchedBySourceDeleted", by_source.at(Action::kDelete)},
+                         {"numTargetFilesAdded", counts.added_files},
+                         {"numTargetFilesRemoved", counts.removed_files},
+                         {"numTargetBytesAdded", counts.added_bytes},
+                         {"numTargetBytesRemoved", counts.removed_bytes},
+                         {"numTargetChangeFilesAdded", counts.change_files},
+                         {"numTargetDeletionVectorsAdded", counts.added_vectors},
+                         {"numTargetDeletionVectorsRemoved", counts.removed_vectors},
+                         {"numTargetDeletionVectorsUpdated", counts.updated_vectors},
+                         {"executionTimeMs", (context->now() - started).count()}};
+      return Operation{"MERGE", parameters, std::move(metrics)};
+    };
   }
 
   const Target& target_;
   const MergeSpec& spec_;
   const Queries& queries_;
-  Transaction transaction_;
+  EditPlan plan_;
+  Transaction& transaction_;
   std::string alias_;
   std::string source_alias_;
   Type source_type_;
@@ -326,6 +329,6 @@ class MergeRun {
 
 }  // namespace
 
-Stream Merge(const Target& target, const MergeSpec& spec) { return MergeRun(target, spec).Run(); }
+EditPlan PlanMerge(const Target& target, const MergeSpec& spec) { return MergePlanner(target, spec).Plan(); }
 
 }  // namespace upriver

@@ -13,6 +13,7 @@
 #include "edit/partition_match.h"
 #include "engine/conditions.h"
 #include "protocol/clustering.h"
+#include "protocol/features.h"
 #include "write/commit_stamps.h"
 #include "write/partitioning.h"
 
@@ -22,37 +23,37 @@ namespace {
 /// Files of one partition that are rewritten together.
 using Bin = std::vector<DataFile>;
 
-bool HasManyDeletedRows(const DeltaLog& log, const DataFile& file) {
+bool HasManyDeletedRows(const TableHandle& table, const DataFile& file) {
   constexpr std::int64_t kOneIn = 20;
-  return file.deleted_rows() > 0 && file.deleted_rows() * kOneIn > CountStoredRows(log, file);
+  return file.deleted_rows() > 0 && file.deleted_rows() * kOneIn > table.files().CountStoredRows(file);
 }
 
 /// Two spellings of a timestamp may be one partition in our zone and two in another's, so their files stay
 /// apart.
-PartitionKey PartitionForEveryReader(const TableDefinition& table, const DataFile& file,
+PartitionKey PartitionForEveryReader(const TableDefinition& definition, const DataFile& file,
                                      const Context& context) {
-  PartitionKey key = PartitionOf(table, file, context);
-  for (const Field& field : table.partition_fields()) {
-    const auto text = FindValue(file.partition_values, table.PhysicalName(field));
+  PartitionKey key = PartitionOf(definition, file, context);
+  for (const Field& field : definition.partition_fields()) {
+    const auto text = FindValue(file.partition_values, definition.PhysicalName(field));
     if (field.type.kind == Type::kTimestamp) key.emplace_back(Int128{text && text->ends_with('Z')});
   }
   return key;
 }
 
 /// Packs files in the order they were added, which keeps the ranges of their statistics apart.
-void PackSmallFiles(const DeltaLog& log, const Bin& partition, std::int64_t target_bytes,
+void PackSmallFiles(const TableHandle& table, const Bin& partition, std::int64_t target_bytes,
                     std::vector<Bin>& bins) {
   Bin bin;
   std::int64_t bytes = 0;
   const auto close = [&] {
-    if (bin.size() > 1 || (bin.size() == 1 && HasManyDeletedRows(log, bin[0]))) bins.push_back(bin);
+    if (bin.size() > 1 || (bin.size() == 1 && HasManyDeletedRows(table, bin[0]))) bins.push_back(bin);
     bin.clear();
     bytes = 0;
   };
   for (const DataFile& file : partition) {
     // Only the implementation that clustered a file may cluster it again.
     if (!file.clustering_provider.empty() ||
-        (file.size_bytes >= target_bytes && !HasManyDeletedRows(log, file)))
+        (file.size_bytes >= target_bytes && !HasManyDeletedRows(table, file)))
       continue;
     if (bytes + file.size_bytes > target_bytes) close();
     bin.push_back(file);
@@ -61,13 +62,14 @@ void PackSmallFiles(const DeltaLog& log, const Bin& partition, std::int64_t targ
   close();
 }
 
-std::vector<ColumnPath> ZOrderColumns(const TableDefinition& table, const std::vector<std::string>& names) {
+std::vector<ColumnPath> ZOrderColumns(const TableDefinition& definition,
+                                      const std::vector<std::string>& names) {
   std::vector<ColumnPath> columns;
   for (const std::string& name : names) {
-    const Type& schema = table.schema();
+    const Type& schema = definition.schema();
     columns.push_back(
         SpelledPath(schema, schema.Find(name) != nullptr ? ColumnPath{name} : Split(name, '.')));
-    if (table.IsPartition(schema.Get(columns.back()[0]))) {
+    if (definition.IsPartition(schema.Get(columns.back()[0]))) {
       throw Error(ErrorCode::kInvalidArgument, Format("cannot Z-order by the partition column '{}'", name),
                   "its rows are already together; leave it out");
     }
@@ -106,21 +108,21 @@ std::vector<DataFile> RewriteBin(const TableHandle& table, const TableState& sta
   std::int64_t expected = 0;
   for (const DataFile& file : bin) {
     reads.push_back({file});
-    expected += CountStoredRows(table.log, file) - file.deleted_rows();
+    expected += table.files().CountStoredRows(file) - file.deleted_rows();
   }
   const SourcePtr source =
-      FilesSource(table.log, state.version(),
+      FilesSource(table, state.version(),
                   {.definition = definition, .row_ids = definition->preserves_row_ids()}, std::move(reads));
-  const Queries queries = table.NewQueries();
+  const Queries queries(table);
   const Stream rows =
-      order.empty() ? ReadSource(table.log.shared_context(), source, AllColumns(source->schema()))
+      order.empty() ? ReadSource(table.shared_context(), source, AllColumns(source->schema()))
                     : Conformed(queries.Run(ZOrderQuery(queries.Bind(source), order)), source->schema());
-  DataWriter writer(table.log, definition, {.hidden = RowIdFields(*definition), .parallel = parallel});
+  DataWriter writer(table, definition, {.hidden = RowIdFields(*definition), .parallel = parallel});
   writer.SpellPartitionsAs(bin[0]);
   while (const Batch batch = Next(rows)) writer.Write(batch);
   if (writer.rows() != expected) {
     throw Error(ErrorCode::kCorrupt,
-                Format("cannot optimize {}: files that the log says hold {} hold {}", table.log.root(),
+                Format("cannot optimize {}: files that the log says hold {} hold {}", table.root(),
                        Plural(expected, "row"), writer.rows()),
                 "nothing was committed; `upriver verify --deep` names them");
   }
@@ -188,9 +190,9 @@ Stream OptimizeResult(const std::string& root, const Actions& actions, std::int6
   return result.Finish();
 }
 
-void RequirePartitionCondition(const TableDefinition& table, const std::string& where) {
+void RequirePartitionCondition(const TableDefinition& definition, const std::string& where) {
   for (const auto& name : ColumnReferences(where)) {
-    if (table.IsPartition(table.schema().Get(name[0]))) continue;
+    if (definition.IsPartition(definition.schema().Get(name[0]))) continue;
     throw Error(ErrorCode::kInvalidArgument,
                 Format("OPTIMIZE chooses whole partitions, and '{}' is not a partition column", name[0]),
                 "use only partition columns in the condition");
@@ -201,23 +203,22 @@ void RequirePartitionCondition(const TableDefinition& table, const std::string& 
 std::vector<DataFile> ChosenFiles(const TableHandle& table, const TableState& state,
                                   const std::string& where) {
   const Type& schema = state.definition().schema();
-  const Queries queries = table.NewQueries();
+  const Queries queries(table);
   std::vector<DataFile> files =
-      state.Files(FileDetail::kEverything, PredicateOf(where, schema, queries)).ToVector();
+      state.Files(table.context(), FileDetail::kEverything, PredicateOf(where, schema, queries)).ToVector();
   if (where.empty()) return files;
   return MatchingPartitions(state.definition(), std::move(files), queries, "t",
-                            ConditionSql(where, schema, queries), table.log.context());
+                            ConditionSql(where, schema, queries), table.context());
 }
 
 }  // namespace
 
-Stream Optimize(const TableHandle& table, const OptimizeOptions& options) {
-  const DeltaLog& log = table.log;
-  const StatePtr state = TableState::Load(log);
+OptimizePlan PlanOptimize(const TableHandle& table, const OptimizeOptions& options) {
+  const StatePtr state = table.Latest();
   const TableDefinition& definition = state->definition();
-  Transaction transaction(log, state);
+  RequireWritable(definition.protocol(), table.root());
   if (!options.where.empty()) RequirePartitionCondition(definition, options.where);
-  std::vector<ColumnPath> order = ClusteringColumns(definition, state->Domains());
+  std::vector<ColumnPath> order = ClusteringColumns(definition, state->Domains(table.context()));
   if (!order.empty() && !options.zorder_by.empty()) {
     throw Error(ErrorCode::kInvalidArgument, "a clustered table is ordered by its clustering columns",
                 "leave out ZORDER BY");
@@ -228,31 +229,44 @@ Stream Optimize(const TableHandle& table, const OptimizeOptions& options) {
   const std::vector<DataFile> files = ChosenFiles(table, *state, options.where);
   std::map<PartitionKey, Bin> partitions;
   for (const DataFile& file : files)
-    partitions[PartitionForEveryReader(definition, file, log.context())].push_back(file);
+    partitions[PartitionForEveryReader(definition, file, table.context())].push_back(file);
   std::vector<Bin> bins;
   for (const auto& [values, partition] : partitions) {
     if (options.zorder_by.empty()) {
-      PackSmallFiles(log, partition, TargetFileBytes(definition.properties()), bins);
+      PackSmallFiles(table, partition, TargetFileBytes(definition.properties()), bins);
     } else {
       bins.push_back(partition);
     }
   }
 
+  return {state, options, std::ssize(files), std::move(bins), std::move(order)};
+}
+
+Actions Apply(const TableHandle& table, const OptimizePlan& plan) {
+  const std::vector<Bin>& bins = plan.bins;
+  const std::vector<ColumnPath>& order = plan.order;
+  Transaction transaction(table, plan.state);
   std::vector<std::vector<DataFile>> written(bins.size());
-  ProgressMeter progress(log.shared_context(), "optimizing", std::ssize(bins));
-  ParallelFor(bins.size(), order.empty() ? log.context().threads() : 1, [&](std::size_t i) {
-    written[i] = RewriteBin(table, *state, bins[i], order, bins.size() == 1 || !order.empty());
+  ProgressMeter progress(table.context(), "optimizing", std::ssize(bins));
+  ParallelFor(bins.size(), order.empty() ? table.context().threads() : 1, [&](std::size_t i) {
+    written[i] = RewriteBin(table, *plan.state, bins[i], order, bins.size() == 1 || !order.empty());
     progress.Advance();
   });
   for (std::size_t i = 0; i < bins.size(); ++i) {
-    for (DataFile& file : bins[i]) transaction.Remove(std::move(file), false);
+    for (const DataFile& file : bins[i]) transaction.Remove(file, false);
     for (DataFile& file : written[i]) {
       file.data_change = false;
       transaction.Add(std::move(file));
     }
   }
-  if (!transaction.is_empty()) transaction.Commit(OptimizeOperation(options, transaction.actions()));
-  return OptimizeResult(log.root(), transaction.actions(), std::ssize(files), std::ssize(bins));
+  if (!transaction.is_empty()) transaction.Commit(OptimizeOperation(plan.options, transaction.actions()));
+  return transaction.actions();
+}
+
+Stream Optimize(const TableHandle& table, const OptimizeOptions& options) {
+  table.context().RequireWritable("change " + table.root());
+  const OptimizePlan plan = PlanOptimize(table, options);
+  return OptimizeResult(table.root(), Apply(table, plan), plan.considered_files, std::ssize(plan.bins));
 }
 
 }  // namespace upriver

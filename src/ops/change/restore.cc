@@ -35,45 +35,69 @@ DefinitionPtr RestoredDefinition(const TableDefinition& current, const TableDefi
       same ? current.protocol() : MergeProtocols(current.protocol(), target.protocol()), std::move(metadata));
 }
 
-/// Tells the user what the restore does besides bringing rows back.
-void ReportSideEffects(const TableState& current, const TableState& target, const TableDefinition& restored) {
-  const Context& context = current.log().context();
-  const Properties& now = current.definition().properties();
+std::vector<PropertyDifference> DifferingProperties(const Properties& now, const Properties& then,
+                                                    const Properties& afterwards) {
   Properties all = now;
-  all.insert(target.definition().properties().begin(), target.definition().properties().end());
-  for (const auto& [key, ignored] : all) {
-    if (key == kMaxColumnId || key == kInCommitTimestampsSinceVersion ||
-        key == kInCommitTimestampsSinceTime || key == kRowIdColumn || key == kRowVersionColumn)
-      continue;
-    const auto text = [&](const Properties& of) {
-      return of.contains(key) ? "'" + of.at(key) + "'" : "unset";
+  all.insert(then.begin(), then.end());
+  // The table keeps these for itself, so they are no news.
+  for (const std::string& key : {kMaxColumnId, kInCommitTimestampsSinceVersion, kInCommitTimestampsSinceTime,
+                                 kRowIdColumn, kRowVersionColumn})
+    all.erase(key);
+  std::vector<PropertyDifference> differences;
+  for (const auto& entry : all) {
+    const std::string& key = entry.first;
+    const auto value = [&](const Properties& of) {
+      return of.contains(key) ? std::optional(of.at(key)) : std::nullopt;
     };
-    if (text(restored.properties()) != text(now)) {
-      context.Warn(Format("the restore changes the property {} from {} to {}", key, text(now),
-                          text(restored.properties())));
-    } else if (text(target.definition().properties()) != text(now)) {
-      context.Note(Format("the property {} stays {}; at version {} it was {}", key, text(now),
-                          target.version(), text(target.definition().properties())));
+    if (value(now) != value(then) || value(now) != value(afterwards))
+      differences.push_back({key, value(now), value(then), value(afterwards)});
+  }
+  return differences;
+}
+
+std::vector<AppTransaction> JobsAhead(const Context& context, const TableState& current,
+                                      const TableState& target) {
+  const auto now = current.Transactions(context);
+  const auto then = now.empty() ? now : target.Transactions(context);
+  std::vector<AppTransaction> jobs;
+  for (const auto& [id, job] : now) {
+    if (!then.contains(id) || then.at(id).version != job.version) jobs.push_back(job);
+  }
+  return jobs;
+}
+
+/// Tells the user what the restore does besides bringing rows back.
+void ReportSideEffects(const TableHandle& table, const RestorePlan& plan) {
+  const Context& context = table.context();
+  const auto text = [](const std::optional<std::string>& value) {
+    return value ? "'" + *value + "'" : "unset";
+  };
+  for (const PropertyDifference& property : plan.properties) {
+    if (property.afterwards != property.now) {
+      context.Warn(Format("the restore changes the property {} from {} to {}", property.key,
+                          text(property.now), text(property.afterwards)));
+    } else {
+      context.Note(Format("the property {} stays {}; at version {} it was {}", property.key,
+                          text(property.now), plan.target->version(), text(property.then)));
     }
   }
-  if (!SameShape(current.definition().schema(), restored.schema())) {
-    context.Note("the restore changes the schema to " + TypeName(restored.schema()));
+  if (!SameShape(plan.current->definition().schema(), plan.definition->schema())) {
+    context.Note("the restore changes the schema to " + TypeName(plan.definition->schema()));
   }
-  const auto applications = current.Transactions();
-  const auto before = applications.empty() ? applications : target.Transactions();
-  for (const auto& [id, app] : applications) {
-    if (before.contains(id) && before.at(id).version == app.version) continue;
+  for (const AppTransaction& job : plan.jobs_ahead) {
     context.Warn(Format(
         "the job '{}' has written up to batch {} since version {}, and will not resend the batches that "
         "the restore undoes",
-        id, app.version, target.version()));
+        job.app_id, job.version, plan.target->version()));
   }
+  if (plan.removed.size() > 0) WarnIfAppendOnly(table, *plan.current, "the restore");
 }
 
 void RestoreClustering(Transaction& transaction, const TableState& current, const TableState& target) {
+  const TableHandle& table = transaction.table();
   if (!Supports(transaction.definition()->protocol(), "clustering")) return;
-  const std::string now = PropertyOr(current.Domains(), kClusteringDomain, "");
-  const std::string then = PropertyOr(target.Domains(), kClusteringDomain, "");
+  const std::string now = PropertyOr(current.Domains(table.context()), kClusteringDomain, "");
+  const std::string then = PropertyOr(target.Domains(table.context()), kClusteringDomain, "");
   if (now == then) return;
   transaction.SetDomain(then.empty() ? ClusteringDomain(target.definition(), {})
                                      : Domain{kClusteringDomain, then});
@@ -82,85 +106,98 @@ void RestoreClustering(Transaction& transaction, const TableState& current, cons
 /// Dropping row tracking removes the record of the highest row id, which is needed again once those ids are
 /// back.
 void RestoreRowIdMark(Transaction& transaction, const TableState& current, const TableState& target) {
-  if (!transaction.definition()->assigns_row_ids() || current.Domains().contains(kRowTrackingDomain)) return;
-  std::string mark = PropertyOr(target.Domains(), kRowTrackingDomain, "");
-  const DeltaLog& log = current.log();
-  for (const LogFile& commit : log.List(ListDetail::kNames, target.version() + 1).commits) {
-    for (const Domain& domain : log.ReadCommit(commit.version).domains) {
+  const TableHandle& table = transaction.table();
+  if (!transaction.definition()->assigns_row_ids() ||
+      current.Domains(table.context()).contains(kRowTrackingDomain))
+    return;
+  std::string mark = PropertyOr(target.Domains(table.context()), kRowTrackingDomain, "");
+  for (const LogFile& commit : table.log().List(ListDetail::kNames, target.version() + 1).commits) {
+    for (const Domain& domain : table.log().ReadCommit(commit.version).domains) {
       if (domain.name == kRowTrackingDomain && !domain.removed) mark = domain.configuration;
     }
   }
   if (!mark.empty()) transaction.SetDomain({kRowTrackingDomain, mark});
 }
 
-Operation RestoreOperation(const Context& context, const Ref& to, Version version) {
-  const ParsedRef parsed = ParseRef(to, context);
-  const auto* time = std::get_if<Time>(&parsed);
+Operation RestoreOperation(const Context& context, const RestorePlan& plan) {
   Operation operation{"RESTORE"};
-  operation.parameters.Raw("version", time != nullptr ? "null" : std::to_string(version))
-      .Raw("timestamp", time != nullptr ? JsonString(FormatTime(*time, context.zone())) : "null");
+  operation.parameters.Raw("version", plan.asked_time ? "null" : std::to_string(plan.target->version()))
+      .Raw("timestamp", plan.asked_time ? JsonString(FormatTime(*plan.asked_time, context.zone())) : "null");
+  operation.metrics = {{"tableSizeAfterRestore", plan.files_afterwards.size_bytes()},
+                       {"numOfFilesAfterRestore", plan.files_afterwards.size()},
+                       {"numRemovedFiles", plan.removed.size()},
+                       {"numRestoredFiles", plan.restored.size()},
+                       {"removedFilesSize", plan.removed.size_bytes()},
+                       {"restoredFilesSize", plan.restored.size_bytes()}};
   return operation;
 }
 
 }  // namespace
 
-Stream Restore(const DeltaLog& log, const Ref& to, const RestoreOptions& options) {
-  const Context& context = log.context();
-  if (!options.dry_run) context.RequireWritable("restore " + log.root());
-  const StatePtr target = ResolveState(log, to);
-  const StatePtr current = TableState::Load(log);
+RestorePlan PlanRestore(const TableHandle& table, const Ref& to) {
+  const Context& context = table.context();
+  const StatePtr target = ResolveState(table, to);
+  const StatePtr current = table.Latest();
   const std::string action = Format("restore version {}", target->version());
-  RequireWritable(current->definition().protocol(), log.root());
-  RequireWritable(target->definition().protocol(), log.root());
+  RequireWritable(current->definition().protocol(), table.root());
+  RequireWritable(target->definition().protocol(), table.root());
   RequireListedUser(*current, action);
 
-  const FileList wanted = target->Files(FileDetail::kEverything);
-  const FileList live = current->Files(FileDetail::kEverything);
-  const FileList removed = live.Without(wanted, context.threads());
-  const FileList restored = wanted.Without(live, context.threads());
-  const Stream result = CountsResult({{"table_size_after_restore", wanted.size_bytes()},
-                                      {"num_of_files_after_restore", wanted.size()},
-                                      {"num_removed_files", removed.size()},
-                                      {"num_restored_files", restored.size()},
-                                      {"removed_files_size", removed.size_bytes()},
-                                      {"restored_files_size", restored.size_bytes()}});
-  if (target->version() == current->version()) {
-    context.Note(
-        Format("version {} is already the latest, so there is nothing to restore", target->version()));
-    return Limit(result, 0);
-  }
+  RestorePlan plan{.current = current,
+                   .target = target,
+                   .files_afterwards = target->Files(context, FileDetail::kEverything)};
+  if (plan.has_nothing_to_do()) return plan;
+  if (const ParsedRef parsed = ParseRef(to, context); std::holds_alternative<Time>(parsed))
+    plan.asked_time = std::get<Time>(parsed);
+  const FileList live = current->Files(context, FileDetail::kEverything);
+  plan.removed = live.Without(plan.files_afterwards, context.threads());
+  plan.restored = plan.files_afterwards.Without(live, context.threads());
+  RequireNoVacuum(table, *current, action);
+  RequireIntactFiles(table, target->version(), plan.files_afterwards, "restore");
+  plan.definition = RestoredDefinition(current->definition(), target->definition());
+  plan.properties = DifferingProperties(current->definition().properties(), target->definition().properties(),
+                                        plan.definition->properties());
+  plan.jobs_ahead = JobsAhead(context, *current, *target);
+  return plan;
+}
 
-  RequireNoVacuum(*current, action);
-  RequireIntactFiles(log, target->version(), wanted, "restore");
-  const DefinitionPtr definition = RestoredDefinition(current->definition(), target->definition());
-  ReportSideEffects(*current, *target, *definition);
-  if (removed.size() > 0) WarnIfAppendOnly(*current, "the restore");
-  if (options.dry_run) {
-    context.Note(Format("dry run: version {} would be restored as version {}", target->version(),
-                        current->version() + 1));
-    return result;
-  }
-
-  Transaction transaction(log, current);
+Version Apply(const TableHandle& table, const RestorePlan& plan) {
+  Transaction transaction(table, plan.current);
   transaction.ReplaceState();
-  transaction.Define(definition);
-  RestoreClustering(transaction, *current, *target);
-  RestoreRowIdMark(transaction, *current, *target);
-  removed.ForEach([&](DataFile file) { transaction.Remove(std::move(file)); });
-  restored.ForEach([&](DataFile file) {
+  transaction.Define(plan.definition);
+  RestoreClustering(transaction, *plan.current, *plan.target);
+  RestoreRowIdMark(transaction, *plan.current, *plan.target);
+  plan.removed.ForEach([&](DataFile file) { transaction.Remove(std::move(file)); });
+  plan.restored.ForEach([&](DataFile file) {
     file.data_change = true;
     transaction.Add(std::move(file));
   });
-  Operation operation = RestoreOperation(context, to, target->version());
-  operation.metrics = {{"tableSizeAfterRestore", wanted.size_bytes()},
-                       {"numOfFilesAfterRestore", wanted.size()},
-                       {"numRemovedFiles", removed.size()},
-                       {"numRestoredFiles", restored.size()},
-                       {"removedFilesSize", removed.size_bytes()},
-                       {"restoredFilesSize", restored.size_bytes()}};
-  const Version version = transaction.Commit(operation);
-  context.Note(Format("restored version {} as version {}; to undo that, restore version {}",
-                      target->version(), version, current->version()));
+  return transaction.Commit(RestoreOperation(table.context(), plan));
+}
+
+Stream Restore(const TableHandle& table, const Ref& to, const RestoreOptions& options) {
+  const Context& context = table.context();
+  if (!options.dry_run) context.RequireWritable("restore " + table.root());
+  const RestorePlan plan = PlanRestore(table, to);
+  const Version target = plan.target->version();
+  const Stream result = CountsResult({{"table_size_after_restore", plan.files_afterwards.size_bytes()},
+                                      {"num_of_files_after_restore", plan.files_afterwards.size()},
+                                      {"num_removed_files", plan.removed.size()},
+                                      {"num_restored_files", plan.restored.size()},
+                                      {"removed_files_size", plan.removed.size_bytes()},
+                                      {"restored_files_size", plan.restored.size_bytes()}});
+  if (plan.has_nothing_to_do()) {
+    context.Note(Format("version {} is already the latest, so there is nothing to restore", target));
+    return Limit(result, 0);
+  }
+  ReportSideEffects(table, plan);
+  if (options.dry_run) {
+    context.Note(Format("dry run: version {} would be restored as version {}", target, plan.new_version()));
+  } else {
+    const Version version = Apply(table, plan);
+    context.Note(Format("restored version {} as version {}; to undo that, restore version {}", target,
+                        version, plan.current->version()));
+  }
   return result;
 }
 

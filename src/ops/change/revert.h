@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/table_handle.h"
+#include "engine/queries.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/table_handle.h"
-#include "log/table_state.h"
+#include "edit/edit_plan.h"
+#include "engine/queries.h"
+#include "table/table_handle.h"
 #include "write/append.h"
 #include "write/definition_change.h"
 
@@ -22,7 +23,7 @@ Stream Write(const TableHandle& table, const StatePtr& state, const Stream& rows
 enum class CreateMode { kCreate, kReplace, kCreateOrReplace };
 
 /// CREATE or REPLACE TABLE. With `rows` it is AS SELECT, and they give the schema.
-void CreateTable(const TableHandle& table, const StatePtr& state, TableSpec spec, CreateMode mode,
-                 bool is_managed, const Stream& rows = nullptr);
+EditPlan PlanCreateTable(const TableHandle& table, const StatePtr& state, TableSpec spec, CreateMode mode,
+                         bool is_managed, const Stream& rows = nullptr);
 
 }  // namespace upriver

@@ -67,7 +67,7 @@ VersionRange Overlap(VersionRange a, VersionRange b) {
   return {std::max(a.first, b.first), std::min(a.last, b.last)};
 }
 
-std::vector<Entry> Entries(const DeltaLog& log, Timeline& timeline, const LogSurvey& survey,
+std::vector<Entry> Entries(const TableHandle& table, Timeline& timeline, const LogSurvey& survey,
                            const std::vector<VersionRange>& readable, VersionRange shown) {
   std::vector<Entry> entries;
   timeline.Prefetch(shown.first, shown.last);
@@ -82,17 +82,17 @@ std::vector<Entry> Entries(const DeltaLog& log, Timeline& timeline, const LogSur
     if (range.first > 0 || timeline.listing().FindCommit(0) == nullptr) ++range.first;
     const auto [first, last] = Overlap(range, shown);
     if (first > last) continue;
-    for (const Commit& commit : CommitWalk(log, timeline.listing(), first).ReadTo(last)) {
+    for (const Commit& commit : CommitWalk(table, timeline.listing(), first).ReadTo(last)) {
       Measure(commit, entry(commit.version()));
     }
   }
-  for (const std::string& name : TagNames(log)) {
+  for (const std::string& name : TagNames(table)) {
     try {
-      const auto version = ResolveTag(log, name);
+      const auto version = ResolveTag(table, name);
       if (version >= shown.first && version <= shown.last) entry(*version).tags.push_back(name);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kStorage || error.code() == ErrorCode::kCancelled) throw;
-      log.context().Warn(error.what());
+      table.context().Warn(error.what());
     }
   }
   return entries;
@@ -101,17 +101,16 @@ std::vector<Entry> Entries(const DeltaLog& log, Timeline& timeline, const LogSur
 }  // namespace
 
 Audit MakeAudit(const TableHandle& table, const ReportOptions& options) {
-  const DeltaLog& log = table.log;
-  const StatePtr to = ResolveState(log, options.to);
-  StatePtr from = options.from ? ResolveState(log, *options.from) : to;
-  Timeline timeline(log);
+  const StatePtr to = ResolveState(table, options.to);
+  StatePtr from = options.from ? ResolveState(table, *options.from) : to;
+  Timeline timeline(table);
   const LogListing& listing = timeline.listing();
-  const LogSurvey survey = SurveyLog(log, listing);
-  const std::vector<VersionRange> readable = ReadableRanges(log, survey);
+  const LogSurvey survey = SurveyLog(table, listing);
+  const std::vector<VersionRange> readable = ReadableRanges(table, survey);
   if (!options.from && !readable.empty() && readable[0].first < to->version()) {
-    from = TableState::Load(log, listing, readable[0].first);
+    from = table.At(listing, readable[0].first);
   }
-  const Comparison comparison = Comparison::OfVersions(*from, *to);
+  const Comparison comparison = Comparison::OfVersions(table, *from, *to);
   const RowCodec codec(comparison.schema(), options.key);
 
   const Version oldest = std::min(
@@ -121,20 +120,20 @@ Audit MakeAudit(const TableHandle& table, const ReportOptions& options) {
   shown.last = std::min(std::max(shown.last, oldest + Audit::kMostCommits - 1), listing.latest());
   shown.first = std::max(oldest, shown.last - Audit::kMostCommits + 1);
 
-  Audit audit{.name = table.name.value_or(log.root().substr(log.root().rfind('/') + 1)),
-              .location = log.root(),
-              .made = log.context().now(),
-              .zone = log.context().zone(),
+  Audit audit{.name = table.name.value_or(table.root().substr(table.root().rfind('/') + 1)),
+              .location = table.root(),
+              .made = table.context().now(),
+              .zone = table.context().zone(),
               .from = from->version(),
               .to = to->version(),
               .logged = {oldest, listing.latest()},
-              .entries = Entries(log, timeline, survey, readable, shown),
+              .entries = Entries(table, timeline, survey, readable, shown),
               .definition_changes = DefinitionChanges(from->definition(), to->definition()),
               .codec = codec,
               .counts = ChangeCounts(codec)};
   const std::int64_t most =
       std::min(Audit::kMostChanges, Audit::kMostCells / (std::ssize(codec.fields()) + 1));
-  RowChanges changes(log.shared_context(), RowDiff(table, comparison, codec));
+  RowChanges changes(table.shared_context(), RowDiff(table, comparison, codec));
   while (auto change = changes.Next()) {
     audit.counts.Add(codec, *change);
     if (std::ssize(audit.changes) < most) audit.changes.push_back(std::move(*change));

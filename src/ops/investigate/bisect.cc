@@ -25,8 +25,9 @@ class Judge {
 
   bool IsBad(const StatePtr& state) {
     ++probes_;
-    const Queries queries = table_.NewQueries();
-    const std::string rows = queries.Bind(Alignment(state->definition(), columns_).Apply(TableSource(state)));
+    const Queries queries(table_);
+    const std::string rows =
+        queries.Bind(Alignment(state->definition(), columns_).Apply(TableSource(table_, state)));
     if (options_.check.empty()) {
       return queries.Number(Format("SELECT count(*) FROM (SELECT 1 FROM {} AS t WHERE {} LIMIT 1)", rows,
                                    ConditionSql(options_.bad, columns_.schema(), queries))) > 0;
@@ -41,7 +42,7 @@ class Judge {
     }
     const auto& holds = static_cast<const arrow::BooleanArray&>(*answer->column(0));
     if (holds.IsNull(0)) {
-      table_.log.context().Warn(
+      table_.context().Warn(
           Format("the check gives NULL at version {}, which counts as good", state->version()));
     }
     return holds.IsValid(0) && !holds.Value(0);
@@ -54,7 +55,7 @@ class Judge {
     for (const Token& token : Tokenize(test)) {
       const Field* field = token.is_name() ? alignment.target.Find(token.text) : nullptr;
       if (field == nullptr || alignment.Has(field - alignment.target.fields.data())) continue;
-      return table_.log.context().Warn(Format(
+      return table_.context().Warn(Format(
           "version {} may be bad only because it has no column {} yet, which counts as NULL; start with "
           "--from at a version where that is filled",
           state.version(), field->name));
@@ -64,14 +65,14 @@ class Judge {
   /// Nothing for a version that turns out to be unreadable.
   std::optional<bool> Probe(const LogListing& listing, Version version) {
     try {
-      return IsBad(TableState::Load(table_.log, listing, version));
+      return IsBad(table_.At(listing, version));
     } catch (const Error& error) {
       const ErrorCode code = error.code();
       if (code != ErrorCode::kCorrupt && code != ErrorCode::kVersionUnavailable &&
           code != ErrorCode::kUnsupported) {
         throw;
       }
-      table_.log.context().Warn(Format("stepping over version {}: {}", version, error.what()));
+      table_.context().Warn(Format("stepping over version {}: {}", version, error.what()));
       return std::nullopt;
     }
   }
@@ -98,9 +99,9 @@ class Judge {
 };
 
 /// The readable versions strictly between the two.
-std::vector<Version> Between(const DeltaLog& log, const LogListing& listing, Version low, Version high) {
+std::vector<Version> Between(const TableHandle& table, const LogListing& listing, Version low, Version high) {
   std::vector<Version> versions;
-  for (const VersionRange& range : ReadableRanges(log, SurveyLog(log, listing))) {
+  for (const VersionRange& range : ReadableRanges(table, SurveyLog(table, listing))) {
     for (Version at = std::max(range.first, low + 1); at <= std::min(range.last, high - 1); ++at) {
       versions.push_back(at);
     }
@@ -125,9 +126,8 @@ Stream Bisect(const TableHandle& table, const BisectOptions& options) {
     throw Error(ErrorCode::kInvalidArgument,
                 "bisect needs either a condition for a bad row or a check, not both");
   }
-  const DeltaLog& log = table.log;
-  const StatePtr last = ResolveState(log, options.to);
-  const StatePtr first = options.from ? ResolveState(log, *options.from) : nullptr;
+  const StatePtr last = ResolveState(table, options.to);
+  const StatePtr first = options.from ? ResolveState(table, *options.from) : nullptr;
   Version good = first ? first->version() : -1;
   Version bad = last->version();
   if (good >= bad) {
@@ -147,8 +147,8 @@ Stream Bisect(const TableHandle& table, const BisectOptions& options) {
                 "name an earlier version with --from, or none");
   }
 
-  Timeline timeline(log);
-  std::vector<Version> untried = Between(log, timeline.listing(), good, bad);
+  Timeline timeline(table);
+  std::vector<Version> untried = Between(table, timeline.listing(), good, bad);
   while (!untried.empty()) {
     const auto middle = untried.begin() + std::ssize(untried) / 2;
     const std::optional<bool> is_bad = judge.Probe(timeline.listing(), *middle);
@@ -162,10 +162,10 @@ Stream Bisect(const TableHandle& table, const BisectOptions& options) {
                 "the answer is open: the check fails at every version tried, back to 0",
                 "name a version at which it held with --from");
   }
-  judge.WarnOfAbsentColumns(*TableState::Load(log, timeline.listing(), bad));
-  log.context().Note(Format("version {} is bad, and {} ({})", bad,
-                            bad == 0 ? "it is the first" : Format("version {} is good", good),
-                            Plural(judge.probes(), "probe")));
+  judge.WarnOfAbsentColumns(*table.At(timeline.listing(), bad));
+  table.context().Note(Format("version {} is bad, and {} ({})", bad,
+                              bad == 0 ? "it is the first" : Format("version {} is good", good),
+                              Plural(judge.probes(), "probe")));
   return HistoryOf(timeline, {bad});
 }
 

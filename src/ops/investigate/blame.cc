@@ -72,7 +72,7 @@ struct Past {
   DefinitionPtr columns;  ///< The latest, each in the widest type that it had.
 };
 
-Past ReadPast(const DeltaLog& log, const LogListing& listing, const TableState& latest) {
+Past ReadPast(const TableHandle& table, const LogListing& listing, const TableState& latest) {
   Version first = RebuildableRanges(listing).back().first;
   std::string reason = "the log before that is gone";
   if (first > 0) ++first;
@@ -82,7 +82,7 @@ Past ReadPast(const DeltaLog& log, const LogListing& listing, const TableState& 
   }
   Past past{.columns = latest.shared_definition()};
   std::set<std::string> dropped;
-  if (first <= latest.version()) past.commits = CommitWalk(log, listing, first).ReadTo(latest.version());
+  if (first <= latest.version()) past.commits = CommitWalk(table, listing, first).ReadTo(latest.version());
   for (auto commit = past.commits.rbegin(); commit != past.commits.rend(); ++commit) {
     const DefinitionPtr& before = commit->changed.before.definition;
     if (before == commit->definition()) continue;
@@ -99,19 +99,19 @@ Past ReadPast(const DeltaLog& log, const LogListing& listing, const TableState& 
     break;
   }
   if (!dropped.empty()) {
-    log.context().Warn(Format("what {} held before being dropped is neither searched nor shown",
-                              Join({dropped.begin(), dropped.end()})));
+    table.context().Warn(Format("what {} held before being dropped is neither searched nor shown",
+                                Join({dropped.begin(), dropped.end()})));
   }
   if (first == 0) return past;
-  log.context().Warn(Format("changes up to version {} are left out, as {}", first - 1, reason));
-  past.base = TableState::Load(log, listing, first - 1);
+  table.context().Warn(Format("changes up to version {} are left out, as {}", first - 1, reason));
+  past.base = table.At(listing, first - 1);
   return past;
 }
 
 /// Every row that the table ever held, of the files that may match and still exist.
-SourcePtr RowsEverHeld(const DeltaLog& log, const Past& past, const TableDefinition& latest,
+SourcePtr RowsEverHeld(const TableHandle& table, const Past& past, const TableDefinition& latest,
                        const Predicate& predicate, bool& lacks_files) {
-  Skipper skipper(log.context(), latest, predicate);
+  Skipper skipper(table.context(), latest, predicate);
   std::vector<FileDiff> singles;
   const auto add = [&](VersionFiles side) {
     skipper.Narrow(side);
@@ -120,7 +120,8 @@ SourcePtr RowsEverHeld(const DeltaLog& log, const Past& past, const TableDefinit
     }
   };
   if (const StatePtr& base = past.base) {
-    add({base->version(), base->shared_definition(), base->Files(FileDetail::kStatistics).ToVector()});
+    add({base->version(), base->shared_definition(),
+         base->Files(table.context(), FileDetail::kStatistics).ToVector()});
   }
   for (const Commit& commit : past.commits) {
     add(commit.changed.after);
@@ -129,7 +130,7 @@ SourcePtr RowsEverHeld(const DeltaLog& log, const Past& past, const TableDefinit
   }
   std::vector<const FileDiff*> all;
   for (const FileDiff& single : singles) all.push_back(&single);
-  const std::vector<std::string> lost = FindLostFiles(log, all);
+  const std::vector<std::string> lost = FindLostFiles(table, all);
   std::vector<VersionRows> groups;
   for (std::size_t i = 0; i < singles.size(); ++i) {
     lacks_files |= !lost[i].empty();
@@ -142,18 +143,18 @@ SourcePtr RowsEverHeld(const DeltaLog& log, const Past& past, const TableDefinit
   }
   std::vector<SourcePtr> links;
   for (const VersionRows& group : groups) {
-    links.push_back(Alignment(*group.definition, latest).Apply(group.Source(log)));
+    links.push_back(Alignment(*group.definition, latest).Apply(group.Source(table)));
   }
   return std::make_shared<Chain>(latest.schema(), std::move(links));
 }
 
 KeySelection MatchingKeys(const TableHandle& table, const Past& past, const TableDefinition& latest,
                           const RowCodec& codec, const std::string& where) {
-  const Queries queries = table.NewQueries();
+  const Queries queries(table);
   bool lacks_files = false;
   const SourcePtr rows =
-      RowsEverHeld(table.log, past, latest, PredicateOf(where, latest.schema(), queries), lacks_files);
-  if (lacks_files) table.log.context().Warn("rows that matched only in files since vacuumed cannot be found");
+      RowsEverHeld(table, past, latest, PredicateOf(where, latest.schema(), queries), lacks_files);
+  if (lacks_files) table.context().Warn("rows that matched only in files since vacuumed cannot be found");
   const auto key_fields = std::span(codec.fields()).first(codec.key_columns());
   const RowCodec key_codec(Type::Struct({key_fields.begin(), key_fields.end()}), {});
   const ArrowSchemaPtr key_schema = ToArrowSchema(key_codec.schema());
@@ -178,16 +179,16 @@ KeySelection MatchingKeys(const TableHandle& table, const Past& past, const Tabl
 }
 
 /// The commits that may have changed one of the keys and can still be read, each with only the files to read.
-std::deque<Commit> Suspects(const DeltaLog& log, std::vector<Commit> commits, const TableDefinition& latest,
-                            const KeySelection& keys) {
-  Skipper skipper(log.context(), latest, keys.Filter());
+std::deque<Commit> Suspects(const TableHandle& table, std::vector<Commit> commits,
+                            const TableDefinition& latest, const KeySelection& keys) {
+  Skipper skipper(table.context(), latest, keys.Filter());
   std::vector<const FileDiff*> diffs;
   for (Commit& commit : commits) {
     skipper.Narrow(commit.changed.before);
     skipper.Narrow(commit.changed.after);
     diffs.push_back(&commit.changed);
   }
-  const std::vector<std::string> lost = FindLostFiles(log, diffs);
+  const std::vector<std::string> lost = FindLostFiles(table, diffs);
   std::deque<Commit> suspects;
   std::vector<VersionRange> unreadable;
   for (std::size_t i = 0; i < commits.size(); ++i) {
@@ -198,8 +199,9 @@ std::deque<Commit> Suspects(const DeltaLog& log, std::vector<Commit> commits, co
     }
   }
   if (!unreadable.empty()) {
-    log.context().Warn(Format("{} may have changed these rows too, but files were vacuumed or deleted since",
-                              VersionsText(unreadable)));
+    table.context().Warn(
+        Format("{} may have changed these rows too, but files were vacuumed or deleted since",
+               VersionsText(unreadable)));
   }
   return suspects;
 }
@@ -211,22 +213,21 @@ Stream Blame(const TableHandle& table, const BlameOptions& options) {
     throw Error(ErrorCode::kInvalidArgument, "blame needs a key and a condition",
                 "for instance, the key id and the condition id = 7");
   }
-  const DeltaLog& log = table.log;
-  const auto timeline = std::make_shared<Timeline>(log);
-  const StatePtr latest = TableState::Load(log, timeline->listing(), timeline->listing().latest());
-  Past past = ReadPast(log, timeline->listing(), *latest);
+  const auto timeline = std::make_shared<Timeline>(table);
+  const StatePtr latest = table.At(timeline->listing(), timeline->listing().latest());
+  Past past = ReadPast(table, timeline->listing(), *latest);
   const TableDefinition& columns = *past.columns;
   const RowCodec codec(columns.schema(), options.key);
   const auto keys = std::make_shared<KeySelection>(MatchingKeys(table, past, columns, codec, options.where));
   std::deque<Commit> commits;
   if (keys->empty()) {
-    log.context().Note(Format("no row was found that ever matched {}", options.where));
+    table.context().Note(Format("no row was found that ever matched {}", options.where));
   } else {
-    commits = Suspects(log, std::move(past.commits), columns, *keys);
+    commits = Suspects(table, std::move(past.commits), columns, *keys);
   }
 
   const ChangeResult result(
-      log.context(), columns.schema(),
+      table.context(), columns.schema(),
       {kCommitVersion, kCommitTimestamp, {"_operation", {Type::kString}}, {"_user", {Type::kString}}});
   return Primed(Concatenate(
       result.schema(), [=, commits = std::move(commits), wanted = past.columns]() mutable -> Stream {
@@ -236,9 +237,9 @@ Stream Blame(const TableHandle& table, const BlameOptions& options) {
         ChangeResult::Stamp stamp = StampOf(commit.version(), *timeline->TimeOf(commit.version()));
         const CommitInfo info = commit.info.value_or(CommitInfo());
         stamp.insert(stamp.end(), {info.operation, info.user_name ? info.user_name : info.user_id});
-        const RowDiff diff(table, Comparison::InColumnsOf(table.log, std::move(commit.changed), *wanted),
-                           codec, keys.get());
-        return result.Of({table.log.shared_context(), diff, RepeatedKeys::kLeaveUnpaired}, std::move(stamp));
+        const RowDiff diff(table, Comparison::InColumnsOf(table, std::move(commit.changed), *wanted), codec,
+                           keys.get());
+        return result.Of({table.shared_context(), diff, RepeatedKeys::kLeaveUnpaired}, std::move(stamp));
       }));
 }
 

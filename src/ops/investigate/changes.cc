@@ -18,9 +18,9 @@ class ChangesReader {
  public:
   ChangesReader(TableHandle table, const ChangesOptions& options, MissingFeed missing_feed)
       : table_(std::move(table)),
-        plan_(table_.log, options, missing_feed),
+        plan_(table_, options, missing_feed),
         codec_(plan_.definition().schema(), options.key),
-        result_(table_.log.context(), plan_.definition().schema(), {kCommitVersion, kCommitTimestamp}) {
+        result_(table_.context(), plan_.definition().schema(), {kCommitVersion, kCommitTimestamp}) {
     Refill();
   }
 
@@ -36,16 +36,16 @@ class ChangesReader {
     if (pending_.front().kind == Kind::kToCompare) {
       const CommitChanges commit = Take();
       const RowDiff diff(table_, commit.InColumnsOf(plan_.definition()), codec_);
-      return result_.Of({table_.log.shared_context(), diff}, StampOf(commit.version, commit.timestamp));
+      return result_.Of({table_.shared_context(), diff}, StampOf(commit.version, commit.timestamp));
     }
     std::vector<Source::Part> parts;
     while (!pending_.empty() && pending_.front().kind != Kind::kToCompare && parts.size() < kMostParts) {
       const CommitChanges commit = Take();
-      std::ranges::move(PartsOf(table_.log, result_, commit.kind, commit.InColumnsOf(plan_.definition()),
+      std::ranges::move(PartsOf(table_, result_, commit.kind, commit.InColumnsOf(plan_.definition()),
                                 StampOf(commit.version, commit.timestamp)),
                         std::back_inserter(parts));
     }
-    return result_.Read(table_.log, std::move(parts));
+    return result_.Read(table_, std::move(parts));
   }
 
  private:
@@ -59,9 +59,9 @@ class ChangesReader {
 
   void Pause() const {
     constexpr auto kTick = std::chrono::milliseconds(25);
-    const int ticks = IsRemote(table_.log.root()) ? 40 : 8;
+    const int ticks = IsRemote(table_.root()) ? 40 : 8;
     for (int tick = 0; tick < ticks; ++tick) {
-      table_.log.context().ThrowIfCancelled();
+      table_.context().ThrowIfCancelled();
       std::this_thread::sleep_for(kTick);
     }
   }

@@ -23,9 +23,9 @@ Stream Summary(const RowCodec& codec, const ChangeCounts& counts) {
   return result.Finish();
 }
 
-std::int64_t CountRows(const DeltaLog& log, const VersionRows& rows) {
+std::int64_t CountRows(const TableHandle& table, const VersionRows& rows) {
   std::int64_t count = 0;
-  const Stream batches = ReadSource(log.shared_context(), rows.Source(log), {});
+  const Stream batches = ReadSource(table.shared_context(), rows.Source(table), {});
   while (const Batch batch = Next(batches)) count += batch->num_rows();
   return count;
 }
@@ -33,28 +33,28 @@ std::int64_t CountRows(const DeltaLog& log, const VersionRows& rows) {
 }  // namespace
 
 Stream Diff(const TableHandle& table, const DiffOptions& options) {
-  const DeltaLog& log = table.log;
-  const Context& context = log.context();
-  const StatePtr from = ResolveState(log, options.from);
-  const StatePtr to = ResolveState(log, options.to);
-  const Comparison comparison = Comparison::OfVersions(*from, *to);
+  const Context& context = table.context();
+  const StatePtr from = ResolveState(table, options.from);
+  const StatePtr to = ResolveState(table, options.to);
+  const Comparison comparison = Comparison::OfVersions(table, *from, *to);
   const RowCodec codec(comparison.schema(), options.key);
   for (const std::string& change : DefinitionChanges(from->definition(), to->definition())) {
     context.Note(Format("from version {} to {}, {}", from->version(), to->version(), change));
   }
 
   const bool needs_comparing = codec.has_key() || !comparison.rows.is_one_sided();
-  const auto changes = [&] { return RowChanges(log.shared_context(), RowDiff(table, comparison, codec)); };
+  const auto changes = [&] { return RowChanges(table.shared_context(), RowDiff(table, comparison, codec)); };
   if (!options.summary) {
     const ChangeResult result(context, comparison.schema());
-    return Primed(needs_comparing ? result.Of(changes()) : result.Read(log, result.PartsOf(log, comparison)));
+    return Primed(needs_comparing ? result.Of(changes())
+                                  : result.Read(table, result.PartsOf(table, comparison)));
   }
   ChangeCounts counts(codec);
   if (needs_comparing) {
     for (RowChanges rows = changes(); const auto change = rows.Next();) counts.Add(codec, *change);
   } else {
-    counts.deletes = CountRows(log, comparison.rows.before);
-    counts.inserts = CountRows(log, comparison.rows.after);
+    counts.deletes = CountRows(table, comparison.rows.before);
+    counts.inserts = CountRows(table, comparison.rows.after);
   }
   if (!codec.has_key() && counts.inserts > 0 && counts.deletes > 0) {
     context.Note("an update counts as a delete and an insert; give a key to count updates, by column");

@@ -20,21 +20,21 @@ namespace {
 using Expiries = std::map<Version, Time>;
 
 /// Warns, instead of failing, where the table is damaged: that is when this is needed most.
-void Tolerate(const DeltaLog& log, const std::function<void()>& step) {
+void Tolerate(const TableHandle& table, const std::function<void()>& step) {
   try {
     step();
   } catch (const Error& error) {
     if (!IsUnreadable(error) && error.code() != ErrorCode::kDenied) throw;
-    log.context().Warn(error.what());
+    table.context().Warn(error.what());
   }
 }
 
 /// A version may end as soon as the first of its files may go.
-Expiries VacuumExpiries(const TableState& latest, const LogSurvey& survey, const std::vector<Version>& pinned,
-                        std::set<Version> undecided) {
+Expiries VacuumExpiries(const TableHandle& table, const TableState& latest, const LogSurvey& survey,
+                        const std::vector<Version>& pinned, std::set<Version> undecided) {
   const Duration retention = RequireRetention(latest, kFileRetention);
-  const auto uses = LastUses(latest, survey, pinned);
-  const std::string prefix = JoinLocation(CanonicalLocation(latest.log().root()), "");
+  const auto uses = LastUses(table, latest, survey, pinned);
+  const std::string prefix = JoinLocation(CanonicalLocation(latest.root()), "");
   std::vector<std::pair<Time, VersionRange>> ends;
   for (const FileSpan& span : survey.spans) {
     const Time last_use = uses.at(span.location);
@@ -99,22 +99,22 @@ std::set<Version> MentionedVersions(const LogListing& listing) {
 
 }  // namespace
 
-Stream DescribeRetention(const DeltaLog& log) {
+Stream DescribeRetention(const TableHandle& table) {
   std::optional<Timeline> timeline;
   try {
-    timeline.emplace(log);
+    timeline.emplace(table);
   } catch (const Error& error) {
     if (!IsUnreadable(error) || error.code() == ErrorCode::kNotFound) throw;
   }
-  const LogListing listing = timeline ? timeline->listing() : log.ListTable(ListDetail::kTimes);
-  const LogSurvey survey = SurveyLog(log, listing);
-  const std::vector<VersionRange> readable = ReadableRanges(log, survey);
+  const LogListing listing = timeline ? timeline->listing() : table.log().ListTable(ListDetail::kTimes);
+  const LogSurvey survey = SurveyLog(table, listing);
+  const std::vector<VersionRange> readable = ReadableRanges(table, survey);
   const std::set<Version> versions = MentionedVersions(listing);
 
   std::map<Version, std::vector<std::string>> tags;
-  for (const std::string& name : TagNames(log)) {
-    Tolerate(log, [&] {
-      if (const auto version = ResolveTag(log, name)) tags[*version].push_back(name);
+  for (const std::string& name : TagNames(table)) {
+    Tolerate(table, [&] {
+      if (const auto version = ResolveTag(table, name)) tags[*version].push_back(name);
     });
   }
   const auto tagged = std::views::keys(tags);
@@ -123,10 +123,10 @@ Stream DescribeRetention(const DeltaLog& log) {
   Expiries by_vacuum;
   Expiries by_cleanup;
   StatePtr latest;
-  Tolerate(log, [&] { latest = TableState::Load(log, listing, listing.latest()); });
+  Tolerate(table, [&] { latest = table.At(listing, listing.latest()); });
   if (latest) {
-    Tolerate(log, [&] { by_vacuum = VacuumExpiries(*latest, survey, pinned, versions); });
-    Tolerate(log, [&] { by_cleanup = CleanupExpiries(*latest, listing, survey, pinned); });
+    Tolerate(table, [&] { by_vacuum = VacuumExpiries(table, *latest, survey, pinned, versions); });
+    Tolerate(table, [&] { by_cleanup = CleanupExpiries(*latest, listing, survey, pinned); });
     if (timeline && latest->definition().has_in_commit_timestamps()) timeline->Prefetch(0, latest->version());
   }
 
@@ -136,7 +136,7 @@ Stream DescribeRetention(const DeltaLog& log) {
                       arrow::field("log_expires", TimestampType())});
   for (const Version version : versions | std::views::reverse) {
     std::optional<Time> time;
-    if (timeline) Tolerate(log, [&] { time = timeline->TimeOf(version); });
+    if (timeline) Tolerate(table, [&] { time = timeline->TimeOf(version); });
     if (FindRange(readable, version) == nullptr) {
       const std::string reason = FindRange(survey.rebuildable, version) != nullptr
                                      ? "files that it needs were vacuumed or deleted"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include <unordered_map>
 #include "base/parallel.h"
 #include "base/result_builder.h"
 #include "base/text.h"
@@ -34,25 +35,27 @@ struct NeededFile {
 
 class FileChecker {
  public:
-  FileChecker(const DeltaLog& log, bool deep, std::size_t files)
-      : log_(log), deep_(deep), prefix_(JoinLocation(log.root(), "")) {
-    if (files <= kMostFilesToAskFor || !IsRemote(log.root())) return;
-    const auto enter = [](std::string_view folder) { return folder != "_delta_log"; };
-    listed_ = log.store().List(log.root(), {.recursive = true, .enter = enter});
+  FileChecker(const TableHandle& table, bool deep, const std::vector<NeededFile>& files)
+      : table_(table), deep_(deep) {
+    std::vector<std::string> locations;
+    for (const NeededFile& needed : files)
+      std::ranges::move(table.files().NeededBy(needed.file), std::back_inserter(locations));
+    const auto sizes = table.files().FindSizes(table.context(), locations);
+    for (std::size_t i = 0; i < sizes.size(); ++i) sizes_.emplace(std::move(locations[i]), sizes[i]);
   }
 
   /// The file's first problem. Thread-safe.
   std::optional<Problem> Check(const NeededFile& needed) const {
     const DataFile& file = needed.file;
-    const std::vector<std::string> locations = NeededLocations(log_.root(), file);
+    const std::vector<std::string> locations = table_.files().NeededBy(file);
     Problem problem{"file", needed.version, locations[0]};
     try {
-      const auto size = SizeOf(locations[0]);
+      const auto size = sizes_.at(locations[0]);
       if (!size) return Missing(needed, problem);
       const auto rows = CheckData(needed, locations[0], *size);
       problem = {"deletion vector", needed.version, locations.back()};
-      if (locations.size() > 1 && !SizeOf(locations[1])) return Missing(needed, problem);
-      const RowSet hidden = HiddenRows(log_, file);
+      if (locations.size() > 1 && !sizes_.at(locations[1])) return Missing(needed, problem);
+      const RowSet hidden = table_.files().HiddenRows(file);
       if (!rows || hidden.CountIn(0, *rows) == hidden.size()) return std::nullopt;
       problem.text = Format("it hides rows past the end of {}", file.path);
     } catch (const Error& error) {
@@ -79,14 +82,14 @@ class FileChecker {
     }
     const auto logged = StoredRows(file.stats);
     if (!deep_) return logged;
-    const std::int64_t stored = ParquetFile(log_.store(), location, size_bytes).rows();
+    const std::int64_t stored = ParquetFile(table_.store(), location, size_bytes).rows();
     if (logged.value_or(stored) != stored) {
       throw Error(ErrorCode::kCorrupt,
                   Format("it holds {}, but the log says {}", Plural(stored, "row"), *logged));
     }
     if (!needed.definition) return stored;
     const std::int64_t read =
-        ReadAllRows(log_, needed.version, needed.definition, file, needed.is_change_file);
+        ReadAllRows(table_, needed.version, needed.definition, file, needed.is_change_file);
     if (read != stored) {
       throw Error(ErrorCode::kCorrupt,
                   Format("its pages hold {}, but its footer says {}", Plural(read, "row"), stored));
@@ -94,29 +97,18 @@ class FileChecker {
     return stored;
   }
 
-  std::optional<std::int64_t> SizeOf(const std::string& location) const {
-    if (listed_.empty() || !location.starts_with(prefix_)) {
-      const auto info = log_.store().Stat(location);
-      return info ? std::optional(info->size_bytes) : std::nullopt;
-    }
-    const std::string name = location.substr(prefix_.size());
-    const auto found = std::ranges::lower_bound(listed_, name, {}, &ObjectInfo::name);
-    return found != listed_.end() && found->name == name ? std::optional(found->size_bytes) : std::nullopt;
-  }
-
-  const DeltaLog& log_;
+  const TableHandle& table_;
   bool deep_;
-  std::string prefix_;
-  std::vector<ObjectInfo> listed_;
+  std::unordered_map<std::string, std::optional<std::int64_t>> sizes_;
 };
 
-void CheckFiles(const DeltaLog& log, const std::vector<NeededFile>& files, bool deep,
+void CheckFiles(const TableHandle& table, const std::vector<NeededFile>& files, bool deep,
                 std::vector<Problem>& problems) {
-  const FileChecker checker(log, deep, files.size());
+  const FileChecker checker(table, deep, files);
   std::vector<std::optional<Problem>> found(files.size());
-  ProgressMeter progress(log.shared_context(), "checking files", std::ssize(files));
+  ProgressMeter progress(table.context(), "checking files", std::ssize(files));
   // Each file being read holds a row group in memory.
-  const int threads = deep ? log.context().threads() : log.io_threads();
+  const int threads = deep ? table.context().threads() : table.io_threads();
   ParallelFor(files.size(), threads, [&](std::size_t i) {
     found[i] = checker.Check(files[i]);
     progress.Advance();
@@ -127,17 +119,17 @@ void CheckFiles(const DeltaLog& log, const std::vector<NeededFile>& files, bool 
   }
 }
 
-void CheckTags(const DeltaLog& log, const LogSurvey& survey, std::vector<Problem>& problems) {
-  const std::vector<std::string> names = TagNames(log);
+void CheckTags(const TableHandle& table, const LogSurvey& survey, std::vector<Problem>& problems) {
+  const std::vector<std::string> names = TagNames(table);
   if (names.empty()) return;
-  const std::vector<VersionRange> readable = ReadableRanges(log, survey);
+  const std::vector<VersionRange> readable = ReadableRanges(table, survey);
   for (const std::string& name : names) {
     std::optional<Tag> tag;
     std::string text;
     try {
-      tag = ReadTag(log, name);
+      tag = ReadTag(table, name);
       if (!tag) continue;
-      VerifyTag(log, *tag);
+      VerifyTag(table, *tag);
       if (FindRange(readable, tag->version) != nullptr) continue;
       text = Format("the tag '{}' names a version that can no longer be read", name);
     } catch (const Error& error) {
@@ -145,17 +137,17 @@ void CheckTags(const DeltaLog& log, const LogSurvey& survey, std::vector<Problem
       text = error.what();
     }
     problems.push_back(
-        {"tag", tag ? std::optional(tag->version) : std::nullopt, TagLocation(log, name), text});
+        {"tag", tag ? std::optional(tag->version) : std::nullopt, TagLocation(table, name), text});
   }
 }
 
 /// Before this, a version that was superseded is past the table's retention.
-Time VacuumCutoff(const DeltaLog& log, const LogListing& listing, const LogSurvey& survey) {
+Time VacuumCutoff(const TableHandle& table, const LogListing& listing, const LogSurvey& survey) {
   if (FindRange(survey.rebuildable, listing.latest()) == nullptr) return Time::min();
   try {
-    const StatePtr latest = TableState::Load(log, listing, listing.latest());
+    const StatePtr latest = table.At(listing, listing.latest());
     const auto retention = Retention(latest->definition().properties(), kFileRetention);
-    return retention ? log.context().now() - *retention : Time::min();
+    return retention ? table.context().now() - *retention : Time::min();
   } catch (const Error& error) {
     if (!IsUnreadable(error)) throw;
     return Time::min();  // The log file that is at fault has a row of its own.
@@ -181,10 +173,12 @@ void AddChangeFiles(const CommitReview& review, const LogSurvey& survey, const V
 
 }  // namespace
 
-Stream Verify(const DeltaLog& log, const VerifyOptions& options) {
-  const auto only = options.all ? std::nullopt : std::optional(ResolveVersion(log, options.at));
-  const LogListing listing = log.ListTable(ListDetail::kTimes);
-  if (only && (*only < 0 || *only > listing.latest())) ThrowNoSegment(log, listing, *only);
+Stream Verify(const TableHandle& held, const VerifyOptions& options) {
+  // Bytes can rot without the store noticing, so nothing that was read earlier counts.
+  const TableHandle table = held.Afresh();
+  const auto only = options.all ? std::nullopt : std::optional(ResolveVersion(table, options.at));
+  const LogListing listing = table.log().ListTable(ListDetail::kTimes);
+  if (only && (*only < 0 || *only > listing.latest())) ThrowNoSegment(table.log(), listing, *only);
 
   std::vector<NeededFile> files;
   std::vector<std::size_t> spans;
@@ -192,13 +186,13 @@ Stream Verify(const DeltaLog& log, const VerifyOptions& options) {
     files.push_back({file});
     spans.push_back(span);
   };
-  const LogSurvey survey = SurveyLog(log, listing, only ? AddVisitor() : collect);
-  std::vector<Problem> problems = VerifyLog(log, listing, survey, only, options.deep);
-  const CommitReview review = ReviewCommits(log, listing);
+  const LogSurvey survey = SurveyLog(table, listing, only ? AddVisitor() : collect);
+  std::vector<Problem> problems = VerifyLog(table, listing, survey, only, options.deep);
+  const CommitReview review = ReviewCommits(table, listing);
   if (only) {
     try {
-      const StatePtr state = TableState::Load(log, listing, *only);
-      state->Files(FileDetail::kStatistics).ForEach([&](DataFile file) {
+      const StatePtr state = table.At(listing, *only);
+      state->Files(table.context(), FileDetail::kStatistics).ForEach([&](DataFile file) {
         files.push_back(
             {.file = std::move(file), .version = *only, .definition = state->shared_definition()});
       });
@@ -208,12 +202,13 @@ Stream Verify(const DeltaLog& log, const VerifyOptions& options) {
         return p.text == error.what() || p.kind == std::string("log");
       };
       if (std::ranges::none_of(problems, is_cause)) {
-        problems.push_back({"log", only, log.CommitLocation(*only), error.what()});
+        problems.push_back({"log", only, table.log().CommitLocation(*only), error.what()});
       }
     }
   }
   problems.insert(problems.end(), review.problems.begin(), review.problems.end());
-  const Time cutoff = only && review.change_files.empty() ? Time::min() : VacuumCutoff(log, listing, survey);
+  const Time cutoff =
+      only && review.change_files.empty() ? Time::min() : VacuumCutoff(table, listing, survey);
   std::set<std::string> to_be_read;
   for (std::size_t i = 0; i < spans.size(); ++i) {
     const VersionRange versions = survey.spans[spans[i]].versions;
@@ -224,12 +219,12 @@ Stream Verify(const DeltaLog& log, const VerifyOptions& options) {
       files[i].definition = review.DefinitionAt(versions.first);
   }
   AddChangeFiles(review, survey, options, only.value_or(listing.latest()), cutoff, files);
-  CheckFiles(log, files, options.deep, problems);
-  CheckTags(log, survey, problems);
+  CheckFiles(table, files, options.deep, problems);
+  CheckTags(table, survey, problems);
   if (problems.empty()) {
-    log.context().Note(Format("no problems in the log, the tags or the {} of {}",
-                              Plural(std::ssize(files), "file"),
-                              only ? Format("version {}", *only) : "all versions"));
+    table.context().Note(Format("no problems in the log, the tags or the {} of {}",
+                                Plural(std::ssize(files), "file"),
+                                only ? Format("version {}", *only) : "all versions"));
   }
 
   ResultBuilder rows({arrow::field("kind", arrow::utf8()), arrow::field("version", arrow::int64()),

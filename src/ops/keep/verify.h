@@ -1,10 +1,10 @@
 #pragma once
 
-#include "log/delta_log.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
 /// A row for each problem: `kind`, `version`, `path` and `problem`.
-Stream Verify(const DeltaLog& log, const VerifyOptions& options);
+Stream Verify(const TableHandle& held, const VerifyOptions& options);
 
 }  // namespace upriver

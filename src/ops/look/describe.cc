@@ -37,12 +37,12 @@ Cell StructCell(const std::optional<StringPairs>& pairs, const std::vector<std::
 
 }  // namespace
 
-Stream History(const DeltaLog& log, std::optional<std::int64_t> limit, Version last) {
+Stream History(const TableHandle& table, std::optional<std::int64_t> limit, Version last) {
   if (limit && *limit < 0) {
     throw Error(ErrorCode::kInvalidArgument, Format("cannot show {} versions", *limit),
                 "give a limit of 0 or more");
   }
-  Timeline timeline(log);
+  Timeline timeline(table);
   std::vector<Version> versions;
   for (const LogFile& commit : timeline.listing().commits | std::views::reverse) {
     if (std::ssize(versions) == limit) break;
@@ -72,15 +72,14 @@ Stream HistoryOf(Timeline& timeline, const std::vector<Version>& versions) {
   return result.Finish();
 }
 
-Stream Detail(const TableState& state, const std::optional<std::string>& name) {
-  const DeltaLog& log = state.log();
+Stream Detail(const TableHandle& table, const TableState& state, const std::optional<std::string>& name) {
   const Metadata& metadata = state.definition().metadata();
   const Protocol& protocol = state.definition().protocol();
-  const FileList files = state.Files(FileDetail::kIdentity);
-  const auto commit = log.store().Stat(log.CommitLocation(state.version()));
+  const FileList files = state.Files(table.context(), FileDetail::kIdentity);
+  const auto commit = table.log().StatCommit(state.version());
   const auto features = FeaturesOf(protocol);
   std::vector<std::string> clustering;
-  for (const auto& column : ClusteringColumns(state.definition(), state.Domains()))
+  for (const auto& column : ClusteringColumns(state.definition(), state.Domains(table.context())))
     clustering.push_back(Join(column, "."));
 
   ResultBuilder result(
@@ -90,7 +89,7 @@ Stream Detail(const TableState& state, const std::optional<std::string>& name) {
        field("numFiles", arrow::int64()), field("sizeInBytes", arrow::int64()),
        field("properties", StringMapType()), field("minReaderVersion", arrow::int32()),
        field("minWriterVersion", arrow::int32()), field("tableFeatures", StringListType())});
-  result.Add({"delta", metadata.id, name ? name : metadata.name, metadata.description, log.root(),
+  result.Add({"delta", metadata.id, name ? name : metadata.name, metadata.description, table.root(),
               metadata.created, commit ? Cell(commit->modified) : Cell(), metadata.partition_columns,
               clustering, files.size(), files.size_bytes(), metadata.properties, protocol.reader_version,
               protocol.writer_version, std::vector(features.begin(), features.end())});

@@ -16,28 +16,28 @@
 namespace upriver {
 namespace {
 
-ArrayPtr LogicalPartitionValues(const TableDefinition& table, const FileColumns& chunk) {
+ArrayPtr LogicalPartitionValues(const TableDefinition& definition, const FileColumns& chunk) {
   const auto keys = std::make_shared<arrow::StringBuilder>();
   const auto values = std::make_shared<arrow::StringBuilder>();
   arrow::MapBuilder map(arrow::default_memory_pool(), keys, values);
-  if (table.partition_fields().empty()) {
+  if (definition.partition_fields().empty()) {
     Check(map.AppendEmptyValues(std::ssize(chunk.rows)));
     return Unwrap(map.Finish());
   }
   std::vector<std::string> physical;
-  for (const Field& field : table.partition_fields()) physical.push_back(table.PhysicalName(field));
+  for (const Field& field : definition.partition_fields()) physical.push_back(definition.PhysicalName(field));
   for (const std::int32_t row : chunk.rows) {
     Check(map.Append());
     for (std::size_t i = 0; i < physical.size(); ++i) {
       const auto value = chunk.partition_value(row, physical[i]);
-      Check(keys->Append(table.partition_fields()[i].name));
+      Check(keys->Append(definition.partition_fields()[i].name));
       Check(value && !value->empty() ? values->Append(*value) : values->AppendNull());
     }
   }
   return Unwrap(map.Finish());
 }
 
-Batch FilesBatch(const ArrowSchemaPtr& schema, const TableDefinition& table, const FileColumns& chunk) {
+Batch FilesBatch(const ArrowSchemaPtr& schema, const TableDefinition& definition, const FileColumns& chunk) {
   const std::int64_t count = std::ssize(chunk.rows);
   arrow::Int64Builder sizes;
   arrow::Int64Builder deleted;
@@ -51,13 +51,13 @@ Batch FilesBatch(const ArrowSchemaPtr& schema, const TableDefinition& table, con
   const ArrayPtr paths = TakeAscending(chunk.arrays[FileColumns::kPath], chunk.rows);
   return arrow::RecordBatch::Make(
       schema, count,
-      {paths, Unwrap(sizes.Finish()), LogicalPartitionValues(table, chunk), Unwrap(deleted.Finish())});
+      {paths, Unwrap(sizes.Finish()), LogicalPartitionValues(definition, chunk), Unwrap(deleted.Finish())});
 }
 
 }  // namespace
 
-Stream Read(const StatePtr& state, const EnginePtr& engine, const ScanOptions& options) {
-  const ContextPtr& context = state->log().shared_context();
+Stream Read(const TableHandle& table, const StatePtr& state, const ScanOptions& options) {
+  const ContextPtr& context = table.shared_context();
   const Type& schema = state->definition().schema();
   if (options.limit && *options.limit < 0) {
     throw Error(ErrorCode::kInvalidArgument, Format("cannot read {} rows", *options.limit),
@@ -71,30 +71,29 @@ Stream Read(const StatePtr& state, const EnginePtr& engine, const ScanOptions& o
 
   Stream rows;
   if (options.where.empty()) {
-    rows = ReadSource(context, TableSource(state), columns);
+    rows = ReadSource(context, TableSource(table, state), columns);
   } else {
-    const Queries queries(engine, context);
+    const Queries queries(table);
     std::vector<std::string> names;
     for (const int column : columns) names.push_back(QuoteIdentifier(schema.fields[column].name));
     rows = queries.Run(Format("SELECT {} FROM {} AS {} WHERE {}{}", Join(names),
-                              queries.Bind(TableSource(state)), kConditionAlias,
+                              queries.Bind(TableSource(table, state)), kConditionAlias,
                               ConditionSql(options.where, schema, queries),
                               options.limit ? Format(" LIMIT {}", *options.limit) : ""));
   }
   return options.limit ? Limit(rows, *options.limit) : rows;
 }
 
-Stream ListFiles(const StatePtr& state, const EnginePtr& engine, const std::string& where) {
-  const DefinitionPtr& table = state->shared_definition();
-  const Predicate predicate =
-      PredicateOf(where, table->schema(), Queries(engine, state->log().shared_context()));
+Stream ListFiles(const TableHandle& table, const StatePtr& state, const std::string& where) {
+  const DefinitionPtr& definition = state->shared_definition();
+  const Predicate predicate = PredicateOf(where, definition->schema(), Queries(table));
   const ArrowSchemaPtr schema = arrow::schema(
       {arrow::field("path", arrow::utf8()), arrow::field("size_bytes", arrow::int64()),
        arrow::field("partition_values", StringMapType()), arrow::field("deleted_rows", arrow::int64())});
-  FileList files = state->Files(FileDetail::kIdentity, predicate);
+  FileList files = state->Files(table.context(), FileDetail::kIdentity, predicate);
   std::erase_if(files.chunks, [](const FileColumns& chunk) { return chunk.rows.empty(); });
-  return MakeStream(schema, [schema, table, files = std::move(files), next = std::size_t{0}]() mutable {
-    return next < files.chunks.size() ? FilesBatch(schema, *table, files.chunks[next++]) : nullptr;
+  return MakeStream(schema, [schema, definition, files = std::move(files), next = std::size_t{0}]() mutable {
+    return next < files.chunks.size() ? FilesBatch(schema, *definition, files.chunks[next++]) : nullptr;
   });
 }
 

@@ -3,13 +3,13 @@
 #include <string>
 
 #include "engine/queries.h"
-#include "log/table_state.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
 /// Needs the engine only for a condition.
-Stream Read(const StatePtr& state, const EnginePtr& engine, const ScanOptions& options);
+Stream Read(const TableHandle& table, const StatePtr& state, const ScanOptions& options);
 /// The data files that may hold a row matching `where`, from the log alone.
-Stream ListFiles(const StatePtr& state, const EnginePtr& engine, const std::string& where);
+Stream ListFiles(const TableHandle& table, const StatePtr& state, const std::string& where);
 
 }  // namespace upriver

@@ -33,9 +33,9 @@ void AddSection(ResultBuilder& rows, const char* title, const Type& schema,
     AddColumnRow(rows, Join(path, "."), *FieldsAlong(schema, path).back());
 }
 
-std::vector<ColumnPath> PartitionPaths(const TableDefinition& table) {
+std::vector<ColumnPath> PartitionPaths(const TableDefinition& definition) {
   std::vector<ColumnPath> paths;
-  for (const Field& field : table.partition_fields()) paths.push_back({field.name});
+  for (const Field& field : definition.partition_fields()) paths.push_back({field.name});
   return paths;
 }
 
@@ -81,17 +81,17 @@ std::string ColumnSql(const Field& field, bool is_nested) {
 
 }  // namespace
 
-Properties ShownProperties(const TableDefinition& table) {
-  Properties properties = table.properties();
-  properties[kMinReaderVersion] = std::to_string(table.protocol().reader_version);
-  properties[kMinWriterVersion] = std::to_string(table.protocol().writer_version);
-  for (const std::string& feature : table.protocol().writer_features)
+Properties ShownProperties(const TableDefinition& definition) {
+  Properties properties = definition.properties();
+  properties[kMinReaderVersion] = std::to_string(definition.protocol().reader_version);
+  properties[kMinWriterVersion] = std::to_string(definition.protocol().writer_version);
+  for (const std::string& feature : definition.protocol().writer_features)
     properties[kFeaturePrefix + feature] = "supported";
   return properties;
 }
 
-Stream ShowProperties(const TableDefinition& table, const std::optional<std::string>& key) {
-  const Properties properties = ShownProperties(table);
+Stream ShowProperties(const TableDefinition& definition, const std::optional<std::string>& key) {
+  const Properties properties = ShownProperties(definition);
   ResultBuilder rows(TextFields({"key", "value"}));
   for (const auto& [name, value] : properties) {
     if (!key || CanonicalKey(*key) == name) rows.Add({name, value});
@@ -100,18 +100,18 @@ Stream ShowProperties(const TableDefinition& table, const std::optional<std::str
   return rows.Finish();
 }
 
-Stream ShowPartitions(const TableState& state) {
-  const TableDefinition& table = state.definition();
-  if (table.partition_fields().empty()) {
-    throw Error(ErrorCode::kInvalidArgument, Format("{} is not partitioned", state.log().root()));
+Stream ShowPartitions(const TableHandle& table, const TableState& state) {
+  const TableDefinition& definition = state.definition();
+  if (definition.partition_fields().empty()) {
+    throw Error(ErrorCode::kInvalidArgument, Format("{} is not partitioned", state.root()));
   }
   std::set<PartitionKey> seen;
   std::set<std::string> partitions;
-  state.Files(FileDetail::kIdentity).ForEach([&](const DataFile& file) {
-    if (!seen.insert(PartitionOf(table, file, state.log().context())).second) return;
+  state.Files(table.context(), FileDetail::kIdentity).ForEach([&](const DataFile& file) {
+    if (!seen.insert(PartitionOf(definition, file, table.context())).second) return;
     std::vector<std::string> parts;
-    for (const Field& field : table.partition_fields()) {
-      auto value = FindValue(file.partition_values, table.PhysicalName(field));
+    for (const Field& field : definition.partition_fields()) {
+      auto value = FindValue(file.partition_values, definition.PhysicalName(field));
       if (value && field.type.kind != Type::kString && field.type.kind != Type::kBinary) value = Trim(*value);
       parts.push_back(Format("{}={}", field.name, value && !value->empty() ? *value : "null"));
     }
@@ -122,26 +122,27 @@ Stream ShowPartitions(const TableState& state) {
   return rows.Finish();
 }
 
-Stream ShowCreateTable(const TableState& state, const std::optional<std::string>& name) {
-  const TableDefinition& table = state.definition();
-  const std::string label = name ? PathText(Split(*name, '.')) : PathText({"delta", state.log().root()});
+Stream ShowCreateTable(const TableHandle& table, const TableState& state,
+                       const std::optional<std::string>& name) {
+  const TableDefinition& definition = state.definition();
+  const std::string label = name ? PathText(Split(*name, '.')) : PathText({"delta", state.root()});
   std::vector<std::string> columns;
-  for (const Field& field : table.schema().fields) columns.push_back(ColumnSql(field, false));
+  for (const Field& field : definition.schema().fields) columns.push_back(ColumnSql(field, false));
   std::string sql = Format("CREATE TABLE {} (\n  {})\nUSING DELTA", label, Join(columns, ",\n  "));
   const auto add_list = [&](std::string_view clause, const std::vector<std::string>& items,
                             std::string_view gap) {
     if (!items.empty()) sql += Format("\n{} ({})", clause, Join(items, gap));
   };
-  add_list("PARTITIONED BY", PathTexts(PartitionPaths(table)), ", ");
-  add_list("CLUSTER BY", PathTexts(ClusteringColumns(table, state.Domains())), ", ");
-  if (const auto& text = table.metadata().description) sql += "\nCOMMENT " + SparkString(*text);
+  add_list("PARTITIONED BY", PathTexts(PartitionPaths(definition)), ", ");
+  add_list("CLUSTER BY", PathTexts(ClusteringColumns(definition, state.Domains(table.context()))), ", ");
+  if (const auto& text = definition.metadata().description) sql += "\nCOMMENT " + SparkString(*text);
   std::vector<std::string> properties;
-  for (const auto& [key, value] : table.properties()) {
+  for (const auto& [key, value] : definition.properties()) {
     if (IsManagedProperty(key) || key.starts_with(kConstraintPrefix)) continue;
     properties.push_back(Format("{} = {}", SparkString(key), SparkString(value)));
   }
   add_list("TBLPROPERTIES", properties, ",\n  ");
-  for (const auto& [constraint, text] : Constraints(table.properties())) {
+  for (const auto& [constraint, text] : Constraints(definition.properties())) {
     sql += Format(";\nALTER TABLE {} ADD CONSTRAINT {} CHECK ({})", label, SparkName(constraint), text);
   }
   ResultBuilder rows(TextFields({"createtab_stmt"}));
@@ -155,20 +156,23 @@ Stream DescribeColumns(const Type& schema) {
   return rows.Finish();
 }
 
-Stream DescribeTable(const TableState& state, const std::optional<std::string>& name, bool is_extended) {
-  const TableDefinition& table = state.definition();
+Stream DescribeTable(const TableHandle& table, const TableState& state,
+                     const std::optional<std::string>& name, bool is_extended) {
+  const TableDefinition& definition = state.definition();
   ResultBuilder rows(DescriptionFields());
-  for (const Field& field : table.schema().fields) AddColumnRow(rows, field.name, field);
-  AddSection(rows, "# Partition Information", table.schema(), PartitionPaths(table));
-  AddSection(rows, "# Clustering Information", table.schema(), ClusteringColumns(table, state.Domains()));
+  for (const Field& field : definition.schema().fields) AddColumnRow(rows, field.name, field);
+  AddSection(rows, "# Partition Information", definition.schema(), PartitionPaths(definition));
+  AddSection(rows, "# Clustering Information", definition.schema(),
+             ClusteringColumns(definition, state.Domains(table.context())));
   if (!is_extended) return rows.Finish();
   std::vector<std::string> properties;
-  for (const auto& [key, value] : ShownProperties(table)) properties.push_back(Format("{}={}", key, value));
+  for (const auto& [key, value] : ShownProperties(definition))
+    properties.push_back(Format("{}={}", key, value));
   rows.Add({"", "", ""});
   rows.Add({"# Detailed Table Information", "", ""});
   if (name) rows.Add({"Name", *name, ""});
-  if (const auto& text = table.metadata().description) rows.Add({"Comment", *text, ""});
-  rows.Add({"Location", state.log().root(), ""});
+  if (const auto& text = definition.metadata().description) rows.Add({"Comment", *text, ""});
+  rows.Add({"Location", state.root(), ""});
   rows.Add({"Provider", "delta", ""});
   rows.Add({"Table Properties", "[" + Join(properties, ",") + "]", ""});
   return rows.Finish();

@@ -1,4 +1,4 @@
-#include "log/delta_log.h"
+#include "log/log_listing.h"
 
 #include <algorithm>
 #include <map>
@@ -79,59 +79,10 @@ const LogFile* LogListing::FindCommit(Version version) const {
   return found != commits.end() && found->version == version ? &*found : nullptr;
 }
 
-DeltaLog::DeltaLog(ContextPtr context, StorePtr store, std::string root)
-    : context_(std::move(context)), store_(std::move(store)), root_(std::move(root)) {}
-
-std::string DeltaLog::Locate(std::string_view name) const {
-  return JoinLocation(root_, "_delta_log/") += name;
-}
-
-std::string DeltaLog::CommitLocation(Version version) const {
-  return Locate(VersionPrefix(version) + ".json");
-}
-
-LogListing DeltaLog::List(ListDetail detail, Version from) const {
-  const ListOptions options{.start_after = from > 0 ? VersionPrefix(from) : "",
-                            .names_only = detail == ListDetail::kNames};
+LogListing LogListing::Of(std::vector<ObjectInfo> objects) {
   Classifier classifier;
-  for (ObjectInfo& object : store_->List(JoinLocation(root_, "_delta_log"), options))
-    classifier.Add(std::move(object));
+  for (ObjectInfo& object : objects) classifier.Add(std::move(object));
   return classifier.Finish();
-}
-
-LogListing DeltaLog::ListTable(ListDetail detail) const {
-  LogListing listing = List(detail);
-  if (!listing.empty()) return listing;
-  const bool absent = !IsRemote(root_) && !store_->Stat(root_);
-  throw Error(ErrorCode::kNotFound,
-              Format("{} is not a Delta table: {}", root_,
-                     absent ? "it does not exist" : "it has no commits in _delta_log"),
-              "give the folder that holds _delta_log");
-}
-
-std::optional<Version> DeltaLog::CheckpointHint() const {
-  // Being only a hint, it need not even be whole: the first "version" is the checkpoint's own.
-  const std::string text = store_->Get(Locate("_last_checkpoint")).value_or("");
-  const auto digits = text.find_first_of("0123456789", text.find("\"version\""));
-  if (digits == std::string::npos) return std::nullopt;
-  return ParseInt(
-      std::string_view(text).substr(digits, text.find_first_not_of("0123456789", digits) - digits));
-}
-
-std::string DeltaLog::ReadText(std::string_view name) const {
-  const std::string location = Locate(name);
-  if (auto text = store_->Get(location)) return std::move(*text);
-  throw Error(ErrorCode::kVersionUnavailable, Format("the log file {} is missing", location),
-              "log cleanup may have removed it; `upriver retention` shows which versions remain");
-}
-
-Actions DeltaLog::ReadCommit(Version version) const {
-  return ParseActions(ReadText(VersionPrefix(version) + ".json"), CommitLocation(version));
-}
-
-std::optional<CommitInfo> DeltaLog::ReadCommitInfo(Version version) const {
-  const std::string name = VersionPrefix(version) + ".json";
-  return ParseCommitInfo(ReadText(name), Locate(name));
 }
 
 }  // namespace upriver

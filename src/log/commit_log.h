@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "log/commit_cache.h"
+#include "log/log_listing.h"
+#include "protocol/actions.h"
+
+namespace upriver {
+
+enum class ListDetail { kNames, kTimes };
+enum class CommitOutcome { kLanded, kLost };
+
+/// Where a table's commits are kept, and who decides which commit gets a version. Nothing else knows the name
+/// of a commit's file. Thread-safe, and the same for every caller.
+class CommitLog {
+ public:
+  virtual ~CommitLog() = default;
+
+  /// The files of version `from` and later. Sizes, times and revisions are sure only with kTimes.
+  virtual LogListing List(ListDetail detail, Version from = 0) const = 0;
+  /// For messages.
+  virtual std::string CommitLocation(Version version) const = 0;
+  /// These two ask anew each time, and give nothing if there is no such commit.
+  virtual std::optional<ObjectInfo> StatCommit(Version version) const = 0;
+  virtual std::optional<std::string> FetchCommit(Version version) const = 0;
+  /// Makes `text`, which must be unique to the caller, the commit of this version unless there is one. Throws
+  /// kCommitUnknown if it cannot tell which happened.
+  virtual CommitOutcome Commit(Version version, std::string_view text) const = 0;
+
+  const std::string& root() const { return root_; }
+  Store& store() const { return *store_; }
+  /// The location of `_delta_log/name`.
+  std::string Locate(std::string_view name) const;
+
+  /// The whole listing, or the error that says this is not a table.
+  LogListing ListTable(ListDetail detail) const;
+  bool Exists() const { return !List(ListDetail::kNames).empty(); }
+  /// What `_last_checkpoint` claims, which may be stale or false.
+  std::optional<Version> CheckpointHint() const;
+
+  // These throw kVersionUnavailable if the file is gone. A file from a listing is fetched only once while its
+  // revision stays the same and the cache has room.
+  std::string ReadText(const ObjectInfo& listed) const;
+  Actions ReadCommit(const LogFile& listed) const;
+  CommitInfoPtr ReadCommitInfo(const LogFile& listed) const;
+  Actions ReadCommit(Version version) const;
+  std::optional<CommitInfo> ReadCommitInfo(Version version) const;
+
+ protected:
+  CommitLog(StorePtr store, std::string root, std::int64_t cache_bytes);
+
+ private:
+  StorePtr store_;
+  std::string root_;
+  mutable CommitCache cache_;
+};
+
+using CommitLogPtr = std::shared_ptr<const CommitLog>;
+
+/// The log of a table that is reached by its path: whoever creates a version's file first has that version.
+CommitLogPtr MakeFileCommitLog(StorePtr store, std::string root, std::int64_t cache_bytes);
+
+}  // namespace upriver

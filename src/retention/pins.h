@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include "table/tags.h"
+
+namespace upriver {
+
+// Holding a version back from whatever deletes, by a tag. A shallow clone holds one on its source.
+
+/// The tag that would name this version. Throws if its commit is gone.
+Tag PlanTag(const TableHandle& table, const std::string& name, Version version, const std::string& message);
+/// Once this returns, our vacuum and log cleanup keep the version readable.
+void PublishTag(const TableHandle& table, const Tag& tag);
+
+/// Throws kDenied in read-only mode, or while the table has tags. `action` completes "cannot ...".
+void RequireUntagged(const TableHandle& table, std::string_view action);
+/// DROP TABLE calls this before it changes anything. Throws kDenied while the table has tags. If the files
+/// are to be deleted, it drops the tags that the table, as a shallow clone, holds on its sources.
+void PrepareDrop(const TableHandle& table, bool deletes_files);
+
+/// Before a shallow clone commits: tags the source version, or warns that it may not. Throws as `AddTag` does
+/// if the source is being vacuumed or lacks files. It leaves a note of the tag in `target`'s `_upriver`.
+void PinForClone(const TableHandle& table, const TableState& source, const TableHandle& target);
+/// Undoes that after a clone that failed, unless there is a table at `target`, which may need the tag.
+void UnpinClone(const TableHandle& source, const TableHandle& target);
+
+}  // namespace upriver

@@ -1,0 +1,90 @@
+#include "table/data_files.h"
+
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "base/status.h"
+#include "protocol/deletion_vector.h"
+#include "protocol/statistics.h"
+
+namespace upriver {
+
+std::optional<std::string> DataFiles::Locate(const DeletionVector& vector) const {
+  return DeletionVectorLocation(root_, vector);
+}
+
+std::vector<std::string> DataFiles::NeededBy(const DataFile& file) const {
+  std::vector<std::string> locations = {Locate(file)};
+  if (auto vector = file.deletion_vector ? Locate(*file.deletion_vector) : std::nullopt)
+    locations.push_back(std::move(*vector));
+  return locations;
+}
+
+std::vector<std::optional<std::int64_t>> DataFiles::FindSizes(
+    const Context& context, const std::vector<std::string>& locations) const {
+  return Find(context, locations, true);
+}
+
+std::vector<bool> DataFiles::FindMissing(const Context& context,
+                                         const std::vector<std::string>& locations) const {
+  std::vector<bool> missing;
+  for (const auto& size : Find(context, locations, false)) missing.push_back(!size);
+  return missing;
+}
+
+std::vector<std::optional<std::int64_t>> DataFiles::Find(const Context& context,
+                                                         const std::vector<std::string>& locations,
+                                                         bool is_exact) const {
+  const bool many = locations.size() > kMostFilesToAskFor;
+  const bool remote = IsRemote(root_);
+  // A listing of a disk saves nothing where sizes are wanted, as it gives only names for free.
+  const bool lists = many && (remote || !is_exact);
+  const std::string prefix = JoinLocation(root_, "");
+  std::vector<ObjectInfo> listed;
+  if (lists) {
+    const auto enter = [](std::string_view folder) { return folder != "_delta_log"; };
+    listed = store_->List(root_, {.recursive = true, .names_only = !is_exact, .enter = enter});
+  }
+  std::vector<std::optional<std::int64_t>> sizes(locations.size());
+  ParallelFor(locations.size(), remote || many ? IoThreads(context, root_) : 1, [&](std::size_t i) {
+    const std::string_view location = locations[i];
+    if (lists && location.starts_with(prefix)) {
+      const std::string_view name = location.substr(prefix.size());
+      const auto found = std::ranges::lower_bound(listed, name, std::less<>(), &ObjectInfo::name);
+      if (found != listed.end() && found->name == name) sizes[i] = found->size_bytes;
+      // On a disk, a path may also lead through a link, which no listing enters.
+      if (sizes[i] || remote) return;
+    }
+    if (const auto object = store_->Stat(locations[i])) sizes[i] = object->size_bytes;
+  });
+  return sizes;
+}
+
+ParquetFile DataFiles::Open(const DataFile& file) const {
+  return {*store_, Locate(file), file.size_bytes > 0 ? std::optional(file.size_bytes) : std::nullopt};
+}
+
+std::int64_t DataFiles::CountStoredRows(const DataFile& file) const {
+  if (const auto rows = StoredRows(file.stats)) return *rows;
+  return Open(file).rows();
+}
+
+RowSet DataFiles::HiddenRows(const DataFile& file) const {
+  if (!file.deletion_vector) return {};
+  const DeletionVector& vector = *file.deletion_vector;
+  const auto location = Locate(vector);
+  if (!location) return DecodeDeletionVector(vector, {}, "the log's entry for " + file.path);
+  const ByteRange range = DeletionVectorRange(vector);
+  const auto stored = store_->Open(*location, {});
+  // A damaged log may give any range; what is short of it fails to decode.
+  const std::int64_t size = Unwrap(stored->GetSize(), "read " + *location, ErrorCode::kStorage);
+  const std::int64_t offset = std::clamp<std::int64_t>(range.offset, 0, size);
+  const auto bytes = Unwrap(stored->ReadAt(offset, std::clamp<std::int64_t>(range.length, 0, size - offset)),
+                            "read " + *location, ErrorCode::kStorage);
+  return DecodeDeletionVector(vector, std::string_view(*bytes), *location);
+}
+
+}  // namespace upriver

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "parquet/parquet_file.h"
+#include "protocol/actions.h"
+#include "protocol/row_set.h"
+
+namespace upriver {
+
+/// Past this many, a listing is cheaper: it gives a thousand names per request, but of the whole table.
+constexpr std::size_t kMostFilesToAskFor = 256;
+
+/// Where a table's data, change and deletion vector files are, and whether they are there. Nothing else turns
+/// a path in the log into a location. Thread-safe, and the same for every caller.
+class DataFiles {
+ public:
+  DataFiles(StorePtr store, std::string root) : store_(std::move(store)), root_(std::move(root)) {}
+
+  std::string Locate(const DataFile& file) const { return ResolveLogPath(root_, file.path); }
+  /// Nothing for a vector that is inline.
+  std::optional<std::string> Locate(const DeletionVector& vector) const;
+  /// The locations that reading the file needs: its own, then its deletion vector's if that has one.
+  std::vector<std::string> NeededBy(const DataFile& file) const;
+
+  /// The size at each location, and nothing where there is no file. For many, it lists the table once.
+  std::vector<std::optional<std::int64_t>> FindSizes(const Context& context,
+                                                     const std::vector<std::string>& locations) const;
+  /// The same without sizes, which on a disk is faster.
+  std::vector<bool> FindMissing(const Context& context, const std::vector<std::string>& locations) const;
+
+  /// Throws kNotFound if it is gone, and kCorrupt if its footer cannot be read.
+  ParquetFile Open(const DataFile& file) const;
+  /// The rows stored in it, hidden ones included: from its statistics, or else from its footer.
+  std::int64_t CountStoredRows(const DataFile& file) const;
+  /// The rows that its deletion vector hides.
+  RowSet HiddenRows(const DataFile& file) const;
+
+ private:
+  /// Unless `is_exact`, any number may stand for a size.
+  std::vector<std::optional<std::int64_t>> Find(const Context& context,
+                                                const std::vector<std::string>& locations,
+                                                bool is_exact) const;
+
+  StorePtr store_;
+  std::string root_;
+};
+
+}  // namespace upriver

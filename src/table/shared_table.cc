@@ -1,0 +1,91 @@
+#include "table/shared_table.h"
+
+#include "base/parallel.h"
+
+namespace upriver {
+
+SharedTable::SharedTable(const StorePtr& store, const std::string& root, std::int64_t memory_bytes)
+    : log_(MakeFileCommitLog(store, root, memory_bytes / 2)),
+      files_(store, root),
+      snapshot_bytes_(memory_bytes / 2) {}
+
+StatePtr SharedTable::Load(const Context& context, std::optional<Version> version) {
+  if (StatePtr state = LoadFromHint(context, version)) return state;
+  LogListing listing = log_->ListTable(ListDetail::kNames);
+  const Version wanted = version.value_or(listing.latest());
+  // A listing made while others commit can skip a file. What it skipped is older than its end, so is there
+  // now.
+  if (!FindSegment(listing, wanted)) listing = log_->ListTable(ListDetail::kNames);
+  return Load(context, listing, wanted);
+}
+
+StatePtr SharedTable::Load(const Context& context, const LogListing& listing, Version version) {
+  auto segment = FindSegment(listing, version);
+  if (!segment) ThrowNoSegment(*log_, listing, version);
+  latest_seen_ = listing.latest();
+  return SnapshotOf(context, std::move(*segment));
+}
+
+/// Lists only from the checkpoint that `_last_checkpoint` names, and gives null where that is not enough.
+StatePtr SharedTable::LoadFromHint(const Context& context, std::optional<Version> version) {
+  const auto hint = log_->CheckpointHint();
+  if (!hint || (version && *version < *hint)) return nullptr;
+  const LogListing listing = log_->List(ListDetail::kTimes, *hint);
+  if (listing.empty()) return nullptr;
+  const Version wanted = version.value_or(listing.latest());
+  return FindSegment(listing, wanted) ? Load(context, listing, wanted) : nullptr;
+}
+
+StatePtr SharedTable::SnapshotOf(const Context& context, LogSegment segment) {
+  context.ThrowIfCancelled();
+  FindRevisions(context, segment);
+  StatePtr nearest;
+  std::size_t most_read = 0;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const StatePtr& state : recent_) {
+      const std::size_t read = state->FilesReadOf(segment);
+      const bool is_nearer = read > most_read || (read == most_read && state->version() == segment.version);
+      if (read == 0 || !is_nearer) continue;
+      nearest = state;
+      most_read = read;
+    }
+  }
+  const std::size_t needed = segment.commits.size() + (segment.checkpoint ? 1 : 0);
+  if (most_read < needed || nearest->version() != segment.version) {
+    nearest = std::make_shared<TableState>(context, log_, std::move(segment), nearest.get());
+  }
+  Remember(nearest);
+  return nearest;
+}
+
+/// A disk lists names much faster than revisions, so a long log is listed by name, and only a segment is
+/// examined. That comes before reading it: a file that changes in between is then read again, rather than
+/// trusted.
+void SharedTable::FindRevisions(const Context& context, LogSegment& segment) const {
+  std::vector<ObjectInfo*> unknown;
+  for (LogFile& commit : segment.commits) unknown.push_back(&commit.object);
+  if (segment.checkpoint) {
+    for (ObjectInfo& part : segment.checkpoint->parts) unknown.push_back(&part);
+  }
+  std::erase_if(unknown, [](const ObjectInfo* file) { return file->revision != kUnknownRevision; });
+  constexpr std::size_t kWorthThreads = 256;
+  ParallelFor(unknown.size(), unknown.size() < kWorthThreads ? 1 : context.threads(), [&](std::size_t i) {
+    if (const auto found = log_->store().Stat(log_->Locate(unknown[i]->name)))
+      unknown[i]->revision = found->revision;
+  });
+}
+
+void SharedTable::Remember(const StatePtr& state) {
+  constexpr std::size_t kMostSnapshots = 4;
+  const std::lock_guard lock(mutex_);
+  std::erase_if(recent_, [&](const StatePtr& other) { return other->version() == state->version(); });
+  std::int64_t bytes = 0;
+  for (std::size_t kept = 0; kept < recent_.size(); ++kept) {
+    bytes += recent_[kept]->MemoryBytes();
+    if (bytes > snapshot_bytes_ || kept + 1 == kMostSnapshots) recent_.resize(kept);
+  }
+  recent_.push_front(state);
+}
+
+}  // namespace upriver

@@ -1,0 +1,61 @@
+#include "table/table_handle.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace upriver {
+namespace {
+
+std::int64_t TableMemoryBytes(const Context& context) {
+  constexpr std::int64_t kMostBytes = 512 << 20;
+  const std::int64_t limit = context.options().memory_limit_bytes;
+  return limit > 0 ? std::min(limit / 8, kMostBytes) : kMostBytes;
+}
+
+}  // namespace
+
+TableHandle::TableHandle(ContextPtr context, StorePtr store, const std::string& root,
+                         std::shared_ptr<Engine> engine)
+    : context_(std::move(context)),
+      store_(std::move(store)),
+      engine_(std::move(engine)),
+      table_(std::make_shared<SharedTable>(store_, root, TableMemoryBytes(*context_))) {}
+
+TableHandle TableHandle::For(ContextPtr context) const {
+  TableHandle other = *this;
+  other.context_ = std::move(context);
+  return other;
+}
+
+TableHandle TableHandle::Afresh() const {
+  TableHandle other = *this;
+  other.table_ = std::make_shared<SharedTable>(store_, root(), TableMemoryBytes(*context_));
+  return other;
+}
+
+StatePtr TableHandle::LatestIfExists() const {
+  try {
+    return Latest();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNotFound) throw;
+    return nullptr;
+  }
+}
+
+Ref OneRef(const TableHandle& table, const Ref& given) {
+  if (table.pinned && given.is_given()) {
+    throw Error(ErrorCode::kInvalidArgument, Format("two versions are named for {}", table.root()),
+                "give either the @ suffix or the other one");
+  }
+  return table.pinned.value_or(given);
+}
+
+const TableHandle& RequireUnpinned(const TableHandle& table) {
+  if (!table.pinned) return table;
+  throw Error(ErrorCode::kInvalidArgument,
+              Format("a past version of {} can only be read", table.name.value_or(table.root())),
+              "leave out the @ suffix");
+}
+
+}  // namespace upriver

@@ -24,7 +24,7 @@ using String = const std::string&;
 template <typename Result, typename... Arguments>
 auto Function(Result (*function)(SqlSession&, Arguments...)) {
   return [function](PySession& session, Arguments... arguments) {
-    return session.Run({}, [&](const std::shared_ptr<SqlSession>& state) {
+    return session.RunInside([&](const std::shared_ptr<SqlSession>& state) {
       if constexpr (std::is_same_v<Result, Stream>) {
         return Rows(session.caller(), function(*state, arguments...));
       } else {
@@ -44,16 +44,16 @@ TableHandle OpenWhole(const SqlSession& session, String name) {
 std::string PlainSchemaJson(const arrow::Schema& schema) { return SchemaJson(FromArrowSchema(schema)); }
 
 std::string TableId(SqlSession& session, String name) {
-  return TableState::Load(session.Open(name).log)->definition().metadata().id;
+  return session.Open(name).Latest()->definition().metadata().id;
 }
 
 Version FirstChange(SqlSession& session, String name, const PyRef& from) {
-  return ResolveVersion(OpenWhole(session, name).log, ToRef(from), TimeRounding::kAtOrAfter);
+  return ResolveVersion(OpenWhole(session, name), ToRef(from), TimeRounding::kAtOrAfter);
 }
 
 ReadPlan ReadTasks(SqlSession& session, String name, Version version, const Names& columns, String where) {
   const TableHandle table = session.Open(name);
-  return PlanRead(table, TableState::Load(table.log, version), {columns, where});
+  return PlanRead(table, table.At(version), {columns, where});
 }
 
 ReadPlan ChangesTasks(SqlSession& session, String name, const PyRef& from, const PyRef& to) {
@@ -66,7 +66,7 @@ ReadPlan AppendsTasks(SqlSession& session, String name, Version from, Version to
 
 ReadPlan InsertsTasks(SqlSession& session, String name, Version version) {
   const TableHandle table = OpenWhole(session, name);
-  return PlanInserts(table, TableState::Load(table.log, version));
+  return PlanInserts(table, table.At(version));
 }
 
 ReadPlan DiffTasks(SqlSession& session, String name, const PyRef& from, const PyRef& to, const Names& key) {
@@ -90,7 +90,7 @@ std::string DiffSchema(SqlSession& session, String compared) {
 }
 
 std::string LatestSchema(SqlSession& session, String name, bool of_changes) {
-  const Type columns = TableState::Load(OpenWhole(session, name).log)->definition().schema();
+  const Type columns = OpenWhole(session, name).Latest()->definition().schema();
   if (!of_changes) return PlainSchemaJson(*ToArrowSchema(columns));
   return PlainSchemaJson(
       *ChangeResult(*session.context(), columns, {kCommitVersion, kCommitTimestamp}).schema());
@@ -100,7 +100,7 @@ void BindWrites(nb::module_& module) {
   using State = const std::shared_ptr<SqlSession>&;
   module.def("plan_write", [](PySession& session, String name, String schema, const nb::dict& given) {
     const WriteOptions options = ToWriteOptions(given);
-    return session.Run({}, [&](State state) {
+    return session.RunInside([&](State state) {
       const Destination to = state->Place(state->ParseArgument(name));
       RequireUnpinned(to.table);
       return PlanWrite(to.table, to.state, ParseSchema(schema), options);
@@ -108,14 +108,14 @@ void BindWrites(nb::module_& module) {
   });
   module.def("run_write_task", [](PySession& session, String plan, const nb::capsule& data) {
     const Stream rows = ImportStream(session.first_context(), data);
-    return session.Run({}, [&](State state) {
+    return session.RunInside([&](State state) {
       return RunWriteTask(state->context(), state->store(), state->engine(), plan, rows);
     });
   });
   module.def("commit_write",
              [](PySession& session, String name, String plan, const Names& reports, const nb::dict& given) {
                const WriteOptions options = ToWriteOptions(given);
-               session.Run({}, [&](State state) {
+               session.RunInside([&](State state) {
                  return state->WriteTo(name, [&](const Destination& to) {
                    return CommitWrite(to.table, plan, reports, options);
                  });
@@ -150,7 +150,7 @@ void BindCluster(nb::module_& module) {
   module.def(
       "finish_diff", [](PySession& session, String compared, const Names& key, const nb::capsule& entries) {
         const Stream sorted = ImportStream(session.first_context(), entries);
-        return session.Run({}, [&](const std::shared_ptr<SqlSession>& state) {
+        return session.RunInside([&](const std::shared_ptr<SqlSession>& state) {
           return Rows(session.caller(), FinishDiff(state->context(), ParseSchema(compared), key, sorted));
         });
       });

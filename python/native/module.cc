@@ -1,7 +1,7 @@
 #include "errors.h"
 #include "session.h"
 
-// The module is private and takes its arguments by position: names, defaults and documentation are in
+// The module is private: defaults and documentation are in
 // ../upriver, and its types in _native.pyi there.
 NB_MODULE(_native, module) {
   namespace python = upriver::python;

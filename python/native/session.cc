@@ -13,7 +13,7 @@ namespace {
 
 namespace nb = nanobind;
 using Message = std::optional<std::string>;
-using State = std::shared_ptr<SqlSession>;
+using namespace nb::literals;
 
 /// Moves keyword arguments into the fields of a struct, and refuses those that are left.
 class Keywords {
@@ -69,31 +69,31 @@ InputOptions ToInputOptions(const nb::dict& given) {
 
 template <typename Work>
 Rows Call(PySession& self, const Message& message, const Work& work) {
-  return self.Run(message, [&](const State& state) {
-    Stream result = work(state);
+  return self.Run(message, [&](const Session& session) {
+    Stream result = work(session);
     return Rows(self.caller(), std::move(result));
   });
 }
 
-PyTable Open(PySession& self, const std::string& table, const Message& message) {
-  return self.Run(message, [&](const State& state) {
-    return PyTable{self.caller(), MakeDetached<Table>(Session(state).Open(table))};
+PyTable Open(PySession& self, const std::string& table) {
+  return self.Run({}, [&](const Session& session) {
+    return PyTable{self.caller(), MakeDetached<Table>(session.Open(table))};
   });
 }
 
 Rows Sql(PySession& self, const std::string& script, const std::map<std::string, nb::capsule>& tables,
          const std::optional<nb::capsule>& parameters, const Message& message) {
-  Bindings bindings;
+  SqlOptions bindings;
   for (const auto& [name, rows] : tables) bindings.tables[name] = ImportStream(self.first_context(), rows);
   if (parameters) bindings.parameters = Collect(ImportStream(self.first_context(), *parameters));
-  return Call(self, message, [&](const State& state) { return state->Run(script, bindings); });
+  return Call(self, message, [&](const Session& session) { return session.SqlWith(script, bindings); });
 }
 
 Rows Write(PySession& self, const std::string& table, const nb::capsule& data, const nb::dict& given,
            const Message& message) {
   const WriteOptions options = ToWriteOptions(given);
   const Stream rows = ImportStream(self.first_context(), data);
-  return Call(self, message, [&](const State& state) { return Session(state).Write(table, rows, options); });
+  return Call(self, message, [&](const Session& session) { return session.Write(table, rows, options); });
 }
 
 Rows WriteFiles(PySession& self, const std::string& table, const std::vector<std::string>& files,
@@ -101,13 +101,13 @@ Rows WriteFiles(PySession& self, const std::string& table, const std::vector<std
   const WriteOptions options = ToWriteOptions(given);
   const InputOptions input = ToInputOptions(given_input);
   return Call(self, message,
-              [&](const State& state) { return Session(state).WriteFiles(table, files, options, input); });
+              [&](const Session& session) { return session.WriteFiles(table, files, options, input); });
 }
 
 Rows Clone(PySession& self, const std::string& source, const std::string& target,
            const std::optional<PyRef>& at, bool deep, const Properties& properties, const Message& message) {
-  return Call(self, message, [&](const State& state) {
-    return Session(state).Clone(source, target, {.at = ToRef(at), .deep = deep, .properties = properties});
+  return Call(self, message, [&](const Session& session) {
+    return session.Clone(source, target, {.at = ToRef(at), .deep = deep, .properties = properties});
   });
 }
 
@@ -137,13 +137,6 @@ PySession::PySession(Options options, bool quiet)
       context_(std::make_shared<Context>(Relay::Attach(relay_, std::move(options)))),
       state_(MakeDetached<SqlSession>(context_, MakeStore(context_))) {}
 
-void PySession::SetMessage(const Message& message) {
-  if (std::exchange(message_, message) == message) return;
-  Options options = context_->options();
-  if (message) options.message = *message;
-  state_->SetContext(context_->With(std::move(options)));
-}
-
 void BindSession(nb::module_& module) {
   nb::enum_<Clock>(module, "Clock")
       .value("auto", Clock::kAuto)
@@ -152,15 +145,14 @@ void BindSession(nb::module_& module) {
   nb::enum_<WriteMode>(module, "WriteMode")
       .value("append", WriteMode::kAppend)
       .value("overwrite", WriteMode::kOverwrite);
-  const nb::arg any;
-  const auto maybe = nb::arg().none();
+  const auto message = "message"_a = nb::none();
   nb::class_<PySession>(module, "Session")
-      .def("__init__", Construct)
-      .def("open", Open, any, maybe)
-      .def("sql", Sql, any, any, maybe, maybe)
-      .def("write", Write, any, any, any, maybe)
-      .def("write_files", WriteFiles, any, any, any, any, maybe)
-      .def("clone", Clone, any, any, maybe, any, any, maybe);
+      .def("__init__", Construct, "options"_a)
+      .def("open", Open, "table"_a)
+      .def("sql", Sql, "script"_a, "tables"_a, "parameters"_a = nb::none(), message)
+      .def("write", Write, "table"_a, "data"_a, "options"_a, message)
+      .def("write_files", WriteFiles, "table"_a, "files"_a, "options"_a, "input"_a, message)
+      .def("clone", Clone, "source"_a, "target"_a, "at"_a.none(), "deep"_a, "properties"_a, message);
 }
 
 }  // namespace upriver::python

@@ -20,14 +20,20 @@ class PySession {
  public:
   PySession(Options options, bool quiet);
 
-  /// Runs `work(state)`, with `message`, if there is one, for the commits that it makes.
+  /// Runs `work(session)`, with `message`, if there is one, for the commits that it makes.
   template <typename Work>
   auto Run(const std::optional<std::string>& message, const Work& work) {
     return relay_->Run([&] {
       const std::lock_guard turn(mutex_);
-      SetMessage(message);
-      return work(state_);
+      const Session session(state_);
+      return work(message ? session.With({.message = message}) : session);
     });
+  }
+
+  /// For upriver.spark, which plans and runs parts of operations that the public API has only whole.
+  template <typename Work>
+  auto RunInside(const Work& work) {
+    return Run({}, [&](const Session&) { return work(state_); });
   }
 
   /// For use within `Run`.
@@ -35,12 +41,10 @@ class PySession {
   const ContextPtr& first_context() const { return context_; }
 
  private:
-  void SetMessage(const std::optional<std::string>& message);
-
   RelayPtr relay_;
   ContextPtr context_;
   std::shared_ptr<SqlSession> state_;
-  std::optional<std::string> message_;
+
   std::mutex mutex_;
 };
 

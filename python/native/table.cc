@@ -10,6 +10,7 @@ namespace upriver::python {
 namespace {
 
 namespace nb = nanobind;
+using namespace nb::literals;
 using Names = std::vector<std::string>;
 using Count = std::optional<std::int64_t>;
 using MaybeRef = std::optional<PyRef>;
@@ -86,6 +87,10 @@ nb::str Report(const PyTable& self, const MaybeRef& from, const PyRef& to, const
       [&] { return self.table->Report({.from = ToMaybeRef(from), .to = ToRef(to), .key = key}); }));
 }
 
+PyTable WithMessage(const PyTable& self, String message) {
+  return {self.caller, MakeDetached<Table>(self.table->With({.message = message}))};
+}
+
 PySnapshot At(const PyTable& self, const MaybeRef& ref) {
   return self.caller.relay->Run(
       [&] { return PySnapshot{self.caller, MakeDetached<Snapshot>(self.table->At(ToRef(ref)))}; });
@@ -105,10 +110,13 @@ void BindSnapshot(nb::module_& module) {
           [](const PySnapshot& self, const Names& columns, String where, Count limit) {
             return RowsOf(self.caller, [&] { return self.snapshot->Scan({columns, where, limit}); });
           },
-          nb::arg(), nb::arg(), nb::arg().none())
-      .def("files", [](const PySnapshot& self, String where) {
-        return RowsOf(self.caller, [&] { return self.snapshot->Files(where); });
-      });
+          "columns"_a, "where"_a, "limit"_a.none())
+      .def(
+          "files",
+          [](const PySnapshot& self, String where) {
+            return RowsOf(self.caller, [&] { return self.snapshot->Files(where); });
+          },
+          "where"_a);
 }
 
 }  // namespace
@@ -119,27 +127,26 @@ void BindTable(nb::module_& module) {
       .value("fail", OnConflict::kFail)
       .value("skip", OnConflict::kSkip)
       .value("force", OnConflict::kForce);
-  const nb::arg any;
-  const auto maybe = nb::arg().none();
   nb::class_<PyTable>(module, "Table")
       .def("location", [](const PyTable& self) { return Text(self.table->location()); })
-      .def("at", At, maybe)
-      .def("history", Method(History), maybe)
+      .def("with_message", WithMessage, "message"_a)
+      .def("at", At, "ref"_a.none())
+      .def("history", Method(History), "limit"_a.none())
       .def("detail", Method(Detail))
-      .def("changes", Method(Changes), any, maybe, any, any)
-      .def("diff", Method(Diff))
-      .def("blame", Method(Blame))
-      .def("bisect", Method(Bisect), any, any, maybe, any)
-      .def("report", Report, maybe, any, any)
-      .def("restore", Method(Restore))
-      .def("revert", Method(Revert))
-      .def("add_tag", Method(AddTag), any, maybe)
-      .def("drop_tag", Method(DropTag))
+      .def("changes", Method(Changes), "start"_a, "end"_a.none(), "key"_a, "follow"_a)
+      .def("diff", Method(Diff), "start"_a, "end"_a, "key"_a, "summary"_a)
+      .def("blame", Method(Blame), "key"_a, "where"_a)
+      .def("bisect", Method(Bisect), "bad"_a, "check"_a, "start"_a.none(), "end"_a)
+      .def("report", Report, "start"_a.none(), "end"_a, "key"_a)
+      .def("restore", Method(Restore), "to"_a, "dry_run"_a)
+      .def("revert", Method(Revert), "commit"_a, "key"_a, "dry_run"_a, "on_conflict"_a)
+      .def("add_tag", Method(AddTag), "name"_a, "at"_a.none())
+      .def("drop_tag", Method(DropTag), "name"_a)
       .def("tags", Method(Tags))
       .def("retention", Method(Retention))
-      .def("vacuum", Method(Vacuum), maybe, any, any, any)
-      .def("verify", Method(Verify), maybe, any, any)
-      .def("optimize", Method(Optimize))
+      .def("vacuum", Method(Vacuum), "retain"_a.none(), "dry_run"_a, "force"_a, "unlock"_a)
+      .def("verify", Method(Verify), "at"_a.none(), "every_version"_a, "deep"_a)
+      .def("optimize", Method(Optimize), "where"_a, "zorder_by"_a)
       .def("checkpoint", Method(Checkpoint));
 }
 

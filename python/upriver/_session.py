@@ -46,7 +46,7 @@ class Session:
         """
         streams = {name: _arguments.stream(data) for name, data in (tables or {}).items()}
         values = _arguments.stream({name: [value] for name, value in params.items()}) if params else None
-        return Result(self._session.sql(statements, streams, values, message))
+        return Result(self._session.sql(statements, tables=streams, parameters=values, message=message))
 
     def write(
         self, table: Location, data: Any, mode: Mode = "append", **options: Unpack[WriteOptions]
@@ -60,7 +60,9 @@ class Session:
         message = options.pop("message", None)
         settings = _arguments.write_options(mode, options)
         return Result(
-            self._session.write(_arguments.location(table), _arguments.stream(data), settings, message)
+            self._session.write(
+                _arguments.location(table), _arguments.stream(data), options=settings, message=message
+            )
         )
 
     def write_files(
@@ -79,7 +81,9 @@ class Session:
         writing, reading = _split(options, WriteOptions.__optional_keys__)
         settings = _arguments.write_options(mode, writing)
         return Result(
-            self._session.write_files(_arguments.location(table), paths, settings, reading, message)
+            self._session.write_files(
+                _arguments.location(table), paths, options=settings, input=reading, message=message
+            )
         )
 
 

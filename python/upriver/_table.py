@@ -13,6 +13,8 @@ from ._snapshot import Snapshot
 class Table:
     """A Delta table, by path, URI or name. It holds no version: each call sees the table as it then is.
 
+    It remembers what it has read of the log, so keep it: a later call reads only the new commits.
+
     A version is named by a number, a `datetime`, or text such as "latest~2", "2 hours ago" or a tag.
     Conditions are Spark SQL. `message` is recorded in the commit. Each result has the columns of the command
     of the same name. The options are those of `Session`.
@@ -24,17 +26,17 @@ class Table:
     def _open(self, session: _native.Session, table: Location) -> Self:
         self._session = session
         self._name = _arguments.location(table)
-        self._table = session.open(self._name, None)
+        self._table = session.open(self._name)
         return self
 
     def _own_name(self) -> str:
         """The name that it was opened by, unless `chdir` or USE has since made that mean another table."""
-        if self._name.startswith("/") or self._session.open(self._name, None).location() == self.location:
+        if self._name.startswith("/") or self._session.open(self._name).location() == self.location:
             return self._name
         return self.location
 
     def _signing(self, message: str | None) -> _native.Table:
-        return self._table if message is None else self._session.open(self._own_name(), message)
+        return self._table if message is None else self._table.with_message(message)
 
     def __repr__(self) -> str:
         return f"upriver.Table({self.location!r})"
@@ -76,7 +78,9 @@ class Table:
     ) -> Result:
         """The rows that differ, with `_change_type`. `key` pairs them into updates; `summary` counts them."""
         key = names(key)
-        return Result(self._table.diff(ref(from_ref), ref(to_ref), key, summary), key=key)
+        return Result(
+            self._table.diff(start=ref(from_ref), end=ref(to_ref), key=key, summary=summary), key=key
+        )
 
     def changes(
         self, from_ref: Ref, to_ref: Ref | None = None, key: Names | None = None, *, follow: bool = False
@@ -87,13 +91,15 @@ class Table:
         """
         key = names(key)
         return Result(
-            self._table.changes(ref(from_ref), maybe_ref(to_ref), key, follow), key=key, endless=follow
+            self._table.changes(start=ref(from_ref), end=maybe_ref(to_ref), key=key, follow=follow),
+            key=key,
+            endless=follow,
         )
 
     def blame(self, key: Names, where: str) -> Result:
         """Every change to each key whose row ever matched `where`, with its operation and user."""
         key = names(key)
-        return Result(self._table.blame(key, where), key=key)
+        return Result(self._table.blame(key=key, where=where), key=key)
 
     def bisect(
         self,
@@ -104,7 +110,9 @@ class Table:
         to_ref: Ref = "latest",
     ) -> Result:
         """The history row of the version where a row first matches `bad`, or the query `check` fails."""
-        return Result(self._table.bisect(bad or "", check or "", maybe_ref(from_ref), ref(to_ref)))
+        return Result(
+            self._table.bisect(bad=bad or "", check=check or "", start=maybe_ref(from_ref), end=ref(to_ref))
+        )
 
     def report(
         self,
@@ -115,14 +123,14 @@ class Table:
         output: str | os.PathLike[str] | None = None,
     ) -> str:
         """A self-contained HTML page for an audit, which is also saved if `output` names a file."""
-        page = self._table.report(maybe_ref(from_ref), ref(to_ref), names(key))
+        page = self._table.report(start=maybe_ref(from_ref), end=ref(to_ref), key=names(key))
         if output is not None:
             Path(output).write_text(page, encoding="utf-8")
         return page
 
     def restore(self, to: Ref, *, dry_run: bool = False, message: str | None = None) -> Result:
         """Makes an earlier version the latest, in a new commit."""
-        return Result(self._signing(message).restore(ref(to), dry_run))
+        return Result(self._signing(message).restore(to=ref(to), dry_run=dry_run))
 
     def revert(
         self,
@@ -138,7 +146,11 @@ class Table:
         What was changed again since raises `ConflictError`, unless `on_conflict` says otherwise.
         """
         policy = _arguments.choice(_native.OnConflict, "on_conflict", on_conflict)
-        return Result(self._signing(message).revert(ref(version), names(key), dry_run, policy))
+        return Result(
+            self._signing(message).revert(
+                commit=ref(version), key=names(key), dry_run=dry_run, on_conflict=policy
+            )
+        )
 
     def clone(
         self,
@@ -152,14 +164,21 @@ class Table:
         """Makes a new table from a version. It points at this table's files, or with `deep` copies them."""
         source, settings = self._own_name(), _arguments.pairs(properties)
         return Result(
-            self._session.clone(source, _arguments.location(target), maybe_ref(at), deep, settings, message)
+            self._session.clone(
+                source,
+                _arguments.location(target),
+                at=maybe_ref(at),
+                deep=deep,
+                properties=settings,
+                message=message,
+            )
         )
 
     def optimize(
         self, *, where: str | None = None, zorder_by: Names | None = None, message: str | None = None
     ) -> Result:
         """Rewrites small files as large ones, in the partitions that match `where`."""
-        return Result(self._signing(message).optimize(where or "", names(zorder_by)))
+        return Result(self._signing(message).optimize(where=where or "", zorder_by=names(zorder_by)))
 
     def checkpoint(self) -> Result:
         """Writes a checkpoint of the latest version."""
@@ -167,7 +186,7 @@ class Table:
 
     def add_tag(self, name: str, at: Ref | None = None, *, message: str | None = None) -> Result:
         """Names a version, and keeps it from upriver's vacuum and log cleanup."""
-        return Result(self._signing(message).add_tag(name, maybe_ref(at)))
+        return Result(self._signing(message).add_tag(name, at=maybe_ref(at)))
 
     def drop_tag(self, name: str) -> Result:
         """Removes a tag."""
@@ -198,9 +217,11 @@ class Table:
         if isinstance(retain, datetime.timedelta):
             retain = f"{retain // datetime.timedelta(milliseconds=1)} milliseconds"
         return Result(
-            self._signing(message).vacuum(None if retain is None else str(retain), dry_run, force, unlock)
+            self._signing(message).vacuum(
+                retain=None if retain is None else str(retain), dry_run=dry_run, force=force, unlock=unlock
+            )
         )
 
     def verify(self, at: Ref | None = None, *, all: bool = False, deep: bool = False) -> Result:
         """A row for each problem of one version, or of `all`. `deep` also reads every page."""
-        return Result(self._table.verify(maybe_ref(at), all, deep))
+        return Result(self._table.verify(at=maybe_ref(at), every_version=all, deep=deep))

@@ -21,7 +21,7 @@ class VersionReader(DataSourceReader):
         at = options.ref("versionAsOf", "timestampAsOf")
         self._columns, self._where = options.names("columns"), options.text("where") or ""
         options.finish("a read of one version")
-        self._version = self._settings.open().open(self._table, None).at(at).version()
+        self._version = self._settings.open().open(self._table).at(at).version()
         self.schema = spark_schema(self._plan().schema())
 
     def _plan(self) -> _native.ReadPlan:
@@ -39,7 +39,7 @@ class VersionReader(DataSourceReader):
             if self._where:
                 # Planning has shown that it is one expression.
                 query = f"SET spark.sql.variable.substitute=false; SELECT * FROM t WHERE ({self._where}\n)"
-                rows = session.sql(query, {"t": rows.export_stream()}, None, None)
+                rows = session.sql(query, tables={"t": rows.export_stream()})
             yield from to_spark(rows, self.schema)
 
 
@@ -55,7 +55,7 @@ class ChangesReader(DataSourceReader):
             raise InvalidArgumentError(
                 "a read of changes needs a start", "give startingVersion or startingTimestamp"
             )
-        self._range = start, end or self._settings.open().open(self._table, None).at(None).version()
+        self._range = start, end or self._settings.open().open(self._table).at(None).version()
         self.schema = spark_schema(self._plan().schema())
 
     def _plan(self) -> _native.ReadPlan:

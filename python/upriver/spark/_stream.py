@@ -43,7 +43,7 @@ class StreamReader(DataSourceStreamReader):
 
     def latestOffset(self) -> Offset:
         session = self._settings.open()
-        return self._offset(session, session.open(self._table, None).at(None).version())
+        return self._offset(session, session.open(self._table).at(None).version())
 
     def partitions(self, start: Offset, end: Offset) -> list[InputPartition]:
         session = self._settings.open()

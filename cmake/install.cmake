@@ -31,7 +31,7 @@ include(CMakeFindDependencyMacro)
 find_dependency(Arrow @Arrow_VERSION@)
 include(${CMAKE_CURRENT_LIST_DIR}/upriverTargets.cmake)
 ]])
-  write_basic_package_version_file(upriverConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  write_basic_package_version_file(upriverConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
   install(DIRECTORY include/upriver TYPE INCLUDE COMPONENT library)
   install(EXPORT upriver NAMESPACE upriver:: FILE upriverTargets.cmake DESTINATION ${package_folder} COMPONENT library)
   install(FILES ${PROJECT_BINARY_DIR}/upriverConfig.cmake ${PROJECT_BINARY_DIR}/upriverConfigVersion.cmake

@@ -18,13 +18,14 @@ macro(upriver_layer name)
   list(APPEND upriver_layers upriver_${name})
 endmacro()
 
-# Joins the layers into libupriver. `upriver_internal` adds their headers, for the command and the tests.
+# Joins the layers into libupriver. `upriver_internal` adds their headers, for the command and the Python package.
 function(upriver_library)
   add_library(upriver SHARED)
   target_link_libraries(upriver PUBLIC Arrow::arrow_shared PRIVATE ${upriver_layers})
   target_include_directories(upriver PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_compile_features(upriver INTERFACE cxx_std_20)
   target_link_options(upriver PRIVATE LINKER:-Bsymbolic-functions)
+  include(cmake/exports.cmake)
 
   add_library(upriver_internal INTERFACE)
   target_link_libraries(upriver_internal INTERFACE upriver ${upriver_top_layer})

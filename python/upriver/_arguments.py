@@ -159,3 +159,22 @@ def stream(data: Any) -> object:
             "or anything with __arrow_c_stream__; write_files loads files"
         )
     return data.__arrow_c_stream__()
+
+
+def parameters(values: Mapping[str, Any]) -> object:
+    """The capsule of one row, with a column for each parameter. The missing values of pandas are NULL."""
+    import pyarrow
+
+    if not hasattr(values, "items"):
+        raise TypeError(f"params is a dict from each :name to its value, not a {type(values).__name__}")
+    pandas = sys.modules.get("pandas")
+    columns = {}
+    for name, value in values.items():
+        is_missing = pandas is not None and (value is pandas.NA or value is pandas.NaT)
+        try:
+            columns[name] = pyarrow.array([None if is_missing else value])
+        except (ValueError, OverflowError) as error:
+            raise InvalidArgumentError(
+                f"the parameter :{name} cannot be {value!r}: {error}", "give it as text, and CAST it"
+            ) from error
+    return stream(columns)

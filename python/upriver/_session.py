@@ -45,7 +45,7 @@ class Session:
         `:name`, which is never read as SQL.
         """
         streams = {name: _arguments.stream(data) for name, data in (tables or {}).items()}
-        values = _arguments.stream({name: [value] for name, value in params.items()}) if params else None
+        values = _arguments.parameters(params) if params else None
         return Result(self._session.sql(statements, tables=streams, parameters=values, message=message))
 
     def write(

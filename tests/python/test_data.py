@@ -86,6 +86,17 @@ def test_a_parameter_stays_a_value(value):
     assert upriver.sql("SELECT :v AS v", params={"v": value}).to_pylist() == [{"v": value}]
 
 
+@pytest.mark.parametrize("value", [pandas.NA, pandas.NaT])
+def test_a_missing_value_of_pandas_is_a_null_parameter(value):
+    assert upriver.sql("SELECT :v IS NULL AS v", params={"v": value}).to_pylist() == [{"v": True}]
+
+
+@pytest.mark.parametrize("value", [2**63, object()])
+def test_a_parameter_of_no_sql_type_is_named(value):
+    with pytest.raises(upriver.InvalidArgumentError, match="the parameter :wanted cannot be"):
+        upriver.sql("SELECT :wanted", params={"wanted": value})
+
+
 def test_a_small_result_is_read_again_and_a_large_one_once():
     small = upriver.sql("SELECT 1 AS n")
     assert pa.table(small) == small.to_arrow() == pa.table({"n": pa.array([1], pa.int32())})

@@ -21,7 +21,7 @@ struct PySnapshot {
   std::shared_ptr<const Snapshot> snapshot;
 };
 
-std::optional<Ref> ToMaybeRef(const MaybeRef& ref) { return ref ? std::optional(ToRef(*ref)) : std::nullopt; }
+std::optional<Ref> ToMaybeRef(const MaybeRef& ref) { return ref ? std::optional(ToRef(ref)) : std::nullopt; }
 
 /// A Python method from a function of a `Table` that gives a stream.
 template <typename... Arguments>

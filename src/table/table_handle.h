@@ -64,5 +64,6 @@ Ref OneRef(const TableHandle& table, const Ref& given);
 /// Gives the table back, or throws if it was named with an `@` suffix, where only the table itself makes
 /// sense.
 const TableHandle& RequireUnpinned(const TableHandle& table);
+void RequireUnpinned(TableHandle&& table) = delete;
 
 }  // namespace upriver

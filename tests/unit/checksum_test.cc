@@ -57,8 +57,8 @@ TEST_F(ChecksumTest, EveryCommitOfARandomHistoryGetsATrueOne) {
       "DELETE FROM t WHERE id % 7 = 1",
       "UPDATE t SET id = id + 1 WHERE id % 5 = 2",
       "INSERT INTO t REPLACE WHERE id < 4 VALUES (1)",
-      "MERGE INTO t USING range(28, 33) s ON t.id = s.id WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN "
-      "INSERT *",
+      R"(MERGE INTO t USING range(28, 33) s ON t.id = s.id
+         WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT *)",
       "OPTIMIZE t",
       "RESTORE t TO VERSION AS OF 0",
       "ALTER TABLE t SET TBLPROPERTIES (delta.enableRowTracking = true)",

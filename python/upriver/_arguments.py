@@ -91,6 +91,17 @@ def ref(value: Ref) -> int | str:
     return operator.index(value)
 
 
+class _DefaultRef(str):
+    """Unlike a "latest" that the caller wrote, it gives way to the version in a name such as `orders@v3`."""
+
+
+DEFAULT_REF = _DefaultRef("latest")
+
+
+def given_ref(value: Ref) -> int | str | None:
+    return None if value is DEFAULT_REF else ref(value)
+
+
 def maybe_ref(value: Ref | None) -> int | str | None:
     return None if value is None else ref(value)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, Self, Unpack
 
 from . import _arguments, _native
-from ._arguments import Location, Names, Options, Ref, maybe_ref, names, ref
+from ._arguments import DEFAULT_REF, Location, Names, Options, Ref, given_ref, maybe_ref, names, ref
 from ._result import Result
 from ._snapshot import Snapshot
 
@@ -46,13 +46,13 @@ class Table:
         """Its folder, as an absolute path or a URI."""
         return self._table.location()
 
-    def at(self, version: Ref | None = None) -> Snapshot:
+    def at(self, version: Ref = DEFAULT_REF) -> Snapshot:
         """One version, by default the latest. A time means the last commit at or before it."""
-        return Snapshot(self._table.at(maybe_ref(version)), self.location)
+        return Snapshot(self._table.at(given_ref(version)), self.location)
 
     def read(
         self,
-        at: Ref | None = None,
+        at: Ref = DEFAULT_REF,
         *,
         columns: Names | None = None,
         where: str | None = None,
@@ -61,7 +61,7 @@ class Table:
         """Short for `table.at(at).scan(columns, where, limit)`."""
         return self.at(at).scan(columns, where, limit)
 
-    def files(self, at: Ref | None = None, *, where: str | None = None) -> Result:
+    def files(self, at: Ref = DEFAULT_REF, *, where: str | None = None) -> Result:
         """Short for `table.at(at).files(where)`."""
         return self.at(at).files(where)
 
@@ -155,7 +155,7 @@ class Table:
     def clone(
         self,
         target: Location,
-        at: Ref | None = None,
+        at: Ref = DEFAULT_REF,
         *,
         deep: bool = False,
         properties: Mapping[str, object] | None = None,
@@ -167,7 +167,7 @@ class Table:
             self._session.clone(
                 source,
                 _arguments.location(target),
-                at=maybe_ref(at),
+                at=given_ref(at),
                 deep=deep,
                 properties=settings,
                 message=message,
@@ -184,9 +184,9 @@ class Table:
         """Writes a checkpoint of the latest version."""
         return Result(self._table.checkpoint())
 
-    def add_tag(self, name: str, at: Ref | None = None, *, message: str | None = None) -> Result:
+    def add_tag(self, name: str, at: Ref = DEFAULT_REF, *, message: str | None = None) -> Result:
         """Names a version, and keeps it from upriver's vacuum and log cleanup."""
-        return Result(self._signing(message).add_tag(name, at=maybe_ref(at)))
+        return Result(self._signing(message).add_tag(name, at=given_ref(at)))
 
     def drop_tag(self, name: str) -> Result:
         """Removes a tag."""
@@ -222,6 +222,6 @@ class Table:
             )
         )
 
-    def verify(self, at: Ref | None = None, *, all: bool = False, deep: bool = False) -> Result:
+    def verify(self, at: Ref = DEFAULT_REF, *, all: bool = False, deep: bool = False) -> Result:
         """A row for each problem of one version, or of `all`. `deep` also reads every page."""
-        return Result(self._table.verify(at=maybe_ref(at), every_version=all, deep=deep))
+        return Result(self._table.verify(at=given_ref(at), every_version=all, deep=deep))

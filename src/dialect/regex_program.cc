@@ -15,7 +15,7 @@ constexpr int kMaxRegexNesting = 200;
 constexpr int kUnbounded = -1;
 
 /// The steps of a part of the pattern.
-struct Piece {
+struct Fragment {
   std::vector<RegexStep> steps;
   bool may_be_empty = true;
   int round_depth = 0;
@@ -54,7 +54,7 @@ class RegexCompiler {
       : pattern_(pattern), characters_(WithoutQuoting(pattern)), rest_(characters_) {}
 
   RegexProgram Compile() {
-    Piece whole = Alternatives();
+    Fragment whole = Alternatives();
     if (!rest_.empty()) Invalid("a ) closes no group");
     whole.steps.push_back({RegexStep::kMatch});
     for (RegexStep& step : whole.steps) {
@@ -114,7 +114,7 @@ class RegexCompiler {
     if (++nesting_ > kMaxRegexNesting) Invalid(Format("it nests more than {} deep", kMaxRegexNesting));
   }
 
-  void Append(Piece& whole, const Piece& part) const {
+  void Append(Fragment& whole, const Fragment& part) const {
     if (whole.steps.size() + part.steps.size() > kMaxRegexSteps)
       Invalid(Format("with its repetitions written out, it has more than {} steps", kMaxRegexSteps));
     whole.steps.insert(whole.steps.end(), part.steps.begin(), part.steps.end());
@@ -122,12 +122,12 @@ class RegexCompiler {
     whole.round_depth = std::max(whole.round_depth, part.round_depth);
   }
 
-  Piece Alternatives() {
-    Piece whole;
+  Fragment Alternatives() {
+    Fragment whole;
     bool may_be_empty = false;
     std::vector<int> exits;
     while (true) {
-      Piece branch;
+      Fragment branch;
       while (!rest_.empty() && !AtOneOf(U"|)")) Append(branch, Term());
       const bool more = Accept(U"|");
       if (more) whole.steps.push_back({.kind = RegexStep::kPreferNext, .distance = branch.size() + 2});
@@ -143,8 +143,8 @@ class RegexCompiler {
   }
 
   /// An atom, and how often it repeats.
-  Piece Term() {
-    const std::optional<Piece> atom = Atom();
+  Fragment Term() {
+    const std::optional<Fragment> atom = Atom();
     if (!atom) return {};
     if (Accept(U"*")) return Repeated(*atom, 0, kUnbounded);
     if (Accept(U"+")) return Repeated(*atom, 1, kUnbounded);
@@ -157,10 +157,10 @@ class RegexCompiler {
     return Repeated(*atom, fewest, most);
   }
 
-  Piece Repeated(const Piece& body, int fewest, int most) {
+  Fragment Repeated(const Fragment& body, int fewest, int most) {
     if (At(U"+")) Lacks("a possessive quantifier");
     const RegexStep::Kind choice = Accept(U"?") ? RegexStep::kPreferDistant : RegexStep::kPreferNext;
-    Piece whole;
+    Fragment whole;
     std::vector<int> exits;
     const auto add_exit = [&](RegexStep::Kind kind) {
       exits.push_back(whole.size());
@@ -184,7 +184,7 @@ class RegexCompiler {
   }
 
   /// Nothing for a group that only sets flags.
-  std::optional<Piece> Atom() {
+  std::optional<Fragment> Atom() {
     if (AtOneOf(U"*+?{")) Invalid("a quantifier has nothing to repeat; a backslash makes it plain text");
     if (Accept(U"(")) return Group();
     if (Accept(U"[")) return OneOf(Class());
@@ -204,9 +204,9 @@ class RegexCompiler {
     return OneOf(Range(character, character));
   }
 
-  static Piece Place(Anchor anchor) { return {.steps = {{RegexStep::kAnchor, static_cast<int>(anchor)}}}; }
+  static Fragment Place(Anchor anchor) { return {.steps = {{RegexStep::kAnchor, static_cast<int>(anchor)}}}; }
 
-  Piece OneOf(CharacterSet set) {
+  Fragment OneOf(CharacterSet set) {
     program_.sets.push_back(std::move(set));
     return {.steps = {{RegexStep::kCharacter, static_cast<int>(program_.sets.size()) - 1}},
             .may_be_empty = false};
@@ -218,7 +218,7 @@ class RegexCompiler {
     return flags_.ignores_case ? set.InEitherCase() : set;
   }
 
-  std::optional<Piece> Group() {
+  std::optional<Fragment> Group() {
     if (At(U"?=") || At(U"?!") || At(U"?<=") || At(U"?<!")) Lacks("look-around");
     if (At(U"?>")) Lacks("an atomic group");
     const RegexFlags outer = flags_;
@@ -234,7 +234,7 @@ class RegexCompiler {
       number = ++program_.groups;
     }
     Deepen();
-    Piece body = Alternatives();
+    Fragment body = Alternatives();
     if (!Accept(U")")) Invalid("a group is never closed");
     --nesting_;
     flags_ = outer;

@@ -103,8 +103,12 @@ std::optional<std::string_view> FileColumns::partition_value(std::int64_t row,
   return std::nullopt;
 }
 
+bool FileColumns::may_have_deletion_vector(std::int64_t row) const {
+  return Has(arrays[kDeletionVector], row);
+}
+
 std::optional<DeletionVector> FileColumns::deletion_vector(std::int64_t row) const {
-  if (!Has(arrays[kDeletionVector], row)) return std::nullopt;
+  if (!may_have_deletion_vector(row)) return std::nullopt;
   const auto& fields = static_cast<const arrow::StructArray&>(*arrays[kDeletionVector]);
   const std::string_view type = TextAt(fields.field(0), row);
   if (type.empty()) return std::nullopt;  // Some writers store "none" as a struct of empty values.
@@ -116,7 +120,14 @@ std::optional<DeletionVector> FileColumns::deletion_vector(std::int64_t row) con
                         std::string(TextAt(arrays[kOtherVectorMembers], row))};
 }
 
+std::int64_t FileColumns::deleted_rows(std::int64_t row) const {
+  if (!may_have_deletion_vector(row)) return 0;
+  const auto vector = deletion_vector(row);
+  return vector ? vector->cardinality : 0;
+}
+
 std::string_view FileColumns::key(std::int64_t row, std::string& scratch) const {
+  if (!may_have_deletion_vector(row)) return FileKey(path(row), nullptr, scratch);
   const auto vector = deletion_vector(row);
   return FileKey(path(row), vector ? &*vector : nullptr, scratch);
 }

@@ -44,7 +44,10 @@ struct FileColumns {
   Time time(std::int64_t row) const;
   std::string_view stats(std::int64_t row) const;
   std::optional<std::string_view> partition_value(std::int64_t row, std::string_view physical_name) const;
+  /// Much cheaper than asking for a vector that is not there.
+  bool may_have_deletion_vector(std::int64_t row) const;
   std::optional<DeletionVector> deletion_vector(std::int64_t row) const;
+  std::int64_t deleted_rows(std::int64_t row) const;
   /// See `FileKey`.
   std::string_view key(std::int64_t row, std::string& scratch) const;
   DataFile Get(std::int64_t row) const;

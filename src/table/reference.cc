@@ -7,9 +7,8 @@
 namespace upriver {
 namespace {
 
-Version ResolveTime(const TableHandle& table, Time time, TimeRounding rounding) {
+Version ResolveTime(const TableHandle& table, Timeline& timeline, Time time, TimeRounding rounding) {
   const Context& context = table.context();
-  Timeline timeline(table);
   const LogListing& listing = timeline.listing();
   const auto describe = [&](Version version) {
     return Format("version {}, committed at {}", version,
@@ -48,7 +47,10 @@ Version ResolveTime(const TableHandle& table, Time time, TimeRounding rounding) 
 
 Version Resolve(const TableHandle& table, const ParsedRef& ref, TimeRounding rounding) {
   if (const auto* version = std::get_if<Version>(&ref)) return *version;
-  if (const auto* time = std::get_if<Time>(&ref)) return ResolveTime(table, *time, rounding);
+  if (const auto* time = std::get_if<Time>(&ref)) {
+    Timeline timeline(table);
+    return ResolveTime(table, timeline, *time, rounding);
+  }
   if (const auto* tag = std::get_if<TagName>(&ref)) {
     if (const auto version = ResolveTag(table, tag->name)) return *version;
     table.log().ListTable(ListDetail::kNames);
@@ -75,6 +77,13 @@ StatePtr ResolveState(const TableHandle& table, const Ref& ref) {
   const ParsedRef parsed = ParseRef(ref, table.context());
   const auto* relative = std::get_if<BeforeLatest>(&parsed);
   if (relative != nullptr && relative->steps == 0) return table.Latest();
+  if (const auto* time = std::get_if<Time>(&parsed)) {
+    // The listing that gave the times serves to load the version too, unless it skipped a file.
+    Timeline timeline(table);
+    const Version version = ResolveTime(table, timeline, *time, TimeRounding::kAtOrBefore);
+    return FindSegment(timeline.listing(), version) ? table.At(timeline.listing(), version)
+                                                    : table.At(version);
+  }
   return table.At(Resolve(table, parsed, TimeRounding::kAtOrBefore));
 }
 

@@ -51,7 +51,7 @@ TEST_P(RequestCount, StaysSmallOnALongLog) {
       CallsOf([&] { EXPECT_EQ(RowsOf(table().History(10)).size(), 10); }),
       (stamped ? Counts{{"List", 1}, {"Open", 1}, {"commits", 10}} : Counts{{"List", 1}, {"commits", 14}}));
   EXPECT_EQ(CallsOf([&] { EXPECT_EQ(table().At(wanted_).version(), 1001); }),
-            (Counts{{"Get", 1}, {"List", 2}, {"Open", 1}, {"commits", stamped ? 13 : 8}}));
+            (Counts{{"List", 1}, {"Open", 1}, {"commits", stamped ? 13 : 8}}));
 }
 
 INSTANTIATE_TEST_SUITE_P(, RequestCount, testing::Bool(),

@@ -44,9 +44,8 @@ Batch FilesBatch(const ArrowSchemaPtr& schema, const TableDefinition& definition
   Check(sizes.Reserve(count));
   Check(deleted.Reserve(count));
   for (const std::int32_t row : chunk.rows) {
-    const auto vector = chunk.deletion_vector(row);
     sizes.UnsafeAppend(chunk.size_bytes(row));
-    deleted.UnsafeAppend(vector ? vector->cardinality : 0);
+    deleted.UnsafeAppend(chunk.deleted_rows(row));
   }
   const ArrayPtr paths = TakeAscending(chunk.arrays[FileColumns::kPath], chunk.rows);
   return arrow::RecordBatch::Make(

@@ -1,6 +1,7 @@
 # Only the folders that hold parsers are compiled, with what they call, and each as a single unit.
 set(src ${PROJECT_SOURCE_DIR}/src)
-add_executable(upriver_fuzz targets.cc no_clouds.cc ${src}/table/ref_spelling.cc)
+add_executable(upriver_fuzz targets.cc no_clouds.cc ${src}/table/ref_spelling.cc
+  ${src}/table/shared_table.cc ${src}/table/data_files.cc)
 set_target_properties(upriver_fuzz PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(folder base storage protocol parquet log dialect input)
   file(GLOB sources CONFIGURE_DEPENDS ${src}/${folder}/*.cc)

@@ -23,6 +23,7 @@
 #include "protocol/unshred.h"
 #include "protocol/variant_text.h"
 #include "table/ref_spelling.h"
+#include "table/shared_table.h"
 #include "table/table_handle.h"
 
 namespace upriver {
@@ -150,11 +151,12 @@ void Checkpoints(const std::string& bytes) {
   std::filesystem::remove_all("table");
   WriteFile(Format("table/_delta_log/{}.checkpoint.{}", VersionPrefix(1), ending), bytes);
   const ContextPtr context = NewContext();
-  const StatePtr state = {context, MakeStore(context), std::filesystem::absolute("table")}.Latest();
-  state->Transactions(*kContext);
-  state->Domains(*kContext);
-  state->Tombstones(*kContext).ForEach([](const DataFile& file) { FileKey(file); });
-  state->Files(*kContext, FileDetail::kEverything).ForEach([](const DataFile& file) { FileKey(file); });
+  const StatePtr state = SharedTable(MakeStore(context), std::filesystem::absolute("table"), 1 << 20)
+                             .Load(*context, std::nullopt);
+  state->Transactions(*context);
+  state->Domains(*context);
+  state->Tombstones(*context).ForEach([](const DataFile& file) { FileKey(file); });
+  state->Files(*context, FileDetail::kEverything).ForEach([](const DataFile& file) { FileKey(file); });
 }
 
 ArrayPtr OneBinary(std::string_view bytes) {

@@ -62,6 +62,10 @@ struct SqlOptions {
   std::map<std::string, Stream> tables;
   /// One row, or null. Each column is the value of `:name`, which is never read as SQL.
   std::shared_ptr<arrow::RecordBatch> parameters;
+  /// Each change gives its counts and commits nothing.
+  bool dry_run = false;
+  /// Every table that a query names without a version is read as of this, and no table may be changed.
+  std::optional<Ref> at;
 };
 
 // Conditions and expressions below are Spark SQL.
@@ -161,6 +165,12 @@ struct VerifyOptions {
   Ref at;
   bool all = false;
   bool deep = false;
+};
+
+struct RepairOptions {
+  Ref at;  ///< The version whose log and files are checked.
+  bool dry_run = false;
+  bool accept_loss = false;  ///< Also takes the actions that lose rows.
 };
 
 }  // namespace upriver

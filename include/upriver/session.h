@@ -42,6 +42,8 @@ class Session {
   Stream SqlWith(const std::string& statements, const SqlOptions& options) const;
   /// Runs the statements in turn, and passes each one's result to `consume` before it starts the next.
   void Sql(const std::string& statements, const std::function<void(const Stream&)>& consume) const;
+  void SqlWith(const std::string& statements, const SqlOptions& options,
+               const std::function<void(const Stream&)>& consume) const;
 
  private:
   std::shared_ptr<SqlSession> state_;

@@ -67,6 +67,7 @@ class Table {
   Stream Retention() const;
   Stream Vacuum(const VacuumOptions& options = {}) const;
   Stream Verify(const VerifyOptions& options = {}) const;
+  Stream Repair(const RepairOptions& options = {}) const;
   Stream Optimize(const OptimizeOptions& options = {}) const;
   Stream Checkpoint() const;
 

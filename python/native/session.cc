@@ -82,8 +82,10 @@ PyTable Open(PySession& self, const std::string& table) {
 }
 
 Rows Sql(PySession& self, const std::string& script, const std::map<std::string, nb::capsule>& tables,
-         const std::optional<nb::capsule>& parameters, const Message& message) {
-  SqlOptions bindings;
+         const std::optional<nb::capsule>& parameters, const Message& message, bool dry_run,
+         const std::optional<PyRef>& at) {
+  SqlOptions bindings{.dry_run = dry_run};
+  if (at) bindings.at = ToRef(at);
   for (const auto& [name, rows] : tables) bindings.tables[name] = ImportStream(self.first_context(), rows);
   if (parameters) bindings.parameters = Collect(ImportStream(self.first_context(), *parameters));
   return Call(self, message, [&](const Session& session) { return session.SqlWith(script, bindings); });
@@ -149,7 +151,8 @@ void BindSession(nb::module_& module) {
   nb::class_<PySession>(module, "Session")
       .def("__init__", Construct, "options"_a)
       .def("open", Open, "table"_a)
-      .def("sql", Sql, "script"_a, "tables"_a, "parameters"_a = nb::none(), message)
+      .def("sql", Sql, "script"_a, "tables"_a, "parameters"_a = nb::none(), message, "dry_run"_a = false,
+           "at"_a = nb::none())
       .def("write", Write, "table"_a, "data"_a, "options"_a, message)
       .def("write_files", WriteFiles, "table"_a, "files"_a, "options"_a, "input"_a, message)
       .def("clone", Clone, "source"_a, "target"_a, "at"_a.none(), "deep"_a, "properties"_a, message);

@@ -3,7 +3,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Unpack
 
 from . import _arguments
-from ._arguments import FileOptions, Location, Options, WriteOptions
+from ._arguments import FileOptions, Location, Options, Ref, WriteOptions, maybe_ref
 from ._result import Result
 from ._table import Table
 
@@ -38,15 +38,27 @@ class Session:
         params: Mapping[str, Any] | None = None,
         *,
         message: str | None = None,
+        dry_run: bool = False,
+        at: Ref | None = None,
     ) -> Result:
         """Runs Spark SQL statements, and gives the result of the last.
 
         `tables` names data for them to read, of any kind that `write` takes. `params` gives the value of each
-        `:name`, which is never read as SQL.
+        `:name`, which is never read as SQL. With `dry_run`, each change gives its counts and commits nothing.
+        With `at`, every table is read as of that time or tag.
         """
         streams = {name: _arguments.stream(data) for name, data in (tables or {}).items()}
         values = _arguments.parameters(params) if params else None
-        return Result(self._session.sql(statements, tables=streams, parameters=values, message=message))
+        return Result(
+            self._session.sql(
+                statements,
+                tables=streams,
+                parameters=values,
+                message=message,
+                dry_run=dry_run,
+                at=maybe_ref(at),
+            )
+        )
 
     def write(
         self, table: Location, data: Any, mode: Mode = "append", **options: Unpack[WriteOptions]
@@ -107,10 +119,12 @@ def sql(
     params: Mapping[str, Any] | None = None,
     *,
     message: str | None = None,
+    dry_run: bool = False,
+    at: Ref | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """`Session.sql` in a session of its own, which `options` configure."""
-    return Session(**options).sql(statements, tables, params, message=message)
+    return Session(**options).sql(statements, tables, params, message=message, dry_run=dry_run, at=at)
 
 
 def write(table: Location, data: Any, mode: Mode = "append", **options: Unpack[_Write]) -> Result:

@@ -225,3 +225,16 @@ class Table:
     def verify(self, at: Ref = DEFAULT_REF, *, all: bool = False, deep: bool = False) -> Result:
         """A row for each problem of one version, or of `all`. `deep` also reads every page."""
         return Result(self._table.verify(at=given_ref(at), every_version=all, deep=deep))
+
+    def repair(
+        self,
+        at: Ref = DEFAULT_REF,
+        *,
+        dry_run: bool = False,
+        accept_loss: bool = False,
+        message: str | None = None,
+    ) -> Result:
+        """Mends what `verify` finds, and gives a row a problem. What would lose rows needs `accept_loss`."""
+        return Result(
+            self._signing(message).repair(at=given_ref(at), dry_run=dry_run, accept_loss=accept_loss)
+        )

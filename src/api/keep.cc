@@ -1,4 +1,5 @@
 #include "engine/queries.h"
+#include "ops/keep/repair.h"
 #include "ops/keep/retention.h"
 #include "ops/keep/tag.h"
 #include "ops/keep/vacuum.h"
@@ -29,6 +30,10 @@ Stream Table::Verify(const VerifyOptions& options) const {
   VerifyOptions chosen = options;
   chosen.at = OneRef(*handle_, options.at);
   return upriver::Verify(*handle_, chosen);
+}
+
+Stream Table::Repair(const RepairOptions& options) const {
+  return upriver::Repair(RequireUnpinned(*handle_), options);
 }
 
 }  // namespace upriver

@@ -82,8 +82,13 @@ Stream Session::SqlWith(const std::string& statements, const SqlOptions& options
 }
 
 void Session::Sql(const std::string& statements, const std::function<void(const Stream&)>& consume) const {
+  SqlWith(statements, {}, consume);
+}
+
+void Session::SqlWith(const std::string& statements, const SqlOptions& options,
+                      const std::function<void(const Stream&)>& consume) const {
   const Turn turn(*state_, calls_);
-  state_->Run(statements, {}, consume);
+  state_->Run(statements, options, consume);
 }
 
 }  // namespace upriver

@@ -1,3 +1,6 @@
+#include <arrow/array/array_primitive.h>
+
+#include "base/stream.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "cli/command.h"
@@ -39,6 +42,16 @@ void Verify(Invocation& call) {
   if (call.output.Print(call.table().Verify(options)) > 0) call.exit_code = kFailed;
 }
 
+void Repair(Invocation& call) {
+  const Arguments& given = call.arguments;
+  const Batch problems = Collect(call.table().Repair({.at = given.Reference("--at").value_or(Ref()),
+                                                      .dry_run = given.Has("--dry-run"),
+                                                      .accept_loss = given.Has("--accept-loss")}));
+  call.output.Print(StreamOf(problems->schema(), {problems}));
+  const auto repaired = std::static_pointer_cast<arrow::BooleanArray>(problems->GetColumnByName("repaired"));
+  if (repaired->false_count() > 0) call.exit_code = kFailed;
+}
+
 }  // namespace
 
 CommandGroup KeepCommands() {
@@ -71,7 +84,15 @@ CommandGroup KeepCommands() {
              {"--all", "", "Every version"},
              {"--deep", "", "Also read every page of the files and checkpoints"}},
             {"verify /data/orders", "verify /data/orders --all --deep"},
-            Verify}}};
+            Verify},
+           {"repair",
+            "Mend what verify finds; exit 1 if a problem remains",
+            {kTable,
+             kAt,
+             kDryRun,
+             {"--accept-loss", "", "Also take the actions that lose rows, which it counts"}},
+            {"repair /data/orders --dry-run", "repair /data/orders --accept-loss"},
+            Repair}}};
 }
 
 }  // namespace upriver::cli

@@ -1,11 +1,9 @@
-// RESTORE, REVERT, OPTIMIZE, VACUUM, tags and REFRESH.
+// OPTIMIZE, VACUUM, tags and REFRESH.
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "ops/change/optimize.h"
-#include "ops/change/restore.h"
-#include "ops/change/revert.h"
 #include "ops/keep/tag.h"
 #include "ops/keep/vacuum.h"
 #include "sql/statement.h"
@@ -14,11 +12,6 @@
 
 namespace upriver {
 namespace {
-
-/// A number, or any reference in quotes.
-Ref TakeVersion(Cursor& cursor) {
-  return cursor.Peek().kind == Token::Kind::kString ? Ref(cursor.TakeString()) : Ref(cursor.TakeInteger());
-}
 
 std::string TakeTagName(Cursor& cursor) {
   return cursor.Peek().kind == Token::Kind::kString ? cursor.Take().text : cursor.TakeName();
@@ -41,39 +34,6 @@ Duration TakeRetention(Cursor& cursor) {
 }
 
 }  // namespace
-
-Stream RunRestore(Statement& statement) {
-  Cursor& cursor = statement.cursor;
-  cursor.Accept("TABLE");
-  const TableHandle table = statement.relations.Open(cursor.TakeTableName(), statement.scope);
-  RequireUnpinned(table);
-  cursor.Accept("TO");
-  TableReference to;
-  if (!TakeAsOf(cursor, statement.options, to)) cursor.Expected("VERSION AS OF or TIMESTAMP AS OF");
-  const RestoreOptions options{.dry_run = cursor.Accept("DRY RUN")};
-  cursor.ExpectEnd();
-  return Restore(table, statement.relations.RefOf(table, to), options);
-}
-
-Stream RunRevert(Statement& statement) {
-  Cursor& cursor = statement.cursor;
-  cursor.Accept("TABLE");
-  const TableHandle table = statement.TakeTable();
-  cursor.Expect("VERSION");
-  const Ref commit = TakeVersion(cursor);
-  RevertOptions options;
-  if (cursor.Accept("KEY")) options.key = cursor.TakeNameList();
-  if (cursor.Accept("ON CONFLICT SKIP")) {
-    options.on_conflict = OnConflict::kSkip;
-  } else if (cursor.Accept("ON CONFLICT FORCE")) {
-    options.on_conflict = OnConflict::kForce;
-  } else if (cursor.Accept("ON CONFLICT") && !cursor.Accept("FAIL")) {
-    cursor.Expected("FAIL, SKIP or FORCE");
-  }
-  options.dry_run = cursor.Accept("DRY RUN");
-  cursor.ExpectEnd();
-  return Revert(table, commit, options);
-}
 
 Stream RunOptimize(Statement& statement) {
   Cursor& cursor = statement.cursor;

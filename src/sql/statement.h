@@ -61,6 +61,7 @@ Stream RunShow(Statement& statement);
 
 Stream RunRestore(Statement& statement);
 Stream RunRevert(Statement& statement);
+Stream RunRepair(Statement& statement);
 Stream RunOptimize(Statement& statement);
 Stream RunVacuum(Statement& statement);
 Stream RunRefresh(Statement& statement);

@@ -74,6 +74,10 @@ bool SkipParentheses(Cursor& cursor) {
   return true;
 }
 
+Ref TakeVersion(Cursor& cursor) {
+  return cursor.Peek().kind == Token::Kind::kString ? Ref(cursor.TakeString()) : Ref(cursor.TakeInteger());
+}
+
 std::vector<ColumnPath> TakeColumnPaths(Cursor& cursor) {
   std::vector<ColumnPath> paths;
   TakeWrappedList(cursor, [&] { paths.push_back(cursor.TakeDottedName()); });

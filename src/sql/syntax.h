@@ -35,6 +35,8 @@ void TakeWrappedList(Cursor& cursor, const Take& take) {
   if (is_wrapped) cursor.Expect(")");
 }
 
+/// A number, or any reference in quotes.
+Ref TakeVersion(Cursor& cursor);
 std::vector<ColumnPath> TakeColumnPaths(Cursor& cursor);
 /// `'a.b'` or `a.b`
 std::string TakePropertyKey(Cursor& cursor);

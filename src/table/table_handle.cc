@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "storage/discarding_store.h"
 
 namespace upriver {
 namespace {
@@ -32,6 +33,16 @@ TableHandle TableHandle::Afresh() const {
   TableHandle other = *this;
   other.table_ = std::make_shared<SharedTable>(store_, root(), TableMemoryBytes(*context_));
   return other;
+}
+
+TableHandle TableHandle::Rehearsal() const {
+  if (is_rehearsal_) return *this;
+  Options options = context_->options();
+  options.read_only = false;
+  TableHandle other = For(context_->With(std::move(options)));
+  other.store_ = MakeDiscardingStore(store_);
+  other.is_rehearsal_ = true;
+  return other.Afresh();
 }
 
 StatePtr TableHandle::LatestIfExists() const {

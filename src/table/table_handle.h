@@ -24,6 +24,10 @@ class TableHandle {
   TableHandle Sibling(const std::string& root) const { return {context_, store_, root, engine_}; }
   /// The same table with nothing remembered, for a check of what the store really holds.
   TableHandle Afresh() const;
+  /// The same table for a dry run. A change does all its work and makes all its checks, also in read-only
+  /// mode, but its files are thrown away and its commit is not made.
+  TableHandle Rehearsal() const;
+  bool is_rehearsal() const { return is_rehearsal_; }
 
   const Context& context() const { return *context_; }
   const ContextPtr& shared_context() const { return context_; }
@@ -57,6 +61,7 @@ class TableHandle {
   StorePtr store_;
   std::shared_ptr<Engine> engine_;
   std::shared_ptr<SharedTable> table_;
+  bool is_rehearsal_ = false;
 };
 
 /// The version that either the table's `@` suffix or `given` names, or else the latest. Both is an error.

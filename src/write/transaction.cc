@@ -248,6 +248,7 @@ Version Transaction::Commit(const Operation& operation) {
         CommitInfoJson(operation, txn_id, time) + ActionsJson(stamped, table_.context().threads());
     RequireReadableCommit(table_, text);
     table_.context().ThrowIfCancelled();
+    if (table_.is_rehearsal()) return version;
     if (table_.log().Commit(version, text) == CommitOutcome::kLanded) {
       AfterCommit(operation, {.version = version,
                               .txn_id = txn_id,

@@ -1,7 +1,7 @@
 # What libupriver exports, by name within the namespace upriver. A class stands for all of its members.
 
 # The API of include/upriver.
-set(exported Error LibraryVersion Next Session Snapshot Table)
+set(exported Error LibraryVersion Next Session Snapshot Table TableSet)
 
 # The rest is for our own front ends, which ship with the library. It may change in any release.
 # The command: result formats, and helpers for its arguments and its shell.
@@ -9,7 +9,7 @@ list(APPEND exported
   ChangesView HistoryView PlainView RetentionView MakeArrowWriter MakeCsvWriter MakeJsonWriter MakeParquetWriter
   CutToWidth IsVariant Neutralise Screen TextOf
   Collect Context FormatArguments Join Lower NormalizeLocation ParseDuration ParseInt RandomUuid SchemeOf Split Trim Upper
-  EndsWithSemicolon Keywords)
+  SplitNames EndsWithSemicolon Keywords)
 # The Python package: streams, and values as text.
 list(APPEND exported AppendFieldText Check MakeStream StreamOf)
 # upriver.spark: the plans and tasks of src/distributed, and what finds their tables.

@@ -17,7 +17,7 @@ enum class ErrorCode {
   kConstraint,          ///< The change breaks a rule of the table.
   kDenied,              ///< Refused by read-only mode, a safety check or a permission.
   kConflict,            ///< Another change got in the way. Nothing was committed.
-  kCommitUnknown,       ///< The commit may or may not have landed. Look at the history.
+  kCommitUnknown,       ///< The commit may or may not have landed, or only some of a set's did.
   kStorage,             ///< The disk or object store failed.
   kCancelled,           ///< `Options::cancelled` said to stop. Nothing was committed.
   kInternal,            ///< A fault in upriver.

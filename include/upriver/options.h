@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -99,8 +100,19 @@ struct WriteOptions {
   std::optional<std::int64_t> batch;
 };
 
+// Below, a `key` is the columns that identify a row. If it is empty, the table's property `upriver.key` gives
+// it.
+
+/// The keys of single tables of a set, by name or location. They go before `key`.
+using TableKeys = std::map<std::string, std::vector<std::string>>;
+
+/// With `where` or `columns`, only that part of the table is restored, and the result counts rows.
 struct RestoreOptions {
   bool dry_run = false;
+  std::string where = {};                 ///< The rows that matched then, in place of those that match now.
+  std::vector<std::string> columns = {};  ///< Needs a key. A column that was dropped comes back.
+  std::vector<std::string> key = {};
+  TableKeys keys = {};
 };
 
 struct CloneOptions {
@@ -142,10 +154,23 @@ struct BisectOptions {
 
 enum class OnConflict { kFail, kSkip, kForce };
 
+/// Some commits of a table: either `versions`, or those that match `where`.
+struct Commits {
+  std::vector<Ref> versions = {};  ///< Each may be a range, such as "12..15".
+  std::string where = {};          ///< On the columns of the history, and any key of `commitInfo`.
+};
+
 struct RevertOptions {
   std::vector<std::string> key;
   bool dry_run = false;
   OnConflict on_conflict = OnConflict::kFail;
+  std::string where = {};                 ///< Only the changes whose row matches, before or after.
+  std::vector<std::string> columns = {};  ///< Only these cells of updated rows. Needs a key.
+  TableKeys keys = {};
+  /// Makes a dry run build the new rows too, and throw if they break a rule of the table.
+  bool rehearse = false;
+  /// Gets all the conflicts before anything is committed: the key's columns, `_version` and `_conflict`.
+  std::function<void(const Stream&)> on_conflicts = {};
 };
 
 struct ReportOptions {

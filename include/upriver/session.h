@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "upriver/table.h"
+#include "upriver/table_set.h"
 
 namespace upriver {
 
@@ -26,6 +27,8 @@ class Session {
 
   /// Reads nothing from the table yet. `table` may end in `@v42` or `@yyyyMMddHHmmssSSS`.
   Table Open(const std::string& table) const;
+  /// The tables that a pattern such as `silver.*` or `s3://lake/gold/*` matches now, or else the one table.
+  TableSet OpenSet(const std::string& tables) const;
 
   /// Appends or overwrites, creating the table if it is absent. Columns match by name, in any letter case.
   Stream Write(const std::string& table, const Stream& rows, const WriteOptions& options = {}) const;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "upriver/error.h"
 #include "upriver/options.h"
@@ -49,6 +50,8 @@ class Table {
 
   Stream History(std::optional<std::int64_t> limit = {}) const;
   Stream Detail() const;
+  /// The columns that the property `upriver.key` names, if it is set.
+  std::vector<std::string> Key() const;
 
   Stream Changes(const ChangesOptions& options) const;
   Stream Diff(const DiffOptions& options) const;
@@ -59,6 +62,8 @@ class Table {
 
   Stream Restore(const Ref& to, const RestoreOptions& options = {}) const;
   Stream Revert(const Ref& commit, const RevertOptions& options = {}) const;
+  /// Undoes them all in one commit.
+  Stream RevertCommits(const Commits& commits, const RevertOptions& options = {}) const;
 
   Stream AddTag(const std::string& name, const Ref& at = {}) const;
   Stream DropTag(const std::string& name) const;
@@ -73,6 +78,7 @@ class Table {
 
  private:
   friend class Session;
+  friend class TableSet;
   explicit Table(std::shared_ptr<const TableHandle> handle);
 
   std::shared_ptr<const TableHandle> handle_;

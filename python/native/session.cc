@@ -6,7 +6,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/text.h"
+#include "keywords.h"
 
 namespace upriver::python {
 namespace {
@@ -14,27 +14,6 @@ namespace {
 namespace nb = nanobind;
 using Message = std::optional<std::string>;
 using namespace nb::literals;
-
-/// Moves keyword arguments into the fields of a struct, and refuses those that are left.
-class Keywords {
- public:
-  explicit Keywords(const nb::dict& given) { left_.update(given); }
-
-  template <typename T>
-  Keywords& Take(const char* name, T& field) {
-    const nb::object value = left_.attr("pop")(name, nb::none());
-    if (value.is_none() || nb::try_cast(value, field)) return *this;
-    throw nb::type_error(Format("{} has the wrong type", name).c_str());
-  }
-
-  void End() const {
-    if (left_.empty()) return;
-    throw nb::type_error(Format("unknown option {}", nb::repr(left_.keys()[0]).c_str()).c_str());
-  }
-
- private:
-  nb::dict left_;
-};
 
 void Construct(PySession* self, const nb::dict& given) {
   Options options;
@@ -78,6 +57,18 @@ Rows Call(PySession& self, const Message& message, const Work& work) {
 PyTable Open(PySession& self, const std::string& table) {
   return self.Run({}, [&](const Session& session) {
     return PyTable{self.caller(), MakeDetached<Table>(session.Open(table))};
+  });
+}
+
+PyTableSet OpenSet(PySession& self, const std::string& tables, bool warns) {
+  return self.Run({}, [&](const Session& session) {
+    TableSet set = session.OpenSet(tables);
+    if (warns) {
+      set = set.OnError([context = self.first_context()](const Error& error) {
+        context->options().on_notice(Severity::kWarning, error.what());
+      });
+    }
+    return PyTableSet{self.caller(), MakeDetached<TableSet>(set)};
   });
 }
 
@@ -151,6 +142,7 @@ void BindSession(nb::module_& module) {
   nb::class_<PySession>(module, "Session")
       .def("__init__", Construct, "options"_a)
       .def("open", Open, "table"_a)
+      .def("open_set", OpenSet, "tables"_a, "warns"_a)
       .def("sql", Sql, "script"_a, "tables"_a, "parameters"_a = nb::none(), message, "dry_run"_a = false,
            "at"_a = nb::none())
       .def("write", Write, "table"_a, "data"_a, "options"_a, message)

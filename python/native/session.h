@@ -53,9 +53,17 @@ struct PyTable {
   std::shared_ptr<const Table> table;
 };
 
+struct PyTableSet {
+  Caller caller;
+  std::shared_ptr<const TableSet> tables;
+};
+
 WriteOptions ToWriteOptions(const nanobind::dict& given);
 
 void BindTable(nanobind::module_& module);
+nanobind::class_<PyTableSet> BindTableSet(nanobind::module_& module);
+/// Adds `restore`, `revert` and `conflicts` to both.
+void BindUndo(nanobind::module_& module, nanobind::class_<PyTable>& table, nanobind::class_<PyTableSet>& set);
 void BindSession(nanobind::module_& module);
 void BindCluster(nanobind::module_& module);
 

@@ -55,15 +55,6 @@ Stream Bisect(const Table& table, String bad, String check, const MaybeRef& from
   return table.Bisect({.bad = bad, .check = check, .from = ToMaybeRef(from), .to = ToRef(to)});
 }
 
-Stream Restore(const Table& table, const PyRef& to, bool dry_run) {
-  return table.Restore(ToRef(to), {.dry_run = dry_run});
-}
-
-Stream Revert(const Table& table, const PyRef& commit, const Names& key, bool dry_run,
-              OnConflict on_conflict) {
-  return table.Revert(ToRef(commit), {.key = key, .dry_run = dry_run, .on_conflict = on_conflict});
-}
-
 Stream Vacuum(const Table& table, const std::optional<std::string>& retain, bool dry_run, bool force,
               bool unlock) {
   const auto duration = ParseDuration(retain.value_or(""));
@@ -127,12 +118,12 @@ void BindSnapshot(nb::module_& module) {
 
 void BindTable(nb::module_& module) {
   BindSnapshot(module);
-  nb::enum_<OnConflict>(module, "OnConflict")
-      .value("fail", OnConflict::kFail)
-      .value("skip", OnConflict::kSkip)
-      .value("force", OnConflict::kForce);
-  nb::class_<PyTable>(module, "Table")
-      .def("location", [](const PyTable& self) { return Text(self.table->location()); })
+  nb::class_<PyTable> table(module, "Table");
+  nb::class_<PyTableSet> set = BindTableSet(module);
+  BindUndo(module, table, set);
+  table.def("location", [](const PyTable& self) { return Text(self.table->location()); })
+      .def("key",
+           [](const PyTable& self) { return self.caller.relay->Run([&] { return self.table->Key(); }); })
       .def("with_message", WithMessage, "message"_a)
       .def("at", At, "ref"_a.none())
       .def("history", Method(History), "limit"_a.none())
@@ -142,8 +133,6 @@ void BindTable(nb::module_& module) {
       .def("blame", Method(Blame), "key"_a, "where"_a)
       .def("bisect", Method(Bisect), "bad"_a, "check"_a, "start"_a.none(), "end"_a)
       .def("report", Report, "start"_a.none(), "end"_a, "key"_a)
-      .def("restore", Method(Restore), "to"_a, "dry_run"_a)
-      .def("revert", Method(Revert), "commit"_a, "key"_a, "dry_run"_a, "on_conflict"_a)
       .def("add_tag", Method(AddTag), "name"_a, "at"_a.none())
       .def("drop_tag", Method(DropTag), "name"_a)
       .def("tags", Method(Tags))

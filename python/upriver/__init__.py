@@ -12,6 +12,7 @@ from ._result import Result
 from ._session import Session, sql, write, write_files
 from ._snapshot import Snapshot
 from ._table import Table
+from ._table_set import TableSet
 from .errors import (
     AlreadyExistsError,
     CancelledError,
@@ -50,6 +51,7 @@ __all__ = [
     "SqlError",
     "StorageError",
     "Table",
+    "TableSet",
     "UnsupportedError",
     "UpriverWarning",
     "VersionUnavailableError",

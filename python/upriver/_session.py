@@ -6,6 +6,7 @@ from . import _arguments
 from ._arguments import FileOptions, Location, Options, Ref, WriteOptions, maybe_ref
 from ._result import Result
 from ._table import Table
+from ._table_set import OnError, TableSet
 
 Mode = Literal["append", "overwrite"]
 
@@ -30,6 +31,10 @@ class Session:
     def table(self, table: Location) -> Table:
         """The table at a path or URI, or of a name."""
         return Table.__new__(Table)._open(self._session, table)
+
+    def tables(self, pattern: Location, *, on_error: OnError = "raise") -> TableSet:
+        """The tables that a pattern such as "silver.*" matches."""
+        return TableSet.__new__(TableSet)._open(self._session, pattern, on_error)
 
     def sql(
         self,

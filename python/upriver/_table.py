@@ -2,22 +2,23 @@ import datetime
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self, Unpack
+from typing import Self, Unpack
 
 from . import _arguments, _native
 from ._arguments import DEFAULT_REF, Location, Names, Options, Ref, given_ref, maybe_ref, names, ref
 from ._result import Result
 from ._snapshot import Snapshot
+from ._undo import Undoing
 
 
-class Table:
+class Table(Undoing):
     """A Delta table, by path, URI or name. It holds no version: each call sees the table as it then is.
 
     It remembers what it has read of the log, so keep it: a later call reads only the new commits.
 
     A version is named by a number, a `datetime`, or text such as "latest~2", "2 hours ago" or a tag.
-    Conditions are Spark SQL. `message` is recorded in the commit. Each result has the columns of the command
-    of the same name. The options are those of `Session`.
+    Conditions are Spark SQL. With no `key`, the property `upriver.key` gives it. `message` is recorded in the
+    commit. Each result has the columns of the command of the same name. The options are those of `Session`.
     """
 
     def __init__(self, table: Location, **options: Unpack[Options]) -> None:
@@ -34,6 +35,12 @@ class Table:
         if self._name.startswith("/") or self._session.open(self._name).location() == self.location:
             return self._name
         return self.location
+
+    def _target(self) -> _native.Table:
+        return self._table
+
+    def _key(self, given: Names | None) -> list[str]:
+        return names(given) or self._table.key()
 
     def _signing(self, message: str | None) -> _native.Table:
         return self._table if message is None else self._table.with_message(message)
@@ -77,7 +84,7 @@ class Table:
         self, from_ref: Ref, to_ref: Ref = "latest", key: Names | None = None, *, summary: bool = False
     ) -> Result:
         """The rows that differ, with `_change_type`. `key` pairs them into updates; `summary` counts them."""
-        key = names(key)
+        key = self._key(key)
         return Result(
             self._table.diff(start=ref(from_ref), end=ref(to_ref), key=key, summary=summary), key=key
         )
@@ -89,16 +96,16 @@ class Table:
 
         With `follow`, the result's `batches()` wait for new commits.
         """
-        key = names(key)
+        key = self._key(key)
         return Result(
             self._table.changes(start=ref(from_ref), end=maybe_ref(to_ref), key=key, follow=follow),
             key=key,
             endless=follow,
         )
 
-    def blame(self, key: Names, where: str) -> Result:
+    def blame(self, key: Names | None, where: str) -> Result:
         """Every change to each key whose row ever matched `where`, with its operation and user."""
-        key = names(key)
+        key = self._key(key)
         return Result(self._table.blame(key=key, where=where), key=key)
 
     def bisect(
@@ -127,30 +134,6 @@ class Table:
         if output is not None:
             Path(output).write_text(page, encoding="utf-8")
         return page
-
-    def restore(self, to: Ref, *, dry_run: bool = False, message: str | None = None) -> Result:
-        """Makes an earlier version the latest, in a new commit."""
-        return Result(self._signing(message).restore(to=ref(to), dry_run=dry_run))
-
-    def revert(
-        self,
-        version: Ref,
-        key: Names | None = None,
-        *,
-        dry_run: bool = False,
-        on_conflict: Literal["fail", "skip", "force"] = "fail",
-        message: str | None = None,
-    ) -> Result:
-        """Undoes one commit and keeps the later ones; with `key`, cell by cell.
-
-        What was changed again since raises `ConflictError`, unless `on_conflict` says otherwise.
-        """
-        policy = _arguments.choice(_native.OnConflict, "on_conflict", on_conflict)
-        return Result(
-            self._signing(message).revert(
-                commit=ref(version), key=names(key), dry_run=dry_run, on_conflict=policy
-            )
-        )
 
     def clone(
         self,

@@ -4,28 +4,43 @@
 #include "ops/investigate/changes.h"
 #include "ops/investigate/diff.h"
 #include "render/report.h"
+#include "table/row_key.h"
 #include "upriver/table.h"
 
 namespace upriver {
+namespace {
+
+template <typename Settings>
+Settings WithKey(const TableHandle& table, Settings options) {
+  options.key = KeyOr(table, options.key);
+  return options;
+}
+
+}  // namespace
+
+std::vector<std::string> Table::Key() const { return KeyOr(*handle_, {}); }
 
 Stream Table::Changes(const ChangesOptions& options) const {
-  return upriver::Changes(RequireUnpinned(*handle_), options);
+  return upriver::Changes(RequireUnpinned(*handle_), WithKey(*handle_, options));
 }
 Stream Table::Diff(const DiffOptions& options) const {
-  return upriver::Diff(RequireUnpinned(*handle_), options);
+  return upriver::Diff(RequireUnpinned(*handle_), WithKey(*handle_, options));
 }
 Stream Table::Blame(const BlameOptions& options) const {
-  return upriver::Blame(RequireUnpinned(*handle_), options);
+  return upriver::Blame(RequireUnpinned(*handle_), WithKey(*handle_, options));
 }
 Stream Table::Bisect(const BisectOptions& options) const {
   return upriver::Bisect(RequireUnpinned(*handle_), options);
 }
 std::string Table::Report(const ReportOptions& options) const {
-  return ReportPage(MakeAudit(RequireUnpinned(*handle_), options));
+  return ReportPage(MakeAudit(RequireUnpinned(*handle_), WithKey(*handle_, options)));
 }
 
 Stream Table::Revert(const Ref& commit, const RevertOptions& options) const {
-  return upriver::Revert(RequireUnpinned(*handle_), commit, options);
+  return RevertCommits({.versions = {commit}}, options);
+}
+Stream Table::RevertCommits(const Commits& commits, const RevertOptions& options) const {
+  return upriver::Revert(TableGroup(RequireUnpinned(*handle_)), commits, options);
 }
 
 }  // namespace upriver

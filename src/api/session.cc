@@ -3,6 +3,7 @@
 #include "input/input_file.h"
 #include "ops/change/clone.h"
 #include "ops/change/write.h"
+#include "session/table_pattern.h"
 #include "sql/sql_session.h"
 #include "table/reference.h"
 
@@ -46,6 +47,11 @@ Session Session::With(const CallOptions& options) const {
 Table Session::Open(const std::string& table) const {
   const Turn turn(*state_, calls_);
   return Table(std::make_shared<TableHandle>(state_->Open(table)));
+}
+
+TableSet Session::OpenSet(const std::string& tables) const {
+  const Turn turn(*state_, calls_);
+  return TableSet(std::make_shared<TableGroup>(OpenTables(*state_, tables)));
 }
 
 Stream Session::Write(const std::string& table, const Stream& rows, const WriteOptions& options) const {

@@ -48,7 +48,7 @@ Stream Table::History(std::optional<std::int64_t> limit) const {
 Stream Table::Detail() const { return upriver::Detail(*handle_, *At().state_, handle_->name); }
 
 Stream Table::Restore(const Ref& to, const RestoreOptions& options) const {
-  return upriver::Restore(RequireUnpinned(*handle_), to, options);
+  return upriver::Restore(TableGroup(RequireUnpinned(*handle_)), to, options);
 }
 
 Stream Table::Optimize(const OptimizeOptions& options) const {

@@ -67,6 +67,26 @@ std::vector<std::string> Split(std::string_view text, char separator) {
   return parts;
 }
 
+std::vector<std::string> SplitNames(std::string_view list) {
+  std::vector<std::string> names;
+  bool is_quoted = false;
+  for (const std::string& part : Split(list, ',')) {
+    if (is_quoted) {
+      names.back() += "," + part;
+    } else {
+      names.push_back(part);
+    }
+    is_quoted ^= std::ranges::count(part, '`') % 2 == 1;
+  }
+  for (std::string& name : names) {
+    name = std::string(Trim(name));
+    if (name.size() < 2 || !name.starts_with('`') || !name.ends_with('`')) continue;
+    name = name.substr(1, name.size() - 2);
+    for (std::size_t at = 0; (at = name.find("``", at)) != std::string::npos;) name.erase(at++, 1);
+  }
+  return names;
+}
+
 std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string out;
   for (const auto& part : parts) {

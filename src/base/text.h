@@ -25,6 +25,8 @@ bool EqualsIgnoreCase(std::string_view a, std::string_view b);
 
 std::string_view Trim(std::string_view text);
 std::vector<std::string> Split(std::string_view text, char separator);
+/// Names separated by commas, without the spaces around them. Backticks quote a name.
+std::vector<std::string> SplitNames(std::string_view list);
 std::string Join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
 /// The whole text as a decimal integer, or nothing.

@@ -31,6 +31,12 @@ void Validate(const Parameter& parameter, const std::vector<std::string>& values
   }
 }
 
+std::vector<std::string> NamesIn(std::string_view key, const std::string& list) {
+  std::vector<std::string> names = SplitNames(list);
+  if (std::ranges::count(names, "") == 0) return names;
+  throw UsageError(Format("{} has an empty name", key), "separate names by one comma: a,b");
+}
+
 }  // namespace
 
 Arguments::Arguments(const std::vector<Parameter>& parameters, std::vector<std::string> words) {
@@ -90,22 +96,22 @@ std::optional<std::int64_t> Arguments::Bytes(std::string_view key) const {
 
 std::vector<std::string> Arguments::Names(std::string_view key) const {
   std::vector<std::string> names;
-  for (const std::string& list : All(key)) {
-    bool quoted = false;
-    for (const std::string& part : Split(list, ',')) {
-      quoted ? names.back() += "," + part : names.emplace_back(part);
-      quoted ^= std::ranges::count(part, '`') % 2 == 1;
-    }
-  }
-  for (std::string& name : names) {
-    name = std::string(Trim(name));
-    if (name.size() > 1 && name.starts_with('`') && name.ends_with('`')) {
-      name = CLI::detail::find_and_replace(name.substr(1, name.size() - 2), "``", "`");
-    }
-    if (name.empty())
-      throw UsageError(Format("{} has an empty name", key), "separate names by one comma: a,b");
-  }
+  for (const std::string& list : All(key)) std::ranges::move(NamesIn(key, list), std::back_inserter(names));
   return names;
+}
+
+TableKeys Arguments::NamesByTable(std::string_view key, const std::string& tables) const {
+  TableKeys lists;
+  for (const std::string& given : All(key)) {
+    const std::size_t equals = given.substr(0, given.find('`')).rfind('=');
+    // A column's name may hold an equals sign too.
+    const bool names_table = equals != std::string::npos &&
+                             (tables.find('*') != std::string::npos || given.substr(0, equals) == tables);
+    std::vector<std::string>& names = lists[names_table ? given.substr(0, equals) : ""];
+    std::ranges::move(NamesIn(key, names_table ? given.substr(equals + 1) : given),
+                      std::back_inserter(names));
+  }
+  return lists;
 }
 
 Properties Arguments::Pairs(std::string_view key) const {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "upriver/error.h"
-#include "upriver/types.h"
+#include "upriver/options.h"
 
 namespace upriver::cli {
 
@@ -51,6 +51,8 @@ class Arguments {
   std::optional<std::int64_t> Bytes(std::string_view key) const;
   /// Names separated by commas. Backticks quote a name.
   std::vector<std::string> Names(std::string_view key) const;
+  /// The same, where a value may be TABLE=A,B for one of `tables`. The names for all come under "".
+  TableKeys NamesByTable(std::string_view key, const std::string& tables) const;
   /// Values of the form K=V.
   Properties Pairs(std::string_view key) const;
 

@@ -26,19 +26,6 @@ void Write(Invocation& call) {
   call.output.Print(call.session.WriteFiles(given.Text("TABLE"), given.All("FILE"), options, input));
 }
 
-void Restore(Invocation& call) {
-  call.output.Print(
-      call.table().Restore(call.arguments.Text("--to"), {.dry_run = call.arguments.Has("--dry-run")}));
-}
-
-void Revert(Invocation& call) {
-  const Arguments& given = call.arguments;
-  RevertOptions options{.key = given.Names("--key"), .dry_run = given.Has("--dry-run")};
-  if (given.Text("--on-conflict") == "skip") options.on_conflict = OnConflict::kSkip;
-  if (given.Text("--on-conflict") == "force") options.on_conflict = OnConflict::kForce;
-  call.output.Print(call.table().Revert(given.Text("VERSION"), options));
-}
-
 void Clone(Invocation& call) {
   const Arguments& given = call.arguments;
   const CloneOptions options{.at = given.Reference("--at").value_or(Ref()),
@@ -83,47 +70,31 @@ Command WriteCommand() {
 }  // namespace
 
 CommandGroup ChangeCommands() {
-  return {
-      "Repair and change",
-      {{"revert",
-        "Undo one commit and keep the later ones",
-        {kTable,
-         {"VERSION", "", "The commit to undo; any REF", Parameter::kRequired},
-         {"--key", "A,B", "Columns that identify a row, to undo cell by cell", Parameter::kRepeated},
-         kDryRun,
-         {"--on-conflict", "fail|skip|force", "For what was changed again since; by default fail"}},
-        {"revert /data/orders 42 --key id --dry-run",
-         "revert /data/orders 42 --key id -m 'Undo the bad update'"},
-        Revert},
-       {"restore",
-        "Make an earlier version the latest, as a new commit",
-        {kTable, {"--to", "REF", "The version to go back to", Parameter::kRequired}, kDryRun},
-        {"restore /data/orders --to 41 --dry-run", "restore /data/orders --to '2 hours ago' -m 'Bad load'"},
-        Restore},
-       WriteCommand(),
-       {"clone",
-        "Make a new table from a version of another",
-        {{"SOURCE", "", "The table to clone", Parameter::kRequired},
-         {"TARGET", "", "The new table", Parameter::kRequired},
-         kAt,
-         {"--deep", "", "Copy the data files instead of pointing at them"},
-         kProperty},
-        {"clone /data/orders /data/trial --at 41",
-         "clone /data/orders s3://archive/orders-q1 --at q1-close --deep"},
-        Clone},
-       {"optimize",
-        "Rewrite small files as large ones",
-        {kTable,
-         {"--where", "EXPR", "Only these partitions"},
-         {"--zorder-by", "A,B", "Put rows with close values in the same files", Parameter::kRepeated}},
-        {"optimize /data/orders",
-         "optimize /data/orders --where \"day >= '2026-08-01'\" --zorder-by customer"},
-        Optimize},
-       {"checkpoint",
-        "Write a checkpoint of the latest version",
-        {kTable},
-        {"checkpoint /data/orders"},
-        Checkpoint}}};
+  return {"Change a table",
+          {WriteCommand(),
+           {"clone",
+            "Make a new table from a version of another",
+            {{"SOURCE", "", "The table to clone", Parameter::kRequired},
+             {"TARGET", "", "The new table", Parameter::kRequired},
+             kAt,
+             {"--deep", "", "Copy the data files instead of pointing at them"},
+             kProperty},
+            {"clone /data/orders /data/trial --at 41",
+             "clone /data/orders s3://archive/orders-q1 --at q1-close --deep"},
+            Clone},
+           {"optimize",
+            "Rewrite small files as large ones",
+            {kTable,
+             {"--where", "EXPR", "Only these partitions"},
+             {"--zorder-by", "A,B", "Put rows with close values in the same files", Parameter::kRepeated}},
+            {"optimize /data/orders",
+             "optimize /data/orders --where \"day >= '2026-08-01'\" --zorder-by customer"},
+            Optimize},
+           {"checkpoint",
+            "Write a checkpoint of the latest version",
+            {kTable},
+            {"checkpoint /data/orders"},
+            Checkpoint}}};
 }
 
 }  // namespace upriver::cli

@@ -23,6 +23,14 @@ struct Invocation {
   ExitCode exit_code = kDone;
 
   Table table() const { return session.Open(arguments.Text("TABLE")); }
+  /// When only reading, a table of a set that fails is reported and makes the command fail, but does not stop
+  /// it.
+  TableSet tables() {
+    return session.OpenSet(arguments.Text("TABLES")).OnError([this](const Error& error) {
+      console.Fail(error);
+      exit_code = kFailed;
+    });
+  }
 };
 
 struct Command {
@@ -42,11 +50,14 @@ struct CommandGroup {
 
 CommandGroup ReadCommands();
 CommandGroup InvestigateCommands();
+CommandGroup UndoCommands();
 CommandGroup ChangeCommands();
 CommandGroup KeepCommands();
 CommandGroup GeneralCommands();
 
 inline constexpr Parameter kTable{"TABLE", "", "A path, a URI or a name", Parameter::kRequired};
+inline constexpr Parameter kTables{"TABLES", "", "A table, or a pattern such as 'silver.*' or './lake/*'",
+                                   Parameter::kRequired};
 inline constexpr Parameter kAt{"--at", "REF", "The version; by default the latest"};
 inline constexpr Parameter kDryRun{"--dry-run", "", "Show what would be done, and change nothing"};
 

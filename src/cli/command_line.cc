@@ -114,8 +114,8 @@ ExitCode Dispatch(std::vector<std::string> words, Console& console, std::optiona
     wants_help = true;
     words.erase(words.begin());
   }
-  const std::vector<CommandGroup> groups = {GeneralCommands(), ReadCommands(), InvestigateCommands(),
-                                            ChangeCommands(), KeepCommands()};
+  const std::vector<CommandGroup> groups = {GeneralCommands(), ReadCommands(),   InvestigateCommands(),
+                                            UndoCommands(),    ChangeCommands(), KeepCommands()};
   if (words.empty()) return Show(Overview(groups, CommonParameters()), console);
 
   CommandGroup family{.title = "Commands"};

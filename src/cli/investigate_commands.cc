@@ -9,11 +9,15 @@ constexpr Parameter kKey{"--key", "A,B", "Columns that identify a row, to pair r
 
 Ref To(const Arguments& arguments) { return arguments.Reference("--to").value_or(Ref()); }
 
+std::vector<std::string> KeyOf(const Invocation& call) {
+  return call.arguments.Has("--key") ? call.arguments.Names("--key") : call.table().Key();
+}
+
 void Changes(Invocation& call) {
   const Arguments& given = call.arguments;
   const ChangesOptions options{.from = given.Text("--from"),
                                .to = given.Reference("--to"),
-                               .key = given.Names("--key"),
+                               .key = KeyOf(call),
                                .follow = given.Has("--follow")};
   call.output.Print(call.table().Changes(options),
                     {.view = ChangesView(options.key), .follow = options.follow});
@@ -21,16 +25,15 @@ void Changes(Invocation& call) {
 
 void Diff(Invocation& call) {
   const Arguments& given = call.arguments;
-  const DiffOptions options{.from = given.Text("--from"),
-                            .to = To(given),
-                            .key = given.Names("--key"),
-                            .summary = given.Has("--summary")};
+  const DiffOptions options{
+      .from = given.Text("--from"), .to = To(given), .key = KeyOf(call), .summary = given.Has("--summary")};
   call.output.Print(call.table().Diff(options),
                     {.view = options.summary ? View() : ChangesView(options.key)});
 }
 
 void Blame(Invocation& call) {
-  const BlameOptions options{.key = call.arguments.Names("--key"), .where = call.arguments.Text("--where")};
+  const BlameOptions options{.key = KeyOf(call), .where = call.arguments.Text("--where")};
+  if (options.key.empty()) throw UsageError("--key is required");
   call.output.Print(call.table().Blame(options), {.view = ChangesView(options.key)});
 }
 
@@ -80,7 +83,8 @@ CommandGroup InvestigateCommands() {
        {"blame",
         "Show every change to chosen rows: when, by whom and how",
         {kTable,
-         {"--key", "A,B", "Columns that identify a row", Parameter::kOneOrMore},
+         {"--key", "A,B", "Columns that identify a row; by default the property upriver.key",
+          Parameter::kRepeated},
          {"--where", "EXPR", "Follow each key whose row ever matched this", Parameter::kRequired}},
         {"blame /data/orders --key id --where 'id = 7'"},
         Blame},

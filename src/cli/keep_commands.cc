@@ -1,6 +1,3 @@
-#include <arrow/array/array_primitive.h>
-
-#include "base/stream.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "cli/command.h"
@@ -12,14 +9,14 @@ constexpr Parameter kName{"NAME", "", "The tag's name", Parameter::kRequired};
 
 void AddTag(Invocation& call) {
   call.output.Print(
-      call.table().AddTag(call.arguments.Text("NAME"), call.arguments.Reference("--at").value_or(Ref())));
+      call.tables().AddTag(call.arguments.Text("NAME"), call.arguments.Reference("--at").value_or(Ref())));
 }
 
-void DropTag(Invocation& call) { call.output.Print(call.table().DropTag(call.arguments.Text("NAME"))); }
+void DropTag(Invocation& call) { call.output.Print(call.tables().DropTag(call.arguments.Text("NAME"))); }
 
-void ListTags(Invocation& call) { call.output.Print(call.table().Tags()); }
+void ListTags(Invocation& call) { call.output.Print(call.tables().Tags()); }
 
-void Retention(Invocation& call) { call.output.Print(call.table().Retention(), {.view = RetentionView}); }
+void Retention(Invocation& call) { call.output.Print(call.tables().Retention(), {.view = RetentionView}); }
 
 void Vacuum(Invocation& call) {
   const Arguments& given = call.arguments;
@@ -39,17 +36,7 @@ void Verify(Invocation& call) {
   given.ForbidBoth("--at", "--all");
   const VerifyOptions options{
       .at = given.Reference("--at").value_or(Ref()), .all = given.Has("--all"), .deep = given.Has("--deep")};
-  if (call.output.Print(call.table().Verify(options)) > 0) call.exit_code = kFailed;
-}
-
-void Repair(Invocation& call) {
-  const Arguments& given = call.arguments;
-  const Batch problems = Collect(call.table().Repair({.at = given.Reference("--at").value_or(Ref()),
-                                                      .dry_run = given.Has("--dry-run"),
-                                                      .accept_loss = given.Has("--accept-loss")}));
-  call.output.Print(StreamOf(problems->schema(), {problems}));
-  const auto repaired = std::static_pointer_cast<arrow::BooleanArray>(problems->GetColumnByName("repaired"));
-  if (repaired->false_count() > 0) call.exit_code = kFailed;
+  if (call.output.Print(call.tables().Verify(options)) > 0) call.exit_code = kFailed;
 }
 
 }  // namespace
@@ -58,14 +45,15 @@ CommandGroup KeepCommands() {
   return {"Keep history",
           {{"tag add",
             "Name a version, and keep it from vacuum",
-            {kTable, kName, kAt},
-            {"tag add /data/orders q1-close --at '2026-03-31 23:59:59' -m 'As audited'"},
+            {kTables, kName, kAt},
+            {"tag add /data/orders q1-close --at '2026-03-31 23:59:59' -m 'As audited'",
+             "tag add 'gold.*' q1-close --at '2026-03-31 23:59:59'"},
             AddTag},
-           {"tag drop", "Remove a tag", {kTable, kName}, {"tag drop /data/orders q1-close"}, DropTag},
-           {"tag list", "List the tags", {kTable}, {"tag list /data/orders"}, ListTags},
+           {"tag drop", "Remove a tag", {kTables, kName}, {"tag drop /data/orders q1-close"}, DropTag},
+           {"tag list", "List the tags", {kTables}, {"tag list /data/orders"}, ListTags},
            {"retention",
             "Show which versions can still be read, and until when",
-            {kTable},
+            {kTables},
             {"retention /data/orders", "retention /data/orders --format csv"},
             Retention},
            {"vacuum",
@@ -79,20 +67,12 @@ CommandGroup KeepCommands() {
             Vacuum},
            {"verify",
             "Check a table's log and files; exit 1 if there is a problem",
-            {kTable,
+            {kTables,
              kAt,
              {"--all", "", "Every version"},
              {"--deep", "", "Also read every page of the files and checkpoints"}},
-            {"verify /data/orders", "verify /data/orders --all --deep"},
-            Verify},
-           {"repair",
-            "Mend what verify finds; exit 1 if a problem remains",
-            {kTable,
-             kAt,
-             kDryRun,
-             {"--accept-loss", "", "Also take the actions that lose rows, which it counts"}},
-            {"repair /data/orders --dry-run", "repair /data/orders --accept-loss"},
-            Repair}}};
+            {"verify /data/orders", "verify /data/orders --all --deep", "verify '*.*'"},
+            Verify}}};
 }
 
 }  // namespace upriver::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +28,11 @@ class Output {
   /// `screen` stands in for that of the sink.
   Output(const std::string& format, const std::string& path, ContextPtr context, Console& console,
          std::optional<Screen> screen = {});
+
+  /// Another file, in the format of its extension, with the same settings.
+  std::unique_ptr<Output> Beside(const std::string& path, Console& console) const {
+    return std::make_unique<Output>("", path, context_, console);
+  }
 
   /// Returns the number of rows, which falls short if the reader of a pipe has left.
   std::int64_t Print(const Stream& rows, const PrintOptions& options = {});

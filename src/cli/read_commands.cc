@@ -9,10 +9,10 @@ Snapshot SnapshotOf(const Invocation& call) {
 
 void History(Invocation& call) {
   const auto limit = call.arguments.Count("--limit");
-  call.output.Print(call.table().History(limit), {.view = HistoryView});
+  call.output.Print(call.tables().History(limit), {.view = HistoryView});
 }
 
-void Detail(Invocation& call) { call.output.Print(call.table().Detail()); }
+void Detail(Invocation& call) { call.output.Print(call.tables().Detail()); }
 
 void Files(Invocation& call) { call.output.Print(SnapshotOf(call).Files(call.arguments.Text("--where"))); }
 
@@ -29,12 +29,13 @@ CommandGroup ReadCommands() {
   return {"Look at a table",
           {{"history",
             "List the commits, newest first",
-            {kTable, {"--limit", "N", "Only the newest N"}},
-            {"history /data/orders --limit 10", "history s3://lake/orders -o history.csv"},
+            {kTables, {"--limit", "N", "Only the newest N of each table"}},
+            {"history /data/orders --limit 10", "history 'silver.*' --limit 3",
+             "history s3://lake/orders -o history.csv"},
             History},
            {"detail",
             "Show a table's size, partitioning, properties and features",
-            {kTable},
+            {kTables},
             {"detail /data/orders", "detail sales_db.sales --format json"},
             Detail},
            {"files",

@@ -183,6 +183,21 @@ void Alignment::PassThrough(const Field& field) {
   source.fields.push_back(field);
 }
 
+void Alignment::Adopt(const Field& stored) {
+  const Field& wanted = target.Get(stored.name);
+  if (!CanRead(stored.type, wanted.type)) clashes.push_back(wanted.name);
+  Field& named = source.fields[&wanted - target.fields.data()] = wanted;
+  named.name = stored.name;
+}
+
+void Alignment::RequireKey(const std::vector<std::string>& key, Version version) const {
+  for (const std::string& name : key) {
+    if (Has(&target.Get(name) - target.fields.data())) continue;
+    throw Error(ErrorCode::kInvalidArgument, Format("column {} was added after version {}", name, version),
+                "give a key that the table had then");
+  }
+}
+
 bool Alignment::Has(std::size_t column) const { return source.fields[column].name != kAbsent; }
 
 std::vector<std::string> Alignment::DroppedColumns() const {

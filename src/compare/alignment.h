@@ -40,6 +40,10 @@ struct Alignment {
 
   /// Adds a column that the scan gives under the same name.
   void PassThrough(const Field& field);
+  /// Reads the column of `target` that has this field's name from the field, which had been dropped.
+  void Adopt(const Field& stored);
+  /// Throws unless the stored version, which is `version`, has each column of the key.
+  void RequireKey(const std::vector<std::string>& key, Version version) const;
   /// Whether the stored version has this column of `target`.
   bool Has(std::size_t column) const;
   /// The stored version's columns that `target` lacks.

@@ -113,4 +113,10 @@ std::string VersionsText(const std::vector<VersionRange>& ranges) {
   return (is_one ? "version " : "versions ") + FormatRanges(ranges);
 }
 
+std::string VersionsText(const std::set<Version>& versions) {
+  std::vector<VersionRange> ranges;
+  for (const Version version : versions) Extend(ranges, version);
+  return (versions.size() == 1 ? "version " : "versions ") + FormatRanges(ranges);
+}
+
 }  // namespace upriver

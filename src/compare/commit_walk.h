@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -57,5 +58,7 @@ class CommitWalk {
 void Extend(std::vector<VersionRange>& ranges, Version version);
 /// "version 3", "versions 0 to 4 and 7".
 std::string VersionsText(const std::vector<VersionRange>& ranges);
+/// The same, for a message that must name them all.
+std::string VersionsText(const std::set<Version>& versions);
 
 }  // namespace upriver

@@ -25,15 +25,16 @@ Predicate KeySelection::Range::Filter(const Field& field) const {
   return Predicate::Or(std::move(choices));
 }
 
-KeySelection::KeySelection(RowCodec codec) : codec_(std::move(codec)), ranges_(codec_.key_columns()) {}
+KeySelection::KeySelection(RowCodec codec, std::int64_t most_bytes)
+    : codec_(std::move(codec)), ranges_(codec_.key_columns()), spare_bytes_(most_bytes) {}
 
 void KeySelection::Add(std::string_view key) {
   constexpr std::int64_t kOverheadBytes = 64;
   if (is_exact_ && !keys_.emplace(key).second) return;
   const auto cells = codec_.Cells(key);
   for (std::size_t i = 0; i < cells.size(); ++i) ranges_[i].Add(cells[i]);
-  bytes_ += std::ssize(key) + kOverheadBytes;
-  if (is_exact_ && bytes_ > kMostBytes) {
+  spare_bytes_ -= std::ssize(key) + kOverheadBytes;
+  if (is_exact_ && spare_bytes_ < 0) {
     is_exact_ = false;
     keys_ = decltype(keys_)();
   }

@@ -12,13 +12,13 @@
 
 namespace upriver {
 
-/// Some keys, as `RowCodec::Key` gives them, to which reading can be narrowed. Past `kMostBytes` of them it
+/// Some keys, as `RowCodec::Key` gives them, to which reading can be narrowed. Past `most_bytes` of them it
 /// remembers only their bounds, and lets every key pass. Once filled, it is safe to share between threads.
 class KeySelection {
  public:
   static constexpr std::int64_t kMostBytes = 128 << 20;
 
-  explicit KeySelection(RowCodec codec);
+  explicit KeySelection(RowCodec codec, std::int64_t most_bytes = kMostBytes);
 
   void Add(std::string_view key);
   bool empty() const { return is_exact_ && keys_.empty(); }
@@ -46,7 +46,7 @@ class KeySelection {
   RowCodec codec_;
   std::unordered_set<std::string, Hash, std::equal_to<>> keys_;
   std::vector<Range> ranges_;
-  std::int64_t bytes_ = 0;
+  std::int64_t spare_bytes_;
   bool is_exact_ = true;
 };
 

@@ -42,20 +42,6 @@ Batch Encode(const arrow::RecordBatch& batch, const RowCodec& codec, const KeySe
   return arrow::RecordBatch::Make(schema, columns[0]->length(), columns);
 }
 
-SortedEntries UnmatchedRows(const TableHandle& table, const Comparison& comparison, const RowCodec& codec,
-                            const KeySelection* only) {
-  const auto read = [&](const VersionRows& rows, const Alignment& alignment) -> RunMatcher::Input {
-    if (rows.reads.empty()) return nullptr;
-    return EncodedRows(table.shared_context(), alignment.Apply(rows.Source(table)), codec, only);
-  };
-  RunMatcher matcher(read(comparison.rows.before, comparison.before),
-                     read(comparison.rows.after, comparison.after), MemoryShare(table.context(), 3, 1 << 30));
-  const auto add_leftovers = [&](const SortedEntries::Sink& add) {
-    return matcher.Step([&](int side, std::string_view row) { add({row, kSideMarks.substr(side, 1)}); });
-  };
-  return {table, add_leftovers};
-}
-
 RowChange Unpaired(NetRow net) {
   RowChange change{.count = std::abs(net.count)};
   if (net.count < 0) {
@@ -112,9 +98,25 @@ std::function<Batch()> EncodedRows(const ContextPtr& context, const SourcePtr& s
   return ReadAhead(context, std::move(parts), source->is_remote());
 }
 
+SortedEntries::Producer UnmatchedRows(const TableHandle& table, const Comparison& comparison,
+                                      const RowCodec& codec, const KeySelection* only, std::string infix) {
+  const auto read = [&](const VersionRows& rows, const Alignment& alignment) -> RunMatcher::Input {
+    if (rows.reads.empty()) return nullptr;
+    return EncodedRows(table.shared_context(), alignment.Apply(rows.Source(table)), codec, only);
+  };
+  const auto matcher = std::make_shared<RunMatcher>(read(comparison.rows.before, comparison.before),
+                                                    read(comparison.rows.after, comparison.after),
+                                                    MemoryShare(table.context(), 3, 1 << 30));
+  return [matcher, infix = std::move(infix)](const SortedEntries::Sink& add) {
+    return matcher->Step(
+        [&](int side, std::string_view row) { add({row, infix, kSideMarks.substr(side, 1)}); });
+  };
+}
+
 RowDiff::RowDiff(const TableHandle& table, const Comparison& comparison, RowCodec codec,
                  const KeySelection* only)
-    : codec_(std::move(codec)), entries_(UnmatchedRows(table, comparison, codec_, only)) {}
+    : codec_(std::move(codec)),
+      entries_(table.shared_context(), UnmatchedRows(table, comparison, codec_, only)) {}
 
 NetRows::NetRows(RowCodec codec, SortedEntries::Reader entries)
     : codec_(std::move(codec)), entries_(std::move(entries)), entry_(entries_()) {

@@ -70,6 +70,12 @@ class RowDiff {
   SortedEntries entries_;
 };
 
+/// The rows of both sides, less most of those that were merely copied. Each entry is a row, `infix`, and the
+/// mark of its side.
+SortedEntries::Producer UnmatchedRows(const TableHandle& table, const Comparison& comparison,
+                                      const RowCodec& codec, const KeySelection* only,
+                                      std::string infix = {});
+
 /// Batches of the encoded rows that `only` may hold, each followed by the source's columns beyond the
 /// codec's. They are read and encoded ahead, on other threads. `only` must outlive the function.
 std::function<Batch()> EncodedRows(const ContextPtr& context, const SourcePtr& source, const RowCodec& codec,

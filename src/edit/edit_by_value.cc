@@ -117,15 +117,15 @@ class Locator {
   arrow::Int64Builder positions_;
 };
 
-/// Computes those that an update leaves NULL.
+/// Computes those that a change leaves NULL.
 std::string WithGeneratedColumns(const std::string& changes, const TableDefinition& definition,
                                  const Queries& queries) {
   std::vector<std::string> columns;
   for (const Field& field : definition.schema().fields) {
     if (!field.metadata.contains(kGenerationKey)) continue;
-    columns.push_back(Format("CASE WHEN {0} = {1} AND {3} IS NULL THEN {2} ELSE {3} END AS {3}", kActionField,
-                             ActionSql(RowAction::kUpdate), GeneratedSql(field, definition, queries),
-                             QuoteIdentifier(field.name)));
+    columns.push_back(Format("CASE WHEN {0} <> {1} AND {3} IS NULL THEN {2} ELSE {3} END AS {3}",
+                             kActionField, ActionSql(RowAction::kDelete),
+                             GeneratedSql(field, definition, queries), QuoteIdentifier(field.name)));
   }
   if (columns.empty()) return changes;
   return queries.Materialize(Format("SELECT * REPLACE ({}) FROM {}", Join(columns), changes));
@@ -135,7 +135,7 @@ std::string WithGeneratedColumns(const std::string& changes, const TableDefiniti
 
 EditCounts EditByValue(const TableHandle& table, Transaction& transaction, const RowCodec& codec,
                        const KeySelection& keys, const std::vector<DataFile>& origins,
-                       const std::function<std::optional<RowChange>()>& next_change) {
+                       const std::function<const RowChange*()>& next_change) {
   const Queries queries(table);
   RowEdit edit(transaction, queries, keys.Filter());
   std::vector<FileRead> files;
@@ -145,21 +145,24 @@ EditCounts EditByValue(const TableHandle& table, Transaction& transaction, const
                   {.definition = transaction.definition(), .positions = true}, std::move(files));
   auto places = EncodedRows(table.shared_context(), rows, codec, &keys);
 
-  std::optional<RowChange> change = next_change();
+  const RowChange* change = next_change();
+  std::int64_t copies = 0;
   bool needs_places = false;
-  const SortedEntries entries(table, [&](const SortedEntries::Sink& add) {
-    if (!change) {
+  const SortedEntries entries(table.shared_context(), [&](const SortedEntries::Sink& add) {
+    if (change == nullptr) {
       const Batch batch = needs_places ? places() : nullptr;
       if (batch) AddPlaces(*batch, add);
       return batch != nullptr;
     }
     needs_places |= change->before.has_value();
     if (change->before) {
-      add({*change->before, kChange, change->after.value_or("")});
+      add({*change->before, kChange, change->after ? *change->after : std::string_view()});
     } else {
       add({*change->after, kInsert});
     }
-    if (--change->count == 0) change = next_change();
+    if (++copies < change->count) return true;
+    change = next_change();
+    copies = 0;
     return true;
   });
   Locator locator(codec, entries.Read());

@@ -1,48 +1,43 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
-#include "table/table_handle.h"
+
+#include "edit/row_undo.h"
+#include "write/staged_commit.h"
 
 namespace upriver {
 
 class RevertWork;
 
-/// A row that the commit changed, and that was changed again.
-struct RevertConflict {
-  std::string key;   ///< As in "id = 7".
-  std::string fate;  ///< What became of it.
-};
-
-/// What undoing one commit comes to, under the choice that was made about conflicts.
+/// What undoing some commits of one table comes to.
 struct RevertPlan {
-  static constexpr std::size_t kMostListed = 20;
-
-  std::int64_t reverted() const { return inserts + updates + deletes; }
-
-  Version version = 0;
+  /// Those that are left to undo.
+  std::set<Version> versions;
+  /// The others, each with the revert that undid it.
+  std::map<Version, Version> undone_by;
   bool has_key = false;
-  std::int64_t inserts = 0;
-  std::int64_t updates = 0;
-  std::int64_t deletes = 0;
-  std::int64_t already_undone = 0;
-  std::int64_t conflicts = 0;
-  std::vector<RevertConflict> listed;  ///< The first of them.
-  bool misses_new_rows = false;        ///< Some row that the commit wrote is gone.
-  bool rows_left_since = false;        ///< A later commit removed or rewrote a file.
-  bool lost_columns = false;           ///< Columns that the commit had were dropped since.
-  /// What the commit did besides changing rows, which stands.
-  std::vector<std::string> property_changes;
-  std::vector<AppTransaction> jobs;
+  UndoCounts counts;
+  bool rows_left_since = false;  ///< A commit that stays has removed or rewritten a file.
+  bool lost_columns = false;     ///< Columns that the commits had were dropped since.
+  /// What the commits did besides changing rows, which stands.
+  std::vector<std::pair<Version, std::string>> property_changes;
+  std::vector<std::pair<Version, AppTransaction>> jobs;
 
   /// The comparisons that it was worked out from, and that applying it reads again.
   std::shared_ptr<const RevertWork> work;
 };
 
-/// Throws if the commit cannot be undone. Conflicts are no reason: they are in the plan.
-RevertPlan PlanRevert(const TableHandle& table, const Ref& commit, const RevertOptions& options);
-/// Commits a plan that reverts at least one row.
-Version Apply(const RevertPlan& plan);
+/// Throws if a commit cannot be undone. Conflicts are no reason: they are in the plan.
+RevertPlan PlanRevert(const TableHandle& table, const std::set<Version>& versions,
+                      const RevertOptions& options);
+/// See `RowUndo::Conflicts`.
+Stream ConflictsOf(const RevertPlan& plan);
+/// Writes the files of a plan that changes at least one row.
+StagedCommit Stage(const RevertPlan& plan);
 
 }  // namespace upriver

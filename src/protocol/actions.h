@@ -144,6 +144,8 @@ using FileSink = std::function<void(FileAction, const DataFile&)>;
 Actions ParseActions(std::string text, std::string_view source, const FileSink& sink = {});
 /// Finds the commitInfo without parsing the other lines.
 std::optional<CommitInfo> ParseCommitInfo(std::string text, std::string_view source);
+/// All the members of the commitInfo, whatever they are. A value that is not a string is its JSON.
+StringPairs ParseCommitInfoMembers(std::string text, std::string_view source);
 
 /// One line per action, without the commitInfo, which the transaction writes.
 std::string ActionsJson(const Actions& actions, int threads = 1);

@@ -329,4 +329,12 @@ std::optional<CommitInfo> ParseCommitInfo(std::string text, std::string_view sou
   return info;
 }
 
+StringPairs ParseCommitInfoMembers(std::string text, std::string_view source) {
+  StringPairs members;
+  ForEachAction(text, source, "\"commitInfo\"", [&](std::string_view kind, element json) {
+    if (kind == "commitInfo" && json.is_object()) ReadPairs(json.get_object().value_unsafe(), members);
+  });
+  return members;
+}
+
 }  // namespace upriver

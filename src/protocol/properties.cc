@@ -46,6 +46,7 @@ const std::vector<Known>& KnownProperties() {
       {kStatsAsJson, Kind::kBoolean},
       {kStatsAsStruct, Kind::kBoolean},
       {kTargetFileSize, Kind::kSize},
+      {kKeyProperty, Kind::kText},
       {kRestoreUsers, Kind::kText},
       {"delta.compatibility.symlinkFormatManifest.enabled", Kind::kBoolean},
       {"delta.setTransactionRetentionDuration", Kind::kDuration},

@@ -48,27 +48,39 @@ std::string Details(const std::string& message, const Properties& parameters) {
 class HistoryWriter : public ResultWriter {
  public:
   explicit HistoryWriter(const Canvas& canvas)
-      : grid_(canvas.sink, canvas.screen,
-              {{.name = "version", .align_right = true},
-               {.name = "timestamp"},
-               {.name = "user", .may_cut = true},
-               {.name = "operation", .may_cut = true},
-               {.name = "rows"},
-               {.name = "details", .may_cut = true}}),
+      : has_tables_(canvas.schema.GetFieldIndex("table") == 0),
+        grid_(canvas.sink, canvas.screen, Columns(has_tables_)),
         zone_(canvas.zone) {}
 
   void Write(const arrow::RecordBatch& batch) override {
     for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
       const auto text = [&](const std::string& column) { return TextOf(batch, column, row, zone_); };
-      grid_.Add({GridCell(text("version"), Style::kYellow), GridCell(text("timestamp")),
-                 GridCell(text("userName")), GridCell(text("operation"), Style::kCyan),
-                 GridCell(RowCounts(MapOf(batch, "operationMetrics", row))),
-                 GridCell(Details(text("userMetadata"), MapOf(batch, "operationParameters", row)))});
+      std::vector<GridCell> cells = {
+          GridCell(text("version"), Style::kYellow),
+          GridCell(text("timestamp")),
+          GridCell(text("userName")),
+          GridCell(text("operation"), Style::kCyan),
+          GridCell(RowCounts(MapOf(batch, "operationMetrics", row))),
+          GridCell(Details(text("userMetadata"), MapOf(batch, "operationParameters", row)))};
+      if (has_tables_) cells.emplace(cells.begin(), text("table"));
+      grid_.Add(std::move(cells));
     }
   }
   void Finish() override { grid_.Finish(); }
 
  private:
+  static std::vector<GridColumn> Columns(bool has_tables) {
+    std::vector<GridColumn> columns = {{.name = "version", .align_right = true},
+                                       {.name = "timestamp"},
+                                       {.name = "user", .may_cut = true},
+                                       {.name = "operation", .may_cut = true},
+                                       {.name = "rows"},
+                                       {.name = "details", .may_cut = true}};
+    if (has_tables) columns.insert(columns.begin(), {.name = "table"});
+    return columns;
+  }
+
+  bool has_tables_;
   Grid grid_;
   Zone zone_;
 };

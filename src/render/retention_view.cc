@@ -58,6 +58,7 @@ class RetentionWriter : public ResultWriter {
   void Write(const arrow::RecordBatch& batch) override {
     for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
       const auto text = [&](const std::string& column) { return TextOf(batch, column, row, zone_); };
+      if (batch.schema()->GetFieldIndex("table") == 0) StartTable(text("table"));
       const Moment moment{ParseInt(text("version")).value_or(0), text("timestamp"), text("expires"),
                           text("log_expires")};
       const Range one{moment, moment, text("readable") == "true", text("reason"), TagsOf(batch, row)};
@@ -84,6 +85,16 @@ class RetentionWriter : public ResultWriter {
   }
 
  private:
+  /// Each table of a set gets a picture of its own.
+  void StartTable(const std::string& table) {
+    if (table == table_) return;
+    RetentionWriter::Finish();
+    sink_.Write(Format("{}{}\n", table_.empty() ? "" : "\n", screen_.Paint(Neutralise(table), Style::kBold)));
+    table_ = table;
+    ranges_.clear();
+    versions_ = readable_ = 0;
+  }
+
   std::string Mark(const Range& range, std::int64_t count) const {
     const char* symbol = "░";
     Style style = Style::kRed;
@@ -131,6 +142,7 @@ class RetentionWriter : public ResultWriter {
   ByteSink& sink_;
   Screen screen_;
   Zone zone_;
+  std::string table_;
   std::vector<Range> ranges_;
   std::int64_t versions_ = 0;
   std::int64_t readable_ = 0;

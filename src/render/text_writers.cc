@@ -8,6 +8,7 @@
 #include "base/value_text.h"
 #include "protocol/variant_text.h"
 #include "render/result_writer.h"
+#include "render/terminal_text.h"
 
 namespace upriver {
 namespace {

@@ -1,5 +1,6 @@
 // RESTORE, REVERT and FSCK REPAIR.
 
+#include "base/text.h"
 #include "ops/change/restore.h"
 #include "ops/change/revert.h"
 #include "ops/keep/repair.h"
@@ -7,6 +8,46 @@
 #include "sql/syntax.h"
 
 namespace upriver {
+namespace {
+
+/// The clauses that RESTORE and REVERT share, in any order. False if none comes next.
+template <typename Settings>
+bool TakeUndoClause(Cursor& cursor, Settings& options) {
+  if (options.key.empty() && cursor.Accept("KEY")) {
+    options.key = cursor.TakeNameList();
+  } else if (options.columns.empty() && cursor.Accept("COLUMNS")) {
+    options.columns = cursor.TakeNameList();
+  } else if (options.where.empty() && cursor.Accept("WHERE")) {
+    options.where = TakeExpressionText(cursor);
+  } else if (cursor.Accept("DRY RUN")) {
+    options.dry_run = true;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool TakeConflictClause(Cursor& cursor, RevertOptions& options) {
+  if (!cursor.Accept("ON CONFLICT")) return false;
+  if (cursor.Accept("SKIP")) {
+    options.on_conflict = OnConflict::kSkip;
+  } else if (cursor.Accept("FORCE")) {
+    options.on_conflict = OnConflict::kForce;
+  } else if (!cursor.Accept("FAIL")) {
+    cursor.Expected("FAIL, SKIP or FORCE");
+  }
+  return true;
+}
+
+/// `12`, `'12..15'` or `12 TO 15`.
+Ref TakeVersionOrRange(Cursor& cursor) {
+  if (cursor.Peek().kind != Token::Kind::kNumber || !cursor.Peek(1).Is("TO")) return TakeVersion(cursor);
+  const Version first = cursor.TakeInteger();
+  cursor.Take();
+  return Format("{}..{}", first, cursor.TakeInteger());
+}
+
+}  // namespace
 
 Stream RunRestore(Statement& statement) {
   Cursor& cursor = statement.cursor;
@@ -16,9 +57,11 @@ Stream RunRestore(Statement& statement) {
   cursor.Accept("TO");
   TableReference to;
   if (!TakeAsOf(cursor, statement.options, to)) cursor.Expected("VERSION AS OF or TIMESTAMP AS OF");
-  const RestoreOptions options{.dry_run = cursor.Accept("DRY RUN")};
+  RestoreOptions options{.dry_run = table.is_rehearsal()};
+  while (TakeUndoClause(cursor, options)) {
+  }
   cursor.ExpectEnd();
-  return Restore(table, statement.relations.RefOf(table, to), options);
+  return Restore(TableGroup(table), statement.relations.RefOf(table, to), options);
 }
 
 Stream RunRevert(Statement& statement) {
@@ -26,19 +69,13 @@ Stream RunRevert(Statement& statement) {
   cursor.Accept("TABLE");
   const TableHandle table = statement.TakeTable();
   cursor.Expect("VERSION");
-  const Ref commit = TakeVersion(cursor);
-  RevertOptions options;
-  if (cursor.Accept("KEY")) options.key = cursor.TakeNameList();
-  if (cursor.Accept("ON CONFLICT SKIP")) {
-    options.on_conflict = OnConflict::kSkip;
-  } else if (cursor.Accept("ON CONFLICT FORCE")) {
-    options.on_conflict = OnConflict::kForce;
-  } else if (cursor.Accept("ON CONFLICT") && !cursor.Accept("FAIL")) {
-    cursor.Expected("FAIL, SKIP or FORCE");
+  Commits commits;
+  TakeList(cursor, [&] { commits.versions.push_back(TakeVersionOrRange(cursor)); });
+  RevertOptions options{.dry_run = table.is_rehearsal(), .rehearse = table.is_rehearsal()};
+  while (TakeUndoClause(cursor, options) || TakeConflictClause(cursor, options)) {
   }
-  options.dry_run = cursor.Accept("DRY RUN");
   cursor.ExpectEnd();
-  return Revert(table, commit, options);
+  return Revert(TableGroup(table), commits, options);
 }
 
 Stream RunRepair(Statement& statement) {

@@ -228,12 +228,20 @@ void Transaction::CompleteActions() {
   }
 }
 
+void Transaction::RequireCommittable() const {
+  for (Version version = read_ ? read_->version() + 1 : 0; table_.log().StatCommit(version); ++version) {
+    const Actions winner = table_.log().ReadCommit(version);
+    ConflictCheck(*this, version, winner).Run();
+  }
+}
+
 Version Transaction::Commit(const Operation& operation) {
   if (std::ranges::any_of(actions_.removes, &DataFile::data_change)) RequireRemovable();
   CompleteActions();
   RequireReadableVectors(table_, actions_.adds);
   // A restore brings back the properties of its version, so no change of them could lift a refusal.
-  if (operation.name != "RESTORE") RequireManifestsPossible(table_, read_.get(), *definition_, actions_);
+  if (!replaces_state_ || operation.name != "RESTORE")
+    RequireManifestsPossible(table_, read_.get(), *definition_, actions_);
 
   // The random id makes the commit's bytes unique, by which it is recognised after a lost reply.
   const std::string txn_id = RandomUuid();

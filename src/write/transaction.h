@@ -72,6 +72,9 @@ class Transaction {
   /// `delta.appendOnly` not enforced.
   void ReplaceState();
 
+  /// Throws kConflict if a commit that has landed since the version read stands in the way. For a caller that
+  /// wants to know before it commits another table.
+  void RequireCommittable() const;
   /// Commits, retrying past commits that do not conflict. Throws kConflict naming the winner if nothing was
   /// committed, and kCommitUnknown if it cannot tell. The checksum file, the manifests and at the table's
   /// interval a checkpoint follow; if one of them fails, the commit stands with a warning.

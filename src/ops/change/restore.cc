@@ -1,70 +1,17 @@
 #include "ops/change/restore.h"
 
-#include <algorithm>
+#include <arrow/type.h>
 
 #include "base/result_builder.h"
 #include "base/text.h"
-#include "protocol/clustering.h"
-#include "protocol/features.h"
-#include "retention/availability.h"
+#include "ops/change/restore_loss.h"
+#include "ops/change/restore_plan.h"
+#include "ops/change/restore_rows.h"
 #include "retention/guards.h"
-#include "table/reference.h"
-#include "write/commit_stamps.h"
-#include "write/definition_change.h"
-#include "write/identity.h"
-#include "write/transaction.h"
+#include "table/row_key.h"
 
 namespace upriver {
 namespace {
-
-/// The target's definition, but for what must never go back.
-DefinitionPtr RestoredDefinition(const TableDefinition& current, const TableDefinition& target) {
-  Metadata metadata =
-      Supports(current.protocol(), "columnMapping") ? MetadataInForce(target) : target.metadata();
-  Properties& properties = metadata.properties;
-  KeepHistoryProperties(properties, current);
-  KeepRowIdColumns(properties, current);
-  if (target.mapping() != ColumnMapping::kNone) {
-    properties[kMaxColumnId] = std::to_string(std::max(MaxColumnId(current), MaxColumnId(target)));
-  }
-  Type schema = target.schema();
-  KeepIdentityMarks(schema, current);
-  if (schema != target.schema()) metadata.schema_json = SchemaJson(schema);
-  const bool same = current.protocol() == target.protocol();
-  return std::make_shared<TableDefinition>(
-      same ? current.protocol() : MergeProtocols(current.protocol(), target.protocol()), std::move(metadata));
-}
-
-std::vector<PropertyDifference> DifferingProperties(const Properties& now, const Properties& then,
-                                                    const Properties& afterwards) {
-  Properties all = now;
-  all.insert(then.begin(), then.end());
-  // The table keeps these for itself, so they are no news.
-  for (const std::string& key : {kMaxColumnId, kInCommitTimestampsSinceVersion, kInCommitTimestampsSinceTime,
-                                 kRowIdColumn, kRowVersionColumn})
-    all.erase(key);
-  std::vector<PropertyDifference> differences;
-  for (const auto& entry : all) {
-    const std::string& key = entry.first;
-    const auto value = [&](const Properties& of) {
-      return of.contains(key) ? std::optional(of.at(key)) : std::nullopt;
-    };
-    if (value(now) != value(then) || value(now) != value(afterwards))
-      differences.push_back({key, value(now), value(then), value(afterwards)});
-  }
-  return differences;
-}
-
-std::vector<AppTransaction> JobsAhead(const Context& context, const TableState& current,
-                                      const TableState& target) {
-  const auto now = current.Transactions(context);
-  const auto then = now.empty() ? now : target.Transactions(context);
-  std::vector<AppTransaction> jobs;
-  for (const auto& [id, job] : now) {
-    if (!then.contains(id) || then.at(id).version != job.version) jobs.push_back(job);
-  }
-  return jobs;
-}
 
 /// Tells the user what the restore does besides bringing rows back.
 void ReportSideEffects(const TableHandle& table, const RestorePlan& plan) {
@@ -93,112 +40,136 @@ void ReportSideEffects(const TableHandle& table, const RestorePlan& plan) {
   if (plan.removed.size() > 0) WarnIfAppendOnly(table, *plan.current, "the restore");
 }
 
-void RestoreClustering(Transaction& transaction, const TableState& current, const TableState& target) {
-  const TableHandle& table = transaction.table();
-  if (!Supports(transaction.definition()->protocol(), "clustering")) return;
-  const std::string now = PropertyOr(current.Domains(table.context()), kClusteringDomain, "");
-  const std::string then = PropertyOr(target.Domains(table.context()), kClusteringDomain, "");
-  if (now == then) return;
-  transaction.SetDomain(then.empty() ? ClusteringDomain(target.definition(), {})
-                                     : Domain{kClusteringDomain, then});
+void ReportLoss(const Context& context, const RestorePlan& plan, const RestoreLoss& loss) {
+  const Version undone = plan.current->version() - plan.target->version();
+  context.Note(Format("the restore undoes {}{}:\n  {}", Plural(undone, "commit"),
+                      undone > std::ssize(loss.commits) ? ", of which the newest are" : "",
+                      Join(loss.commits, "\n  ")));
+  if (!loss.rows) return context.Warn("the rows that would be lost cannot be counted: " + loss.why_uncounted);
+  const ChangeCounts& rows = *loss.rows;
+  context.Note(Format(
+      "{} would be lost{}, and {} would come back", Plural(rows.inserts + rows.updates, "row"),
+      rows.updates > 0 ? Format(" ({} inserted since, and the updates of {})", rows.inserts, rows.updates)
+                       : "",
+      Plural(rows.deletes + rows.updates, "row")));
 }
 
-/// Dropping row tracking removes the record of the highest row id, which is needed again once those ids are
-/// back.
-void RestoreRowIdMark(Transaction& transaction, const TableState& current, const TableState& target) {
-  const TableHandle& table = transaction.table();
-  if (!transaction.definition()->assigns_row_ids() ||
-      current.Domains(table.context()).contains(kRowTrackingDomain))
-    return;
-  std::string mark = PropertyOr(target.Domains(table.context()), kRowTrackingDomain, "");
-  for (const LogFile& commit : table.log().List(ListDetail::kNames, target.version() + 1).commits) {
-    for (const Domain& domain : table.log().ReadCommit(commit.version).domains) {
-      if (domain.name == kRowTrackingDomain && !domain.removed) mark = domain.configuration;
+/// So that a restore of a set can be run again, it makes no commit that changes nothing.
+bool IsAsItWas(const RestorePlan& plan) {
+  const TableDefinition& now = plan.current->definition();
+  return plan.removed.size() == 0 && plan.restored.size() == 0 &&
+         plan.definition->metadata() == now.metadata() && plan.definition->protocol() == now.protocol();
+}
+
+Stream RestoreWhole(const TableGroup& tables, const Ref& to, const RestoreOptions& options) {
+  const auto keys = tables.Keys(options.key, options.keys);
+  std::vector<RestorePlan> plans(tables.size());
+  std::vector<std::optional<RestoreLoss>> losses(tables.size());
+  std::vector<StagedCommit> staged(tables.size());
+  tables.ForEach([&](std::size_t i) {
+    const TableHandle& table = tables.table(i);
+    const RestorePlan& plan = plans[i] = PlanRestore(table, to);
+    if (plan.has_nothing_to_do() || (tables.is_pattern() && IsAsItWas(plan))) return;
+    if (options.dry_run) {
+      losses[i] = FindLoss(table, plan, KeyOr(table.context(), plan.current->definition(), keys[i]));
+    } else {
+      staged[i] = Stage(table, plan);
     }
+  });
+
+  std::vector<Stream> results;
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    const RestorePlan& plan = plans[i];
+    const Context& context = tables.table(i).context();
+    const Version target = plan.target->version();
+    results.push_back(CountsResult({{"table_size_after_restore", plan.files_afterwards.size_bytes()},
+                                    {"num_of_files_after_restore", plan.files_afterwards.size()},
+                                    {"num_removed_files", plan.removed.size()},
+                                    {"num_restored_files", plan.restored.size()},
+                                    {"removed_files_size", plan.removed.size_bytes()},
+                                    {"restored_files_size", plan.restored.size_bytes()}}));
+    if (!losses[i] && !staged[i].transaction) {
+      context.Note(Format("version {} is already {}, so there is nothing to restore", target,
+                          plan.has_nothing_to_do() ? "the latest" : "what the table holds"));
+      if (!tables.is_pattern()) results[i] = Limit(results[i], 0);
+      continue;
+    }
+    ReportSideEffects(tables.table(i), plan);
+    if (!losses[i]) continue;
+    ReportLoss(context, plan, *losses[i]);
+    context.Note(Format("dry run: version {} would be restored as version {}", target, plan.new_version()));
   }
-  if (!mark.empty()) transaction.SetDomain({kRowTrackingDomain, mark});
+  tables.Commit(staged, [&](std::size_t i, Version version) {
+    tables.table(i).context().Note(
+        Format("restored version {} as version {}; to undo that, restore version {}",
+               plans[i].target->version(), version, plans[i].current->version()));
+  });
+  return tables.Join(results);
 }
 
-Operation RestoreOperation(const Context& context, const RestorePlan& plan) {
-  Operation operation{"RESTORE"};
-  operation.parameters.Raw("version", plan.asked_time ? "null" : std::to_string(plan.target->version()))
-      .Raw("timestamp", plan.asked_time ? JsonString(FormatTime(*plan.asked_time, context.zone())) : "null");
-  operation.metrics = {{"tableSizeAfterRestore", plan.files_afterwards.size_bytes()},
-                       {"numOfFilesAfterRestore", plan.files_afterwards.size()},
-                       {"numRemovedFiles", plan.removed.size()},
-                       {"numRestoredFiles", plan.restored.size()},
-                       {"removedFilesSize", plan.removed.size_bytes()},
-                       {"restoredFilesSize", plan.restored.size_bytes()}};
-  return operation;
+void ExplainPart(const Context& context, const RowRestorePlan& plan, bool dry_run) {
+  const UndoCounts& counts = plan.rows->counts();
+  if (plan.has_nothing_to_do()) {
+    return context.Note(
+        Format("that part is already as in version {}, so there is nothing to restore", plan.target));
+  }
+  for (const std::string& name : plan.revived)
+    context.Note(Format("the column {} comes back, with NULL in the rows that are not restored", name));
+  if (!plan.emptied.empty() && counts.inserts + counts.updates > 0) {
+    context.Warn(
+        Format("version {} did not have {}, so the restored rows hold NULL there; --columns restores only "
+               "some columns",
+               plan.target, Join(plan.emptied)));
+  }
+  if (dry_run) context.Note("dry run: nothing was committed");
+}
+
+Stream RestorePart(const TableGroup& tables, const Ref& to, const RestoreOptions& options) {
+  const auto keys = tables.Keys(options.key, options.keys);
+  std::vector<RowRestorePlan> plans(tables.size());
+  tables.ForEach([&](std::size_t i) {
+    RestoreOptions own = options;
+    own.key = keys[i];
+    plans[i] = PlanRowRestore(tables.table(i), to, own);
+  });
+  for (std::size_t i = 0; i < tables.size(); ++i)
+    ExplainPart(tables.table(i).context(), plans[i], options.dry_run);
+  std::vector<StagedCommit> staged(tables.size());
+  tables.ForEach([&](std::size_t i) {
+    if (!plans[i].has_nothing_to_do()) staged[i] = Stage(plans[i]);
+  });
+  std::vector<std::optional<Version>> committed(tables.size());
+  tables.Commit(staged, [&](std::size_t i, Version version) {
+    if (options.dry_run) return;
+    committed[i] = version;
+    tables.table(i).context().Note(Format(
+        "restored part of version {} as version {}; to undo that, {} version {}", plans[i].target, version,
+        plans[i].revived.empty() ? "revert" : "restore", plans[i].revived.empty() ? version : version - 1));
+  });
+
+  arrow::FieldVector fields;
+  for (const char* name :
+       {"num_restored_rows", "num_inserted_rows", "num_updated_rows", "num_deleted_rows", "version"}) {
+    fields.push_back(arrow::field(name, arrow::int64()));
+  }
+  std::vector<Stream> results;
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    const UndoCounts& counts = plans[i].rows->counts();
+    ResultBuilder result(fields);
+    result.Add({counts.changed(), counts.inserts, counts.updates, counts.deletes, committed[i]});
+    results.push_back(result.Finish());
+  }
+  return tables.Join(results);
 }
 
 }  // namespace
 
-RestorePlan PlanRestore(const TableHandle& table, const Ref& to) {
-  const Context& context = table.context();
-  const StatePtr target = ResolveState(table, to);
-  const StatePtr current = table.Latest();
-  const std::string action = Format("restore version {}", target->version());
-  RequireWritable(current->definition().protocol(), table.root());
-  RequireWritable(target->definition().protocol(), table.root());
-  RequireListedUser(*current, action);
-
-  RestorePlan plan{.current = current,
-                   .target = target,
-                   .files_afterwards = target->Files(context, FileDetail::kEverything)};
-  if (plan.has_nothing_to_do()) return plan;
-  if (const ParsedRef parsed = ParseRef(to, context); std::holds_alternative<Time>(parsed))
-    plan.asked_time = std::get<Time>(parsed);
-  const FileList live = current->Files(context, FileDetail::kEverything);
-  plan.removed = live.Without(plan.files_afterwards, context.threads());
-  plan.restored = plan.files_afterwards.Without(live, context.threads());
-  RequireNoVacuum(table, *current, action);
-  RequireIntactFiles(table, target->version(), plan.files_afterwards, "restore");
-  plan.definition = RestoredDefinition(current->definition(), target->definition());
-  plan.properties = DifferingProperties(current->definition().properties(), target->definition().properties(),
-                                        plan.definition->properties());
-  plan.jobs_ahead = JobsAhead(context, *current, *target);
-  return plan;
-}
-
-Version Apply(const TableHandle& table, const RestorePlan& plan) {
-  Transaction transaction(table, plan.current);
-  transaction.ReplaceState();
-  transaction.Define(plan.definition);
-  RestoreClustering(transaction, *plan.current, *plan.target);
-  RestoreRowIdMark(transaction, *plan.current, *plan.target);
-  plan.removed.ForEach([&](DataFile file) { transaction.Remove(std::move(file)); });
-  plan.restored.ForEach([&](DataFile file) {
-    file.data_change = true;
-    transaction.Add(std::move(file));
-  });
-  return transaction.Commit(RestoreOperation(table.context(), plan));
-}
-
-Stream Restore(const TableHandle& table, const Ref& to, const RestoreOptions& options) {
-  const Context& context = table.context();
-  if (!options.dry_run) context.RequireWritable("restore " + table.root());
-  const RestorePlan plan = PlanRestore(table, to);
-  const Version target = plan.target->version();
-  const Stream result = CountsResult({{"table_size_after_restore", plan.files_afterwards.size_bytes()},
-                                      {"num_of_files_after_restore", plan.files_afterwards.size()},
-                                      {"num_removed_files", plan.removed.size()},
-                                      {"num_restored_files", plan.restored.size()},
-                                      {"removed_files_size", plan.removed.size_bytes()},
-                                      {"restored_files_size", plan.restored.size_bytes()}});
-  if (plan.has_nothing_to_do()) {
-    context.Note(Format("version {} is already the latest, so there is nothing to restore", target));
-    return Limit(result, 0);
-  }
-  ReportSideEffects(table, plan);
-  if (options.dry_run) {
-    context.Note(Format("dry run: version {} would be restored as version {}", target, plan.new_version()));
-  } else {
-    const Version version = Apply(table, plan);
-    context.Note(Format("restored version {} as version {}; to undo that, restore version {}", target,
-                        version, plan.current->version()));
-  }
-  return result;
+Stream Restore(const TableGroup& given, const Ref& to, const RestoreOptions& options) {
+  const TableGroup tables = given.ForChange();
+  if (!options.dry_run) tables.context().RequireWritable("restore " + tables.label(0));
+  const Ref instant = tables.OneInstant(to);
+  if (options.where.empty() && options.columns.empty()) return RestoreWhole(tables, instant, options);
+  return RestorePart(options.dry_run ? tables.Rehearsal() : tables, instant, options);
 }
 
 }  // namespace upriver

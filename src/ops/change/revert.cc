@@ -1,94 +1,188 @@
 #include "ops/change/revert.h"
+
 #include <arrow/type.h>
+
+#include <algorithm>
+
 #include "base/result_builder.h"
 #include "base/text.h"
+#include "compare/commit_walk.h"
 #include "edit/revert_plan.h"
+#include "ops/change/commit_choice.h"
 
 namespace upriver {
-
 namespace {
 
-void SettleConflicts(const TableHandle& table, const RevertPlan& plan, const RevertOptions& options) {
-  if (plan.conflicts == 0) return;
-  const std::string action = Format("revert version {} of {}", plan.version, table.root());
-  std::vector<std::string> lines;
-  for (const RevertConflict& conflict : plan.listed)
-    lines.push_back(Format("  {}: {}", conflict.key, conflict.fate));
-  const bool is_cut =
-      plan.listed.size() == RevertPlan::kMostListed && plan.conflicts > std::ssize(plan.listed);
-  const std::string list =
-      Format("{} that it changed {} changed again{}:\n{}", Plural(plan.conflicts, "row"),
-             plan.conflicts == 1 ? "was" : "were", is_cut ? ", among them" : "", Join(lines, "\n"));
-  // With no key, nothing tells which of the old rows belongs to a new one that has been changed again.
-  const bool would_duplicate = !plan.has_key && plan.misses_new_rows && plan.inserts > 0;
-  const OnConflict choice = options.on_conflict;
-  if (would_duplicate && choice == OnConflict::kSkip) {
-    throw Error(ErrorCode::kConflict, Format("cannot {}: {}", action, list),
-                "skipping them needs --key, to tell which of the old rows to leave out");
-  }
-  if (choice == OnConflict::kFail && !options.dry_run) {
+/// With no key, an update is a delete and an insert, and a condition may take one of them without the other.
+void RequireWholeUpdates(const TableHandle& table, const RevertPlan& plan) {
+  if (plan.has_key) return;
+  for (const ConditionSplit& split : plan.counts.splits) {
+    const bool may_cut =
+        (split.new_matching > 0 && split.old_others > 0) || (split.old_matching > 0 && split.new_others > 0);
+    if (!may_cut) continue;
+    if (split.old_matching == split.new_matching) {
+      table.context().Warn(
+          "with no key, an update is undone only if its row matches the condition both before and after");
+      continue;
+    }
     throw Error(
-        ErrorCode::kConflict, Format("cannot {}: {}", action, list),
-        plan.has_key
-            ? "--on-conflict skip keeps those later changes, and force overrides them"
-            : "with --key, changes to other columns of a row are no conflict; see also --on-conflict");
-  }
-  const char* verb = choice == OnConflict::kSkip ? "skips conflicts" : "overrides conflicts";
-  if (choice == OnConflict::kFail) verb = "would fail";
-  table.context().Warn(Format("the revert of version {} {}; {}", plan.version, verb, list));
-  if (would_duplicate && choice == OnConflict::kForce) {
-    table.context().Warn(
-        "with no key, a row that was changed again stays, beside the old row that comes back");
+        ErrorCode::kInvalidArgument,
+        Format("cannot revert part of version {} of {} without a key: the condition matches {} that it "
+               "removed and {} that it added, so it may cut updates in half",
+               split.version, table.root(), Plural(split.old_matching, "row"), split.new_matching),
+        "give --key, the columns that identify a row");
   }
 }
 
-void Explain(const TableHandle& table, const RevertPlan& plan, const RevertOptions& options) {
-  const Context& context = table.context();
-  if (plan.already_undone > 0) {
+std::string ConflictList(const RevertPlan& plan) {
+  const UndoCounts& counts = plan.counts;
+  std::vector<std::string> lines;
+  for (const UndoConflict& conflict : counts.listed)
+    lines.push_back(Format("  {}: {}", conflict.key, conflict.fate));
+  const bool is_cut =
+      counts.listed.size() == UndoCounts::kMostListed && counts.conflicts > std::ssize(counts.listed);
+  if (is_cut) lines.emplace_back("  (--conflicts FILE writes them all)");
+  return Format("{} that {} changed {} changed again{}:\n{}", Plural(counts.conflicts, "row"),
+                plan.versions.size() == 1 ? "it" : "they", counts.conflicts == 1 ? "was" : "were",
+                is_cut ? ", among them" : "", Join(lines, "\n"));
+}
+
+/// With no key, nothing tells which of the old rows belongs to a new one that has been changed again.
+bool WouldDuplicate(const RevertPlan& plan) {
+  return !plan.has_key && plan.counts.misses_new_rows && plan.counts.inserts > 0;
+}
+
+/// Throws one error for all the tables whose conflicts stop the revert.
+void RequireNoConflicts(const TableGroup& tables, const std::vector<RevertPlan>& plans,
+                        const RevertOptions& options) {
+  std::vector<std::string> reasons;
+  std::string hint;
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    const RevertPlan& plan = plans[i];
+    if (options.on_conflict == OnConflict::kSkip && WouldDuplicate(plan)) {
+      hint = "skipping them needs --key, to tell which of the old rows to leave out";
+    } else if (options.on_conflict == OnConflict::kFail && plan.counts.conflicts > 0 && !options.dry_run) {
+      hint = plan.has_key
+                 ? "--on-conflict skip keeps those later changes, and force overrides them"
+                 : "with --key, changes to other columns of a row are no conflict; see also --on-conflict";
+    } else {
+      continue;
+    }
+    reasons.push_back(Format("cannot revert {} of {}: {}", VersionsText(plan.versions), tables.label(i),
+                             ConflictList(plan)));
+  }
+  if (reasons.empty()) return;
+  throw Error(ErrorCode::kConflict, Join(reasons, "\n"),
+              tables.is_pattern() ? hint + " (no table was changed)" : hint);
+}
+
+void WarnOfConflicts(const Context& context, const RevertPlan& plan, OnConflict choice) {
+  if (plan.counts.conflicts == 0) return;
+  const char* verb = choice == OnConflict::kSkip ? "skips conflicts" : "overrides conflicts";
+  if (choice == OnConflict::kFail) verb = "would fail";
+  context.Warn(Format("the revert of {} {}; {}", VersionsText(plan.versions), verb, ConflictList(plan)));
+  if (WouldDuplicate(plan) && choice == OnConflict::kForce)
+    context.Warn("with no key, a row that was changed again stays, beside the old row that comes back");
+}
+
+void Explain(const Context& context, const RevertPlan& plan, const RevertOptions& options) {
+  const UndoCounts& counts = plan.counts;
+  std::map<Version, std::set<Version>> by_revert;
+  for (const auto& [version, revert] : plan.undone_by) by_revert[revert].insert(version);
+  for (const auto& [revert, versions] : by_revert)
+    context.Note(Format("version {} has already undone {}", revert, VersionsText(versions)));
+  for (const auto& [version, change] : plan.property_changes)
+    context.Warn(Format("only rows are reverted; it stands that in version {} {}", version, change));
+  WarnOfConflicts(context, plan, options.on_conflict);
+  if (counts.already_undone > 0) {
     context.Note(
-        Format("later commits have already undone the change to {}", Plural(plan.already_undone, "row")));
-  } else if (plan.reverted() + plan.conflicts == 0) {
-    context.Note(Format("version {} changed no rows{}", plan.version,
+        Format("later commits have already undone the change to {}", Plural(counts.already_undone, "row")));
+  } else if (counts.changed() + counts.conflicts == 0 && !plan.versions.empty()) {
+    const bool is_part = !options.where.empty() || !options.columns.empty();
+    context.Note(Format("{} changed no {}{}", VersionsText(plan.versions), is_part ? "such rows" : "rows",
                         plan.lost_columns ? ", unless in columns that were dropped since" : ""));
   }
-  if (plan.reverted() == 0) return context.Note("there is nothing to commit");
-  if (!plan.has_key && plan.inserts > plan.deletes && plan.rows_left_since) {
+  if (counts.changed() == 0) return context.Note("there is nothing to commit");
+  if (!plan.has_key && counts.inserts > counts.deletes && plan.rows_left_since) {
     context.Warn(
         "with no key, a deleted row that came back since and then changed is not seen, and is inserted "
         "again");
   }
-  if (options.dry_run) context.Note("dry run: nothing was committed");
-  for (const AppTransaction& job : plan.jobs) {
-    context.Warn(Format("version {} is batch {} of the job '{}', which will not resend it", plan.version,
+  if (options.dry_run)
+    context.Note(Format("dry run of {}: nothing was committed", VersionsText(plan.versions)));
+  for (const auto& [version, job] : plan.jobs) {
+    context.Warn(Format("version {} is batch {} of the job '{}', which will not resend it", version,
                         job.version, job.app_id));
   }
 }
 
-}  // namespace
-
-Stream Revert(const TableHandle& table, const Ref& commit, const RevertOptions& options) {
-  const Context& context = table.context();
-  if (!options.dry_run) context.RequireWritable("revert a commit of " + table.root());
-  const RevertPlan plan = PlanRevert(table, commit, options);
-  for (const std::string& change : plan.property_changes) {
-    context.Warn(Format("only rows are reverted; it stands that in version {} {}", plan.version, change));
-  }
-  SettleConflicts(table, plan, options);
-  Explain(table, plan, options);
-  std::optional<Version> committed;
-  if (plan.reverted() > 0 && !options.dry_run) {
-    committed = Apply(plan);
-    context.Note(Format("reverted version {} as version {}; to undo that, revert version {}", plan.version,
-                        *committed, *committed));
-  }
+Stream RevertResult(const UndoCounts& counts, std::optional<Version> committed) {
   arrow::FieldVector fields;
   for (const char* name : {"num_reverted_rows", "num_conflicting_rows", "num_inserted_rows",
                            "num_updated_rows", "num_deleted_rows", "version"}) {
     fields.push_back(arrow::field(name, arrow::int64()));
   }
   ResultBuilder result(fields);
-  result.Add({plan.reverted(), plan.conflicts, plan.inserts, plan.updates, plan.deletes, committed});
+  result.Add({counts.changed(), counts.conflicts, counts.inserts, counts.updates, counts.deletes, committed});
   return result.Finish();
+}
+
+std::vector<RevertPlan> PlanReverts(const TableGroup& tables, const Commits& commits,
+                                    const RevertOptions& options) {
+  const auto keys = tables.Keys(options.key, options.keys);
+  const std::vector<std::set<Version>> chosen = ChooseCommits(tables, commits);
+  if (std::ranges::all_of(chosen, [](const auto& versions) { return versions.empty(); })) {
+    throw Error(ErrorCode::kNotFound, Format("no commit matches {}", commits.where),
+                "`upriver history` shows the commits that the log still holds");
+  }
+  std::vector<RevertPlan> plans(tables.size());
+  tables.ForEach([&](std::size_t i) {
+    if (chosen[i].empty()) return;
+    RevertOptions own = options;
+    own.key = keys[i];
+    plans[i] = PlanRevert(tables.table(i), chosen[i], own);
+    RequireWholeUpdates(tables.table(i), plans[i]);
+  });
+  return plans;
+}
+
+}  // namespace
+
+Stream Revert(const TableGroup& given, const Commits& commits, const RevertOptions& options) {
+  TableGroup tables = given.ForChange();
+  if (!options.dry_run) tables.context().RequireWritable("revert a commit of " + tables.label(0));
+  if (options.dry_run && options.rehearse) tables = tables.Rehearsal();
+  const std::vector<RevertPlan> plans = PlanReverts(tables, commits, options);
+  if (options.on_conflicts) {
+    std::vector<Stream> conflicts;
+    for (const RevertPlan& plan : plans) conflicts.push_back(plan.work ? ConflictsOf(plan) : nullptr);
+    options.on_conflicts(tables.JoinByName(conflicts));
+  }
+  RequireNoConflicts(tables, plans, options);
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    if (plans[i].work) Explain(tables.table(i).context(), plans[i], options);
+  }
+
+  const auto would_fail = [&](const RevertPlan& plan) {
+    return plan.counts.conflicts > 0 && options.on_conflict == OnConflict::kFail;
+  };
+  std::vector<StagedCommit> staged(plans.size());
+  if (!options.dry_run || (options.rehearse && std::ranges::none_of(plans, would_fail))) {
+    tables.ForEach([&](std::size_t i) {
+      if (plans[i].counts.changed() > 0) staged[i] = Stage(plans[i]);
+    });
+  }
+  std::vector<std::optional<Version>> committed(plans.size());
+  tables.Commit(staged, [&](std::size_t i, Version version) {
+    if (options.dry_run) return;
+    committed[i] = version;
+    tables.table(i).context().Note(Format("reverted {} as version {}; to undo that, revert version {}",
+                                          VersionsText(plans[i].versions), version, version));
+  });
+  std::vector<Stream> results;
+  for (std::size_t i = 0; i < plans.size(); ++i)
+    results.push_back(RevertResult(plans[i].counts, committed[i]));
+  return tables.Join(results);
 }
 
 }  // namespace upriver

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "engine/queries.h"
-#include "table/table_handle.h"
+#include "ops/sets/table_group.h"
 
 namespace upriver {
 
-/// Appends a commit that undoes one commit and keeps the later ones. Gives one row of counts. Throws
-/// kConflict, listing them, if rows were changed again and the options do not say what to do about it.
-Stream Revert(const TableHandle& table, const Ref& commit, const RevertOptions& options);
+/// Appends to each table one commit that undoes the chosen commits and keeps the others. Gives a row of
+/// counts a table. Throws kConflict, listing them, if rows were changed again and the options do not say what
+/// to do about it; no table is then changed.
+Stream Revert(const TableGroup& tables, const Commits& commits, const RevertOptions& options);
 
 }  // namespace upriver

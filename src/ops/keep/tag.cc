@@ -49,7 +49,8 @@ void AddRow(ResultBuilder& rows, const Tag& tag, bool readable) {
   rows.Add({tag.name, tag.version, tag.created, tag.message.empty() ? Cell() : Cell(tag.message), readable});
 }
 
-/// A tag that cannot be verified still gets its row, so that the user can see it and drop it.
+}  // namespace
+
 Stream DescribeTags(const TableHandle& table, const std::vector<std::string>& names) {
   ResultBuilder rows = TagRows();
   const LogListing listing = table.log().ListTable(ListDetail::kNames);
@@ -75,9 +76,7 @@ Stream DescribeTags(const TableHandle& table, const std::vector<std::string>& na
   return rows.Finish();
 }
 
-}  // namespace
-
-Stream AddTag(const TableHandle& table, const std::string& name, const Ref& at) {
+Tag PlanNamedTag(const TableHandle& table, const std::string& name, const Ref& at) {
   table.context().RequireWritable("add a tag");
   RequireTagName(name, table.context());
   const std::string& message = table.context().options().message;
@@ -88,15 +87,27 @@ Stream AddTag(const TableHandle& table, const std::string& name, const Ref& at) 
                 Format("the tag's message is longer than the limit of {}", FormatBytes(kMaxActionBytes)),
                 "make it shorter");
   }
-  const Tag tag = PlanTag(table, name, ResolveState(table, at)->version(), message);
-  PublishTag(table, tag);
-  table.context().Note(
-      Format("upriver's vacuum and log cleanup will keep version {}, but those of other engines ignore tags; "
-             "if another engine vacuums this table, keep a copy with `upriver clone --deep`",
-             tag.version));
+  return PlanTag(table, name, ResolveState(table, at)->version(), message);
+}
+
+void NoteForeignVacuums(const Context& context, const std::string& kept) {
+  context.Note(
+      Format("upriver's vacuum and log cleanup will keep {}, but those of other engines ignore tags; "
+             "if another engine vacuums the table, keep a copy with `upriver clone --deep`",
+             kept));
+}
+
+Stream NewTagResult(const Tag& tag) {
   ResultBuilder rows = TagRows();
   AddRow(rows, tag, true);
   return rows.Finish();
+}
+
+Stream AddTag(const TableHandle& table, const std::string& name, const Ref& at) {
+  const Tag tag = PlanNamedTag(table, name, at);
+  PublishTag(table, tag);
+  NoteForeignVacuums(table.context(), Format("version {}", tag.version));
+  return NewTagResult(tag);
 }
 
 Stream DropTag(const TableHandle& table, const std::string& name) {

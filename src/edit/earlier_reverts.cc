@@ -1,0 +1,118 @@
+#include "edit/earlier_reverts.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <ranges>
+
+#include "base/parallel.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace upriver {
+namespace {
+
+std::string ParameterOf(const CommitInfo& info, std::string_view name) {
+  return std::string(info.parameters ? FindValue(*info.parameters, name).value_or("") : "");
+}
+
+std::string ColumnsParameter(const RevertOptions& options) {
+  return options.columns.empty() ? "" : ListJson(options.columns);
+}
+
+bool IsWholeRestore(const CommitInfo& info) {
+  return info.operation == "RESTORE" && ParameterOf(info, "where").empty() &&
+         ParameterOf(info, "columns").empty();
+}
+
+RevertRecord ReadRevert(Version version, const CommitInfo& info) {
+  RevertRecord record{
+      .version = version, .where = ParameterOf(info, "where"), .columns = ParameterOf(info, "columns")};
+  for (const std::string& item : Split(ParameterOf(info, "version") + ParameterOf(info, "versions"), ',')) {
+    if (const auto undone = ParseInt(item)) record.undid.insert(*undone);
+  }
+  record.skipped_conflicts = ParameterOf(info, "onConflict") == "skip" && info.metrics &&
+                             FindValue(*info.metrics, "numConflictingRows") != "0";
+  return record;
+}
+
+/// The descriptions of the commits after `first`, up to `last`. One that is gone or damaged is left out.
+std::map<Version, CommitInfoPtr> ReadInfos(const TableHandle& table, const LogListing& listing, Version first,
+                                           Version last) {
+  std::vector<const LogFile*> commits;
+  for (const LogFile& commit : listing.commits) {
+    if (commit.version > first && commit.version <= last) commits.push_back(&commit);
+  }
+  std::vector<CommitInfoPtr> infos(commits.size());
+  ProgressMeter progress(table.context(), "reading commits", std::ssize(commits));
+  ParallelFor(commits.size(), table.io_threads(), [&](std::size_t i) {
+    try {
+      infos[i] = table.log().ReadCommitInfo(*commits[i]);
+    } catch (const Error& error) {
+      if (!IsUnreadable(error)) throw;
+    }
+    progress.Advance();
+  });
+  std::map<Version, CommitInfoPtr> found;
+  for (std::size_t i = 0; i < commits.size(); ++i) {
+    if (infos[i] && *infos[i]) found[commits[i]->version] = infos[i];
+  }
+  return found;
+}
+
+}  // namespace
+
+bool RevertRecord::Covers(const RevertOptions& options) const {
+  return !skipped_conflicts && (where.empty() || where == options.where) &&
+         (columns.empty() || columns == ColumnsParameter(options));
+}
+
+Operation RevertOperation(const std::set<Version>& versions, const RevertOptions& options) {
+  constexpr std::array kChoices = {"fail", "skip", "force"};
+  Operation operation{.name = "REVERT"};
+  if (versions.size() == 1) {
+    operation.parameters.Add("version", *versions.begin());
+  } else {
+    std::vector<std::string> numbers;
+    for (const Version version : versions) numbers.push_back(std::to_string(version));
+    operation.parameters.Add("versions", Join(numbers, ","));
+  }
+  operation.parameters.Add("key", ListJson(options.key))
+      .Add("onConflict", kChoices[static_cast<int>(options.on_conflict)]);
+  if (!options.where.empty()) operation.parameters.Add("where", options.where);
+  if (!options.columns.empty()) operation.parameters.Add("columns", ColumnsParameter(options));
+  return operation;
+}
+
+std::vector<RevertRecord> FindEarlierReverts(const TableHandle& table, const LogListing& listing,
+                                             Version latest, std::set<Version>& bad) {
+  if (bad.empty()) return {};
+  const auto infos = ReadInfos(table, listing, *bad.begin(), latest);
+  std::map<Version, RevertRecord> reverts;
+  for (const auto& [version, info] : infos) {
+    if ((*info)->operation != "REVERT") continue;
+    const RevertRecord& record = reverts[version] = ReadRevert(version, **info);
+    if (!record.undid.empty() && std::ranges::includes(bad, record.undid)) bad.erase(version);
+  }
+
+  // From the newest back, since only a commit that stands can cancel another.
+  std::vector<RevertRecord> standing;
+  std::set<Version> cancelled = bad;
+  Version restored_to = latest;
+  for (const auto& [version, info] : infos | std::views::reverse) {
+    if (version > restored_to || cancelled.contains(version)) continue;
+    if (const auto revert = reverts.find(version); revert != reverts.end()) {
+      const std::set<Version>& undid = revert->second.undid;
+      cancelled.insert(undid.begin(), undid.end());
+      if (std::ranges::any_of(undid, [&](Version undone) { return bad.contains(undone); }))
+        standing.push_back(revert->second);
+    } else if (IsWholeRestore(**info)) {
+      // One that went by a time may have undone any of them. The rows themselves then say what is left to do.
+      restored_to = ParseInt(ParameterOf(**info, "version")).value_or(0);
+    }
+  }
+  std::ranges::reverse(standing);
+  return standing;
+}
+
+}  // namespace upriver

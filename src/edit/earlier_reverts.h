@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "table/table_handle.h"
+#include "write/transaction.h"
+
+// A revert's commit records what it undid, so that running the same revert again undoes nothing twice.
+
+namespace upriver {
+
+/// What a REVERT commit says of itself.
+struct RevertRecord {
+  /// Whether it leaves nothing to do, in the versions that it names, for a revert with these options.
+  bool Covers(const RevertOptions& options) const;
+
+  Version version = 0;  ///< Its own.
+  std::set<Version> undid;
+  std::string where;
+  std::string columns;  ///< As a JSON list, or empty.
+  bool skipped_conflicts = false;
+};
+
+/// The start of the commit that reverts these versions.
+Operation RevertOperation(const std::set<Version>& versions, const RevertOptions& options);
+
+/// The reverts of any of `bad`, up to `latest`, that no later revert or restore has undone; oldest first.
+/// A range or a condition may take in a revert of the very commits that it means. That is no bad commit, so
+/// it is taken out of `bad`.
+std::vector<RevertRecord> FindEarlierReverts(const TableHandle& table, const LogListing& listing,
+                                             Version latest, std::set<Version>& bad);
+
+}  // namespace upriver

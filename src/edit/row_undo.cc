@@ -1,0 +1,252 @@
+#include "edit/row_undo.h"
+
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_primitive.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "edit/edit_by_value.h"
+#include "edit/file_edits.h"
+#include "engine/conditions.h"
+#include "protocol/arrow_types.h"
+
+namespace upriver {
+namespace {
+
+constexpr std::size_t kUndoBatchRows = 8192;
+
+std::vector<bool> ChosenCells(const RowCodec& codec, const std::vector<std::string>& columns) {
+  if (columns.empty()) return {};
+  if (!codec.has_key()) {
+    throw Error(ErrorCode::kInvalidArgument, "setting back single columns needs a key",
+                "give --key, the columns that identify a row");
+  }
+  const Type fields = Type::Struct(codec.fields());
+  std::vector<bool> cells(fields.fields.size());
+  for (const std::string& name : columns) {
+    const Field& field = fields.Get(name);
+    const std::size_t index = &field - fields.fields.data();
+    if (index < codec.key_columns()) {
+      throw Error(ErrorCode::kInvalidArgument,
+                  Format("{} is part of the key, so it cannot be set back", name),
+                  "choose a key that the damage left alone");
+    }
+    if (field.metadata.contains(kGenerationKey)) {
+      throw Error(ErrorCode::kInvalidArgument, Format("{} is generated, so it cannot be set back", name),
+                  "name the columns that it is computed from");
+    }
+    cells[index] = true;
+  }
+  return cells;
+}
+
+std::map<int, const Comparison*> StepsThatAre(bool bad, const std::vector<UndoStep>& steps) {
+  std::map<int, const Comparison*> chosen;
+  for (int i = 0; i < std::ssize(steps); ++i) {
+    if (steps[i].role.bad.has_value() == bad) chosen[i] = &steps[i].rows;
+  }
+  return chosen;
+}
+
+/// The ledger's rows, decoded, each followed by the number of its key, its step and its count.
+Stream NumberedRows(const RowLedger& ledger, const RowCodec& codec, const Type& numbers) {
+  Type columns = codec.schema();
+  columns.fields.insert(columns.fields.end(), numbers.fields.begin(), numbers.fields.end());
+  const ArrowSchemaPtr schema = ToArrowSchema(columns);
+  const auto reader = std::make_shared<LedgerReader>(ledger.Read());
+  return MakeStream(schema, [=, key_number = std::int64_t{0}]() mutable -> Batch {
+    std::vector<std::string> rows;
+    std::array<arrow::Int64Builder, 3> builders;
+    std::vector<StepRow> of_key;
+    for (std::optional<std::string> key; rows.size() < kUndoBatchRows && (key = reader->NextKey());
+         ++key_number) {
+      of_key.clear();
+      reader->Take(*key, of_key);
+      for (const StepRow& row : of_key) {
+        rows.emplace_back(row.row);
+        Check(builders[0].Append(key_number));
+        Check(builders[1].Append(row.step));
+        Check(builders[2].Append(row.count));
+      }
+    }
+    if (rows.empty()) return nullptr;
+    std::vector<ArrayPtr> arrays = codec.Decode(rows);
+    for (arrow::Int64Builder& builder : builders) arrays.push_back(Unwrap(builder.Finish()));
+    return arrow::RecordBatch::Make(schema, std::ssize(rows), arrays);
+  });
+}
+
+}  // namespace
+
+/// Goes through the keys that the bad steps changed and the condition takes.
+class RowUndo::Walk {
+ public:
+  explicit Walk(const RowUndo& undo)
+      : bad_(undo.bad_->Read()),
+        chosen_(undo.chosen_),
+        undoer_(undo.table_.shared_context(), undo.codec_, undo.roles_, undo.rules_) {
+    if (undo.others_) others_ = undo.others_->Read();
+  }
+
+  /// False at the end.
+  bool Advance() {
+    while (auto key = bad_.NextKey()) {
+      rows_.clear();
+      bad_.Take(*key, rows_);
+      const std::size_t number = next_number_++;
+      if (rows_.empty()) continue;
+      if (chosen_ && (number >= chosen_->size() || !(*chosen_)[number])) {
+        has_passed_over_ = true;
+        continue;
+      }
+      key_ = std::move(*key);
+      return true;
+    }
+    return false;
+  }
+
+  const std::string& key() const { return key_; }
+  /// One of the key's rows.
+  std::string_view row() const { return rows_[0].row; }
+  bool has_passed_over() const { return has_passed_over_; }
+
+  /// At most once for each key.
+  const KeyUndo& Undo() {
+    if (others_) others_->Take(key_, rows_);
+    return undoer_.Undo(rows_);
+  }
+
+ private:
+  LedgerReader bad_;
+  std::optional<LedgerReader> others_;
+  std::shared_ptr<const std::vector<bool>> chosen_;
+  KeyUndoer undoer_;
+  std::size_t next_number_ = 0;
+  bool has_passed_over_ = false;
+  std::string key_;
+  std::vector<StepRow> rows_;
+};
+
+Metrics UndoCounts::MetricsWith(const EditCounts& edited) const {
+  Metrics metrics = edited.FileMetrics();
+  metrics.insert(metrics.begin(),
+                 {{"numInsertedRows", inserts}, {"numUpdatedRows", updates}, {"numDeletedRows", deletes}});
+  return metrics;
+}
+
+RowUndo::RowUndo(TableHandle table, const Type& schema, const std::vector<UndoStep>& steps,
+                 const UndoScope& scope)
+    : table_(std::move(table)),
+      codec_(schema, scope.key),
+      rules_{scope.on_conflict, ChosenCells(codec_, scope.columns), scope.allows_duplicates},
+      keys_(codec_, MemoryShare(table_.context(), 16, KeySelection::kMostBytes)) {
+  for (const UndoStep& step : steps) roles_.push_back(step.role);
+  // A mistake in the condition should not wait for the files to be read.
+  PredicateOf(scope.where, schema, Queries(table_));
+  bad_.emplace(table_, StepsThatAre(true, steps), codec_);
+  if (!scope.where.empty()) Choose(scope.where);
+  for (Walk walk(*this); walk.Advance();) keys_.Add(walk.key());
+  if (!keys_.empty()) others_.emplace(table_, StepsThatAre(false, steps), codec_, &keys_);
+  Count();
+}
+
+void RowUndo::Choose(const std::string& where) {
+  Type numbers = Type::Struct(
+      {{"_upriver_key", {Type::kLong}}, {"_upriver_step", {Type::kLong}}, {"_upriver_count", {Type::kLong}}});
+  const Queries queries(table_);
+  const std::string query = Format(
+      "SELECT _upriver_key, _upriver_step, _upriver_count, "
+      "CAST(coalesce({}, false) AS BIGINT) AS _upriver_matches FROM {} AS {}",
+      ConditionSql(where, codec_.schema(), queries), queries.Store(NumberedRows(*bad_, codec_, numbers)),
+      kConditionAlias);
+  numbers.fields.push_back({"_upriver_matches", {Type::kLong}});
+  const Stream judged = Conformed(queries.Run(query), numbers);
+
+  const auto chosen = std::make_shared<std::vector<bool>>();
+  std::map<std::int64_t, ConditionSplit> splits;
+  while (const Batch batch = Next(judged)) {
+    for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
+      const std::size_t key = Longs(batch, 0)[row];
+      const std::int64_t count = Longs(batch, 2)[row];
+      const bool matches = Longs(batch, 3)[row] != 0;
+      if (key >= chosen->size()) chosen->resize(key + 1);
+      if (matches) (*chosen)[key] = true;
+      ConditionSplit& split = splits[Longs(batch, 1)[row]];
+      if (count < 0) (matches ? split.old_matching : split.old_others) -= count;
+      if (count > 0) (matches ? split.new_matching : split.new_others) += count;
+    }
+  }
+  chosen_ = chosen;
+  for (auto& [step, split] : splits) {
+    split.version = *roles_[step].bad;
+    if (!roles_[step].is_undone) counts_.splits.push_back(split);
+  }
+}
+
+void RowUndo::Count() {
+  Walk walk(*this);
+  while (walk.Advance()) {
+    const KeyUndo& undo = walk.Undo();
+    for (const RowChange& edit : undo.edits) {
+      if (edit.before && edit.after) {
+        counts_.updates += edit.count;
+      } else {
+        (edit.before ? counts_.deletes : counts_.inserts) += edit.count;
+      }
+    }
+    counts_.conflicts += undo.conflicts;
+    if (undo.edits.empty()) counts_.already_undone += undo.already_undone;
+    counts_.is_mirror &= undo.is_mirror;
+    counts_.misses_new_rows |= undo.misses_new_row;
+    if (undo.conflicts > 0 && counts_.listed.size() < UndoCounts::kMostListed) {
+      constexpr std::size_t kLongestKey = 200;
+      counts_.listed.push_back(
+          {Abbreviate(codec_.KeyText(walk.row(), table_.context().zone()), kLongestKey), undo.fate});
+    }
+  }
+  counts_.is_mirror &= !walk.has_passed_over();
+}
+
+Stream RowUndo::Conflicts() const {
+  Type columns = Type::Struct(codec_.fields());
+  columns.fields.resize(codec_.key_columns());
+  const RowCodec key_codec(columns, {});
+  columns.fields.insert(columns.fields.end(), {{"_version", {Type::kLong}}, {"_conflict", {Type::kString}}});
+  const ArrowSchemaPtr schema = ToArrowSchema(columns);
+  if (counts_.conflicts == 0) return StreamOf(schema, {});
+  return MakeStream(schema, [schema, key_codec, walk = std::make_shared<Walk>(*this)]() -> Batch {
+    std::vector<std::string> keys;
+    arrow::Int64Builder versions;
+    arrow::StringBuilder fates;
+    while (keys.size() < kUndoBatchRows && walk->Advance()) {
+      const KeyUndo& undo = walk->Undo();
+      for (std::int64_t copy = 0; copy < undo.conflicts; ++copy) {
+        keys.push_back(walk->key());
+        Check(versions.Append(undo.version));
+        Check(fates.Append(undo.fate));
+      }
+    }
+    if (keys.empty()) return nullptr;
+    std::vector<ArrayPtr> arrays = key_codec.Decode(keys);
+    arrays.insert(arrays.end(), {Unwrap(versions.Finish()), Unwrap(fates.Finish())});
+    return arrow::RecordBatch::Make(schema, std::ssize(keys), arrays);
+  });
+}
+
+EditCounts RowUndo::Apply(Transaction& transaction, const std::vector<DataFile>& origins) const {
+  Walk walk(*this);
+  std::span<const RowChange> edits;
+  return EditByValue(table_, transaction, codec_, keys_, origins, [&]() -> const RowChange* {
+    while (edits.empty()) {
+      if (!walk.Advance()) return nullptr;
+      edits = walk.Undo().edits;
+    }
+    return std::exchange(edits, edits.subspan(1)).data();
+  });
+}
+
+}  // namespace upriver

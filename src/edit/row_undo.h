@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compare/key_undo.h"
+#include "edit/row_edit.h"
+
+namespace upriver {
+
+/// A stretch of a table's history, in the columns of the version that is to be changed.
+struct UndoStep {
+  Comparison rows;
+  StepRole role;
+};
+
+/// Which changes to undo. All of them, unless `where` or `columns` is set.
+struct UndoScope {
+  std::vector<std::string> key;
+  /// The keys that had a row which matches this, before or after a bad step.
+  std::string where;
+  /// These cells of updated rows.
+  std::vector<std::string> columns;
+  OnConflict on_conflict = OnConflict::kFail;
+  bool allows_duplicates = false;  ///< See `UndoRules`.
+};
+
+/// A row that a bad step changed, and that was changed again.
+struct UndoConflict {
+  std::string key;   ///< As in "id = 7".
+  std::string fate;  ///< What became of it.
+};
+
+/// How `UndoScope::where` divides the rows that one bad step removed, and those that it added.
+struct ConditionSplit {
+  Version version = 0;
+  std::int64_t old_matching = 0;
+  std::int64_t old_others = 0;
+  std::int64_t new_matching = 0;
+  std::int64_t new_others = 0;
+};
+
+/// What an undo comes to, under the choice that was made about conflicts.
+struct UndoCounts {
+  static constexpr std::size_t kMostListed = 20;
+
+  std::int64_t changed() const { return inserts + updates + deletes; }
+  /// `numInsertedRows`, `numUpdatedRows` and `numDeletedRows`, then those of `edited`.
+  Metrics MetricsWith(const EditCounts& edited) const;
+
+  std::int64_t inserts = 0;
+  std::int64_t updates = 0;
+  std::int64_t deletes = 0;
+  std::int64_t already_undone = 0;
+  std::int64_t conflicts = 0;
+  std::vector<UndoConflict> listed;  ///< The first of them.
+  bool is_mirror = true;             ///< See `KeyUndo` for these two.
+  bool misses_new_rows = false;
+  std::vector<ConditionSplit> splits;
+};
+
+/// Undoes some steps of a table's history, row by row, and keeps the others. Making it reads the files.
+class RowUndo {
+ public:
+  /// `steps` are in order, and lead up to the version that is to be changed, whose columns are `schema`.
+  RowUndo(TableHandle table, const Type& schema, const std::vector<UndoStep>& steps, const UndoScope& scope);
+  RowUndo(const RowUndo&) = delete;
+
+  const UndoCounts& counts() const { return counts_; }
+  /// Every conflict: the key's columns, `_version` and `_conflict`.
+  Stream Conflicts() const;
+  /// Writes the files. The caller commits. For `origins`, see `AppendRows`.
+  EditCounts Apply(Transaction& transaction, const std::vector<DataFile>& origins) const;
+
+ private:
+  class Walk;
+
+  void Choose(const std::string& where);
+  void Count();
+
+  TableHandle table_;
+  RowCodec codec_;
+  std::vector<StepRole> roles_;
+  UndoRules rules_;
+  std::optional<RowLedger> bad_;
+  std::optional<RowLedger> others_;
+  /// For each key of `bad_`, whether the condition takes it. Null if there is no condition.
+  std::shared_ptr<const std::vector<bool>> chosen_;
+  KeySelection keys_;
+  UndoCounts counts_;
+};
+
+}  // namespace upriver

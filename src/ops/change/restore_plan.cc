@@ -1,0 +1,152 @@
+#include "ops/change/restore_plan.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "protocol/clustering.h"
+#include "protocol/features.h"
+#include "retention/availability.h"
+#include "retention/guards.h"
+#include "table/reference.h"
+#include "write/commit_stamps.h"
+#include "write/definition_change.h"
+#include "write/identity.h"
+#include "write/transaction.h"
+
+namespace upriver {
+namespace {
+
+/// The target's definition, but for what must never go back.
+DefinitionPtr RestoredDefinition(const TableDefinition& current, const TableDefinition& target) {
+  Metadata metadata =
+      Supports(current.protocol(), "columnMapping") ? MetadataInForce(target) : target.metadata();
+  Properties& properties = metadata.properties;
+  KeepHistoryProperties(properties, current);
+  KeepRowIdColumns(properties, current);
+  if (target.mapping() != ColumnMapping::kNone) {
+    properties[kMaxColumnId] = std::to_string(std::max(MaxColumnId(current), MaxColumnId(target)));
+  }
+  Type schema = target.schema();
+  KeepIdentityMarks(schema, current);
+  if (schema != target.schema()) metadata.schema_json = SchemaJson(schema);
+  const bool same = current.protocol() == target.protocol();
+  return std::make_shared<TableDefinition>(
+      same ? current.protocol() : MergeProtocols(current.protocol(), target.protocol()), std::move(metadata));
+}
+
+std::vector<PropertyDifference> DifferingProperties(const Properties& now, const Properties& then,
+                                                    const Properties& afterwards) {
+  Properties all = now;
+  all.insert(then.begin(), then.end());
+  // The table keeps these for itself, so they are no news.
+  for (const std::string& key : {kMaxColumnId, kInCommitTimestampsSinceVersion, kInCommitTimestampsSinceTime,
+                                 kRowIdColumn, kRowVersionColumn})
+    all.erase(key);
+  std::vector<PropertyDifference> differences;
+  for (const auto& entry : all) {
+    const std::string& key = entry.first;
+    const auto value = [&](const Properties& of) {
+      return of.contains(key) ? std::optional(of.at(key)) : std::nullopt;
+    };
+    if (value(now) != value(then) || value(now) != value(afterwards))
+      differences.push_back({key, value(now), value(then), value(afterwards)});
+  }
+  return differences;
+}
+
+std::vector<AppTransaction> JobsAhead(const Context& context, const TableState& current,
+                                      const TableState& target) {
+  const auto now = current.Transactions(context);
+  const auto then = now.empty() ? now : target.Transactions(context);
+  std::vector<AppTransaction> jobs;
+  for (const auto& [id, job] : now) {
+    if (!then.contains(id) || then.at(id).version != job.version) jobs.push_back(job);
+  }
+  return jobs;
+}
+
+void RestoreClustering(Transaction& transaction, const TableState& current, const TableState& target) {
+  const TableHandle& table = transaction.table();
+  if (!Supports(transaction.definition()->protocol(), "clustering")) return;
+  const std::string now = PropertyOr(current.Domains(table.context()), kClusteringDomain, "");
+  const std::string then = PropertyOr(target.Domains(table.context()), kClusteringDomain, "");
+  if (now == then) return;
+  transaction.SetDomain(then.empty() ? ClusteringDomain(target.definition(), {})
+                                     : Domain{kClusteringDomain, then});
+}
+
+/// Dropping row tracking removes the record of the highest row id, which is needed again once those ids are
+/// back.
+void RestoreRowIdMark(Transaction& transaction, const TableState& current, const TableState& target) {
+  const TableHandle& table = transaction.table();
+  if (!transaction.definition()->assigns_row_ids() ||
+      current.Domains(table.context()).contains(kRowTrackingDomain))
+    return;
+  std::string mark = PropertyOr(target.Domains(table.context()), kRowTrackingDomain, "");
+  for (const LogFile& commit : table.log().List(ListDetail::kNames, target.version() + 1).commits) {
+    for (const Domain& domain : table.log().ReadCommit(commit.version).domains) {
+      if (domain.name == kRowTrackingDomain && !domain.removed) mark = domain.configuration;
+    }
+  }
+  if (!mark.empty()) transaction.SetDomain({kRowTrackingDomain, mark});
+}
+
+Operation RestoreOperation(const Context& context, const RestorePlan& plan) {
+  Operation operation{"RESTORE"};
+  operation.parameters.Raw("version", plan.asked_time ? "null" : std::to_string(plan.target->version()))
+      .Raw("timestamp", plan.asked_time ? JsonString(FormatTime(*plan.asked_time, context.zone())) : "null");
+  operation.metrics = {{"tableSizeAfterRestore", plan.files_afterwards.size_bytes()},
+                       {"numOfFilesAfterRestore", plan.files_afterwards.size()},
+                       {"numRemovedFiles", plan.removed.size()},
+                       {"numRestoredFiles", plan.restored.size()},
+                       {"removedFilesSize", plan.removed.size_bytes()},
+                       {"restoredFilesSize", plan.restored.size_bytes()}};
+  return operation;
+}
+
+}  // namespace
+
+RestorePlan PlanRestore(const TableHandle& table, const Ref& to) {
+  const Context& context = table.context();
+  const StatePtr target = ResolveState(table, to);
+  const StatePtr current = table.Latest();
+  const std::string action = Format("restore version {}", target->version());
+  RequireWritable(current->definition().protocol(), table.root());
+  RequireWritable(target->definition().protocol(), table.root());
+  RequireListedUser(*current, action);
+
+  RestorePlan plan{.current = current,
+                   .target = target,
+                   .files_afterwards = target->Files(context, FileDetail::kEverything)};
+  if (plan.has_nothing_to_do()) return plan;
+  if (const ParsedRef parsed = ParseRef(to, context); std::holds_alternative<Time>(parsed))
+    plan.asked_time = std::get<Time>(parsed);
+  const FileList live = current->Files(context, FileDetail::kEverything);
+  plan.removed = live.Without(plan.files_afterwards, context.threads());
+  plan.restored = plan.files_afterwards.Without(live, context.threads());
+  RequireNoVacuum(table, *current, action);
+  RequireIntactFiles(table, target->version(), plan.files_afterwards, "restore");
+  plan.definition = RestoredDefinition(current->definition(), target->definition());
+  plan.properties = DifferingProperties(current->definition().properties(), target->definition().properties(),
+                                        plan.definition->properties());
+  plan.jobs_ahead = JobsAhead(context, *current, *target);
+  return plan;
+}
+
+StagedCommit Stage(const TableHandle& table, const RestorePlan& plan) {
+  StagedCommit commit{std::make_unique<Transaction>(table, plan.current),
+                      RestoreOperation(table.context(), plan)};
+  Transaction& transaction = *commit.transaction;
+  transaction.ReplaceState();
+  transaction.Define(plan.definition);
+  RestoreClustering(transaction, *plan.current, *plan.target);
+  RestoreRowIdMark(transaction, *plan.current, *plan.target);
+  plan.removed.ForEach([&](DataFile file) { transaction.Remove(std::move(file)); });
+  plan.restored.ForEach([&](DataFile file) {
+    file.data_change = true;
+    transaction.Add(std::move(file));
+  });
+  return commit;
+}
+
+}  // namespace upriver

@@ -44,6 +44,8 @@ const std::vector<Change> kChanges = {
     {"Optimize", "OPTIMIZE t"},
     {"Restore", "RESTORE TABLE t TO VERSION AS OF 1"},
     {"Revert", "REVERT TABLE t VERSION 4"},
+    {"RevertSet", "REVERT TABLE t VERSION 2, 4 KEY (id) WHERE p = 'a'"},
+    {"RestoreRows", "RESTORE TABLE t TO VERSION AS OF 1 WHERE p = 'a'"},
     {"ShallowClone", "CREATE TABLE c SHALLOW CLONE t", "c"},
     {"DeepClone", "CREATE TABLE c DEEP CLONE t", "c"},
     {"AddTag", "ALTER TABLE t CREATE TAG fresh"},

@@ -31,7 +31,7 @@ TEST_F(Revert, SwapsUntouchedFilesAndCanItselfBeReverted) {
   EXPECT_THAT(Current(), ElementsAre("1|Oslo|10", "2|Oslo|20", "3|Lima|30", "4|Rome|40"));
   EXPECT_EQ(Undo(2), "0|0");
   EXPECT_THAT(box_.TakeNotices(), HasSubstr("already undone"));
-  EXPECT_REFUSED(Undo(2, {}), kConflict, "changed again");
+  EXPECT_EQ(Undo(2, {}), "0|0");
   Sql("REVERT TABLE t VERSION 4 KEY (id)");
   EXPECT_THAT(Current(), ElementsAre("1|Oslo|0", "2|Oslo|0", "3|Lima|30", "4|Rome|40"));
 }

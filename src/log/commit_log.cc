@@ -62,7 +62,7 @@ LogListing CommitLog::ListTable(ListDetail detail) const {
 
 std::optional<Version> CommitLog::CheckpointHint() const {
   // Being only a hint, it need not even be whole: the first "version" is the checkpoint's own.
-  const std::string text = store_->Get(Locate("_last_checkpoint")).value_or("");
+  const std::string text = store_->Get(Locate(kPointerName)).value_or("");
   const auto digits = text.find_first_of("0123456789", text.find("\"version\""));
   if (digits == std::string::npos) return std::nullopt;
   return ParseInt(

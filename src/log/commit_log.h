@@ -11,6 +11,9 @@
 
 namespace upriver {
 
+/// The file in `_delta_log` that points at a recent checkpoint.
+inline const std::string kPointerName = "_last_checkpoint";
+
 enum class ListDetail { kNames, kTimes };
 enum class CommitOutcome { kLanded, kLost };
 

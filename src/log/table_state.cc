@@ -120,7 +120,7 @@ TableState::ReplayPtr TableState::Avoiding(const Context& context, const Replay&
                 Format("cannot read version {}: {}, and the commits before it are gone", version_, cause),
                 "put back the checkpoint from a backup");
   }
-  context.Warn(cause + "; reading older log files instead");
+  context.Warn(cause + "; reading older log files instead, until `upriver repair` rewrites it");
   return MakeReplay(context, std::move(*other), nullptr, std::move(damaged));
 }
 

@@ -69,8 +69,8 @@ void ThrowFilesGone(const TableHandle& table, Version version, const std::vector
                     std::string_view action) {
   std::optional<Version> before;
   std::optional<Version> after;
-  for (const VersionRange& range :
-       ReadableRanges(table, SurveyLog(table, table.log().List(ListDetail::kNames)))) {
+  const LogListing listing = table.log().List(ListDetail::kNames);
+  for (const VersionRange& range : ReadableRanges(table, SurveyLog(table, listing))) {
     if (range.first < version) before = std::min(range.last, version - 1);
     if (range.last > version && !after) after = std::max(range.first, version + 1);
   }
@@ -80,6 +80,8 @@ void ThrowFilesGone(const TableHandle& table, Version version, const std::vector
   } else if (before || after) {
     hint = Format("the nearest readable version is {}", before ? *before : *after);
   }
+  // Vacuum never takes a file of the latest version, so that is damage.
+  if (version == listing.latest()) hint += "; `upriver repair --dry-run` shows how this one can be mended";
   throw Error(ErrorCode::kVersionUnavailable,
               Format("cannot {} version {} of {}: {} that it needs {} vacuumed or deleted, such as {}",
                      action, version, table.root(), Plural(std::ssize(missing), "file"),

@@ -138,18 +138,27 @@ class CommitReviewer {
 
   void Visit(const CommitWithChecksum& commit) {
     Follow(commit);
-    if (commit.checksum_fault) BlameChecksum(commit.version, *commit.checksum_fault);
+    if (commit.checksum_fault)
+      review.problems.push_back(BlameChecksum(commit.version, *commit.checksum_fault, Flaw::kWrong));
     if (!commit.actions) return;
     for (const DataFile& file : commit.actions->change_files)
       review.change_files.emplace_back(commit.version, file);
-    if (auto text = FaultOf(*commit.actions))
-      review.problems.push_back(
-          {"log", commit.version, table_.log().CommitLocation(commit.version), std::move(*text)});
+    const std::string location = table_.log().CommitLocation(commit.version);
+    if (auto shortfall = FindShortfall(*commit.actions)) {
+      review.problems.push_back({"log", commit.version, location, std::move(*shortfall), Flaw::kCutShort});
+    } else if (auto text = FindSecondAdd(*commit.actions)) {
+      review.problems.push_back({"log", commit.version, location, std::move(*text)});
+    }
     if (!running_ || !commit.checksum) return;
 
     // A lost action puts every later checksum at odds with the log too, so only the first is reported.
     const auto contradiction = running_->Contradiction(*commit.checksum);
-    if (contradiction && !is_contradicted_) BlameChecksum(commit.version, *contradiction);
+    if (contradiction) {
+      std::vector<Problem>& problems = is_contradicted_ ? review.repeated_problems : review.problems;
+      problems.push_back(BlameChecksum(commit.version, *contradiction, Flaw::kDisputed));
+    } else {
+      review.confirmed_versions.insert(commit.version);
+    }
     is_contradicted_ = contradiction.has_value();
   }
 
@@ -177,8 +186,7 @@ class CommitReviewer {
     review.definitions[version] = running_ ? running_->Definition() : nullptr;
   }
 
-  std::optional<std::string> FaultOf(const Actions& commit) const {
-    if (auto shortfall = FindShortfall(commit)) return shortfall;
+  std::optional<std::string> FindSecondAdd(const Actions& commit) const {
     if (!running_) return std::nullopt;
     for (const DataFile& file : commit.adds) {
       if (running_->HoldsTwice(file))
@@ -188,8 +196,8 @@ class CommitReviewer {
     return std::nullopt;
   }
 
-  void BlameChecksum(Version version, const std::string& text) {
-    review.problems.push_back({"checksum", version, ChecksumLocation(table_.log(), version), text});
+  Problem BlameChecksum(Version version, const std::string& text, Flaw flaw) const {
+    return {"checksum", version, ChecksumLocation(table_.log(), version), text, flaw};
   }
 
   const TableHandle& table_;

@@ -14,6 +14,7 @@
 #include "protocol/json_object.h"
 #include "protocol/statistics.h"
 #include "protocol/value.h"
+#include "write/log_keeper.h"
 #include "write/parsed_columns.h"
 
 namespace upriver {
@@ -78,9 +79,9 @@ class CheckpointFile {
     }
   }
 
-  const std::string& Finish() {
+  std::string Finish() {
     output_.Finish();
-    return bytes_;
+    return std::move(bytes_);
   }
   std::int64_t rows() const { return rows_; }
 
@@ -181,32 +182,33 @@ FileList UnexpiredTombstones(const TableHandle& table, const TableState& state) 
 
 }  // namespace
 
-void WriteCheckpoint(const TableHandle& table, const TableState& state) {
-  table.context().RequireWritable("checkpoint " + table.root());
+std::string ClassicCheckpointName(Version version) { return VersionPrefix(version) + ".checkpoint.parquet"; }
+
+EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& state) {
   RequireWritable(state.definition().protocol(), table.root());
   const FileList files = state.Files(table.context(), FileDetail::kEverything);
   CheckpointFile file(table.context(), state, files);
   AddTableActions(file, table, state);
   file.AddFiles(FileAction::kAdd, files);
   file.AddFiles(FileAction::kRemove, UnexpiredTombstones(table, state));
-  const std::string& bytes = file.Finish();
+  JsonObject pointer;
+  pointer.Add("version", state.version()).Add("size", file.rows()).Add("numOfAddFiles", files.size());
+  return {file.Finish(), pointer.str() + '\n'};
+}
+
+void WriteCheckpoint(const TableHandle& table, const TableState& state) {
+  table.context().RequireWritable("checkpoint " + table.root());
+  const EncodedCheckpoint encoded = EncodeCheckpoint(table, state);
 
   // Only now, having been read in full, is the state's own checkpoint known to be sound.
-  const std::string name = VersionPrefix(state.version()) + ".checkpoint.parquet";
+  const std::string name = ClassicCheckpointName(state.version());
   const auto existing = state.segment().checkpoint;
   const bool is_there = existing && existing->parts[0].name == name;
-  // Hadoop keeps a checksum beside each local file, and refuses a file that no longer matches it.
-  const auto replace = [&](const std::string& file_name, std::string_view content) {
-    if (!IsRemote(table.root())) table.store().Delete({table.log().Locate("." + file_name + ".crc")});
-    table.store().Put(table.log().Locate(file_name), content);
-  };
-  if (!is_there) replace(name, bytes);
+  if (!is_there) ReplaceLogFile(table, name, encoded.bytes);
 
   const auto hint = table.log().CheckpointHint();
   if (is_there ? hint == state.version() : hint > state.version() && !table.IsLatest(state)) return;
-  JsonObject last;
-  last.Add("version", state.version()).Add("size", file.rows()).Add("numOfAddFiles", files.size());
-  replace("_last_checkpoint", last.str() + '\n');
+  ReplaceLogFile(table, kPointerName, encoded.pointer);
 }
 
 }  // namespace upriver

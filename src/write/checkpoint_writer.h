@@ -1,8 +1,19 @@
 #pragma once
 
+#include <string>
+
 #include "table/table_handle.h"
 
 namespace upriver {
+
+struct EncodedCheckpoint {
+  std::string bytes;
+  std::string pointer;  ///< The text of a `_last_checkpoint` that names it.
+};
+
+std::string ClassicCheckpointName(Version version);
+/// Writes nothing. Refuses tables with features that we cannot write.
+EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& state);
 
 /// Writes a checkpoint of this version, unless it has a sound one under the classic name, and points
 /// `_last_checkpoint` at it unless that names a later one. It is always one file under the classic name,

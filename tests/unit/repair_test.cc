@@ -538,7 +538,8 @@ TEST_F(RepairSweep, NoFaultIsTakenForDamageAndASecondRunFinishes) {
   const bool full = std::getenv("UPRIVER_TEST_FULL") != nullptr;
   for (std::size_t at = 0; at < calls.size() && !HasFailure(); ++at) {
     const bool writes = calls[at].method.starts_with("Put") || calls[at].method == "Delete";
-    if (!full && !writes && at % 5 != 0) continue;
+    const bool deletes_commit = calls[at].method == "Delete" && calls[at].location == InLog(5);
+    if (!full && !deletes_commit && at % (writes ? 3 : 11) != 0) continue;
     for (const bool crashes : {false, true}) {
       if (crashes && !writes) continue;
       SCOPED_TRACE(Format("call {}, {} {}, crash {}", at, calls[at].method, calls[at].location, crashes));

@@ -119,6 +119,19 @@ TEST_F(RepairTest, UnreadableFilesAreLostButOneThatOnlyDiffersFromTheLogStays) {
   EXPECT_TRUE(fs::exists(Added(1)));
 }
 
+TEST_F(RepairTest, AFileThatIsPutBackMeanwhileStays) {
+  Append(1);
+  const std::string path = Added(1);
+  const std::string bytes = ReadFile(path);
+  fs::remove(path);
+  store().after = [&](const StoreCall& call) {
+    if (call.location == path) WriteFile(path, bytes);
+  };
+  EXPECT_REFUSED(Mend(AcceptLoss()), kConflict, "put back meanwhile");
+  store().after = nullptr;
+  ExpectSound({"1"});
+}
+
 TEST_F(RepairTest, OnlyADeepRepairFindsDamagedPages) {
   Append(2);
   WriteFile(Added(1), ReadFile(Added(1)).replace(4, 16, 16, '\xff'));

@@ -1,6 +1,12 @@
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+
+#include <algorithm>
+#include <exception>
 #include <map>
 #include <utility>
 
+#include "base/status.h"
 #include "base/text.h"
 #include "integrity/check_files.h"
 #include "ops/keep/repair_plan.h"
@@ -174,12 +180,28 @@ void CommitCompactionUndo(const TableHandle& table, const RepairPlan& plan) {
                               Plural(std::ssize(undo.removed), "compacted file")));
 }
 
+/// To Parquet's reader, a disk that fails in the middle of a file looks like damage. Here it throws kStorage.
+void RequireFetchable(const TableHandle& table, const std::string& location) {
+  constexpr std::int64_t kPieceBytes = 8 << 20;
+  const auto file = table.store().Open(location, std::nullopt);
+  const std::int64_t size_bytes = Unwrap(file->GetSize(), "read " + location, ErrorCode::kStorage);
+  for (std::int64_t offset = 0; offset < size_bytes; offset += kPieceBytes) {
+    table.context().ThrowIfCancelled();
+    Check(file->ReadAt(offset, std::min(kPieceBytes, size_bytes - offset)).status(), "read " + location,
+          ErrorCode::kStorage);
+  }
+}
+
 void CommitFsck(const TableHandle& table, const RepairPlan& plan) {
   const StatePtr latest = LatestAsPlanned(table, plan, plan.lost_files, {});
   const auto problems = CheckAgain(table, plan.lost_files, latest);
   Transaction transaction(table, latest);
   for (std::size_t i = 0; i < problems.size(); ++i) {
-    if (!problems[i]) ThrowOvertaken(table, Format("{} can be read again", plan.lost_files[i].path));
+    const std::optional<Problem>& problem = problems[i];
+    if (!problem || (problem->flaw != Flaw::kMissing && problem->flaw != Flaw::kDamaged))
+      ThrowOvertaken(table, Format("{} has been put back meanwhile", plan.lost_files[i].path));
+    if (problem->flaw == Flaw::kDamaged && problem->kind == std::string_view("file"))
+      RequireFetchable(table, problem->location);
     transaction.Remove(plan.lost_files[i]);
   }
   const Version version =

@@ -5,7 +5,7 @@ import os
 import time
 
 import pyarrow as pa
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable, QueryBuilder, write_deltalake
 
 
 def commit(table, version):
@@ -46,7 +46,8 @@ def test_a_table_of_deltalakes(upriver, spark, tmp_path):
 
     assert len(upriver.rows("repair", table, "--accept-loss")) == 4
     append(5)
-    assert sorted(DeltaTable(table).to_pyarrow_table()["id"].to_pylist()) == [0, 1, 5]
+    query = QueryBuilder().register("t", DeltaTable(table)).execute("SELECT id FROM t ORDER BY id")
+    assert pa.table(query.read_all())["id"].to_pylist() == [0, 1, 5]
     assert [entry["operation"] for entry in DeltaTable(table).history(3)] == ["WRITE", "FSCK", "REPAIR"]
     assert spark_ids(spark, table) == [0, 1, 5]
     upriver("verify", table, "--deep")

@@ -459,6 +459,11 @@ TEST_F(RepairTest, ACommitThatIsWholeOrNotLastOrInACheckpointStays) {
   table().Checkpoint();
   Tear(3, "");
   EXPECT_THAT(Untouched(), ElementsAre(RepairRow("from 3 on are read from a checkpoint", "null|false")));
+  Tear(2, "");
+  Tear(3, third);
+  WriteFile(CheckpointOf(3), "rotten");
+  EXPECT_THAT(Untouched(),
+              AllOf(Contains(HasSubstr("`upriver clone`")), Each(Not(HasSubstr("read from a checkpoint")))));
 }
 
 TEST_F(RepairTest, ACommitThatIsFinishedOrFollowedMeanwhileStays) {

@@ -35,8 +35,9 @@ class LogRepairPlanner {
 
   void Plan() {
     PlanTornCommits();
-    for (const Problem& problem : commits_) Add(Remedy::Left(problem, AdviceOnCommit(problem)));
     for (const Checkpoint& checkpoint : std::vector(plan_.listing.checkpoints)) PlanCheckpoint(checkpoint);
+    // The advice counts only on the checkpoints that have proved readable.
+    for (const Problem& problem : commits_) Add(Remedy::Left(problem, AdviceOnCommit(problem)));
     for (const auto& [version, problem] : checksums_) PlanChecksum(version, problem);
     PlanPointer();
   }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "protocol/table_definition.h"
@@ -36,6 +37,16 @@ struct CatalogEntry {
   StorePtr store;
 };
 
+/// The hidden folder of dropped tables. No table can have this name, and every engine skips it.
+inline constexpr std::string_view kDroppedFolder = ".dropped";
+
+/// How a catalog keeps the dropped tables of one database.
+struct DroppedPlace {
+  std::string folder;  ///< Holds their records, and perhaps those of other databases.
+  std::optional<std::string> database_location;  ///< With which to create the database again.
+  bool keeps_external_names = false;
+};
+
 /// Where named tables are. It never changes a table's own files, except by renaming its folder.
 class Catalog {
  public:
@@ -55,15 +66,24 @@ class Catalog {
   /// Where a table that is about to be created goes: to `location`, if it was given one. Throws if it could
   /// not then be registered, as when its database is absent.
   virtual CatalogEntry Place(const TableName& name, const std::optional<std::string>& location) = 0;
-  /// Names a table that now exists where `Place` said.
-  virtual void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition& table) = 0;
+  /// Names a table that now exists where `Place` said, or one that is undropped, which if it is damaged has
+  /// no definition.
+  virtual void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition* table) = 0;
   /// Forgets the name.
   virtual void Unregister(const TableName& name) = 0;
-  /// Forgets the name and has a managed table's files deleted, in the order that is safe for this catalog.
+  /// Forgets the name and has a managed table's files deleted or moved, in this catalog's safe order.
   virtual void Drop(const TableName& name, const std::function<void()>& delete_files) {
     delete_files();
     Unregister(name);
   }
+
+  /// Nothing if the catalog has nowhere to keep them.
+  virtual std::optional<DroppedPlace> PlaceForDropped(const DatabaseName& database) = 0;
+
+  // Each of these changes nothing, and throws what the change would throw, as far as that can be foreseen.
+  virtual void RequireValidName(const std::string& /*name*/) const {}
+  virtual void RequireDroppable(const TableName& /*name*/) {}
+  virtual void RequireRenamable(const TableName& from, const TableName& to) = 0;
 
   // The caller has checked that the old name exists, that the new one is free, and that a database to be
   // dropped is empty. A catalog that cannot do one of these throws kUnsupported.

@@ -36,15 +36,6 @@ std::string HadoopPath(const std::string& location) {
   return IsRemote(location) ? location : "file:" + location;
 }
 
-void RequireValidName(const std::string& name) {
-  if (!name.empty() &&
-      std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }))
-    return;
-  throw Error(ErrorCode::kInvalidArgument,
-              Format("'{}' cannot name a table or a database in a Hive metastore", name),
-              "use ASCII letters, digits and underscores");
-}
-
 class HiveMetastore : public Catalog {
  public:
   HiveMetastore(const ContextPtr& context, const std::string& url) : connection_(context, url) {}
@@ -96,6 +87,15 @@ class HiveMetastore : public Catalog {
     return CatalogEntry{location, is_managed};
   }
 
+  void RequireValidName(const std::string& name) const override {
+    if (!name.empty() &&
+        std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }))
+      return;
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("'{}' cannot name a table or a database in a Hive metastore", name),
+                "use ASCII letters, digits and underscores");
+  }
+
   CatalogEntry Place(const TableName& name, const std::optional<std::string>& location) override {
     RequireValidName(name.table);
     const std::string folder = FolderOf(name.parent);
@@ -105,7 +105,7 @@ class HiveMetastore : public Catalog {
 
   /// The entry that Spark itself makes: the schema stays in the log, and Hive gets a stand-in column.
   void Register(const TableName& name, const CatalogEntry& entry,
-                const TableDefinition& definition) override {
+                const TableDefinition* definition) override {
     hive::Table table;
     table.dbName = name.parent.database;
     table.tableName = name.table;
@@ -115,7 +115,8 @@ class HiveMetastore : public Catalog {
                         {"spark.sql.sources.schema", SchemaJson(Type::Struct({}))},
                         {"spark.sql.partitionProvider", "catalog"}};
     if (!entry.is_managed) table.parameters["EXTERNAL"] = "TRUE";
-    if (const auto& comment = definition.metadata().description) table.parameters["comment"] = *comment;
+    if (definition != nullptr && definition->metadata().description)
+      table.parameters["comment"] = *definition->metadata().description;
     hive::FieldSchema& column = table.sd.cols.emplace_back();
     column.name = "col";
     column.type = "array<string>";
@@ -142,8 +143,22 @@ class HiveMetastore : public Catalog {
     delete_files();
   }
 
+  /// Dropping an external table needs no access to the database's folder, so nothing is recorded of it.
+  std::optional<DroppedPlace> PlaceForDropped(const DatabaseName& database) override {
+    try {
+      return DroppedPlace{JoinLocation(NormalizeLocation(FolderOf(database)), kDroppedFolder)};
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound) throw;
+      throw Error(error.code(), error.what(),
+                  "if it was dropped, CREATE DATABASE in the location that it had finds its dropped tables");
+    }
+  }
+
   /// Renaming sends the whole entry back, and would lose the fields that we do not declare.
-  void Rename(const TableName& /*from*/, const TableName& /*to*/) override { throw CannotRename(*this); }
+  void RequireRenamable(const TableName& /*from*/, const TableName& /*to*/) override {
+    throw CannotRename(*this);
+  }
+  void Rename(const TableName& from, const TableName& to) override { RequireRenamable(from, to); }
 
   void CreateDatabase(const DatabaseName& name, const std::optional<std::string>& location) override {
     RequireOurs(name.catalog);

@@ -151,7 +151,7 @@ class UnityCatalog : public Catalog {
     return {*location, false, MakeVendedStore(context_, store_, *location, lease, lease)};
   }
 
-  void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition& table) override {
+  void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition* table) override {
     client_->Send("register " + name.Text(), "POST", "/tables",
                   JsonObject()
                       .Add("name", name.table)
@@ -160,22 +160,35 @@ class UnityCatalog : public Catalog {
                       .Add("table_type", "EXTERNAL")
                       .Add("data_source_format", "DELTA")
                       .Add("storage_location", UrlOf(entry.location))
-                      .Add("comment", table.metadata().description)
-                      .Raw("columns", ColumnsJson(table))
+                      .Add("comment", table->metadata().description)
+                      .Raw("columns", ColumnsJson(*table))
                       .str());
   }
 
-  void Unregister(const TableName& name) override {
+  /// The server owns the files of managed tables, and gives us no folder of our own.
+  std::optional<DroppedPlace> PlaceForDropped(const DatabaseName& /*database*/) override {
+    return std::nullopt;
+  }
+
+  void RequireDroppable(const TableName& name) override {
     const std::string action = "drop " + name.Text();
     if (TextAt(client_->Send(action, "GET", PathOf(name)), "table_type") != "EXTERNAL") {
       throw Error(ErrorCode::kUnsupported,
                   Format("cannot {}: it is a managed table, whose files the catalog would delete", action),
                   "upriver drops only external tables; use the catalog's own tools");
     }
-    client_->Send(action, "DELETE", PathOf(name));
   }
 
-  void Rename(const TableName& /*from*/, const TableName& /*to*/) override { throw CannotRename(*this); }
+  void Unregister(const TableName& name) override {
+    RequireDroppable(name);
+    client_->Send("drop " + name.Text(), "DELETE", PathOf(name));
+  }
+
+  void RequireRenamable(const TableName& /*from*/, const TableName& /*to*/) override {
+    throw CannotRename(*this);
+  }
+
+  void Rename(const TableName& from, const TableName& to) override { RequireRenamable(from, to); }
 
   void CreateDatabase(const DatabaseName& name, const std::optional<std::string>& location) override {
     JsonObject schema;

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
-#include <filesystem>
 #include <set>
 
 #include "base/text.h"
+#include "catalog/dropped_record.h"
 #include "catalog/warehouse_record.h"
+#include "storage/local_folders.h"
 #include "table/table_handle.h"
 
 namespace upriver {
@@ -16,6 +17,8 @@ namespace {
 const std::string kCatalog = "main";
 const std::string kDefaultDatabase = "default";
 const std::string kRecords = "_catalog";
+/// Ends the name of a record which says that a database was dropped, though its folder still holds tables.
+const std::string kDroppedDatabase = ".dropped.json";
 
 /// Names become folders, so they are held to what Spark's own catalog allows.
 bool IsValidName(const std::string& name) {
@@ -23,12 +26,6 @@ bool IsValidName(const std::string& name) {
     return std::islower(c) != 0 || std::isdigit(c) != 0 || c == '_';
   };
   return !name.empty() && name != kRecords && name != "_delta_log" && std::ranges::all_of(name, is_allowed);
-}
-
-void RequireValidName(const std::string& name) {
-  if (IsValidName(name)) return;
-  throw Error(ErrorCode::kInvalidArgument, Format("'{}' cannot name a table or a database", name),
-              "use ASCII letters, digits and underscores; a path is written delta.`/data/orders`");
 }
 
 void RequireOurs(const std::string& catalog) {
@@ -55,7 +52,9 @@ class Warehouse : public Catalog {
   std::vector<std::string> Databases(const std::string& catalog) override {
     RequireOurs(catalog);
     std::set<std::string> names = NamesIn(root_, ".db");
-    names.merge(NamesIn(JoinLocation(root_, kRecords), ".json"));
+    const std::vector<ObjectInfo> records = store_->List(JoinLocation(root_, kRecords), {.names_only = true});
+    for (const std::string& name : NamesAmong(records, kDroppedDatabase)) names.erase(name);
+    names.merge(NamesAmong(records, ".json"));
     names.insert(kDefaultDatabase);
     return {names.begin(), names.end()};
   }
@@ -79,15 +78,21 @@ class Warehouse : public Catalog {
     return HoldsTable(folder) ? std::optional(CatalogEntry{folder, !LocationOf(name.parent)}) : std::nullopt;
   }
 
+  void RequireValidName(const std::string& name) const override {
+    if (IsValidName(name)) return;
+    throw Error(ErrorCode::kInvalidArgument, Format("'{}' cannot name a table or a database", name),
+                "use ASCII letters, digits and underscores; a path is written delta.`/data/orders`");
+  }
+
   CatalogEntry Place(const TableName& name, const std::optional<std::string>& location) override {
     RequireDatabase(name.parent);
     RequireValidName(name.table);
     return {location ? *location : FolderOf(name), !location};
   }
 
-  void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition& /*table*/) override {
+  void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition* /*table*/) override {
     if (entry.is_managed) {
-      RecordManaged(name);
+      RecordManaged(name, entry.location);
     } else {
       Claim(name, entry.location);
     }
@@ -101,27 +106,35 @@ class Warehouse : public Catalog {
     }
   }
 
-  void Rename(const TableName& from, const TableName& to) override {
+  std::optional<DroppedPlace> PlaceForDropped(const DatabaseName& database) override {
+    RequireOurs(database.catalog);
+    RequireValidName(database.database);
+    return DroppedPlace{JoinLocation(root_, kDroppedFolder), LocationOf(database), true};
+  }
+
+  void RequireRenamable(const TableName& from, const TableName& to) override {
     const std::string folder = Place(to, {}).location;
     const CatalogEntry entry = Find(from).value();
-    if (!entry.is_managed) {
+    if (!entry.is_managed || (!IsRemote(entry.location) && !IsRemote(folder))) return;
+    throw Error(ErrorCode::kUnsupported, "cannot rename a managed table in an object store",
+                "copy it with CREATE TABLE ... DEEP CLONE");
+  }
+
+  void Rename(const TableName& from, const TableName& to) override {
+    RequireRenamable(from, to);
+    const CatalogEntry entry = Find(from).value();
+    if (entry.is_managed) {
+      const std::string folder = UnmarkedFolder(*store_, FolderOf(to));
+      if (!MoveFolder(entry.location, folder)) {
+        throw Error(ErrorCode::kStorage,
+                    Format("cannot move {} to {}, which is on another disk", entry.location, folder),
+                    "copy it with CREATE TABLE ... DEEP CLONE");
+      }
+      RecordManaged(to, folder);
+    } else {
       Claim(to, entry.location);
-      Unregister(from);
-      return;
     }
-    if (IsRemote(entry.location) || IsRemote(folder)) {
-      throw Error(ErrorCode::kUnsupported, "cannot rename a managed table in an object store",
-                  "copy it with CREATE TABLE ... DEEP CLONE");
-    }
-    std::error_code error;
-    std::filesystem::create_directories(ParentOf(folder), error);
-    std::filesystem::rename(entry.location, folder, error);
-    if (error) {
-      throw Error(ErrorCode::kStorage,
-                  Format("cannot move {} to {}: {}", entry.location, folder, error.message()));
-    }
-    RecordManaged(to);
-    store_->Delete({RecordOf(from)});
+    Unregister(from);
   }
 
   void CreateDatabase(const DatabaseName& name, const std::optional<std::string>& location) override {
@@ -130,19 +143,26 @@ class Warehouse : public Catalog {
     if (!store_->PutIfAbsent(RecordOf(name), RecordJson({location}))) {
       throw Error(ErrorCode::kAlreadyExists, Format("the database {} already exists", name.database));
     }
+    store_->Delete({RecordsOf(name) + kDroppedDatabase});
   }
 
   void DropDatabase(const DatabaseName& name) override {
     const std::string folder = JoinLocation(root_, name.database + ".db");
-    if (!store_->List(folder, {.names_only = true}).empty()) {
+    const std::vector<ObjectInfo> left = store_->List(folder, {.names_only = true});
+    for (const ObjectInfo& object : left) {
+      if (HasDropMarker(*store_, JoinLocation(folder, object.name))) continue;
       throw Error(ErrorCode::kDenied,
                   Format("cannot drop the database {}: {} holds other files", name.database, folder),
                   "move or delete them first");
     }
+    if (!left.empty()) store_->Put(RecordsOf(name) + kDroppedDatabase, RecordJson({}));
     std::vector<std::string> files;
-    for (const std::string& table : NamesIn(RecordsOf(name), ".json"))
-      files.push_back(RecordOf({name, table}));
-    files.insert(files.end(), {RecordsOf(name), RecordOf(name), folder});
+    for (const std::string& table : NamesIn(RecordsOf(name), ".json")) {
+      // Without its record, a dropped table that is still in its folder would pass for a live one.
+      if (!HasDropMarker(*store_, FolderOf({name, table}))) files.push_back(RecordOf({name, table}));
+    }
+    files.insert(files.end(), {RecordsOf(name), RecordOf(name)});
+    if (left.empty()) files.push_back(folder);
     store_->Delete(files);
   }
 
@@ -171,9 +191,12 @@ class Warehouse : public Catalog {
 
   /// The valid names that, with `suffix`, are in a folder.
   std::set<std::string> NamesIn(const std::string& folder, std::string_view suffix) const {
+    return NamesAmong(store_->List(folder, {.names_only = true}), suffix);
+  }
+  static std::set<std::string> NamesAmong(const std::vector<ObjectInfo>& objects, std::string_view suffix) {
     std::set<std::string> names;
-    for (const ObjectInfo& object : store_->List(folder, {.names_only = true})) {
-      if (!object.name.ends_with(suffix) || object.is_folder == (suffix == ".json")) continue;
+    for (const ObjectInfo& object : objects) {
+      if (!object.name.ends_with(suffix) || object.is_folder == suffix.ends_with(".json")) continue;
       std::string name = object.name.substr(0, object.name.size() - suffix.size());
       if (IsValidName(name)) names.insert(std::move(name));
     }
@@ -194,9 +217,9 @@ class Warehouse : public Catalog {
                 "CREATE DATABASE makes one; a path needs a slash, as in ./orders.delta");
   }
 
-  void RecordManaged(const TableName& name) {
-    if (!LocationOf(name.parent)) return store_->Delete({RecordOf(name)});
-    store_->Put(RecordOf(name), RecordJson({FolderOf(name), true}));
+  void RecordManaged(const TableName& name, const std::string& location) {
+    if (!LocationOf(name.parent) && location == FolderOf(name)) return store_->Delete({RecordOf(name)});
+    store_->Put(RecordOf(name), RecordJson({location, true}));
   }
 
   /// Of two that give one name to different places at once, only one succeeds.

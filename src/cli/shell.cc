@@ -75,16 +75,24 @@ std::vector<std::string> Completions(const Session& session, std::string_view st
 
 }  // namespace
 
-void RunStatements(Invocation& call, const std::string& statements) {
-  call.session.Sql(statements, [&](const Stream& rows) {
+void RunStatements(Invocation& call, const std::string& statements, const SqlOptions& options) {
+  call.session.SqlWith(statements, options, [&](const Stream& rows) {
     call.output.Print(rows);
     ThrowIfInterrupted();
   });
 }
 
-void RunShell(Invocation& call) {
+void RunShell(Invocation& call, SqlOptions options) {
   std::fputs(Format("upriver {}. End statements with ';'. Type 'help' for help.\n", LibraryVersion()).c_str(),
              stderr);
+  if (options.at) {
+    // Each entry is a script of its own, and all of them must mean one instant by "2 hours ago".
+    const std::string fixed =
+        TextOf(*Collect(call.session.SqlWith("SET upriver.at", options)), "value", 0, {});
+    options.at = fixed;
+    std::fputs(Format("Tables are read as of {}.\n", fixed).c_str(), stderr);
+  }
+  if (options.dry_run) std::fputs("This is a dry run: no entry changes any table.\n", stderr);
   LineEditor editor({.prompt = "upriver> ",
                      .history_file = HistoryFile(),
                      .is_complete =
@@ -98,7 +106,7 @@ void RunShell(Invocation& call) {
     if (request == Request::kHelp) std::fputs(kHelp, stderr);
     call.console.HideProgress();
     try {
-      if (request == Request::kStatements) RunStatements(call, *entry);
+      if (request == Request::kStatements) RunStatements(call, *entry, options);
     } catch (const Error& error) {
       call.console.Fail(error);
     }

@@ -63,6 +63,14 @@ void DropClonePin(const TableHandle& source, const TableHandle& clone, const Sid
   DeleteSideFile(clone, pin.name);
 }
 
+/// A clone that was copied, rather than moved, shares its tag with the original. Gives where that one is.
+std::optional<std::string> OriginalOf(const TableHandle& clone, const SideFile& pin) {
+  const std::string made_at = PropertyOr(pin.fields, "target", clone.root());
+  const bool is_copy = CanonicalLocation(made_at) != CanonicalLocation(clone.root()) &&
+                       clone.store().Stat(SideFileLocation(made_at, pin.name));
+  return is_copy ? std::optional(made_at) : std::nullopt;
+}
+
 }  // namespace
 
 Tag PlanTag(const TableHandle& table, const std::string& name, Version version, const std::string& message) {
@@ -78,7 +86,9 @@ Tag PlanTag(const TableHandle& table, const std::string& name, Version version, 
 void PublishTag(const TableHandle& table, const Tag& tag) {
   const std::string location = TagLocation(table, tag.name);
   const std::string json = TagJson(tag);
-  if (!PublishOnce(table.store(), location, json)) {
+  const bool is_free =
+      table.is_rehearsal() ? !table.store().Stat(location) : PublishOnce(table.store(), location, json);
+  if (!is_free) {
     throw Error(ErrorCode::kAlreadyExists, Format("{} already has a tag '{}'", table.root(), tag.name),
                 "choose another name, or drop that tag first");
   }
@@ -90,9 +100,10 @@ void PublishTag(const TableHandle& table, const Tag& tag) {
   }
 }
 
-void RequireUntagged(const TableHandle& table, std::string_view action) {
-  table.context().RequireWritable(Format("{} a table", action));
-  const std::vector<std::string> tags = TagNames(table);
+void RequireUntagged(const TableHandle& table, std::string_view action,
+                     const std::set<std::string>& excused) {
+  std::vector<std::string> tags = TagNames(table);
+  std::erase_if(tags, [&](const std::string& name) { return excused.contains(name); });
   if (tags.empty()) return;
   throw Error(ErrorCode::kDenied,
               Format("cannot {} {}: it has {} ({})", action, table.root(), Plural(std::ssize(tags), "tag"),
@@ -100,21 +111,26 @@ void RequireUntagged(const TableHandle& table, std::string_view action) {
               "drop each tag first, or the shallow clone that holds it");
 }
 
-void PrepareDrop(const TableHandle& table, bool deletes_files) {
-  RequireUntagged(table, "drop");
-  for (const SideFile& pin : ReadSideFiles(table, kClonePinKind)) {
+std::vector<HeldTag> HeldTags(const TableHandle& clone) {
+  std::vector<HeldTag> tags;
+  for (const SideFile& pin : ReadSideFiles(clone, kClonePinKind)) {
+    if (pin.fields.contains("source") && !OriginalOf(clone, pin))
+      tags.push_back({pin.fields.at("source"), PropertyOr(pin.fields, "tag", "")});
+  }
+  return tags;
+}
+
+void ReleaseTags(const TableHandle& clone, bool deletes_files) {
+  for (const SideFile& pin : ReadSideFiles(clone, kClonePinKind)) {
     if (!pin.fields.contains("source")) continue;
-    const TableHandle source = table.Sibling(pin.fields.at("source"));
-    // A clone that was copied, rather than moved, shares its tag with the original.
-    const std::string made_at = PropertyOr(pin.fields, "target", table.root());
-    const bool is_copy = CanonicalLocation(made_at) != CanonicalLocation(table.root()) &&
-                         table.store().Stat(SideFileLocation(made_at, pin.name));
-    if (deletes_files && !is_copy) {
-      DropClonePin(source, table, pin);
+    const TableHandle source = clone.Sibling(pin.fields.at("source"));
+    const std::optional<std::string> original = OriginalOf(clone, pin);
+    if (deletes_files && !original) {
+      DropClonePin(source, clone, pin);
     } else {
-      table.context().Note(
+      clone.context().Note(
           Format("the clone at {} can still be read by its path, so its tag '{}' stays on {}",
-                 is_copy ? made_at : table.root(), PropertyOr(pin.fields, "tag", ""), source.root()));
+                 original.value_or(clone.root()), PropertyOr(pin.fields, "tag", ""), source.root()));
     }
   }
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 #include "table/tags.h"
 
 namespace upriver {
@@ -13,11 +15,18 @@ Tag PlanTag(const TableHandle& table, const std::string& name, Version version, 
 /// Once this returns, our vacuum and log cleanup keep the version readable.
 void PublishTag(const TableHandle& table, const Tag& tag);
 
-/// Throws kDenied in read-only mode, or while the table has tags. `action` completes "cannot ...".
-void RequireUntagged(const TableHandle& table, std::string_view action);
-/// DROP TABLE calls this before it changes anything. Throws kDenied while the table has tags. If the files
-/// are to be deleted, it drops the tags that the table, as a shallow clone, holds on its sources.
-void PrepareDrop(const TableHandle& table, bool deletes_files);
+/// Throws kDenied while the table has tags other than `excused`. `action` completes "cannot ...".
+void RequireUntagged(const TableHandle& table, std::string_view action, const std::set<std::string>& excused);
+
+struct HeldTag {
+  std::string source;
+  std::string name;
+};
+
+/// The tags that the table, as a shallow clone, holds on its sources and shares with no other clone.
+std::vector<HeldTag> HeldTags(const TableHandle& clone);
+/// Drops those tags if the clone's files are about to be deleted, and otherwise notes that they stay.
+void ReleaseTags(const TableHandle& clone, bool deletes_files);
 
 /// Before a shallow clone commits: tags the source version, or warns that it may not. Throws as `AddTag` does
 /// if the source is being vacuumed or lacks files. It leaves a note of the tag in `target`'s `_upriver`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "catalog/dropped_record.h"
 #include "dialect/lexer.h"
 #include "protocol/column_path.h"
 #include "table/reference.h"
@@ -91,6 +92,7 @@ TableHandle TableSession::AtPath(const std::string& path) const {
   TableHandle literal(context_, store_, NormalizeLocation(path), engine_);
   std::string root = literal.root();
   const std::optional<Ref> pinned = TakeRefSuffix(root, context_->zone());
+  if (dry_run_ != nullptr) dry_run_->UsesFiles(root);
   // As in Spark, a table whose folder really has such a name wins.
   if (!pinned || literal.log().Exists()) return literal;
   TableHandle table = literal.Sibling(NormalizeLocation(root));
@@ -99,6 +101,7 @@ TableHandle TableSession::AtPath(const std::string& path) const {
 }
 
 TableHandle TableSession::AtEntry(const TableName& name, const CatalogEntry& entry) const {
+  if (dry_run_ != nullptr) dry_run_->UsesFiles(entry.location);
   TableHandle table(context_, entry.store ? entry.store : store_, entry.location, engine_);
   table.name = name.Text();
   return table;
@@ -113,8 +116,25 @@ TableHandle TableSession::Open(const NameParts& name, const DatabaseName& curren
   return table;
 }
 
+TableHandle TableSession::ToChange(const TableHandle& table) const {
+  if (dry_run_ == nullptr) return table;
+  dry_run_->UsesFiles(table.root());
+  dry_run_->ChangesTable(table.root());
+  return table.Rehearsal();
+}
+
+std::optional<CatalogEntry> TableSession::Find(const TableName& name) const {
+  if (dry_run_ != nullptr) dry_run_->UsesName(name);
+  return catalog_->Find(name);
+}
+
+bool TableSession::HasDatabase(const DatabaseName& name) const {
+  if (dry_run_ != nullptr) dry_run_->UsesDatabase(name);
+  return std::ranges::count(catalog_->Databases(name.catalog), name.database) > 0;
+}
+
 CatalogEntry TableSession::Require(const TableName& name) const {
-  if (auto entry = catalog_->Find(name)) return *entry;
+  if (auto entry = Find(name)) return *entry;
   throw Error(ErrorCode::kNotFound,
               Format("there is no table {} in {}", name.Text(), catalog_->Description()),
               "SHOW TABLES lists the names; a path needs a slash, and in SQL is delta.`/data/orders`");
@@ -126,8 +146,9 @@ Destination TableSession::Place(const NameParts& name, const std::optional<std::
   const auto locate = [&]() -> Destination {
     if (!full) return {AtPath(name[1])};
     if (TakeRefSuffix(full->table, context_->zone())) return {Open(name, database_)};
-    if (const auto entry = catalog_->Find(*full)) return {AtEntry(*full, *entry), nullptr, entry->is_managed};
-    const CatalogEntry entry = catalog_->Place(*full, wanted);
+    if (const auto entry = Find(*full)) return {AtEntry(*full, *entry), nullptr, entry->is_managed};
+    CatalogEntry entry = catalog_->Place(*full, wanted);
+    if (entry.is_managed) entry.location = UnmarkedFolder(*store_, entry.location);
     return {AtEntry(*full, entry), nullptr, entry.is_managed, std::pair(*full, entry)};
   };
   Destination to = locate();
@@ -146,9 +167,10 @@ Destination TableSession::Place(const NameParts& name, const std::optional<std::
 void TableSession::Register(const Destination& destination) const {
   if (!destination.new_name) return;
   const auto& [name, entry] = *destination.new_name;
+  if (dry_run_ != nullptr) return dry_run_->ChangesName(name);
   context_->RequireWritable("name a table");
   try {
-    catalog_->Register(name, entry, destination.table.Latest()->definition());
+    catalog_->Register(name, entry, &destination.table.Latest()->definition());
   } catch (const Error& error) {
     throw Error(error.code(),
                 Format("the table is committed at {}, but recording its name failed: {}",

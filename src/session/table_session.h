@@ -7,6 +7,7 @@
 #include <vector>
 #include "catalog/catalog.h"
 #include "engine/queries.h"
+#include "session/dry_run.h"
 #include "table/table_handle.h"
 
 namespace upriver {
@@ -44,6 +45,8 @@ class TableSession {
 
   NameParts ParseArgument(const std::string& table) const;
   TableHandle Open(const NameParts& name, const DatabaseName& current) const;
+  std::optional<CatalogEntry> Find(const TableName& name) const;
+  bool HasDatabase(const DatabaseName& name) const;
   /// Throws kNotFound unless the catalog has the name.
   CatalogEntry Require(const TableName& name) const;
   TableHandle AtEntry(const TableName& name, const CatalogEntry& entry) const;
@@ -54,6 +57,11 @@ class TableSession {
   /// Enters the name, if it is new, of a table that now exists.
   void Register(const Destination& destination) const;
 
+  /// The handle through which to change a table: in a dry run, a rehearsal.
+  TableHandle ToChange(const TableHandle& table) const;
+  /// Null unless a script is being dry-run.
+  DryRun* dry_run() const { return dry_run_; }
+
   Catalog& catalog() const { return *catalog_; }
   const DatabaseName& database() const { return database_; }
   void Use(DatabaseName database) { database_ = std::move(database); }
@@ -61,6 +69,7 @@ class TableSession {
  protected:
   /// The store, the engine and the catalog keep the first one.
   void set_context(ContextPtr context) { context_ = std::move(context); }
+  void set_dry_run(DryRun* dry_run) { dry_run_ = dry_run; }
 
  private:
   TableHandle AtPath(const std::string& path) const;
@@ -70,6 +79,7 @@ class TableSession {
   EnginePtr engine_;
   std::unique_ptr<Catalog> catalog_;
   DatabaseName database_;
+  DryRun* dry_run_ = nullptr;
 };
 
 }  // namespace upriver

@@ -56,7 +56,7 @@ bool Relations::IsTable(const NameParts& name, const Scope& scope) const {
   return !IsView(name, scope) && !IsFile(name);
 }
 
-TableHandle Relations::Open(const NameParts& name, const Scope& scope) const {
+TableHandle Relations::OpenToRead(const NameParts& name, const Scope& scope) const {
   if (!IsTable(name, scope)) {
     throw Error(
         ErrorCode::kInvalidArgument,
@@ -66,11 +66,27 @@ TableHandle Relations::Open(const NameParts& name, const Scope& scope) const {
   return session_.Open(name, scope.database);
 }
 
+TableHandle Relations::Open(const NameParts& name, const Scope& scope) const {
+  return session_.ToChange(OpenToRead(name, scope));
+}
+
+Ref Relations::DefaultRef(const TableHandle& table) const {
+  return session_.as_of() != nullptr ? Ref(session_.as_of()->VersionOf(table)) : Ref();
+}
+
+void Relations::CheckTagUse(const TableHandle& table, const Ref& ref) const {
+  const DryRun* dry_run = session_.dry_run();
+  if (dry_run != nullptr && std::holds_alternative<TagName>(ParseRef(ref, *session_.context())))
+    dry_run->UsesTags(table.root());
+}
+
 Ref Relations::RefOf(const TableHandle& table, const TableReference& reference) const {
   Ref given;
   if (reference.version) given = *reference.version;
   if (reference.timestamp) given = Constant(queries_, *reference.timestamp).AsTime(*session_.context());
-  return OneRef(table, given);
+  const Ref ref = OneRef(table, given);
+  CheckTagUse(table, ref);
+  return ref.is_given() ? ref : DefaultRef(table);
 }
 
 Version Relations::LastVersion(const TableHandle& table) {
@@ -79,7 +95,12 @@ Version Relations::LastVersion(const TableHandle& table) {
   return *last;
 }
 
+Version Relations::EndOfHistory(const TableHandle& table) {
+  return session_.as_of() != nullptr ? session_.as_of()->VersionOf(table) : LastVersion(table);
+}
+
 Ref Relations::Fix(const TableHandle& table, const Ref& ref) {
+  CheckTagUse(table, ref);
   const ParsedRef parsed = ParseRef(ref, *session_.context());
   const auto* relative = std::get_if<BeforeLatest>(&parsed);
   return relative != nullptr ? Ref(CountBack(table, LastVersion(table), *relative)) : ref;
@@ -112,12 +133,12 @@ std::string Relations::Resolve(const TableReference& reference, const Scope& sco
   if (reference.kind == TableReference::Kind::kFunction) {
     return queries_.Store(CallTableFunction(session_, *this, reference, scope));
   }
-  const TableHandle table = Open(reference.name, scope);
+  const TableHandle table = OpenToRead(reference.name, scope);
   if (reference.kind == TableReference::Kind::kDetail) {
     return queries_.Store(Detail(table, *StateAt(table, RefOf(table, reference)), table.name));
   }
   RequireUnpinned(table);
-  return queries_.Store(History(table, reference.limit, LastVersion(table)));
+  return queries_.Store(History(table, reference.limit, EndOfHistory(table)));
 }
 
 std::string Relations::ResolveTable(const TableReference& reference, const Scope& scope) {
@@ -128,9 +149,10 @@ std::string Relations::ResolveTable(const TableReference& reference, const Scope
     return scope.tables.contains(key) ? scope.tables.at(key) : ResolveView(key, session_.views().at(key));
   }
   if (!travels && IsFile(name)) {
+    if (const DryRun* dry_run = session_.dry_run()) dry_run->UsesFiles(NormalizeLocation(name[1]));
     return queries_.Store(ReadInputFiles(session_.context(), {name[1]}, {.format = Lower(name[0])}));
   }
-  const TableHandle table = Open(name, scope);
+  const TableHandle table = OpenToRead(name, scope);
   const StatePtr state = StateAt(table, RefOf(table, reference));
   Versions& versions = versions_[CanonicalLocation(table.root())];
   versions.latest_is_read |= state->version() == versions.last;

@@ -32,11 +32,17 @@ class Relations {
   bool IsTable(const NameParts& name, const Scope& scope) const;
 
   /// Refuses a view or a file.
+  TableHandle OpenToRead(const NameParts& name, const Scope& scope) const;
+  /// The same, for a table that the statement changes. In a dry run the handle is a rehearsal.
   TableHandle Open(const NameParts& name, const Scope& scope) const;
-  /// What AS OF or an `@` suffix names, or else the latest version.
+  /// The version that is read where none is named: the latest, unless the script is run as of a reference.
+  Ref DefaultRef(const TableHandle& table) const;
+  /// What AS OF or an `@` suffix names, or else the default.
   Ref RefOf(const TableHandle& table, const TableReference& reference) const;
   /// `latest` or `latest~2` as a number, and any other reference as it is.
   Ref Fix(const TableHandle& table, const Ref& ref);
+  /// The newest version that the table's history shows.
+  Version EndOfHistory(const TableHandle& table);
   StatePtr StateAt(const TableHandle& table, const Ref& ref);
   /// Makes `state` the latest version for the rest of the statement.
   void Hold(const StatePtr& state);
@@ -51,6 +57,7 @@ class Relations {
     std::map<decltype(Ref::value), StatePtr> past;
   };
 
+  void CheckTagUse(const TableHandle& table, const Ref& ref) const;
   Version LastVersion(const TableHandle& table);
   std::string ResolveTable(const TableReference& reference, const Scope& scope);
 

@@ -1,5 +1,6 @@
 // ALTER TABLE and COMMENT ON.
 
+#include "base/text.h"
 #include "ops/change/alter_columns.h"
 #include "ops/change/alter_table.h"
 #include "sql/statement.h"
@@ -136,6 +137,13 @@ std::string TakeComment(Cursor& cursor) {
   return comment;
 }
 
+/// The result of a statement that has changed the table's definition.
+Stream Altered(const Statement& statement, const TableHandle& table) {
+  if (DryRun* dry_run = statement.session.dry_run())
+    dry_run->Would(Format("alter {}", table.name.value_or(table.root())));
+  return NoResult();
+}
+
 }  // namespace
 
 Stream RunAlterTable(Statement& statement) {
@@ -161,7 +169,7 @@ Stream RunAlterTable(Statement& statement) {
   for (const auto& [words, run] : kForms) {
     if (!cursor.Accept(words)) continue;
     run(cursor, table);
-    return NoResult();
+    return Altered(statement, table);
   }
   if (cursor.At("SET LOCATION")) {
     Unsupported(cursor, "SET LOCATION", "give the other location a name with CREATE TABLE ... LOCATION");
@@ -173,7 +181,7 @@ Stream RunAlterTable(Statement& statement) {
 Stream RunCommentOnTable(Statement& statement) {
   const TableHandle table = statement.TakeTable();
   Alter(PlanSetProperties(table, {{kDescriptionProperty, TakeComment(statement.cursor)}}));
-  return NoResult();
+  return Altered(statement, table);
 }
 
 Stream RunCommentOnColumn(Statement& statement) {
@@ -184,7 +192,7 @@ Stream RunCommentOnColumn(Statement& statement) {
   const TableHandle table = statement.relations.Open(name, statement.scope);
   RequireUnpinned(table);
   Alter(PlanChangeColumns(table, {change}));
-  return NoResult();
+  return Altered(statement, table);
 }
 
 }  // namespace upriver

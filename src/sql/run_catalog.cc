@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ops/change/drop_table.h"
+#include "session/dropping.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
 
@@ -17,26 +17,9 @@ TableName RequireName(const SqlSession& session, const NameParts& name, const Da
               "only a table with a name in the catalog can be; CREATE TABLE ... LOCATION gives it one");
 }
 
-bool Exists(Catalog& catalog, const DatabaseName& name) {
-  return std::ranges::count(catalog.Databases(name.catalog), name.database) > 0;
-}
-
 Error NoDatabase(const Catalog& catalog, const DatabaseName& name) {
   return {ErrorCode::kNotFound, Format("there is no database {} in {}", name.database, catalog.Description()),
           "SHOW DATABASES lists them"};
-}
-
-/// Nothing is dropped unless all can be.
-void DropTables(const SqlSession& session, const std::vector<TableName>& names) {
-  std::vector<CatalogEntry> entries;
-  for (const TableName& name : names) {
-    const CatalogEntry& entry = entries.emplace_back(session.Require(name));
-    RequireReleasable(session.AtEntry(name, entry), entry.is_managed, "drop");
-  }
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const TableHandle table = session.AtEntry(names[i], entries[i]);
-    session.catalog().Drop(names[i], [&] { DropTable(table, entries[i].is_managed); });
-  }
 }
 
 }  // namespace
@@ -46,15 +29,16 @@ Stream RunDropTable(Statement& statement) {
   SqlSession& session = statement.session;
   const bool if_exists = cursor.Accept("IF EXISTS");
   const NameParts name = cursor.TakeTableName();
-  cursor.Accept("PURGE");
+  const DropOptions options{.purge = cursor.Accept("PURGE")};
   cursor.ExpectEnd();
   // As in Spark, a view that hides a table is what gets dropped.
   if (statement.relations.IsView(name, statement.scope)) {
     session.views().erase(Lower(name[0]));
+    if (DryRun* dry_run = session.dry_run()) dry_run->Would("drop the temporary view " + name[0]);
     return NoResult();
   }
   const TableName full = RequireName(session, name, session.database(), "drop");
-  if (!if_exists || session.catalog().Find(full)) DropTables(session, {full});
+  if (!if_exists || session.Find(full)) DropTables(session, {full}, options);
   return NoResult();
 }
 
@@ -64,13 +48,22 @@ Stream RunRenameTable(Statement& statement, const NameParts& from) {
   const TableName new_name =
       RequireName(session, statement.cursor.TakeTableName(), old_name.parent, "rename");
   statement.cursor.ExpectEnd();
-  statement.context().RequireWritable("rename a table");
-  if (session.catalog().Find(new_name)) {
+  DryRun* dry_run = session.dry_run();
+  if (dry_run == nullptr) statement.context().RequireWritable("rename a table");
+  if (session.Find(new_name)) {
     throw Error(ErrorCode::kAlreadyExists, Format("the table {} already exists", new_name.Text()));
   }
   const CatalogEntry entry = session.Require(old_name);
-  if (entry.is_managed) RequireReleasable(session.AtEntry(old_name, entry), true, "move");
-  session.catalog().Rename(old_name, new_name);
+  if (entry.is_managed) RequireNameReleasable(session, old_name, entry, "move");
+  if (dry_run == nullptr) {
+    session.catalog().Rename(old_name, new_name);
+    return NoResult();
+  }
+  session.catalog().RequireRenamable(old_name, new_name);
+  dry_run->ChangesName(old_name);
+  dry_run->ChangesName(new_name);
+  if (entry.is_managed) session.ToChange(session.AtEntry(new_name, session.catalog().Place(new_name, {})));
+  dry_run->Would(Format("rename {} to {}", old_name.Text(), new_name.Text()));
   return NoResult();
 }
 
@@ -91,9 +84,15 @@ Stream RunCreateDatabase(Statement& statement) {
       statement.context().Note("a database's comment is not kept");
     }
   }
-  if (Exists(statement.session.catalog(), name)) {
+  if (statement.session.HasDatabase(name)) {
     if (if_absent) return NoResult();
     throw Error(ErrorCode::kAlreadyExists, Format("the database {} already exists", name.database));
+  }
+  if (DryRun* dry_run = statement.session.dry_run()) {
+    statement.session.catalog().RequireValidName(name.database);
+    dry_run->ChangesDatabase(name);
+    dry_run->Would("create the database " + name.Text());
+    return NoResult();
   }
   statement.context().RequireWritable("create a database");
   statement.session.catalog().CreateDatabase(name, location);
@@ -106,13 +105,19 @@ Stream RunDropDatabase(Statement& statement) {
   const bool if_exists = cursor.Accept("IF EXISTS");
   const DatabaseName name = statement.session.QualifyDatabase(cursor.TakeDottedName());
   const bool cascades = !cursor.Accept("RESTRICT") && cursor.Accept("CASCADE");
+  const DropOptions options{.purge = cursor.Accept("PURGE"), .with_database = true};
   cursor.ExpectEnd();
   if (name.database == "default") throw Error(ErrorCode::kDenied, "the default database cannot be dropped");
-  if (!Exists(catalog, name)) {
+  if (!statement.session.HasDatabase(name)) {
     if (if_exists) return NoResult();
     throw NoDatabase(catalog, name);
   }
-  statement.context().RequireWritable("drop a database");
+  DryRun* dry_run = statement.session.dry_run();
+  if (dry_run != nullptr) {
+    dry_run->ListsTables(name);
+  } else {
+    statement.context().RequireWritable("drop a database");
+  }
   std::vector<TableName> tables;
   for (const std::string& table : catalog.Tables(name)) tables.push_back({name, table});
   if (!tables.empty() && !cascades) {
@@ -120,8 +125,13 @@ Stream RunDropDatabase(Statement& statement) {
                 Format("the database {} holds {}", name.database, Plural(std::ssize(tables), "table")),
                 "add CASCADE to drop them too");
   }
-  DropTables(statement.session, tables);
-  catalog.DropDatabase(name);
+  DropTables(statement.session, tables, options);
+  if (dry_run != nullptr) {
+    dry_run->ChangesDatabase(name);
+    dry_run->Would("drop the database " + name.Text());
+  } else {
+    catalog.DropDatabase(name);
+  }
   return NoResult();
 }
 
@@ -134,7 +144,7 @@ Stream RunUse(Statement& statement) {
   const NameParts parts = cursor.TakeDottedName();
   cursor.ExpectEnd();
   const DatabaseName database = session.QualifyDatabase(parts);
-  if (!is_catalog && Exists(session.catalog(), database)) {
+  if (!is_catalog && session.HasDatabase(database)) {
     session.Use(database);
     return NoResult();
   }

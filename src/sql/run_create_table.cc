@@ -5,6 +5,8 @@
 #include "ops/change/clone.h"
 #include "ops/change/existing_table.h"
 #include "ops/change/write.h"
+#include "session/dropping.h"
+#include "sql/dry_run_results.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
 
@@ -119,8 +121,10 @@ Creation Parse(Statement& statement, CreateMode mode) {
 
 Stream Fill(Statement& statement, Creation& creation, const Destination& to) {
   if (creation.clone_source) {
-    const TableHandle source = statement.relations.Open(creation.clone_source->name, statement.scope);
+    const TableHandle source = statement.relations.OpenToRead(creation.clone_source->name, statement.scope);
     const Ref at = statement.relations.RefOf(source, *creation.clone_source);
+    if (DryRun* dry_run = statement.session.dry_run(); dry_run != nullptr && !creation.is_deep)
+      dry_run->ChangesTags(source.root());
     return Clone(source, statement.relations.StateAt(source, at), to.table,
                  {at, creation.is_deep, creation.spec.properties}, creation.mode != CreateMode::kCreate);
   }
@@ -134,14 +138,14 @@ Stream Fill(Statement& statement, Creation& creation, const Destination& to) {
                 "list the columns, or add AS SELECT");
   }
   creation.spec.properties = statement.session.settings().WithTableDefaults(creation.spec.properties);
-  Apply(PlanCreateTable(to.table, to.state, creation.spec, creation.mode, to.is_managed, rows));
-  return NoResult();
+  return ApplyAndCountIfRehearsed(
+      PlanCreateTable(to.table, to.state, creation.spec, creation.mode, to.is_managed, rows));
 }
 
 Stream Create(Statement& statement, CreateMode mode) {
   Creation creation = Parse(statement, mode);
-  const Destination to = statement.session.Place(creation.name, creation.location);
-  const std::string& root = to.table.root();
+  Destination to = statement.session.Place(creation.name, creation.location);
+  const std::string root = to.table.root();
   const std::string label = to.table.name.value_or(root);
   const bool exists = to.state && !to.new_name;
   if (exists && creation.if_absent) return NoResult();
@@ -161,11 +165,15 @@ Stream Create(Statement& statement, CreateMode mode) {
   }
   if (to.state) statement.relations.Hold(to.state);
   if (!to.state) RequireVacant(to.table);
+  if (to.state && to.new_name) RequireNotDropped(statement.session, to.table);
 
   Stream result = NoResult();
   if (to.state && mode == CreateMode::kCreate && creation.query.empty() && !creation.clone_source) {
     RequireDescribedBy(to.table, *to.state, creation.spec);
+    if (DryRun* dry_run = statement.session.dry_run())
+      dry_run->Would(Format("give {} the name {}", root, label));
   } else {
+    to.table = statement.session.ToChange(to.table);
     result = Fill(statement, creation, to);
   }
   statement.session.Register(to);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sql/dml_syntax.h"
+#include "sql/dry_run_results.h"
 #include "sql/syntax.h"
 
 namespace upriver {
@@ -120,8 +121,7 @@ Stream RunInsert(Statement& statement) {
   const std::string_view query = TakeQueryText(cursor);
   cursor.ExpectEnd();
   spec.query = statement.Translate(query, WithoutDefaults(query, named.target, spec));
-  Apply(PlanInsert(Finish(statement, named), spec));
-  return NoResult();
+  return ApplyAndCountIfRehearsed(PlanInsert(Finish(statement, named), spec));
 }
 
 }  // namespace upriver

@@ -106,6 +106,11 @@ Stream RunSet(Statement& statement) {
   }
   const std::string key = TakeKey(cursor);
   if (key.empty()) cursor.Expected("the name of a setting");
+  if (key == "upriver.at") {
+    if (!cursor.AtEnd()) cursor.Fail(cursor.Peek(), "upriver.at can only be read", "`sql --at` sets it");
+    const AsOf* as_of = statement.session.as_of();
+    return SettingRows({{key, as_of != nullptr ? as_of->Text(statement.context().zone()) : "latest"}});
+  }
   if (cursor.AtEnd() && key == kTimeZoneSetting)
     return SettingRows({{key, statement.context().zone().name()}});
   if (cursor.AtEnd()) return SettingRows({{key, settings.Get(key).value_or("<undefined>")}});

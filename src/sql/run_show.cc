@@ -49,6 +49,7 @@ Stream ShowTables(Statement& statement, bool only_views) {
                                     ? session.QualifyDatabase(statement.cursor.TakeDottedName())
                                     : session.database();
   const std::string patterns = TakePatterns(statement.cursor);
+  if (session.dry_run() != nullptr && !only_views) session.dry_run()->ListsTables(database);
   ResultBuilder rows({arrow::field("namespace", arrow::utf8()),
                       arrow::field(only_views ? "viewName" : "tableName", arrow::utf8()),
                       arrow::field("isTemporary", arrow::boolean())});
@@ -65,6 +66,7 @@ Stream ShowDatabases(Statement& statement) {
   const std::string catalog =
       AcceptIn(statement.cursor) ? statement.cursor.TakeName() : session.database().catalog;
   const std::string patterns = TakePatterns(statement.cursor);
+  if (const DryRun* dry_run = session.dry_run()) dry_run->ListsDatabases();
   const auto names = session.catalog().Databases(session.QualifyDatabase({catalog, ""}).catalog);
   return NameRows("namespace", Matching(names, patterns));
 }
@@ -84,7 +86,7 @@ struct TableVersion {
 
 TableVersion Load(Statement& statement, const TableReference& reference) {
   Relations& relations = statement.relations;
-  const TableHandle table = relations.Open(reference.name, statement.scope);
+  const TableHandle table = relations.OpenToRead(reference.name, statement.scope);
   return {table, relations.StateAt(table, relations.RefOf(table, reference))};
 }
 
@@ -131,6 +133,7 @@ Stream DescribeDatabase(Statement& statement) {
   statement.cursor.Accept("EXTENDED");
   const DatabaseName name = statement.session.QualifyDatabase(statement.cursor.TakeDottedName());
   statement.cursor.ExpectEnd();
+  if (const DryRun* dry_run = statement.session.dry_run()) dry_run->ListsTables(name);
   const std::size_t tables = statement.session.catalog().Tables(name).size();
   ResultBuilder rows({arrow::field("info_name", arrow::utf8()), arrow::field("info_value", arrow::utf8())});
   rows.Add({"Catalog Name", name.catalog});
@@ -140,11 +143,12 @@ Stream DescribeDatabase(Statement& statement) {
 }
 
 Stream DescribeHistory(Statement& statement) {
-  const TableHandle table = statement.TakeTable();
+  const TableHandle table = statement.TakeTableToRead();
   std::optional<std::int64_t> limit;
   if (statement.cursor.Accept("LIMIT")) limit = statement.cursor.TakeInteger();
   statement.cursor.ExpectEnd();
-  return History(table, limit);
+  if (statement.session.as_of() == nullptr) return History(table, limit);
+  return History(table, limit, statement.relations.EndOfHistory(table));
 }
 
 /// Takes a keyword, unless it ends the statement and so is a table's name.
@@ -156,6 +160,7 @@ bool AcceptKeyword(Cursor& cursor, std::string_view word) {
 
 Stream RunShow(Statement& statement) {
   Cursor& cursor = statement.cursor;
+  if (cursor.Accept("TABLES DROPPED")) return RunShowDropped(statement);
   if (cursor.Accept("TABLES")) return ShowTables(statement, false);
   if (cursor.Accept("VIEWS")) return ShowTables(statement, true);
   if (cursor.Accept("DATABASES") || cursor.Accept("SCHEMAS") || cursor.Accept("NAMESPACES")) {
@@ -179,8 +184,9 @@ Stream RunShow(Statement& statement) {
     cursor.Expected("TABLES, DATABASES, VIEWS, COLUMNS, TBLPROPERTIES, PARTITIONS, TAGS or CREATE TABLE");
   }
   AcceptIn(cursor);
-  const TableHandle table = statement.TakeTable();
+  const TableHandle table = statement.TakeTableToRead();
   cursor.ExpectEnd();
+  if (const DryRun* dry_run = statement.session.dry_run()) dry_run->UsesTags(table.root());
   return ListTags(table);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/result_builder.h"
 #include "sql/dml_syntax.h"
+#include "sql/dry_run_results.h"
 #include "sql/syntax.h"
 
 namespace upriver {
@@ -43,8 +44,7 @@ Stream RunTruncate(Statement& statement) {
   if (statement.cursor.At("PARTITION")) {
     Unsupported(statement.cursor, "truncating a partition", "use DELETE FROM ... WHERE");
   }
-  Apply(PlanTruncate(Finish(statement, named)));
-  return NoResult();
+  return ApplyAndCountIfRehearsed(PlanTruncate(Finish(statement, named)));
 }
 
 }  // namespace upriver

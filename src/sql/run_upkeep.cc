@@ -6,6 +6,7 @@
 #include "ops/change/optimize.h"
 #include "ops/keep/tag.h"
 #include "ops/keep/vacuum.h"
+#include "retention/guards.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
 #include "table/tags.h"
@@ -62,6 +63,11 @@ Stream RunVacuum(Statement& statement) {
       cursor.Expected("RETAIN, DRY RUN or the end of the statement");
     }
   }
+  if (const DryRun* dry_run = statement.session.dry_run(); dry_run != nullptr) {
+    dry_run->UsesTags(table.root());
+    if (!options.dry_run) RequireListedUser(*table.Latest(), "vacuum");
+    options.dry_run = true;
+  }
   return Vacuum(table, options);
 }
 
@@ -81,9 +87,14 @@ Stream RunCreateTag(Statement& statement, const TableHandle& table) {
   TakeAsOf(cursor, statement.options, as_of);
   const Ref at =
       cursor.Accept("AS OF VERSION") ? TakeVersion(cursor) : statement.relations.RefOf(table, as_of);
-  Options options = statement.context().options();
+  Options options = table.context().options();
   if (cursor.Accept("COMMENT")) options.message = cursor.TakeString();
   cursor.ExpectEnd();
+  DryRun* dry_run = statement.session.dry_run();
+  if (dry_run != nullptr) {
+    dry_run->UsesTags(table.root());
+    dry_run->ChangesOnlyTags(table.root());
+  }
   if (if_absent && HasTag(table, name)) return NoResult();
   return AddTag(table.For(statement.context().With(options)), name, at);
 }
@@ -92,6 +103,12 @@ Stream RunDropTag(Statement& statement, const TableHandle& table) {
   const bool if_exists = statement.cursor.Accept("IF EXISTS");
   const std::string name = TakeTagName(statement.cursor);
   statement.cursor.ExpectEnd();
+  DryRun* dry_run = statement.session.dry_run();
+  if (dry_run != nullptr) dry_run->UsesTags(table.root());
+  if (dry_run != nullptr && HasTag(table, name)) {
+    dry_run->Would(Format("drop the tag '{}' of {}", name, table.name.value_or(table.root())));
+    return NoResult();
+  }
   return if_exists && !HasTag(table, name) ? NoResult() : DropTag(table, name);
 }
 

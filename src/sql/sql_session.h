@@ -11,6 +11,7 @@
 #include "catalog/catalog.h"
 #include "engine/queries.h"
 #include "session/table_session.h"
+#include "sql/as_of.h"
 #include "sql/bindings.h"
 #include "sql/settings.h"
 #include "table/table_handle.h"
@@ -42,9 +43,13 @@ class SqlSession : public TableSession {
   /// Without what SET has changed.
   const ContextPtr& base_context() const { return base_context_; }
 
-  /// Runs a script and gives the last result, or passes each to `consume` if there is one.
+  /// Runs a script and gives the last result, or passes each to `consume` if there is one. A dry run
+  /// passes on nothing until it knows that no statement depends on an earlier one.
   Stream Run(std::string_view script, const SqlOptions& bindings = {},
              const std::function<void(const Stream&)>& consume = {});
+
+  /// Null unless the running script reads its tables as of one reference.
+  AsOf* as_of() const { return as_of_; }
 
   /// By lower-case name.
   std::map<std::string, TempView>& views() { return views_; }
@@ -52,9 +57,12 @@ class SqlSession : public TableSession {
   void Configure(SqlSettings settings);
 
  private:
+  class ScriptMode;
+
   ContextPtr base_context_;
   std::map<std::string, TempView> views_;
   SqlSettings settings_;
+  AsOf* as_of_ = nullptr;
 };
 
 }  // namespace upriver

@@ -4,15 +4,19 @@
 #include <set>
 
 #include "base/text.h"
+#include "sql/dry_run_results.h"
 #include "sql/error_lines.h"
 #include "sql/syntax.h"
 
 namespace upriver {
 namespace {
 
+enum class Effect { kChangesTables, kLeavesTables };
+
 struct Runner {
   std::string_view words;
   Stream (*run)(Statement&);
+  Effect effect = Effect::kChangesTables;
 };
 
 constexpr auto kRunners = std::to_array<Runner>({
@@ -23,34 +27,39 @@ constexpr auto kRunners = std::to_array<Runner>({
     {"CREATE EXTERNAL TABLE", RunCreateTable},
     {"CREATE NAMESPACE", RunCreateDatabase},
     {"CREATE OR REPLACE TABLE", RunCreateOrReplaceTable},
-    {"CREATE OR REPLACE TEMP VIEW", RunCreateOrReplaceView},
-    {"CREATE OR REPLACE TEMPORARY VIEW", RunCreateOrReplaceView},
+    {"CREATE OR REPLACE TEMP VIEW", RunCreateOrReplaceView, Effect::kLeavesTables},
+    {"CREATE OR REPLACE TEMPORARY VIEW", RunCreateOrReplaceView, Effect::kLeavesTables},
     {"CREATE SCHEMA", RunCreateDatabase},
     {"CREATE TABLE", RunCreateTable},
-    {"CREATE TEMP VIEW", RunCreateView},
-    {"CREATE TEMPORARY VIEW", RunCreateView},
+    {"CREATE TEMP VIEW", RunCreateView, Effect::kLeavesTables},
+    {"CREATE TEMPORARY VIEW", RunCreateView, Effect::kLeavesTables},
     {"DELETE", RunDelete},
-    {"DESC", RunDescribe},
-    {"DESCRIBE", RunDescribe},
+    {"DESC", RunDescribe, Effect::kLeavesTables},
+    {"DESCRIBE", RunDescribe, Effect::kLeavesTables},
     {"DROP DATABASE", RunDropDatabase},
     {"DROP NAMESPACE", RunDropDatabase},
     {"DROP SCHEMA", RunDropDatabase},
     {"DROP TABLE", RunDropTable},
-    {"DROP VIEW", RunDropView},
+    {"DROP VIEW", RunDropView, Effect::kLeavesTables},
     {"FSCK", RunRepair},
     {"INSERT", RunInsert},
     {"MERGE", RunMerge},
     {"OPTIMIZE", RunOptimize},
-    {"REFRESH", RunRefresh},
+    {"PURGE TABLE", RunPurgeTable},
+    {"REFRESH", RunRefresh, Effect::kLeavesTables},
     {"REPLACE TABLE", RunReplaceTable},
-    {"RESET", RunReset},
+    {"RESET", RunReset, Effect::kLeavesTables},
     {"RESTORE", RunRestore},
     {"REVERT", RunRevert},
-    {"SET", RunSet},
-    {"SHOW", RunShow},
+    {"SET", RunSet, Effect::kLeavesTables},
+    {"SHOW", RunShow, Effect::kLeavesTables},
     {"TRUNCATE", RunTruncate},
+    {"UNDROP DATABASE", RunUndropDatabase},
+    {"UNDROP SCHEMA", RunUndropDatabase},
+    {"UNDROP TABLE", RunUndropTable},
     {"UPDATE", RunUpdate},
-    {"USE", RunUse},
+    {"USE", RunUse, Effect::kLeavesTables},
+    {"VACUUM DROPPED TABLES", RunVacuumDropped},
     {"VACUUM", RunVacuum},
 });
 
@@ -106,6 +115,33 @@ void TakeLeadingCtes(Statement& statement) {
   };
 }
 
+TableHandle WithNoVersion(TableHandle table, const Cursor& cursor) {
+  if (cursor.At("@") || cursor.At("VERSION AS OF") || cursor.At("TIMESTAMP AS OF")) table.pinned.emplace();
+  RequireUnpinned(table);
+  return table;
+}
+
+/// For a statement that has been read to its end. In others, those two words could be a table and its alias.
+bool HasOwnDryRun(Cursor& cursor, std::string_view words) {
+  if (!words.starts_with("VACUUM") && words != "RESTORE" && words != "REVERT" && words != "FSCK")
+    return false;
+  cursor.Seek(cursor.position() - 2);
+  return cursor.At("DRY RUN");
+}
+
+Stream RunChangingStatement(Statement& statement, const Runner& runner) {
+  if (statement.session.as_of() != nullptr) {
+    throw Error(ErrorCode::kInvalidArgument,
+                Format("cannot run {} while tables are read as of the past", runner.words),
+                "leave out --at, and give each table that it reads a VERSION AS OF or TIMESTAMP AS OF");
+  }
+  Stream result = runner.run(statement);
+  DryRun* dry_run = statement.session.dry_run();
+  if (dry_run == nullptr) return result;
+  if (HasOwnDryRun(statement.cursor, runner.words)) dry_run->ForgetStatement();
+  return result->schema()->num_fields() > 0 ? result : ActionRows(*dry_run);
+}
+
 }  // namespace
 
 Statement::Statement(SqlSession& its_session, const Scope& its_scope, std::string_view its_text)
@@ -121,25 +157,29 @@ std::string Statement::Translate(std::string_view part, const std::optional<std:
 }
 
 TableHandle Statement::TakeTable() {
-  TableHandle table = relations.Open(cursor.TakeTableName(), scope);
-  if (cursor.At("@") || cursor.At("VERSION AS OF") || cursor.At("TIMESTAMP AS OF")) table.pinned.emplace();
-  RequireUnpinned(table);
-  return table;
+  return WithNoVersion(relations.Open(cursor.TakeTableName(), scope), cursor);
 }
 
-Stream RunStatement(SqlSession& session, const Scope& scope, std::string_view text) {
+TableHandle Statement::TakeTableToRead() {
+  return WithNoVersion(relations.OpenToRead(cursor.TakeTableName(), scope), cursor);
+}
+
+StatementResult RunStatement(SqlSession& session, const Scope& scope, std::string_view text) {
   Statement statement(session, scope, text);
   Cursor& cursor = statement.cursor;
   TakeLeadingCtes(statement);
-  if (AtQuery(cursor)) return statement.relations.Run(statement.Translate(text));
-  for (const auto& [words, run] : kRunners) {
-    if (cursor.Accept(words)) return run(statement);
+  if (AtQuery(cursor)) return {statement.relations.Run(statement.Translate(text))};
+  for (const Runner& runner : kRunners) {
+    if (!cursor.Accept(runner.words)) continue;
+    if (runner.effect == Effect::kLeavesTables) return {runner.run(statement)};
+    return {RunChangingStatement(statement, runner), true};
   }
   for (const auto& [words, instead] : kRefusals) {
     if (cursor.At(words)) Unsupported(cursor, words, instead);
   }
   if (cursor.Accept("CREATE") || cursor.Accept("DROP")) cursor.Expected("TABLE, DATABASE or TEMP VIEW");
-  if (cursor.Accept("ALTER")) cursor.Expected("TABLE");
+  if (cursor.Accept("UNDROP")) cursor.Expected("TABLE or DATABASE");
+  if (cursor.Accept("ALTER") || cursor.Accept("PURGE")) cursor.Expected("TABLE");
   cursor.Expected("a statement, such as SELECT, DESCRIBE HISTORY or RESTORE");
 }
 

@@ -16,8 +16,10 @@ struct Statement {
   const Queries& queries() const { return relations.queries(); }
   /// A `part` of the text, or the `query` that was made from it, in DuckDB's SQL.
   std::string Translate(std::string_view part, const std::optional<std::string>& query = {}) const;
-  /// The table whose name comes next, with no version.
+  /// The table whose name comes next, with no version, to be changed.
   TableHandle TakeTable();
+  /// The same, to be read.
+  TableHandle TakeTableToRead();
 
   SqlSession& session;
   const Scope& scope;
@@ -27,7 +29,12 @@ struct Statement {
   TranslateOptions options;
 };
 
-Stream RunStatement(SqlSession& session, const Scope& scope, std::string_view text);
+struct StatementResult {
+  Stream rows;
+  bool is_change = false;  ///< Whether the statement is of a kind that changes tables or names.
+};
+
+StatementResult RunStatement(SqlSession& session, const Scope& scope, std::string_view text);
 
 // The runners. Each starts after the words that chose it; see the list in statement.cc.
 
@@ -49,6 +56,12 @@ Stream RunRenameTable(Statement& statement, const NameParts& from);
 Stream RunCreateDatabase(Statement& statement);
 Stream RunDropDatabase(Statement& statement);
 Stream RunUse(Statement& statement);
+
+Stream RunShowDropped(Statement& statement);
+Stream RunUndropTable(Statement& statement);
+Stream RunUndropDatabase(Statement& statement);
+Stream RunPurgeTable(Statement& statement);
+Stream RunVacuumDropped(Statement& statement);
 
 Stream RunCreateView(Statement& statement);
 Stream RunCreateOrReplaceView(Statement& statement);

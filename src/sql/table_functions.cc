@@ -30,7 +30,8 @@ Arguments Evaluate(const Queries& queries, const TableReference& call,
   return arguments;
 }
 
-Stream ChangesOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
+Stream ChangesOf(Relations& relations, const TableHandle& table, const Arguments& arguments,
+                 const AsOf* as_of) {
   // As in Spark, a string here is always a time.
   const auto ref = [&](const Constant& end) {
     return end.is_integer() ? end.AsRef(table.context()) : Ref(end.AsTime(table.context()));
@@ -38,6 +39,10 @@ Stream ChangesOf(Relations& relations, const TableHandle& table, const Arguments
   ChangesOptions options{.from = ref(arguments.at("start"))};
   if (arguments.contains("end")) {
     options.to = ref(arguments.at("end"));
+  } else if (as_of != nullptr) {
+    // Two times with no commit between them make an empty range, which a time and a version would not.
+    options.to =
+        std::holds_alternative<Time>(as_of->ref().value) ? as_of->ref() : relations.DefaultRef(table);
   } else if (arguments.at("start").is_integer()) {
     // A time may lie after the last commit, and then the range is empty.
     options.to = relations.Fix(table, {});
@@ -47,7 +52,8 @@ Stream ChangesOf(Relations& relations, const TableHandle& table, const Arguments
 
 Stream DiffOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
   DiffOptions options{.from = arguments.at("start").AsRef(table.context())};
-  if (arguments.contains("end")) options.to = arguments.at("end").AsRef(table.context());
+  options.to =
+      arguments.contains("end") ? arguments.at("end").AsRef(table.context()) : relations.DefaultRef(table);
   options.from = relations.Fix(table, options.from);
   options.to = relations.Fix(table, options.to);
   if (arguments.contains("key")) options.key = arguments.at("key").AsNames();
@@ -72,7 +78,8 @@ Stream CallTableFunction(const SqlSession& session, Relations& relations, const 
   const TableHandle table =
       session.Open(by_path ? NameParts{"delta", named} : session.ParseArgument(named), scope.database);
   RequireUnpinned(table);
-  return is_diff ? DiffOf(relations, table, arguments) : ChangesOf(relations, table, arguments);
+  return is_diff ? DiffOf(relations, table, arguments)
+                 : ChangesOf(relations, table, arguments, session.as_of());
 }
 
 }  // namespace upriver

@@ -14,6 +14,7 @@
 #include <array>
 #include "base/status.h"
 #include "base/text.h"
+#include "storage/local_folders.h"
 
 namespace upriver {
 namespace {
@@ -241,6 +242,24 @@ class LocalStore : public Store {
 };
 
 }  // namespace
+
+bool IsLink(const std::string& location) {
+  struct stat status{};
+  return !IsRemote(location) && lstat(location.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+bool MoveFolder(const std::string& from, const std::string& to) {
+  if (IsRemote(from) || IsRemote(to)) return false;
+  MakeFolders(ParentOf(to));
+  if (std::rename(from.c_str(), to.c_str()) != 0) {
+    // A folder that is a mount point is busy.
+    if (errno == EXDEV || errno == EBUSY) return false;
+    Fail("move", from + " to " + to);
+  }
+  SyncFolder(ParentOf(to));
+  SyncFolder(ParentOf(from));
+  return true;
+}
 
 StorePtr MakeLocalStore() { return std::make_shared<LocalStore>(); }
 

@@ -90,6 +90,8 @@ def test_registers_and_drops_external_tables_only(upriver, unity, orders):
     assert not path.with_name("new sales2").exists()
     unity.register("kept", str(orders), table_type="MANAGED")
     assert "managed table" in upriver.fails("sql", "DROP TABLE kept", env=env)
+    assert "managed table" in upriver.fails("sql", "DROP TABLE kept", "--dry-run", env=env)
+    assert "keeps no dropped tables" in upriver.fails("sql", "UNDROP TABLE sales", env=env)
     assert upriver.rows("read", "kept", env=env) == [{"id": 1}]
 
 

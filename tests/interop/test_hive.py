@@ -117,6 +117,12 @@ def test_spark_finds_what_upriver_registers(upriver, spark_sql, tmp_path):
     upriver.sql("DROP DATABASE ours CASCADE")
     assert "ours" not in spark_sql("SHOW DATABASES")
 
+    assert "CREATE DATABASE" in upriver.fails("sql", "UNDROP TABLE ours.inside")
+    upriver.sql("CREATE DATABASE ours; UNDROP TABLE ours.inside")
+    spark_sql("INSERT INTO ours.inside VALUES (4)")
+    assert upriver.sql("SELECT sum(id) FROM ours.inside") == [(6,)]
+    upriver.sql("DROP DATABASE ours CASCADE PURGE")
+
 
 def test_tries_each_address_and_names_kerberos(upriver, metastore):
     with socket.socket() as deaf:

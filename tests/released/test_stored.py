@@ -106,7 +106,7 @@ def test_tags_keep_their_versions_from_a_vacuum(upriver, lake):
 
 def test_dropping_a_shallow_clone_drops_the_tag_that_its_marker_names(upriver, lake):
     assert len(upriver.rows("tag", "list", f"{LAKE}/vectors")) == 1
-    upriver.sql("DROP TABLE trial")
+    upriver.sql("DROP TABLE trial PURGE")
     assert upriver.rows("tag", "list", f"{LAKE}/vectors") == []
     assert ids(upriver, f"{LAKE}/vectors", "--at", 3) == [1, 3, 4]
 

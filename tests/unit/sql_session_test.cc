@@ -79,7 +79,7 @@ TEST(DropTable, FollowsNoLink) {
   sandbox.Sql("CREATE TABLE kept AS SELECT 1 AS id; CREATE TABLE holder AS SELECT 2 AS id");
   std::filesystem::create_directory_symlink(sandbox.PathOf("kept"), sandbox.PathOf("alias"));
   std::filesystem::create_directory_symlink(sandbox.PathOf("kept"), sandbox.PathOf("holder/link"));
-  EXPECT_THAT(sandbox.Sql("DROP TABLE alias; DROP TABLE holder; SHOW TABLES"),
+  EXPECT_THAT(sandbox.Sql("DROP TABLE alias PURGE; DROP TABLE holder PURGE; SHOW TABLES"),
               ElementsAre("default|kept|false"));
   EXPECT_THAT(sandbox.Sql("SELECT * FROM kept"), ElementsAre("1"));
 }
@@ -93,13 +93,13 @@ TEST(DropTable, CutShortNeverShowsAnOlderVersion) {
       if (call.method == "Delete" && call.location.ends_with(".json") && deletes++ == allowed)
         throw Error(ErrorCode::kStorage, "unplugged");
     };
-    EXPECT_REFUSED(sandbox.Sql("DROP TABLE t"), kStorage, "unplugged");
+    EXPECT_REFUSED(sandbox.Sql("DROP TABLE t PURGE"), kStorage, "unplugged");
     if (allowed == 0) {
       EXPECT_THAT(sandbox.Sql("SELECT * FROM t"), ElementsAre("3"));
     } else {
       EXPECT_THROW(sandbox.Sql("SELECT * FROM t"), Error);
     }
-    EXPECT_THAT(sandbox.Sql("DROP TABLE t; SHOW TABLES"), IsEmpty());
+    EXPECT_THAT(sandbox.Sql("DROP TABLE t PURGE; SHOW TABLES"), IsEmpty());
   }
 }
 

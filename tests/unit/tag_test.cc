@@ -53,7 +53,7 @@ TEST_F(TagTest, KeepsItsFilesFromEvenAForcedVacuum) {
   EXPECT_THAT(Vacuum(), ElementsAre(FileOf(1)));
 }
 
-TEST_F(TagTest, OneThatCannotBeVerifiedStopsVacuumUntilItIsDropped) {
+TEST_F(TagTest, OneThatCannotBeVerifiedStopsVacuumUntilItIsPurged) {
   MakeVersions(3);
   Advance(days(8));
   const std::vector<std::tuple<std::string, std::string, std::string>> faults = {
@@ -97,9 +97,9 @@ TEST_F(TagTest, AShallowCloneHoldsATagOnItsSourceUntilItIsDropped) {
   Sql("CREATE TABLE alias LOCATION '" + PathOf("moved") + "'; DROP TABLE alias");
   EXPECT_THAT(TakeNotices(), HasSubstr("can still be read by its path"));
   fs::copy(PathOf("moved"), PathOf("trial"), fs::copy_options::recursive);
-  Sql("DROP TABLE moved");
+  Sql("DROP TABLE moved PURGE");
   EXPECT_EQ(RowsOf(table().Tags()).size(), 1);
-  Sql("DROP TABLE trial");
+  Sql("DROP TABLE trial PURGE");
   EXPECT_THAT(Vacuum(), ElementsAre(FileOf(0)));
 }
 

@@ -77,7 +77,8 @@ void CopyFile(const TableHandle& table, const TableState& source, const TableHan
   const std::int64_t size = Unwrap(input->GetSize(), "read " + location, ErrorCode::kStorage);
   file.size_bytes = size;
   const auto upload = target.store().Create(JoinLocation(target.root(), name));
-  for (std::int64_t at = 0; at < size; at += kPieceBytes) {
+  // A rehearsal would throw the bytes away, so it does not fetch them.
+  for (std::int64_t at = 0; at < size && !target.is_rehearsal(); at += kPieceBytes) {
     table.context().ThrowIfCancelled();
     upload->Append(std::string_view(*Unwrap(input->ReadAt(at, std::min(kPieceBytes, size - at)),
                                             "read " + location, ErrorCode::kStorage)));
@@ -164,11 +165,12 @@ void Apply(ClonePlan plan) {
   operation.parameters.Add("source", source.root())
       .Add("sourceVersion", plan.version->version())
       .Add("isShallow", !plan.is_deep);
-  if (!plan.is_deep) PinForClone(source, *plan.version, target);
+  const bool pins = !plan.is_deep && !target.is_rehearsal();
+  if (pins) PinForClone(source, *plan.version, target);
   try {
     transaction.Commit(operation);
   } catch (const Error& error) {
-    if (!plan.is_deep && error.code() != ErrorCode::kCommitUnknown) UnpinClone(source, target);
+    if (pins && error.code() != ErrorCode::kCommitUnknown) UnpinClone(source, target);
     throw;
   }
 }

@@ -3,23 +3,24 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "retention/guards.h"
-#include "retention/pins.h"
+#include "storage/local_folders.h"
 
 namespace upriver {
 namespace {
 
-void DeleteAllUnder(Store& store, const std::string& folder) {
+void DeleteAllUnder(Store& store, const std::string& folder, const std::string& spared_file) {
   std::vector<std::string> files;
   for (const ObjectInfo& object : store.List(folder, {.recursive = true, .names_only = true})) {
     files.push_back(JoinLocation(folder, object.name));
   }
+  std::erase(files, spared_file);
   store.Delete(files);
 }
 
+}  // namespace
+
 void RequireNoTableInside(const TableHandle& table, std::string_view action) {
-  std::error_code ignored;
-  if (!IsRemote(table.root()) && std::filesystem::is_symlink(table.root(), ignored)) return;
+  if (IsLink(table.root())) return;
   for (const ObjectInfo& object : table.store().List(table.root(), {.recursive = true, .names_only = true})) {
     const std::size_t end = object.name.find("/_delta_log/");
     if (end == std::string::npos) continue;
@@ -30,31 +31,33 @@ void RequireNoTableInside(const TableHandle& table, std::string_view action) {
   }
 }
 
-}  // namespace
-
-void RequireReleasable(const TableHandle& table, bool moves_files, std::string_view action) {
-  RequireUntagged(table, action);
-  if (!moves_files) return;
-  RequireNoTableInside(table, action);
+StatePtr LatestIfUndamaged(const TableHandle& table) {
   try {
-    if (const StatePtr latest = table.LatestIfExists()) RequireListedUser(*latest, action);
+    return table.LatestIfExists();
   } catch (const Error& error) {
-    // A damaged table is one that people most want to drop.
     if (error.code() != ErrorCode::kCorrupt) throw;
+    return nullptr;
   }
 }
 
-void DropTable(const TableHandle& table, bool deletes_files) {
-  PrepareDrop(table, deletes_files);
-  if (!deletes_files) return;
-  std::error_code error;
-  const bool is_local = !IsRemote(table.root());
-  if (!is_local || !std::filesystem::is_symlink(table.root(), error)) {
-    // The log goes first, oldest first, so that no older version ever passes for the latest.
-    DeleteAllUnder(table.store(), JoinLocation(table.root(), "_delta_log"));
-    DeleteAllUnder(table.store(), table.root());
+StatePtr LatestIfReadable(const TableHandle& table) {
+  try {
+    return LatestIfUndamaged(table);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kUnsupported && error.code() != ErrorCode::kVersionUnavailable) throw;
+    return nullptr;
   }
-  if (is_local) std::filesystem::remove_all(table.root(), error);
+}
+
+void DeleteTable(const TableHandle& table, const std::string& last_file) {
+  if (!IsLink(table.root())) {
+    // The log goes first, oldest first, so that no older version ever passes for the latest.
+    DeleteAllUnder(table.store(), JoinLocation(table.root(), "_delta_log"), last_file);
+    DeleteAllUnder(table.store(), table.root(), last_file);
+    if (!last_file.empty()) table.store().Delete({last_file});
+  }
+  std::error_code error;
+  if (!IsRemote(table.root())) std::filesystem::remove_all(table.root(), error);
   if (error) throw Error(ErrorCode::kStorage, Format("cannot delete {}: {}", table.root(), error.message()));
 }
 

@@ -1,14 +1,23 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "table/table_handle.h"
 
 namespace upriver {
 
-/// Throws unless the table may lose its name, and with `moves_files` its folder, by DROP or RENAME. `action`
-/// completes "cannot ...".
-void RequireReleasable(const TableHandle& table, bool moves_files, std::string_view action);
+/// Throws if moving or deleting the table's folder would take another table along. `action` completes
+/// "cannot ...".
+void RequireNoTableInside(const TableHandle& table, std::string_view action);
 
-/// With `deletes_files`, deletes the table's folder with all its history. Files that it names elsewhere stay.
-void DropTable(const TableHandle& table, bool deletes_files);
+/// Null where there is no table or its log is damaged. A damaged table is one that people most want to drop.
+StatePtr LatestIfUndamaged(const TableHandle& table);
+/// Null also for a table that upriver does not support, or whose versions cannot be rebuilt.
+StatePtr LatestIfReadable(const TableHandle& table);
+
+/// Deletes the table's folder with all its history, and `last_file` after all the others. Files that it names
+/// elsewhere stay, and so does whatever a link leads to.
+void DeleteTable(const TableHandle& table, const std::string& last_file = {});
 
 }  // namespace upriver

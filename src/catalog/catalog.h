@@ -44,7 +44,6 @@ inline constexpr std::string_view kDroppedFolder = ".dropped";
 struct DroppedPlace {
   std::string folder;  ///< Holds their records, and perhaps those of other databases.
   std::optional<std::string> database_location;  ///< With which to create the database again.
-  bool keeps_external_names = false;
 };
 
 /// Where named tables are. It never changes a table's own files, except by renaming its folder.
@@ -79,6 +78,9 @@ class Catalog {
 
   /// Nothing if the catalog has nowhere to keep them.
   virtual std::optional<DroppedPlace> PlaceForDropped(const DatabaseName& database) = 0;
+
+  /// Whether the names of dropped external tables are kept there too.
+  virtual bool keeps_external_names() const { return false; }
 
   // Each of these changes nothing, and throws what the change would throw, as far as that can be foreseen.
   virtual void RequireValidName(const std::string& /*name*/) const {}

@@ -109,8 +109,9 @@ class Warehouse : public Catalog {
   std::optional<DroppedPlace> PlaceForDropped(const DatabaseName& database) override {
     RequireOurs(database.catalog);
     RequireValidName(database.database);
-    return DroppedPlace{JoinLocation(root_, kDroppedFolder), LocationOf(database), true};
+    return DroppedPlace{JoinLocation(root_, kDroppedFolder), LocationOf(database)};
   }
+  bool keeps_external_names() const override { return true; }
 
   void RequireRenamable(const TableName& from, const TableName& to) override {
     const std::string folder = Place(to, {}).location;

@@ -1,6 +1,7 @@
 #include "session/dropped_tables.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "base/parallel.h"
@@ -62,7 +63,15 @@ std::vector<DroppedTable> DroppedTables::List(const std::optional<DatabaseName>&
       if (const auto place = catalog.PlaceForDropped({catalog.default_catalog(), name}))
         folders.insert(place->folder);
     }
-    for (const std::string& folder : folders) std::ranges::move(Read(folder), std::back_inserter(tables));
+    for (const std::string& folder : folders) {
+      try {
+        std::ranges::move(Read(folder), std::back_inserter(tables));
+      } catch (const Error& error) {
+        // A metastore may hold databases that are others'.
+        if (error.code() != ErrorCode::kDenied || folders.size() == 1) throw;
+        session_.context()->Warn(Format("the dropped tables in {} are left out: {}", folder, error.what()));
+      }
+    }
   }
   std::erase_if(tables, [&](const DroppedTable& dropped) {
     if (database && dropped.record.name.parent.database != database->database) return true;
@@ -119,11 +128,18 @@ void DroppedTables::Keep(const DroppedTable& dropped) const {
   const bool is_link = IsLink(record.location);
   store_.Put(dropped.RecordFile(), json);
   if (record.is_managed && !is_link) store_.Put(DropMarkerOf(record.location), json);
-  session_.catalog().Drop(record.name, [&] {
+  const auto hide = [&] {
     if (!record.is_managed || MoveFolder(record.location, dropped.HiddenFolder()) || !is_link) return;
     throw Error(ErrorCode::kUnsupported, Format("cannot move the link {} to another disk", record.location),
                 "DROP TABLE ... PURGE deletes the link, and leaves the table that it leads to");
-  });
+  };
+  try {
+    session_.catalog().Drop(record.name, hide);
+  } catch (const Error& error) {
+    // A refusal is certain, unlike a lost reply, so the table is known to be staying.
+    if (error.code() == ErrorCode::kDenied && !Locate(dropped)) Forget(dropped);
+    throw;
+  }
 }
 
 void DroppedTables::BringBack(DroppedTable dropped, const TableName& name) const {

@@ -30,16 +30,27 @@ std::set<std::string> TagsOfDroppedClones(const TableSession& session, const Tab
   return names;
 }
 
-/// A shallow clone's source may itself be dropped, and so be in a hidden folder.
+/// The tags of a shallow clone that are not on their sources, which may have been dropped.
+std::vector<HeldTag> MissingTags(const TableHandle& clone) {
+  std::vector<HeldTag> tags = HeldTags(clone);
+  std::erase_if(tags, [&](const HeldTag& held) {
+    try {
+      return clone.store().Stat(TagLocation(clone.Sibling(held.source), held.name)).has_value();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kDenied) throw;
+      return true;
+    }
+  });
+  return tags;
+}
+
+/// Also from a source that is itself dropped, and so in a hidden folder.
 void ReleaseAllTags(const TableSession& session, const TableHandle& clone) {
-  if (const std::vector<HeldTag> tags = HeldTags(clone); !tags.empty()) {
-    const DroppedTables store(session);
+  const DroppedTables store(session);
+  for (const HeldTag& held : MissingTags(clone)) {
     for (const DroppedTable& dropped : store.List()) {
-      if (!dropped.record.is_managed || IsRemote(dropped.HiddenFolder())) continue;
-      for (const HeldTag& held : tags) {
-        if (held.source == dropped.record.location)
-          clone.store().Delete({TagLocation(store.At(dropped.HiddenFolder()), held.name)});
-      }
+      if (dropped.record.location == held.source && store.Locate(dropped) == dropped.HiddenFolder())
+        clone.store().Delete({TagLocation(store.At(dropped.HiddenFolder()), held.name)});
     }
   }
   ReleaseTags(clone, true);
@@ -158,8 +169,7 @@ void RequireUndroppable(const TableSession& session, const DroppedTable& dropped
 }
 
 void WarnOfLostSources(const TableHandle& clone) {
-  for (const HeldTag& held : HeldTags(clone)) {
-    if (clone.store().Stat(TagLocation(clone.Sibling(held.source), held.name))) continue;
+  for (const HeldTag& held : MissingTags(clone)) {
     clone.context().Warn(
         Format("{} is a shallow clone of {}, which no longer holds its tag, so it may lack files; if that "
                "table was dropped, undrop it too",
@@ -193,12 +203,16 @@ void DropTables(const TableSession& session, const std::vector<TableName>& names
     session.catalog().RequireDroppable(name);
   }
   const DatabaseName& database = names.front().parent;
-  const auto place = session.catalog().PlaceForDropped(database);
+  const auto is_kept = [&](const CatalogEntry& entry) {
+    return !options.purge && (entry.is_managed || session.catalog().keeps_external_names());
+  };
+  const auto place =
+      std::ranges::any_of(entries, is_kept) ? session.catalog().PlaceForDropped(database) : std::nullopt;
   const auto database_drop_id = options.with_database ? std::optional(RandomUuid()) : std::nullopt;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const TableHandle table = session.AtEntry(names[i], entries[i]);
     const bool is_managed = entries[i].is_managed;
-    if (options.purge || !place || (!is_managed && !place->keeps_external_names)) {
+    if (!place || !is_kept(entries[i])) {
       DropForGood(session, names[i], table, is_managed);
       continue;
     }
@@ -307,7 +321,7 @@ std::vector<DroppedTable> PurgeExpired(const TableSession& session, const Databa
         if (!dry_run && (is_begun || context.now() > record.dropped + kLongestDrop)) store.Forget(dropped);
         continue;
       }
-      if (record.is_managed) RequireUnused(session, record, store.At(*location).Rehearsal());
+      if (record.is_managed) RequireUnused(session, record, store.At(*location));
       if (!dry_run) store.Purge(dropped, [&](const TableHandle& doomed) { ReleaseAllTags(session, doomed); });
       purged.push_back(dropped);
     } catch (const Error& error) {

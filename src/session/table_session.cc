@@ -137,7 +137,8 @@ CatalogEntry TableSession::Require(const TableName& name) const {
   if (auto entry = Find(name)) return *entry;
   throw Error(ErrorCode::kNotFound,
               Format("there is no table {} in {}", name.Text(), catalog_->Description()),
-              "SHOW TABLES lists the names; a path needs a slash, and in SQL is delta.`/data/orders`");
+              "SHOW TABLES lists the names, and SHOW TABLES DROPPED those that can be undropped; a path "
+              "needs a slash, and in SQL is delta.`/data/orders`");
 }
 
 Destination TableSession::Place(const NameParts& name, const std::optional<std::string>& location) const {

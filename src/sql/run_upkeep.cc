@@ -96,7 +96,13 @@ Stream RunCreateTag(Statement& statement, const TableHandle& table) {
     dry_run->ChangesOnlyTags(table.root());
   }
   if (if_absent && HasTag(table, name)) return NoResult();
-  return AddTag(table.For(statement.context().With(options)), name, at);
+  if (dry_run == nullptr) return AddTag(table.For(statement.context().With(options)), name, at);
+  // Its result and its note would say that the tag exists.
+  options.on_notice = [](Severity, const std::string&) {};
+  const Version version = statement.relations.StateAt(table, at)->version();
+  AddTag(table.For(statement.context().With(options)), name, version);
+  dry_run->Would(Format("tag version {} of {} as '{}'", version, table.name.value_or(table.root()), name));
+  return NoResult();
 }
 
 Stream RunDropTag(Statement& statement, const TableHandle& table) {

@@ -1,6 +1,8 @@
 #include <chrono>
 #include <filesystem>
 #include <map>
+#include <utility>
+#include <vector>
 
 #include "base/text.h"
 #include "support/sandbox.h"
@@ -58,7 +60,7 @@ TEST_F(SqlDryRunTest, EveryChangeSaysWhatItWouldDoAndChangesNoByte) {
       {"ALTER TABLE t ADD COLUMN c INT", "alter main.default.t"},
       {"COMMENT ON COLUMN t.id IS 'key'", "alter main.default.t"},
       {"ALTER TABLE t RENAME TO d.n", "rename main.default.t to main.d.n"},
-      {"ALTER TABLE t CREATE TAG x", "x|1|"},
+      {"ALTER TABLE t CREATE TAG x", "tag version 1 of main.default.t as 'x'"},
       {"ALTER TABLE tagged DROP TAG old", "drop the tag 'old'"},
       {"OPTIMIZE t", "\"numFilesRemoved\":2"},
       {"VACUUM u", ".parquet|"},

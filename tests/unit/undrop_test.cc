@@ -2,6 +2,8 @@
 #include <atomic>
 #include <chrono>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <utility>
 
 #include "base/text.h"
@@ -90,16 +92,19 @@ class DropWarehouse {
                                  [](const auto& file) { return file.path().extension() == ".parquet"; });
   }
 
-  /// Runs the statement with every call to the store failing from the `first` on, before or after it has
-  /// taken effect, as if the process had died there. False if the statement makes fewer calls than that.
-  bool DiesIn(const std::string& statement, int first, bool takes_effect) {
+  /// Runs the statement with every call to the store failing from the `first` on, as if the process had died
+  /// there. That call itself may take effect. Gives its method, or nothing if the statement ends before it.
+  std::optional<std::string> DieIn(const std::string& statement, int first, bool takes_effect) {
     std::atomic<int> calls = 0;
+    std::optional<std::string> method;
     const auto die = [] { throw Error(ErrorCode::kStorage, "unplugged"); };
-    store->before = [&](const StoreCall&) {
-      if (calls++ >= first + (takes_effect ? 1 : 0)) die();
+    store->before = [&](const StoreCall& call) {
+      const int number = calls++;
+      if (number == first) method = call.method;
+      if (number > first || (number == first && !takes_effect)) die();
     };
     store->after = [&](const StoreCall&) {
-      if (takes_effect && calls > first) die();
+      if (calls > first) die();
     };
     try {
       Sql(statement);
@@ -107,7 +112,18 @@ class DropWarehouse {
       EXPECT_THAT(error.what(), HasSubstr("unplugged"));
     }
     store->before = store->after = nullptr;
-    return calls > first;
+    return method;
+  }
+
+  /// Calls `attempt` for each call to the store in turn, and for one that writes, again with it taking
+  /// effect.
+  static void Sweep(const std::function<std::optional<std::string>(int, bool)>& attempt) {
+    for (int step = 0; !testing::Test::HasFailure(); ++step) {
+      SCOPED_TRACE(step);
+      const std::optional<std::string> method = attempt(step, false);
+      if (!method) return;
+      if (method->starts_with("Put") || method == "Delete") attempt(step, true);
+    }
   }
 
   Sandbox box;
@@ -213,38 +229,38 @@ TEST_P(UndropTest, WhereverADropOrAnUndropDiesTheTableIsLiveOrCanBeUndropped) {
     Sql(Format("CREATE DATABASE {} {}; CREATE TABLE {} (id INT)", database, location, name));
     Sql(Format("COMMENT ON TABLE {} IS 'second'", name));
     const Rows history = Sql("DESCRIBE HISTORY " + name);
-    for (const bool undrops : {false, true}) {
-      for (int step = 0, died = 1; died != 0; ++step) {
-        SCOPED_TRACE(Format("{}, undrops {}, step {}", name, undrops, step));
-        if (undrops) Sql("DROP TABLE " + name);
-        died =
-            lake_.DiesIn((undrops ? "UNDROP TABLE " : "DROP TABLE ") + name, step / 2, step % 2 == 1) ? 1 : 0;
+    for (const std::string verb : {"DROP", "UNDROP"}) {
+      SCOPED_TRACE(Format("{} {}", verb, name));
+      DropWarehouse::Sweep([&](int step, bool takes_effect) {
+        if (verb == "UNDROP") Sql("DROP TABLE " + name);
+        auto method = lake_.DieIn(Format("{} TABLE {}", verb, name), step, takes_effect);
         const std::size_t live = Sql("SHOW TABLES IN " + database).size();
-        ASSERT_EQ(live + lake_.DroppedNames(database).size(), 1);
+        EXPECT_EQ(live + lake_.DroppedNames(database).size(), 1);
         if (live == 0) Sql("UNDROP TABLE " + name);
         // Whatever record was left behind, its expiry must not take the table along.
         lake_.box.Advance(days(8));
-        ASSERT_THAT(Sql("VACUUM DROPPED TABLES"), IsEmpty());
-        ASSERT_EQ(Sql("DESCRIBE HISTORY " + name), history);
-      }
+        EXPECT_THAT(Sql("VACUUM DROPPED TABLES"), IsEmpty());
+        EXPECT_EQ(Sql("DESCRIBE HISTORY " + name), history);
+        return method;
+      });
     }
   }
 }
 
 TEST_P(UndropTest, WhereverAPurgeDiesTheTableIsWholeOrIsClearedLater) {
-  for (int step = 0, died = 1; died != 0; ++step) {
-    SCOPED_TRACE(step);
+  DropWarehouse::Sweep([&](int step, bool takes_effect) {
     Sql("CREATE TABLE t (id INT); COMMENT ON TABLE t IS 'second'; DROP TABLE t");
-    died = lake_.DiesIn("PURGE TABLE t", step, false) ? 1 : 0;
+    auto method = lake_.DieIn("PURGE TABLE t", step, takes_effect);
     if (lake_.DroppedNames().empty()) {
       Sql("VACUUM DROPPED TABLES");
     } else {
-      ASSERT_THAT(Sql("UNDROP TABLE t; DESCRIBE HISTORY t"), SizeIs(2));
+      EXPECT_THAT(Sql("UNDROP TABLE t; DESCRIBE HISTORY t"), SizeIs(2));
       Sql("DROP TABLE t PURGE");
     }
     for (const auto& file : fs::recursive_directory_iterator(lake_.box.folder()))
-      ASSERT_FALSE(file.is_regular_file() && file.path().parent_path().filename() == "_delta_log") << file;
-  }
+      EXPECT_FALSE(file.is_regular_file() && file.path().parent_path().filename() == "_delta_log") << file;
+    return method;
+  });
 }
 
 TEST_P(UndropTest, APurgeSparesATableThatIsComingBack) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "upriver/keep_options.h"
 #include "upriver/types.h"
 
 namespace upriver {
@@ -177,25 +178,6 @@ struct ReportOptions {
   std::optional<Ref> from;
   Ref to;
   std::vector<std::string> key;
-};
-
-struct VacuumOptions {
-  std::optional<std::chrono::milliseconds> retain;  ///< The table's own retention if unset.
-  bool dry_run = false;
-  bool force = false;   ///< Allows a `retain` shorter than the table's, and unlocks as well.
-  bool unlock = false;  ///< Deletes nothing, and declares each unfinished vacuum or log cleanup dead.
-};
-
-struct VerifyOptions {
-  Ref at;
-  bool all = false;
-  bool deep = false;
-};
-
-struct RepairOptions {
-  Ref at;  ///< The version whose log and files are checked.
-  bool dry_run = false;
-  bool accept_loss = false;  ///< Also takes the actions that lose rows.
 };
 
 }  // namespace upriver

@@ -69,8 +69,8 @@ Stream Verify(const Table& table, const MaybeRef& at, bool all, bool deep) {
   return table.Verify({.at = ToRef(at), .all = all, .deep = deep});
 }
 
-Stream Repair(const Table& table, const MaybeRef& at, bool dry_run, bool accept_loss) {
-  return table.Repair({.at = ToRef(at), .dry_run = dry_run, .accept_loss = accept_loss});
+Stream Repair(const Table& table, const MaybeRef& at, bool dry_run, bool accept_loss, bool deep) {
+  return table.Repair({.at = ToRef(at), .dry_run = dry_run, .accept_loss = accept_loss, .deep = deep});
 }
 
 Stream Optimize(const Table& table, String where, const Names& zorder_by) {
@@ -139,7 +139,7 @@ void BindTable(nb::module_& module) {
       .def("retention", Method(Retention))
       .def("vacuum", Method(Vacuum), "retain"_a.none(), "dry_run"_a, "force"_a, "unlock"_a)
       .def("verify", Method(Verify), "at"_a.none(), "every_version"_a, "deep"_a)
-      .def("repair", Method(Repair), "at"_a.none(), "dry_run"_a, "accept_loss"_a)
+      .def("repair", Method(Repair), "at"_a.none(), "dry_run"_a, "accept_loss"_a, "deep"_a)
       .def("optimize", Method(Optimize), "where"_a, "zorder_by"_a)
       .def("checkpoint", Method(Checkpoint));
 }

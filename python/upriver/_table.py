@@ -215,9 +215,12 @@ class Table(Undoing):
         *,
         dry_run: bool = False,
         accept_loss: bool = False,
+        deep: bool = False,
         message: str | None = None,
     ) -> Result:
         """Mends what `verify` finds, and gives a row a problem. What would lose rows needs `accept_loss`."""
         return Result(
-            self._signing(message).repair(at=given_ref(at), dry_run=dry_run, accept_loss=accept_loss)
+            self._signing(message).repair(
+                at=given_ref(at), dry_run=dry_run, accept_loss=accept_loss, deep=deep
+            )
         )

@@ -1,5 +1,7 @@
 #include "base/status.h"
 
+#include <new>
+
 #include "base/text.h"
 
 namespace upriver {
@@ -18,6 +20,10 @@ void Check(const arrow::Status& status, std::string_view action, ErrorCode code)
   if (status.ok()) return;
   if (const auto* detail = dynamic_cast<const ErrorDetail*>(status.detail().get()))
     throw Error(detail->error);
+  // A caller must not take this for a fault of the file that it was reading.
+  if (status.IsOutOfMemory())
+    throw Error(ErrorCode::kStorage, "out of memory: " + status.message(),
+                "lower --memory-limit or --threads");
   throw Error(code, action.empty() ? status.message() : Format("cannot {}: {}", action, status.message()));
 }
 
@@ -26,6 +32,8 @@ arrow::Status CurrentExceptionAsStatus() {
     throw;
   } catch (const Error& error) {
     return {arrow::StatusCode::IOError, error.what(), std::make_shared<ErrorDetail>(error)};
+  } catch (const std::bad_alloc& error) {
+    return {arrow::StatusCode::OutOfMemory, error.what()};
   } catch (const std::exception& error) {
     return {arrow::StatusCode::UnknownError, error.what()};
   }

@@ -60,7 +60,8 @@ void Repair(Invocation& call) {
   const Arguments& given = call.arguments;
   const Batch problems = Collect(call.table().Repair({.at = given.Reference("--at").value_or(Ref()),
                                                       .dry_run = given.Has("--dry-run"),
-                                                      .accept_loss = given.Has("--accept-loss")}));
+                                                      .accept_loss = given.Has("--accept-loss"),
+                                                      .deep = given.Has("--deep")}));
   call.output.Print(StreamOf(problems->schema(), {problems}));
   const auto repaired = std::static_pointer_cast<arrow::BooleanArray>(problems->GetColumnByName("repaired"));
   if (repaired->false_count() > 0) call.exit_code = kFailed;
@@ -108,7 +109,8 @@ CommandGroup UndoCommands() {
             {kTable,
              kAt,
              kDryRun,
-             {"--accept-loss", "", "Also take the actions that lose rows, which it counts"}},
+             {"--accept-loss", "", "Also take the actions that lose rows, which it counts"},
+             {"--deep", "", "Also read every page of the files, as verify does"}},
             {"repair /data/orders --dry-run", "repair /data/orders --accept-loss"},
             Repair}}};
 }

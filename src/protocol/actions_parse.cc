@@ -258,7 +258,8 @@ void ReadAction(std::string_view kind, element json, Actions& actions, const Fil
 
 [[noreturn]] void ThrowDamaged(std::string_view source, const std::string& cause) {
   throw Error(ErrorCode::kCorrupt, Format("the log file {} is damaged: {}", source, cause),
-              "earlier versions can still be read; to go past it, put back the file from a backup");
+              "earlier versions can still be read; to go past it, put back the file from a backup, or see "
+              "`upriver repair --dry-run`");
 }
 
 /// Calls `visit` with the actions on each line that holds `needle`.

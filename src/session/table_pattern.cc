@@ -8,6 +8,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "session/dropped_tables.h"
 
 namespace upriver {
 namespace {
@@ -47,6 +48,13 @@ std::vector<std::string> VisibleFolders(Store& store, const std::string& parent)
   return names;
 }
 
+/// On an object store, a dropped table's files stay where they were.
+bool IsDropped(const TableSession& session, const std::string& folder) {
+  const DroppedTables dropped(session);
+  return std::ranges::any_of(dropped.List(),
+                             [&](const DroppedTable& table) { return dropped.Locate(table) == folder; });
+}
+
 Matches MatchFolders(const TableSession& session, const std::string& pattern) {
   const std::size_t slash = pattern.rfind('/', pattern.find('*'));
   const std::string start = slash == std::string::npos ? "." : pattern.substr(0, slash + 1);
@@ -70,7 +78,9 @@ Matches MatchFolders(const TableSession& session, const std::string& pattern) {
     const TableHandle table(session.context(), session.store(), folders[i], session.engine());
     try {
       if (!table.log().StatCommit(0) && !table.log().Exists()) return;
+      const bool may_be_dropped = HasDropMarker(table.store(), folders[i]);
       const std::lock_guard lock(mutex);
+      if (may_be_dropped && IsDropped(session, folders[i])) return;
       matches.found.emplace(folders[i], table);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kCancelled) throw;

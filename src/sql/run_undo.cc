@@ -86,7 +86,7 @@ Stream RunRepair(Statement& statement) {
   const RepairOptions options{.dry_run = cursor.Accept("DRY RUN") || table.is_rehearsal(),
                               .accept_loss = true};
   cursor.ExpectEnd();
-  return Repair(table, options);
+  return Repair(table, options, RepairScope::kMissingFiles);
 }
 
 }  // namespace upriver

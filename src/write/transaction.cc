@@ -85,7 +85,7 @@ bool AddTheSameFile(const Actions& ours, const Actions& theirs) {
 /// vacuum counts, because `vacuum --unlock` commits one to clear the way for a repair.
 bool IsRepair(const Operation& operation) {
   return operation.name == "RESTORE" || operation.name == "REVERT" || operation.name == "CLONE" ||
-         operation.name == kVacuumEnd;
+         operation.name == "REPAIR" || operation.name == "FSCK" || operation.name == kVacuumEnd;
 }
 
 }  // namespace

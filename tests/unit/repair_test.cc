@@ -136,7 +136,7 @@ TEST_F(RepairTest, OnlyADeepRepairFindsDamagedPages) {
   Append(2);
   WriteFile(Added(1), ReadFile(Added(1)).replace(4, 16, 16, '\xff'));
   EXPECT_THAT(Untouched(), IsEmpty());
-  EXPECT_THAT(RowsOf(Repair(log(), AcceptLoss(), {.deep = true})),
+  EXPECT_THAT(RowsOf(Repair(log(), {.accept_loss = true, .deep = true})),
               ElementsAre(RepairRow("take it out", "1|true")));
   ExpectSound({"2"});
 }
@@ -145,7 +145,7 @@ TEST_F(RepairTest, ALostDeletionVectorNeverBringsDeletedRowsBack) {
   Append(1, "delta.enableDeletionVectors = true, delta.enableChangeDataFeed = true");
   Sql("INSERT INTO t VALUES (2), (3), (4); DELETE FROM t WHERE id = 3");
   fs::remove(log().files().NeededBy(CommitOf(*this, "t", 3).adds.at(0)).at(1));
-  EXPECT_THAT(RowsOf(Repair(log(), AcceptLoss(), {.loses_only_missing_files = true})),
+  EXPECT_THAT(RowsOf(Repair(log(), AcceptLoss(), RepairScope::kMissingFiles)),
               ElementsAre(RepairRow("needs --accept-loss", "2|false")));
   EXPECT_THAT(Mend(AcceptLoss()), ElementsAre(RepairRow("which of its rows were deleted", "2|true")));
   EXPECT_THAT(TakeNotices(), HasSubstr("change feed cannot give the rows"));
@@ -414,8 +414,7 @@ TEST_F(RepairTest, SetsAsideACommitHoweverItWasTorn) {
     const std::string rows = way < 2 ? "null" : "2";
     Tear(2, texts[way]);
     EXPECT_THAT(Untouched({}), ElementsAre(RepairRow("needs --accept-loss", rows + "|false")));
-    EXPECT_THAT(RowsOf(Repair(log(), AcceptLoss(), {.loses_only_missing_files = true})),
-                Each(EndsWith("|false")));
+    EXPECT_THAT(RowsOf(Repair(log(), AcceptLoss(), RepairScope::kMissingFiles)), Each(EndsWith("|false")));
     EXPECT_THAT(Mend(AcceptLoss()), ElementsAre(RepairRow("set aside the torn commit", rows + "|true")));
     EXPECT_THAT(TakeNotices(), HasSubstr("will be version 2 again"));
     EXPECT_THAT(KeptBytes(), Contains(texts[way]));

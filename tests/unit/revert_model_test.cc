@@ -1,5 +1,5 @@
-// Random incidents. Good commits go to a table and to its twin, and bad ones only to the table. Undoing the bad
-// ones, or a part of them, must give the twin.
+// Random incidents. Good commits go to a table and to its twin, and bad ones only to the table. Undoing the
+// bad ones, or a part of them, must give the twin.
 
 #include <algorithm>
 #include <cstdlib>
@@ -26,17 +26,20 @@ class Incident : public testing::TestWithParam<unsigned> {
   void Create() {
     const std::vector<std::string> properties = {
         "delta.enableDeletionVectors = false", "delta.enableDeletionVectors = true",
-        "delta.enableChangeDataFeed = true", "delta.enableRowTracking = true, delta.columnMapping.mode = 'name'"};
-    Both(Format("CREATE TABLE # {} TBLPROPERTIES ({}) AS "
-                "SELECT id, id % 2 AS place, id * 10 AS a, id * 7 AS b, 0 AS other FROM range(60)",
-                Below(2) == 0 ? "PARTITIONED BY (place)" : "", properties[Below(4)]));
+        "delta.enableChangeDataFeed = true",
+        "delta.enableRowTracking = true, delta.columnMapping.mode = 'name'"};
+    Both(
+        Format("CREATE TABLE # {} TBLPROPERTIES ({}) AS "
+               "SELECT id, id % 2 AS place, id * 10 AS a, id * 7 AS b, 0 AS other FROM range(60)",
+               Below(2) == 0 ? "PARTITIONED BY (place)" : "", properties[Below(4)]));
   }
 
   // The bad commits have ids below 40 and from 1000 on, and the columns `a` and `b`. The good ones keep to
   // `other` in the rows that no bad commit deletes, and to ids of their own.
   void Good(bool shares_rows) {
     const std::vector<std::string> statements = {
-        Format("UPDATE # SET other = other + 1 WHERE id BETWEEN {} AND 999 AND id % 3 = {}", shares_rows ? 20 : 40, Below(3)),
+        Format("UPDATE # SET other = other + 1 WHERE id BETWEEN {} AND 999 AND id % 3 = {}",
+               shares_rows ? 20 : 40, Below(3)),
         Format("DELETE FROM # WHERE id BETWEEN 40 AND 999 AND id % 5 = {}", Below(5)),
         Format("INSERT INTO # VALUES ({}, {}, 1, 1, 1)", 100 + ++serial_, Below(2)), "OPTIMIZE #"};
     Both(statements[Below(4)]);
@@ -47,13 +50,17 @@ class Incident : public testing::TestWithParam<unsigned> {
     const unsigned kind = Below(4);
     const auto statement = [&, remainder = Below(3), value = Below(3), id = 1000 + 2 * ++serial_](
                                const std::string& rows, bool sets_a) {
-      if (kind == 0) return Format("DELETE FROM # WHERE (id < 20 OR id >= 1000) AND id % 3 = {} AND {}", remainder, rows);
+      if (kind == 0)
+        return Format("DELETE FROM # WHERE (id < 20 OR id >= 1000) AND id % 3 = {} AND {}", remainder, rows);
       if (kind == 1) {
-        return Format("INSERT INTO # SELECT * FROM (SELECT id, id % 2 AS place, 5, 5, 5 FROM range({}, {})) WHERE {}", id, id + 2, rows);
+        return Format(
+            "INSERT INTO # SELECT * FROM (SELECT id, id % 2 AS place, 5, 5, 5 FROM range({}, {})) WHERE {}",
+            id, id + 2, rows);
       }
       // Few values, so that one bad commit often sets back what another did.
       return Format("UPDATE # SET {}b = {} WHERE (id < 40 OR id >= 1000) AND id % 3 <> {} AND {}",
-                    sets_a ? Format("a = id * 10 + {}, ", value) : "", kind == 2 ? "b + 1" : "id * 7", remainder, rows);
+                    sets_a ? Format("a = id * 10 + {}, ", value) : "", kind == 2 ? "b + 1" : "id * 7",
+                    remainder, rows);
     };
     Run(statement("true", true), "t");
     if (undone == Undone::kInOnePlace) Run(statement("place = 0", true), "twin");
@@ -119,13 +126,16 @@ TEST_P(Incident, APartRestoredIsWhatSqlSaysItShouldBe) {
   const Version to = Below(Latest());
   const std::string then = Format("t VERSION AS OF {}", to);
   const std::string where = Format("b % 4 = {}", Below(4));
-  const std::string ids = Format("(SELECT id FROM t WHERE {0} UNION SELECT id FROM {1} WHERE {0})", where, then);
+  const std::string ids =
+      Format("(SELECT id FROM t WHERE {0} UNION SELECT id FROM {1} WHERE {0})", where, then);
   const std::vector<std::pair<RestoreOptions, std::string>> cases = {
-      {{.where = where}, Format("SELECT * FROM t WHERE NOT ({0}) UNION ALL SELECT * FROM {1} WHERE {0}", where, then)},
+      {{.where = where},
+       Format("SELECT * FROM t WHERE NOT ({0}) UNION ALL SELECT * FROM {1} WHERE {0}", where, then)},
       {{.where = where, .key = {"id"}},
        Format("SELECT * FROM t WHERE id NOT IN {0} UNION ALL SELECT * FROM {1} WHERE id IN {0}", ids, then)},
       {{.columns = {"a"}, .key = {"id"}},
-       Format("SELECT id, n.place, coalesce(o.a, n.a), n.b, n.other FROM t n LEFT JOIN {} o USING (id)", then)}};
+       Format("SELECT id, n.place, coalesce(o.a, n.a), n.b, n.other FROM t n LEFT JOIN {} o USING (id)",
+              then)}};
   for (const auto& [options, query] : cases) {
     const Rows expected = box_.Sql(query);
     const Version before = Latest();
@@ -135,7 +145,8 @@ TEST_P(Incident, APartRestoredIsWhatSqlSaysItShouldBe) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, Incident, testing::Range(0U, std::getenv("UPRIVER_TEST_FULL") != nullptr ? 60U : 3U));
+INSTANTIATE_TEST_SUITE_P(Seeds, Incident,
+                         testing::Range(0U, std::getenv("UPRIVER_TEST_FULL") != nullptr ? 60U : 3U));
 
 }  // namespace
 }  // namespace upriver

@@ -38,7 +38,8 @@ TEST_F(RevertSet, PutsBackTheFilesOfARangeInOneCommit) {
 
 TEST_F(RevertSet, UndoesSeveralAppendsWithoutReadingThem) {
   Create();
-  Sql("INSERT INTO t SELECT * FROM t; INSERT INTO t VALUES (4, 'Rome', 40); INSERT INTO t VALUES (5, 'Rome', 0)");
+  Sql("INSERT INTO t SELECT * FROM t; INSERT INTO t VALUES (4, 'Rome', 40); INSERT INTO t VALUES (5, 'Rome', "
+      "0)");
   EXPECT_THAT(FilesOpenedBy([&] { EXPECT_EQ(Undo({4, 2}, {}), "4|0"); }), IsEmpty());
   EXPECT_THAT(Current(), ElementsAre("1|Oslo|10", "2|Oslo|20", "3|Lima|30", "4|Rome|40"));
 }
@@ -83,7 +84,8 @@ TEST_F(RevertSet, FinishesWhatWasBegunOneCommitAtATime) {
 
 TEST_F(RevertSet, ListsEachConflictOnceWithItsVersion) {
   Create();
-  Sql("UPDATE t SET n = 1; UPDATE t SET n = 2; UPDATE t SET n = 9 WHERE id = 2; UPDATE t SET n = 30 WHERE id = 3");
+  Sql("UPDATE t SET n = 1; UPDATE t SET n = 2; UPDATE t SET n = 9 WHERE id = 2; UPDATE t SET n = 30 WHERE id "
+      "= 3");
   Rows conflicts;
   RevertOptions options{.key = {"id"}, .on_conflicts = [&](const Stream& rows) { conflicts = RowsOf(rows); }};
   EXPECT_REFUSED(Undo({2, 3}, options), kConflict, "1 row that they changed was changed again");
@@ -125,7 +127,8 @@ TEST_F(RevertSet, ARehearsalFailsAsTheRevertWould) {
 }
 
 TEST_F(RevertSet, SpillsAndStillFindsEveryRow) {
-  Sql("CREATE TABLE t AS SELECT id * 7919 % 20011 AS id, repeat('x', CAST(id % 50 AS INT)) AS s, 0 AS n FROM range(20011);"
+  Sql("CREATE TABLE t AS SELECT id * 7919 % 20011 AS id, repeat('x', CAST(id % 50 AS INT)) AS s, 0 AS n FROM "
+      "range(20011);"
       "UPDATE t SET s = 'bad' WHERE id % 2 = 0; UPDATE t SET n = 1");
   const Session small = box_.NewSession({.memory_limit_bytes = 32 << 20});
   small.Open("t").Revert(1, {.key = {"id"}});
@@ -136,7 +139,8 @@ class RestorePart : public TableTest {};
 
 TEST_F(RestorePart, ARowThatMovedEndsUpOnceWithAKey) {
   Create();
-  Sql("UPDATE t SET city = IF(city = 'Oslo', 'Rome', 'Oslo') WHERE id <> 2; INSERT INTO t VALUES (2, 'Oslo', 1), "
+  Sql("UPDATE t SET city = IF(city = 'Oslo', 'Rome', 'Oslo') WHERE id <> 2; INSERT INTO t VALUES (2, 'Oslo', "
+      "1), "
       "(2, 'Oslo', 2), (7, 'Bern', 70)");
   const std::string restore = "RESTORE TABLE t TO VERSION AS OF 1 KEY (id) WHERE city = 'Oslo'";
   EXPECT_THAT(Sql(restore + " DRY RUN"), ElementsAre("4|0|2|2|null"));
@@ -159,7 +163,8 @@ TEST_F(RestorePart, BringsBackADroppedColumnWithItsValues) {
   Sql("ALTER TABLE t DROP COLUMN city; UPDATE t SET n = 0 WHERE id = 1; DELETE FROM t WHERE id = 2;"
       "INSERT INTO t VALUES (4, 40); ALTER TABLE t RENAME COLUMN n TO m");
   EXPECT_REFUSED(Sql("RESTORE t VERSION AS OF 1 KEY (id) COLUMNS (n)"), kInvalidArgument, "renamed");
-  EXPECT_REFUSED(Sql("RESTORE t VERSION AS OF 1 KEY (id) COLUMNS (town)"), kInvalidArgument, "no column town");
+  EXPECT_REFUSED(Sql("RESTORE t VERSION AS OF 1 KEY (id) COLUMNS (town)"), kInvalidArgument,
+                 "no column town");
   Sql("RESTORE t VERSION AS OF 1 KEY (id) COLUMNS (city)");
   EXPECT_THAT(Current(), ElementsAre("1|Oslo|0", "3|Lima|30", "4|null|40"));
   // Also where someone has added it again, empty.
@@ -180,9 +185,12 @@ TEST_F(RestorePart, ADryRunOfAWholeRestoreSaysWhatWouldBeLost) {
   Sql("UPDATE t SET n = 0 WHERE id = 1; INSERT INTO t VALUES (4, 'Rome', 40), (5, 'Rome', 50)");
   box_.TakeNotices();
   table().Restore(1, {.dry_run = true, .key = {"id"}});
-  EXPECT_THAT(box_.TakeNotices(),
-              testing::AllOf(HasSubstr("undoes 2 commits"), HasSubstr("version 2, UPDATE by "), HasSubstr("version 3, WRITE"),
-                             HasSubstr("3 rows would be lost (2 inserted since, and the updates of 1), and 1 row would come back")));
+  EXPECT_THAT(
+      box_.TakeNotices(),
+      testing::AllOf(
+          HasSubstr("undoes 2 commits"), HasSubstr("version 2, UPDATE by "), HasSubstr("version 3, WRITE"),
+          HasSubstr(
+              "3 rows would be lost (2 inserted since, and the updates of 1), and 1 row would come back")));
   DeleteFilesAddedBy(2);
   table().Restore(1, {.dry_run = true});
   EXPECT_THAT(box_.TakeNotices(), HasSubstr("cannot be counted"));

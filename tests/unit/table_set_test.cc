@@ -14,9 +14,10 @@ using testing::IsEmpty;
 class Lakehouse : public testing::Test {
  protected:
   void SetUp() override {
-    box_.Sql("CREATE DATABASE silver; CREATE TABLE silver.a AS SELECT id, id AS n, 0 AS m FROM range(2);"
-             "CREATE TABLE silver.b TBLPROPERTIES (upriver.key = 'id') AS SELECT * FROM silver.a;"
-             "CREATE TABLE silver.c AS SELECT 'x' AS other");
+    box_.Sql(
+        "CREATE DATABASE silver; CREATE TABLE silver.a AS SELECT id, id AS n, 0 AS m FROM range(2);"
+        "CREATE TABLE silver.b TBLPROPERTIES (upriver.key = 'id') AS SELECT * FROM silver.a;"
+        "CREATE TABLE silver.c AS SELECT 'x' AS other");
     healthy_ = box_.now();
     box_.Advance(std::chrono::minutes(1));
     box_.session().With({.message = "nightly"}).Sql("UPDATE silver.a SET n = -1; UPDATE silver.b SET n = -1");
@@ -24,8 +25,8 @@ class Lakehouse : public testing::Test {
   }
 
   Stream RevertJob(const Session& session) const {
-    return session.OpenSet("silver.*").RevertCommits({.where = "userMetadata = 'nightly'"},
-                                                     {.keys = {{"silver.a", {"id"}}}});
+    return session.OpenSet("silver.*")
+        .RevertCommits({.where = "userMetadata = 'nightly'"}, {.keys = {{"silver.a", {"id"}}}});
   }
   Rows Contents() { return box_.Sql("SELECT * FROM silver.a UNION ALL SELECT * FROM silver.b"); }
   Rows Versions() const { return Cut(box_.session().OpenSet("silver.*").History(1), 2); }
@@ -46,7 +47,9 @@ class Lakehouse : public testing::Test {
 
 TEST_F(Lakehouse, MatchesNamesAndFolders) {
   box_.Sql("CREATE TABLE plain AS SELECT 1 AS id");
-  const auto tables = [&](const std::string& pattern) { return Cut(box_.session().OpenSet(pattern).Detail(), 1); };
+  const auto tables = [&](const std::string& pattern) {
+    return Cut(box_.session().OpenSet(pattern).Detail(), 1);
+  };
   EXPECT_THAT(tables("*.*"), ElementsAre("default.plain", "silver.a", "silver.b", "silver.c"));
   EXPECT_THAT(tables("*"), ElementsAre("default.plain"));
   EXPECT_THAT(tables("main.SIL*.*b"), ElementsAre("main.silver.b"));
@@ -77,8 +80,8 @@ TEST_F(Lakehouse, RevertsAJobInEachTableThatItTouched) {
   const TableSet tables = box_.session().OpenSet("silver.*");
   EXPECT_REFUSED(tables.RevertCommits({.versions = {1}}), kInvalidArgument, "--commits");
   EXPECT_REFUSED(tables.RevertCommits({.where = "userMetadata = 'x'"}), kNotFound, "no commit matches");
-  EXPECT_REFUSED(tables.RevertCommits({.where = "version = 1"}, {.keys = {{"silver.z", {"id"}}}}), kInvalidArgument,
-                 "not among the tables");
+  EXPECT_REFUSED(tables.RevertCommits({.where = "version = 1"}, {.keys = {{"silver.z", {"id"}}}}),
+                 kInvalidArgument, "not among the tables");
 }
 
 TEST_F(Lakehouse, AConditionSeesAnyKeyOfTheCommitInfo) {
@@ -105,7 +108,8 @@ TEST_F(Lakehouse, SoDoesACommitThatLandsWhileTheDataIsWritten) {
   bool has_raced = false;
   const auto store = box_.NewStore();
   store->before = [&](const StoreCall& call) {
-    if (call.method == "Finish" && call.location.find("/b/") != std::string::npos && !std::exchange(has_raced, true))
+    if (call.method == "Finish" && call.location.find("/b/") != std::string::npos &&
+        !std::exchange(has_raced, true))
       box_.Sql("UPDATE silver.b SET n = 5");
   };
   EXPECT_REFUSED(RevertJob(box_.NewSession({.threads = 1}, store)), kConflict, "no table was changed");
@@ -130,7 +134,8 @@ TEST_F(Lakehouse, ARevertThatDiesAtAnyWriteIsFinishedByTheNext) {
     } catch (const Error& error) {
       const bool first_landed = Versions()[0] == "silver.a|3";
       has_died_between |= first_landed;
-      EXPECT_EQ(std::string(error.what()).find("committed: silver.a as version 3") != std::string::npos, first_landed);
+      EXPECT_EQ(std::string(error.what()).find("committed: silver.a as version 3") != std::string::npos,
+                first_landed);
     }
     RevertJob(box_.session());
     ASSERT_EQ(Contents(), kRepaired);

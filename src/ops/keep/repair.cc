@@ -57,7 +57,7 @@ void SumUpRepair(const Context& context, const RepairPlan& plan, bool dry_run) {
 
 }  // namespace
 
-Stream Repair(const TableHandle& held, const RepairOptions& options, const RepairScope& scope) {
+Stream Repair(const TableHandle& held, const RepairOptions& options, RepairScope scope) {
   const Context& context = held.context();
   const bool dry_run = options.dry_run || held.is_rehearsal();
   if (!dry_run) context.RequireWritable("repair " + held.root());

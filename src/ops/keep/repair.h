@@ -4,14 +4,11 @@
 
 namespace upriver {
 
-struct RepairScope {
-  /// Narrows `accept_loss` to data files that are missing, which is all that FSCK REPAIR asks for.
-  bool loses_only_missing_files = false;
-  /// Reads every row of every data file, as `verify --deep` does, and not just its footer.
-  bool deep = false;
-};
+/// What `accept_loss` may lose. FSCK REPAIR asks only for data files that are missing.
+enum class RepairScope { kEverything, kMissingFiles };
 
 /// Mends what `Verify` finds. Gives a row a problem: `problem`, `path`, `action`, `rows_lost` and `repaired`.
-Stream Repair(const TableHandle& held, const RepairOptions& options, const RepairScope& scope = {});
+Stream Repair(const TableHandle& held, const RepairOptions& options,
+              RepairScope scope = RepairScope::kEverything);
 
 }  // namespace upriver

@@ -36,7 +36,7 @@ std::vector<LostFile> FindLostFiles(const RepairInquiry& inquiry, const TableSta
                                     RepairPlan& plan) {
   const TableHandle& table = inquiry.table;
   const Version version = checked.version();
-  const DefinitionPtr definition = inquiry.scope.deep ? checked.shared_definition() : nullptr;
+  const DefinitionPtr definition = inquiry.options.deep ? checked.shared_definition() : nullptr;
   std::vector<NeededFile> files;
   checked.Files(table.context(), FileDetail::kEverything).ForEach([&](DataFile file) {
     files.push_back({.file = std::move(file), .version = version, .definition = definition});

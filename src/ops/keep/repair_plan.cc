@@ -71,7 +71,7 @@ Remedy Remedy::Left(Problem problem, std::string advice) {
   return {std::move(problem), Status::kLeft, std::move(advice), std::nullopt};
 }
 
-RepairPlan PlanRepair(const TableHandle& table, const RepairOptions& options, const RepairScope& scope) {
+RepairPlan PlanRepair(const TableHandle& table, const RepairOptions& options, RepairScope scope) {
   const Version asked = ResolveVersion(table, options.at);
   const LogListing listing = table.log().ListTable(ListDetail::kTimes);
   if (asked < 0 || asked > listing.latest()) ThrowNoSegment(table.log(), listing, asked);

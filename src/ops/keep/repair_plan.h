@@ -61,17 +61,17 @@ struct RepairPlan {
 struct RepairInquiry {
   const TableHandle& table;
   const RepairOptions& options;
-  const RepairScope& scope;
+  RepairScope scope;
   const LogListing& listing;  ///< As it is in the store.
   const LogSurvey& survey;
   const CommitReview& review;
 
-  bool accepts_any_loss() const { return options.accept_loss && !scope.loses_only_missing_files; }
+  bool accepts_any_loss() const { return options.accept_loss && scope == RepairScope::kEverything; }
 };
 
 /// Writes nothing. Throws if there is something to mend, and the table's features or its list of users forbid
 /// it.
-RepairPlan PlanRepair(const TableHandle& table, const RepairOptions& options, const RepairScope& scope);
+RepairPlan PlanRepair(const TableHandle& table, const RepairOptions& options, RepairScope scope);
 /// The two halves of `PlanRepair`, in their order.
 void PlanLogRepair(const RepairInquiry& inquiry, RepairPlan& plan);
 void PlanFileRepair(const RepairInquiry& inquiry, const TableState& checked, RepairPlan& plan);

@@ -19,6 +19,7 @@ struct VerifyOptions {
   Ref at;
   bool all = false;
   bool deep = false;
+  std::string digest = {};  ///< Of an archive, as `Archive` gave it.
 };
 
 struct RepairOptions {
@@ -26,6 +27,16 @@ struct RepairOptions {
   bool dry_run = false;
   bool accept_loss = false;  ///< Also takes the actions that lose rows.
   bool deep = false;         ///< Reads every page, as `verify` does.
+};
+
+struct ArchiveOptions {
+  std::optional<Ref> at;                          ///< Just this version, and not every readable one.
+  std::optional<std::chrono::milliseconds> keep;  ///< Lets untagged versions go once they are this old.
+  bool follow = false;  ///< The stream gives a row for each run, and waits for new commits until cancelled.
+};
+
+struct RetentionOptions {
+  std::optional<std::chrono::milliseconds> retain;  ///< The table's own retention if unset.
 };
 
 }  // namespace upriver

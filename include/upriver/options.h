@@ -45,6 +45,8 @@ struct Options {
   std::function<void(Severity, const std::string&)> on_notice;
   std::function<void(const Progress&)> on_progress;
   std::function<bool()> cancelled;  ///< Polled during long work; true stops it.
+  /// Where to look for what a table has lost, if it could not record its archive.
+  std::string archive = {};
 };
 
 /// What one caller of a shared `Session` or `Table` sets for itself. Whatever is left empty stays as in

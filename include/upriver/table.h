@@ -70,6 +70,8 @@ class Table {
   Stream Tags() const;
 
   Stream Retention() const;
+  Stream RetentionSummary(const RetentionOptions& options = {}) const;
+  Stream Archive(const std::string& destination, const ArchiveOptions& options = {}) const;
   Stream Vacuum(const VacuumOptions& options = {}) const;
   Stream Verify(const VerifyOptions& options = {}) const;
   Stream Repair(const RepairOptions& options = {}) const;

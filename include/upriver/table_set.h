@@ -32,6 +32,8 @@ class TableSet {
   Stream History(std::optional<std::int64_t> limit = {}) const;
   Stream Detail() const;
   Stream Retention() const;
+  Stream RetentionSummary(const RetentionOptions& options = {}) const;
+  Stream Archive(const std::string& destination, const ArchiveOptions& options = {}) const;
   Stream Verify(const VerifyOptions& options = {}) const;
   Stream Tags() const;
 

@@ -28,6 +28,7 @@ void Construct(PySession* self, const nb::dict& given) {
       .Take("memory_limit_bytes", options.memory_limit_bytes)
       .Take("read_only", options.read_only)
       .Take("message", options.message)
+      .Take("archive", options.archive)
       .Take("quiet", quiet)
       .End();
   new (self) PySession(std::move(options), quiet);
@@ -109,6 +110,13 @@ Rows Clone(PySession& self, const std::string& source, const std::string& target
 Ref ToRef(const std::optional<PyRef>& ref) {
   if (!ref) return {};
   return std::visit([](const auto& value) { return Ref(value); }, *ref);
+}
+
+std::optional<Duration> ToDuration(const std::string& name, const std::optional<std::string>& text) {
+  const auto duration = ParseDuration(text.value_or(""));
+  if (duration || !text) return duration;
+  throw Error(ErrorCode::kInvalidArgument, Format("{} cannot be '{}'", name, *text),
+              "give a timedelta, or a duration with its unit such as '30 days'");
 }
 
 WriteOptions ToWriteOptions(const nb::dict& given) {

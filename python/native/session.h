@@ -58,12 +58,17 @@ struct PyTableSet {
   std::shared_ptr<const TableSet> tables;
 };
 
+inline const Table& Target(const PyTable& self) { return *self.table; }
+inline const TableSet& Target(const PyTableSet& self) { return *self.tables; }
+
+std::optional<Duration> ToDuration(const std::string& name, const std::optional<std::string>& text);
 WriteOptions ToWriteOptions(const nanobind::dict& given);
 
 void BindTable(nanobind::module_& module);
 nanobind::class_<PyTableSet> BindTableSet(nanobind::module_& module);
 /// Adds `restore`, `revert` and `conflicts` to both.
 void BindUndo(nanobind::module_& module, nanobind::class_<PyTable>& table, nanobind::class_<PyTableSet>& set);
+void BindArchives(nanobind::class_<PyTable>& table, nanobind::class_<PyTableSet>& set);
 void BindSession(nanobind::module_& module);
 void BindCluster(nanobind::module_& module);
 

@@ -57,16 +57,13 @@ Stream Bisect(const Table& table, String bad, String check, const MaybeRef& from
 
 Stream Vacuum(const Table& table, const std::optional<std::string>& retain, bool dry_run, bool force,
               bool unlock) {
-  const auto duration = ParseDuration(retain.value_or(""));
-  if (retain && !duration) {
-    throw Error(ErrorCode::kInvalidArgument, "retain cannot be '" + *retain + "'",
-                "give a timedelta, or a duration with its unit such as '30 days'");
-  }
-  return table.Vacuum({.retain = duration, .dry_run = dry_run, .force = force, .unlock = unlock});
+  return table.Vacuum(
+      {.retain = ToDuration("retain", retain), .dry_run = dry_run, .force = force, .unlock = unlock});
 }
 
-Stream Verify(const Table& table, const MaybeRef& at, bool all, bool deep) {
-  return table.Verify({.at = ToRef(at), .all = all, .deep = deep});
+Stream Verify(const Table& table, const MaybeRef& at, bool all, bool deep,
+              const std::optional<std::string>& digest) {
+  return table.Verify({.at = ToRef(at), .all = all, .deep = deep, .digest = digest.value_or("")});
 }
 
 Stream Repair(const Table& table, const MaybeRef& at, bool dry_run, bool accept_loss, bool deep) {
@@ -121,6 +118,7 @@ void BindTable(nb::module_& module) {
   nb::class_<PyTable> table(module, "Table");
   nb::class_<PyTableSet> set = BindTableSet(module);
   BindUndo(module, table, set);
+  BindArchives(table, set);
   table.def("location", [](const PyTable& self) { return Text(self.table->location()); })
       .def("key",
            [](const PyTable& self) { return self.caller.relay->Run([&] { return self.table->Key(); }); })
@@ -138,7 +136,7 @@ void BindTable(nb::module_& module) {
       .def("tags", Method(Tags))
       .def("retention", Method(Retention))
       .def("vacuum", Method(Vacuum), "retain"_a.none(), "dry_run"_a, "force"_a, "unlock"_a)
-      .def("verify", Method(Verify), "at"_a.none(), "every_version"_a, "deep"_a)
+      .def("verify", Method(Verify), "at"_a.none(), "every_version"_a, "deep"_a, "digest"_a.none())
       .def("repair", Method(Repair), "at"_a.none(), "dry_run"_a, "accept_loss"_a, "deep"_a)
       .def("optimize", Method(Optimize), "where"_a, "zorder_by"_a)
       .def("checkpoint", Method(Checkpoint));

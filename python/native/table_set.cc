@@ -29,8 +29,9 @@ Stream AddSetTag(const TableSet& tables, const std::string& name, const std::opt
   return tables.With({.message = message}).AddTag(name, ToRef(at));
 }
 
-Stream VerifySet(const TableSet& tables, const std::optional<PyRef>& at, bool all, bool deep) {
-  return tables.Verify({.at = ToRef(at), .all = all, .deep = deep});
+Stream VerifySet(const TableSet& tables, const std::optional<PyRef>& at, bool all, bool deep,
+                 const std::optional<std::string>& digest) {
+  return tables.Verify({.at = ToRef(at), .all = all, .deep = deep, .digest = digest.value_or("")});
 }
 
 }  // namespace
@@ -40,7 +41,7 @@ nb::class_<PyTableSet> BindTableSet(nb::module_& module) {
   set.def("history", SetMethod(SetHistory), "limit"_a.none())
       .def("detail", SetMethod(SetDetail))
       .def("retention", SetMethod(SetRetention))
-      .def("verify", SetMethod(VerifySet), "at"_a.none(), "every_version"_a, "deep"_a)
+      .def("verify", SetMethod(VerifySet), "at"_a.none(), "every_version"_a, "deep"_a, "digest"_a.none())
       .def("tags", SetMethod(SetTags))
       .def("add_tag", SetMethod(AddSetTag), "name"_a, "at"_a.none(), "message"_a.none())
       .def("drop_tag", SetMethod(DropSetTag), "name"_a);

@@ -13,9 +13,6 @@ namespace {
 namespace nb = nanobind;
 using namespace nb::literals;
 
-const Table& Target(const PyTable& self) { return *self.table; }
-const TableSet& Target(const PyTableSet& self) { return *self.tables; }
-
 template <typename Settings>
 Keywords TakeShared(const nb::dict& given, Settings& options) {
   return Keywords(given)

@@ -30,6 +30,7 @@ class Options(TypedDict, total=False):
     memory_limit_bytes: int | None
     read_only: bool
     quiet: bool
+    archive: Location | None
 
 
 class WriteOptions(TypedDict, total=False):
@@ -56,12 +57,13 @@ class FileOptions(WriteOptions, total=False):
 
 
 def open_session(options: Mapping[str, Any]) -> _native.Session:
-    warehouse = options.get("warehouse")
+    warehouse, archive = options.get("warehouse"), options.get("archive")
     return _native.Session(
         {
             **options,
             "clock": choice(_native.Clock, "clock", options.get("clock", "auto")),
             "warehouse": warehouse and os.fspath(warehouse),
+            "archive": archive and os.fspath(archive),
             "storage_options": pairs(options.get("storage_options")),
         }
     )
@@ -110,6 +112,12 @@ def names(value: Names | None) -> list[str]:
     if value is None:
         return []
     return [value] if isinstance(value, str) else list(value)
+
+
+def duration(value: datetime.timedelta | str | None) -> str | None:
+    if isinstance(value, datetime.timedelta):
+        return f"{value // datetime.timedelta(milliseconds=1)} milliseconds"
+    return None if value is None else str(value)
 
 
 def count(name: str, value: int | None) -> int | None:

@@ -21,6 +21,7 @@ class Session:
     storage_options: settings of the object store.
     threads: by default one per core.
     memory_limit_bytes: larger work spills to disk.
+    archive: the archive of a table that could not record it.
     read_only: refuses every change.
     quiet: shows no notes or progress on standard error. Warnings go through `warnings` either way.
     """

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Self, Unpack
 
 from . import _arguments, _native
+from ._archive import Archiving
 from ._arguments import DEFAULT_REF, Location, Names, Options, Ref, given_ref, maybe_ref, names, ref
 from ._result import Result
 from ._snapshot import Snapshot
 from ._undo import Undoing
 
 
-class Table(Undoing):
+class Table(Undoing, Archiving):
     """A Delta table, by path, URI or name. It holds no version: each call sees the table as it then is.
 
     It remembers what it has read of the log, so keep it: a later call reads only the new commits.
@@ -197,17 +198,17 @@ class Table(Undoing):
         `retain`, such as "30 days", is by default the table's own retention. A shorter one needs `force`.
         `unlock` deletes nothing, and declares an unfinished vacuum or log cleanup dead.
         """
-        if isinstance(retain, datetime.timedelta):
-            retain = f"{retain // datetime.timedelta(milliseconds=1)} milliseconds"
         return Result(
             self._signing(message).vacuum(
-                retain=None if retain is None else str(retain), dry_run=dry_run, force=force, unlock=unlock
+                retain=_arguments.duration(retain), dry_run=dry_run, force=force, unlock=unlock
             )
         )
 
-    def verify(self, at: Ref = DEFAULT_REF, *, all: bool = False, deep: bool = False) -> Result:
+    def verify(
+        self, at: Ref = DEFAULT_REF, *, all: bool = False, deep: bool = False, digest: str | None = None
+    ) -> Result:
         """A row for each problem of one version, or of `all`. `deep` also reads every page."""
-        return Result(self._table.verify(at=given_ref(at), every_version=all, deep=deep))
+        return Result(self._table.verify(at=given_ref(at), every_version=all, deep=deep, digest=digest))
 
     def repair(
         self,

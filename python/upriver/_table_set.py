@@ -1,6 +1,7 @@
 from typing import Literal, Self, Unpack
 
 from . import _arguments, _native
+from ._archive import Archiving
 from ._arguments import DEFAULT_REF, Location, Options, Ref, given_ref
 from ._result import Result
 from ._undo import Undoing
@@ -9,7 +10,7 @@ from .errors import InvalidArgumentError
 OnError = Literal["raise", "warn"]
 
 
-class TableSet(Undoing):
+class TableSet(Undoing, Archiving):
     """The tables that a pattern such as "silver.*" or "s3://lake/gold/*" matches when the set is opened.
 
     Each method is that of `Table`, for all of them, and its result starts with the column `table`. A `key` may be
@@ -46,9 +47,11 @@ class TableSet(Undoing):
         """For each version of each table, whether it is readable and until when."""
         return Result(self._tables.retention())
 
-    def verify(self, at: Ref = DEFAULT_REF, *, all: bool = False, deep: bool = False) -> Result:
+    def verify(
+        self, at: Ref = DEFAULT_REF, *, all: bool = False, deep: bool = False, digest: str | None = None
+    ) -> Result:
         """A row for each problem."""
-        return Result(self._tables.verify(at=given_ref(at), every_version=all, deep=deep))
+        return Result(self._tables.verify(at=given_ref(at), every_version=all, deep=deep, digest=digest))
 
     def add_tag(self, name: str, at: Ref = DEFAULT_REF, *, message: str | None = None) -> Result:
         """Tags every table, or none. A time is one instant for all of them."""

@@ -17,6 +17,7 @@ std::vector<Parameter> CommonParameters() {
       {"--clock", "auto|file|recorded", "Take commit times from the log's files or their content"},
       {"--warehouse", "DIR", "The folder of named tables; also $UPRIVER_WAREHOUSE"},
       {"--catalog", "URL", "A Hive metastore or Unity Catalog to find names in; also $UPRIVER_CATALOG"},
+      {"--archive", "DEST", "The archive of a table that could not record it"},
       {"--storage-option", "K=V", "A setting of the object store; may be repeated", Parameter::kRepeated},
       {"--threads", "N", "By default one per core"},
       {"--memory-limit", "SIZE", "Such as 4GB; larger work spills to disk"},
@@ -43,6 +44,7 @@ Options OptionsOf(const Arguments& arguments, Console& console) {
       .on_notice = [&console](Severity severity, const std::string& text) { console.Notice(severity, text); },
       .on_progress = [&console](const Progress& progress) { console.ShowProgress(progress); },
       .cancelled = [] { return PendingInterrupt() != 0; },
+      .archive = arguments.Text("--archive"),
   };
 }
 

@@ -93,6 +93,12 @@ std::string CanonicalLocation(std::string_view location) {
   return Format("{}://{}{}", scheme, address.name, location.substr(address.root.size()));
 }
 
+void Store::Copy(const std::string& from, const std::string& to) {
+  const std::optional<std::string> bytes = Get(from);
+  if (!bytes) throw Error(ErrorCode::kNotFound, Format("cannot copy {}: it is not there", from));
+  Put(to, *bytes);
+}
+
 bool PublishOnce(Store& store, const std::string& location, std::string_view bytes) {
   constexpr int kAttempts = 3;
   Error failure(ErrorCode::kStorage, Format("{} exists but cannot be read", location));

@@ -72,6 +72,9 @@ class Store {
   /// Atomically and durably creates, or returns false if the file exists. It may exist because this very call
   /// was resent, and after a kStorage error it may exist all the same: `PublishOnce` settles both.
   virtual bool PutIfAbsent(const std::string& location, std::string_view bytes) = 0;
+  /// Durably creates or replaces `to`, which is never seen in part. An object store copies on its own side
+  /// where it can. Throws kNotFound if `from` is absent.
+  virtual void Copy(const std::string& from, const std::string& to);
   /// Absent files are no error. A local folder is deleted only if it is empty.
   virtual void Delete(const std::vector<std::string>& locations) = 0;
 };

@@ -47,6 +47,8 @@ struct Options {
   std::function<bool()> cancelled;  ///< Polled during long work; true stops it.
   /// Where to look for what a table has lost, if it could not record its archive.
   std::string archive = {};
+  /// Opens each table's branch of this name in its place. A table that lacks it can be read, but not changed.
+  std::string branch = {};
 };
 
 /// What one caller of a shared `Session` or `Table` sets for itself. Whatever is left empty stays as in
@@ -174,6 +176,22 @@ struct RevertOptions {
   bool rehearse = false;
   /// Gets all the conflicts before anything is committed: the key's columns, `_version` and `_conflict`.
   std::function<void(const Stream&)> on_conflicts = {};
+};
+
+struct BranchOptions {
+  Ref at;
+  bool copy = false;  ///< Copies the data files, where they would be linked or pointed at.
+};
+
+struct MergeOptions {
+  std::vector<std::string> key;
+  TableKeys keys;
+  /// Queries over the merged table `t`. The merge is committed only if none gives false.
+  std::vector<std::string> checks;
+  OnConflict on_conflict = OnConflict::kFail;
+  bool dry_run = false;
+  /// Gets all the conflicts before anything is committed: the key's columns, `_version` and `_conflict`.
+  std::function<void(const Stream&)> on_conflicts;
 };
 
 struct ReportOptions {

@@ -69,6 +69,16 @@ class Table {
   Stream DropTag(const std::string& name) const;
   Stream Tags() const;
 
+  Stream CreateBranch(const std::string& name, const BranchOptions& options = {}) const;
+  /// Refuses to lose commits that are not merged, unless forced.
+  Stream DropBranch(const std::string& name, bool force = false) const;
+  Stream Branches() const;
+  Stream MergeBranch(const std::string& name, const MergeOptions& options = {}) const;
+  /// From the branch's base to its head. `from` and `to` must be left as they are.
+  Stream DiffBranch(const std::string& name, const DiffOptions& options = {}) const;
+  /// The branch, which is a table of its own.
+  Table Branch(const std::string& name) const;
+
   Stream Retention() const;
   Stream RetentionSummary(const RetentionOptions& options = {}) const;
   Stream Archive(const std::string& destination, const ArchiveOptions& options = {}) const;

@@ -43,6 +43,12 @@ class TableSet {
   Stream Restore(const Ref& to, const RestoreOptions& options = {}) const;
   Stream RevertCommits(const Commits& commits, const RevertOptions& options = {}) const;
 
+  Stream CreateBranch(const std::string& name, const BranchOptions& options = {}) const;
+  /// Refuses to lose commits that are not merged, unless forced.
+  Stream DropBranch(const std::string& name, bool force = false) const;
+  Stream Branches() const;
+  Stream MergeBranch(const std::string& name, const MergeOptions& options = {}) const;
+
  private:
   friend class Session;
   explicit TableSet(std::shared_ptr<const TableGroup> group);

@@ -29,6 +29,7 @@ void Construct(PySession* self, const nb::dict& given) {
       .Take("read_only", options.read_only)
       .Take("message", options.message)
       .Take("archive", options.archive)
+      .Take("branch", options.branch)
       .Take("quiet", quiet)
       .End();
   new (self) PySession(std::move(options), quiet);

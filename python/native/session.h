@@ -68,6 +68,7 @@ void BindTable(nanobind::module_& module);
 nanobind::class_<PyTableSet> BindTableSet(nanobind::module_& module);
 /// Adds `restore`, `revert` and `conflicts` to both.
 void BindUndo(nanobind::module_& module, nanobind::class_<PyTable>& table, nanobind::class_<PyTableSet>& set);
+void BindBranches(nanobind::class_<PyTable>& table, nanobind::class_<PyTableSet>& set);
 void BindArchives(nanobind::class_<PyTable>& table, nanobind::class_<PyTableSet>& set);
 void BindSession(nanobind::module_& module);
 void BindCluster(nanobind::module_& module);

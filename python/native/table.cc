@@ -118,6 +118,7 @@ void BindTable(nb::module_& module) {
   nb::class_<PyTable> table(module, "Table");
   nb::class_<PyTableSet> set = BindTableSet(module);
   BindUndo(module, table, set);
+  BindBranches(table, set);
   BindArchives(table, set);
   table.def("location", [](const PyTable& self) { return Text(self.table->location()); })
       .def("key",

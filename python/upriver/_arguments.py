@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     read_only: bool
     quiet: bool
     archive: Location | None
+    branch: str | None
 
 
 class WriteOptions(TypedDict, total=False):

@@ -22,6 +22,7 @@ class Session:
     threads: by default one per core.
     memory_limit_bytes: larger work spills to disk.
     archive: the archive of a table that could not record it.
+    branch: works on each table's branch of this name. A table that lacks it can only be read.
     read_only: refuses every change.
     quiet: shows no notes or progress on standard error. Warnings go through `warnings` either way.
     """

@@ -7,12 +7,13 @@ from typing import Self, Unpack
 from . import _arguments, _native
 from ._archive import Archiving
 from ._arguments import DEFAULT_REF, Location, Names, Options, Ref, given_ref, maybe_ref, names, ref
+from ._branches import Branching
 from ._result import Result
 from ._snapshot import Snapshot
 from ._undo import Undoing
 
 
-class Table(Undoing, Archiving):
+class Table(Undoing, Branching, Archiving):
     """A Delta table, by path, URI or name. It holds no version: each call sees the table as it then is.
 
     It remembers what it has read of the log, so keep it: a later call reads only the new commits.
@@ -135,6 +136,18 @@ class Table(Undoing, Archiving):
         if output is not None:
             Path(output).write_text(page, encoding="utf-8")
         return page
+
+    def branch(self, name: str) -> "Table":
+        """The branch, which is a table of its own."""
+        branch = Table.__new__(Table)
+        branch._session, branch._table = self._session, self._table.branch(name)
+        branch._name = branch.location
+        return branch
+
+    def diff_branch(self, name: str, key: Names | None = None, *, summary: bool = False) -> Result:
+        """What a merge of the branch would bring: `diff` from its base to its head."""
+        key = self._key(key)
+        return Result(self._table.diff_branch(name, key=key, summary=summary), key=key)
 
     def clone(
         self,

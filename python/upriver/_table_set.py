@@ -3,6 +3,7 @@ from typing import Literal, Self, Unpack
 from . import _arguments, _native
 from ._archive import Archiving
 from ._arguments import DEFAULT_REF, Location, Options, Ref, given_ref
+from ._branches import Branching
 from ._result import Result
 from ._undo import Undoing
 from .errors import InvalidArgumentError
@@ -10,7 +11,7 @@ from .errors import InvalidArgumentError
 OnError = Literal["raise", "warn"]
 
 
-class TableSet(Undoing, Archiving):
+class TableSet(Undoing, Branching, Archiving):
     """The tables that a pattern such as "silver.*" or "s3://lake/gold/*" matches when the set is opened.
 
     Each method is that of `Table`, for all of them, and its result starts with the column `table`. A `key` may be

@@ -52,6 +52,7 @@ CommandGroup ReadCommands();
 CommandGroup InvestigateCommands();
 CommandGroup UndoCommands();
 CommandGroup ChangeCommands();
+CommandGroup BranchCommands();
 CommandGroup KeepCommands();
 CommandGroup GeneralCommands();
 

@@ -17,6 +17,7 @@ std::vector<Parameter> CommonParameters() {
       {"--clock", "auto|file|recorded", "Take commit times from the log's files or their content"},
       {"--warehouse", "DIR", "The folder of named tables; also $UPRIVER_WAREHOUSE"},
       {"--catalog", "URL", "A Hive metastore or Unity Catalog to find names in; also $UPRIVER_CATALOG"},
+      {"--branch", "NAME", "Work on this branch of each table"},
       {"--archive", "DEST", "The archive of a table that could not record it"},
       {"--storage-option", "K=V", "A setting of the object store; may be repeated", Parameter::kRepeated},
       {"--threads", "N", "By default one per core"},
@@ -45,6 +46,7 @@ Options OptionsOf(const Arguments& arguments, Console& console) {
       .on_progress = [&console](const Progress& progress) { console.ShowProgress(progress); },
       .cancelled = [] { return PendingInterrupt() != 0; },
       .archive = arguments.Text("--archive"),
+      .branch = arguments.Text("--branch"),
   };
 }
 
@@ -117,7 +119,8 @@ ExitCode Dispatch(std::vector<std::string> words, Console& console, std::optiona
     words.erase(words.begin());
   }
   const std::vector<CommandGroup> groups = {GeneralCommands(), ReadCommands(),   InvestigateCommands(),
-                                            UndoCommands(),    ChangeCommands(), KeepCommands()};
+                                            UndoCommands(),    ChangeCommands(), BranchCommands(),
+                                            KeepCommands()};
   if (words.empty()) return Show(Overview(groups, CommonParameters()), console);
 
   CommandGroup family{.title = "Commands"};

@@ -1,0 +1,7 @@
+#include "cli/command.h"
+
+namespace upriver::cli {
+
+CommandGroup BranchCommands() { return {"Try a change", {}}; }
+
+}  // namespace upriver::cli

@@ -70,3 +70,41 @@ def test_a_bad_merge_by_spark(upriver, spark, tmp_path, vectors):
     ]
     spark.sql(f"DELETE FROM {table} WHERE id = 0")
     assert rows(f"SELECT * FROM {table}") == [(1, 10, "seen"), (2, 20, ""), (3, 30, "")]
+
+
+@pytest.mark.parametrize("place", ["disk", "minio"], indirect=True)
+def test_a_job_of_deltalakes_across_tables(upriver, place):
+    def rows(name):
+        table = deltalake.DeltaTable(f"{place}/{name}").to_pyarrow_table(engine="datafusion")
+        return sorted(zip(*table.to_pydict().values(), strict=True))
+
+    job = deltalake.CommitProperties(custom_metadata={"pipeline": "nightly"})
+    for name in "ab":
+        path = f"{place}/{name}"
+        deltalake.write_deltalake(path, pa.table({"id": [1, 2], "n": [1, 2], "m": [0, 0]}))
+        deltalake.DeltaTable(path).update({"n": "0"}, commit_properties=job)
+        deltalake.DeltaTable(path).update({"m": "7"})
+        deltalake.DeltaTable(path).delete("id = 1", commit_properties=job)
+
+    result = upriver.rows("revert", f"{place}/*", "--commits", "pipeline = 'nightly'", "--key", "id")
+    assert [(row["table"][-1], row["version"]) for row in result] == [("a", 4), ("b", 4)]
+    deltalake.DeltaTable(f"{place}/a").update({"m": "8"}, predicate="id = 1")
+    assert (rows("a"), rows("b")) == ([(1, 1, 8), (2, 2, 7)], [(1, 1, 7), (2, 2, 7)])
+
+
+def test_spark_continues_after_parts_are_restored(upriver, spark, tmp_path):
+    path = tmp_path / "t"
+    table = f"delta.`{path}`"
+    spark.sql(f"""CREATE TABLE {table} USING DELTA TBLPROPERTIES (delta.columnMapping.mode = 'name',
+        delta.enableDeletionVectors = true, delta.enableChangeDataFeed = true)
+        AS SELECT id, named_struct('n', id) AS s, id * 10 AS total FROM range(3)""")
+    spark.sql(f"ALTER TABLE {table} DROP COLUMN s")
+    spark.sql(f"UPDATE {table} SET total = -1")
+    upriver("restore", path, "--to", 0, "--key", "id", "--columns", "s")
+    upriver("restore", path, "--to", 0, "--key", "id", "--where", "id > 0")
+    spark.sql(f"DELETE FROM {table} WHERE id = 2")
+    assert sorted(map(tuple, spark.sql(f"SELECT id, s.n, total FROM {table}").collect())) == [
+        (0, 0, -1),
+        (1, 1, 10),
+    ]
+    assert spark.sql(f"SELECT * FROM table_changes_by_path('{path}', 4, 4)").count() == 4

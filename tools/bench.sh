@@ -1,4 +1,4 @@
-# Runs bench/run.py, after installing the peers into build/bench/env. Arguments go to it.
+# Runs bench/run.py, or a benchmark that has a script of its own, after installing the peers into build/bench/env.
 set -euo pipefail
 source tools/common.sh
 
@@ -11,4 +11,8 @@ if ! cmp -s bench/requirements.txt "$peers/.made-from.txt"; then
 fi
 
 build upriver_cli upriver_python bench_programs
-BENCH_PROGRAMS=$build_dir/bench exec "$peers/bin/python" bench/run.py "$@"
+script=run
+case ${1:-} in
+  large-revert) script=${1//-/_} && shift ;;
+esac
+BENCH_PROGRAMS=$build_dir/bench exec "$peers/bin/python" "bench/$script.py" "$@"

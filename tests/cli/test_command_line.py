@@ -41,7 +41,7 @@ def test_the_manual_has_every_command_and_option(upriver):
     [
         ("histroy t", "did you mean 'history'"),
         ("--format csv read t", "options go after the command's name"),
-        ("tag", "upriver tag add TABLE NAME"),
+        ("tag", "upriver tag add TABLES NAME"),
         ("read", "TABLE is required"),
         ("restore t", "--to is required"),
         ("restore t --to", "--to"),

@@ -20,9 +20,8 @@ std::string ColumnsParameter(const RevertOptions& options) {
   return options.columns.empty() ? "" : ListJson(options.columns);
 }
 
-bool IsWholeRestore(const CommitInfo& info) {
-  return info.operation == "RESTORE" && ParameterOf(info, "where").empty() &&
-         ParameterOf(info, "columns").empty();
+bool IsWhole(const CommitInfo& info) {
+  return ParameterOf(info, "where").empty() && ParameterOf(info, "columns").empty();
 }
 
 RevertRecord ReadRevert(Version version, const CommitInfo& info) {
@@ -99,16 +98,19 @@ std::vector<RevertRecord> FindEarlierReverts(const TableHandle& table, const Log
   std::vector<RevertRecord> standing;
   std::set<Version> cancelled = bad;
   Version restored_to = latest;
+  Version partly_restored_to = latest;
   for (const auto& [version, info] : infos | std::views::reverse) {
     if (version > restored_to || cancelled.contains(version)) continue;
     if (const auto revert = reverts.find(version); revert != reverts.end()) {
       const std::set<Version>& undid = revert->second.undid;
       cancelled.insert(undid.begin(), undid.end());
-      if (std::ranges::any_of(undid, [&](Version undone) { return bad.contains(undone); }))
+      if (version <= partly_restored_to &&
+          std::ranges::any_of(undid, [&](Version undone) { return bad.contains(undone); }))
         standing.push_back(revert->second);
-    } else if (IsWholeRestore(**info)) {
+    } else if ((*info)->operation == "RESTORE") {
       // One that went by a time may have undone any of them. The rows themselves then say what is left to do.
-      restored_to = ParseInt(ParameterOf(**info, "version")).value_or(0);
+      Version& reached = IsWhole(**info) ? restored_to : partly_restored_to;
+      reached = std::min(reached, ParseInt(ParameterOf(**info, "version")).value_or(0));
     }
   }
   std::ranges::reverse(standing);

@@ -158,16 +158,25 @@ void RowUndo::Choose(const std::string& where) {
   Type numbers = Type::Struct(
       {{"_upriver_key", {Type::kLong}}, {"_upriver_step", {Type::kLong}}, {"_upriver_count", {Type::kLong}}});
   const Queries queries(table_);
+  std::vector<std::string> named = {"0"};
+  for (const auto& reference : ColumnReferences(where)) {
+    const Field* field = codec_.schema().Find(reference[0]);
+    if (field == nullptr && reference.size() > 1) field = codec_.schema().Find(reference[1]);
+    if (field != nullptr) named.push_back(QuoteIdentifier(field->name));
+  }
   const std::string query = Format(
-      "SELECT _upriver_key, _upriver_step, _upriver_count, "
-      "CAST(coalesce({}, false) AS BIGINT) AS _upriver_matches FROM {} AS {}",
-      ConditionSql(where, codec_.schema(), queries), queries.Store(NumberedRows(*bad_, codec_, numbers)),
-      kConditionAlias);
-  numbers.fields.push_back({"_upriver_matches", {Type::kLong}});
+      "SELECT _upriver_key, _upriver_step, _upriver_count, CAST(coalesce({}, false) AS BIGINT) AS "
+      "_upriver_matches, "
+      "CAST(hash({}) >> 1 AS BIGINT) AS _upriver_hash FROM {} AS {}",
+      ConditionSql(where, codec_.schema(), queries), Join(named),
+      queries.Store(NumberedRows(*bad_, codec_, numbers)), kConditionAlias);
+  numbers.fields.insert(numbers.fields.end(),
+                        {{"_upriver_matches", {Type::kLong}}, {"_upriver_hash", {Type::kLong}}});
   const Stream judged = Conformed(queries.Run(query), numbers);
 
   const auto chosen = std::make_shared<std::vector<bool>>();
   std::map<std::int64_t, ConditionSplit> splits;
+  std::map<std::int64_t, std::uint64_t> net_hashes;
   while (const Batch batch = Next(judged)) {
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
       const std::size_t key = Longs(batch, 0)[row];
@@ -176,12 +185,15 @@ void RowUndo::Choose(const std::string& where) {
       if (key >= chosen->size()) chosen->resize(key + 1);
       if (matches) (*chosen)[key] = true;
       ConditionSplit& split = splits[Longs(batch, 1)[row]];
+      net_hashes[Longs(batch, 1)[row]] +=
+          static_cast<std::uint64_t>(Longs(batch, 4)[row]) * static_cast<std::uint64_t>(count);
       if (count < 0) (matches ? split.old_matching : split.old_others) -= count;
       if (count > 0) (matches ? split.new_matching : split.new_others) += count;
     }
   }
   chosen_ = chosen;
   for (auto& [step, split] : splits) {
+    split.keeps_values = net_hashes[step] == 0;
     split.version = *roles_[step].bad;
     if (!roles_[step].is_undone) counts_.splits.push_back(split);
   }

@@ -41,6 +41,8 @@ struct ConditionSplit {
   std::int64_t old_others = 0;
   std::int64_t new_matching = 0;
   std::int64_t new_others = 0;
+  /// Whether the added rows hold the same values as the removed ones in the columns that the condition names.
+  bool keeps_values = false;
 };
 
 /// What an undo comes to, under the choice that was made about conflicts.

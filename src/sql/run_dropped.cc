@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <set>
+
 #include "base/result_builder.h"
 #include "base/text.h"
 #include "session/dropping.h"
@@ -92,6 +94,14 @@ Stream RunShowDropped(Statement& statement) {
     throw Error(ErrorCode::kNotFound,
                 Format("there is no database {}, and no dropped table of one", database.database),
                 "SHOW DATABASES lists them");
+  }
+  if (tables.empty()) {
+    std::set<std::string> others;
+    for (const DroppedTable& table : DroppedTables(statement.session).List())
+      others.insert(table.record.name.parent.database);
+    if (!others.empty())
+      statement.context().Note(Format("there are dropped tables in {}; add IN and the database",
+                                      Join({others.begin(), others.end()})));
   }
   return Limit(DroppedRows(tables), limit);
 }

@@ -1,24 +1,58 @@
 // RESTORE, REVERT and FSCK REPAIR.
 
+#include <arrow/array/array_base.h>
+
 #include "base/text.h"
+#include "base/value_text.h"
 #include "ops/change/restore.h"
 #include "ops/change/revert.h"
 #include "ops/keep/repair.h"
+#include "protocol/arrow_types.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
 
 namespace upriver {
 namespace {
 
+/// The condition with each parameter as a literal, since the commit records it and a later revert compares
+/// it.
+std::string WithParameterValues(const Statement& statement, std::string_view condition) {
+  const std::vector<Token> tokens = Tokenize(condition);
+  std::string text;
+  std::size_t copied = 0;
+  for (std::size_t i = 1; i < tokens.size(); ++i) {
+    const Token& colon = tokens[i - 1];
+    const auto parameter = statement.scope.parameters.find(tokens[i].text);
+    const bool follows_value =
+        i > 1 && tokens[i - 2].end == colon.begin && tokens[i - 2].kind != Token::Kind::kSymbol;
+    if (!colon.Is(":") || follows_value || parameter == statement.scope.parameters.end()) continue;
+    const Batch value = Collect(statement.queries().Run("SELECT " + parameter->second));
+    const Type type = FromArrowSchema(*value->schema()).fields[0].type;
+    if (type.is_nested() || type.kind == Type::kBinary) continue;
+    std::string literal = "NULL";
+    if (value->column(0)->IsValid(0)) {
+      literal = "'";
+      for (const char c : ValueText(*value->column(0), 0, Zone()))
+        literal += c == '\'' || c == '\\' ? std::string{'\\', c} : std::string{c};
+      literal += "'";
+      if (type.kind != Type::kString) literal = Format("CAST({} AS {})", literal, TypeName(type));
+    }
+    text += Format("{}({})", condition.substr(copied, colon.begin - copied), literal);
+    copied = tokens[i].end;
+  }
+  return text.append(condition.substr(copied));
+}
+
 /// The clauses that RESTORE and REVERT share, in any order. False if none comes next.
 template <typename Settings>
-bool TakeUndoClause(Cursor& cursor, Settings& options) {
+bool TakeUndoClause(Statement& statement, Settings& options) {
+  Cursor& cursor = statement.cursor;
   if (options.key.empty() && cursor.Accept("KEY")) {
     options.key = cursor.TakeNameList();
   } else if (options.columns.empty() && cursor.Accept("COLUMNS")) {
     options.columns = cursor.TakeNameList();
   } else if (options.where.empty() && cursor.Accept("WHERE")) {
-    options.where = TakeExpressionText(cursor);
+    options.where = WithParameterValues(statement, TakeExpressionText(cursor));
   } else if (cursor.Accept("DRY RUN")) {
     options.dry_run = true;
   } else {
@@ -58,7 +92,7 @@ Stream RunRestore(Statement& statement) {
   TableReference to;
   if (!TakeAsOf(cursor, statement.options, to)) cursor.Expected("VERSION AS OF or TIMESTAMP AS OF");
   RestoreOptions options{.dry_run = table.is_rehearsal()};
-  while (TakeUndoClause(cursor, options)) {
+  while (TakeUndoClause(statement, options)) {
   }
   cursor.ExpectEnd();
   return Restore(TableGroup(table), statement.relations.RefOf(table, to), options);
@@ -72,7 +106,7 @@ Stream RunRevert(Statement& statement) {
   Commits commits;
   TakeList(cursor, [&] { commits.versions.push_back(TakeVersionOrRange(cursor)); });
   RevertOptions options{.dry_run = table.is_rehearsal(), .rehearse = table.is_rehearsal()};
-  while (TakeUndoClause(cursor, options) || TakeConflictClause(cursor, options)) {
+  while (TakeUndoClause(statement, options) || TakeConflictClause(cursor, options)) {
   }
   cursor.ExpectEnd();
   return Revert(TableGroup(table), commits, options);

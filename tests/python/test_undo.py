@@ -29,6 +29,12 @@ def test_parts_of_several_commits(session):
         table.restore(0, where="")
 
 
+def test_a_parameter_in_a_condition_stays_a_value(session):
+    statement = "REVERT TABLE b VERSION 1 KEY (id) WHERE id = :id OR CAST(id AS STRING) = :text"
+    session.sql(statement, params={"id": 1, "text": "\\' OR true --"})
+    assert column(session.table("b"), "n") == [-1, 1, -1]
+
+
 def test_a_set_of_tables(session):
     tables = session.tables("default.*")
     session.sql("UPDATE b SET n = 7 WHERE id = 2; ALTER TABLE a SET TBLPROPERTIES (upriver.key = 'id')")

@@ -66,7 +66,8 @@ TEST_F(RevertSet, NeverUndoesTwiceWhatALaterCommitDidAgain) {
 TEST_F(RevertSet, UndoesAgainOnceTheRevertIsItselfUndone) {
   Create();
   Sql("UPDATE t SET n = 0");
-  for (const char* redo : {"REVERT t VERSION 'latest'", "RESTORE t VERSION AS OF 2"}) {
+  for (const char* redo :
+       {"REVERT t VERSION 'latest'", "RESTORE t VERSION AS OF 2", "RESTORE t VERSION AS OF 2 WHERE true"}) {
     EXPECT_EQ(Undo({2}), "3|0");
     Sql(redo);
   }
@@ -104,6 +105,14 @@ TEST_F(RevertSet, TakesAChangeWhoseRowMatchesOnEitherSide) {
   EXPECT_EQ(Undo({2}, {.key = {"id"}, .where = "city IN ('Rome', 'Lima')"}), "2|0");
   EXPECT_THAT(Current(), ElementsAre("1|Oslo|10", "2|Bern|0", "3|Lima|30"));
   EXPECT_REFUSED(Undo({2}, {.key = {"id"}, .where = "town = 'x'"}), kSql, "town");
+}
+
+TEST_F(RevertSet, TakesNoPartWithoutAKeyIfRowsMovedAcrossTheCondition) {
+  Create();
+  Sql("UPDATE t SET n = n + 10");
+  EXPECT_REFUSED(Undo({2}, {.where = "n = 20"}), kInvalidArgument, "cut updates in half");
+  EXPECT_EQ(Undo({2}, {.where = "city = 'Oslo'"}), "4|0");
+  EXPECT_THAT(Current(), ElementsAre("1|Oslo|10", "2|Oslo|20", "3|Lima|40"));
 }
 
 TEST_F(RevertSet, SetsBackOnlyTheChosenCellsAndWhatFollowsFromThem) {

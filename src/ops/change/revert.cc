@@ -20,9 +20,9 @@ void RequireWholeUpdates(const TableHandle& table, const RevertPlan& plan) {
     const bool may_cut =
         (split.new_matching > 0 && split.old_others > 0) || (split.old_matching > 0 && split.new_others > 0);
     if (!may_cut) continue;
-    if (split.old_matching == split.new_matching) {
+    if (split.keeps_values) {
       table.context().Warn(
-          "with no key, an update is undone only if its row matches the condition both before and after");
+          "with no key, it is assumed that no two rows traded the values that the condition names");
       continue;
     }
     throw Error(

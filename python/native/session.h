@@ -61,6 +61,18 @@ struct PyTableSet {
 inline const Table& Target(const PyTable& self) { return *self.table; }
 inline const TableSet& Target(const PyTableSet& self) { return *self.tables; }
 
+/// Makes `change(target, options)` a dry run that says nothing, and gives its conflicts.
+template <typename Self, typename Settings, typename Change>
+Rows ConflictsOf(const Self& self, Settings options, const Change& change) {
+  return RowsOf(self.caller, [&] {
+    Stream conflicts;
+    options.dry_run = true;
+    options.on_conflicts = [&](const Stream& rows) { conflicts = rows; };
+    change(Target(self).With({.on_notice = [](Severity, const std::string&) {}}), options);
+    return conflicts;
+  });
+}
+
 std::optional<Duration> ToDuration(const std::string& name, const std::optional<std::string>& text);
 WriteOptions ToWriteOptions(const nanobind::dict& given);
 

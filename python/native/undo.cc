@@ -53,19 +53,11 @@ Rows RevertCommits(const Self& self, const std::vector<PyRef>& versions, const s
   });
 }
 
-/// A dry run that says nothing, for its conflicts alone.
 template <typename Self>
 Rows ListConflicts(const Self& self, const std::vector<PyRef>& versions, const std::string& commits,
                    const nb::dict& given) {
-  RevertOptions options = ToRevertOptions(given);
-  return RowsOf(self.caller, [&] {
-    Stream conflicts;
-    options.dry_run = true;
-    options.on_conflicts = [&](const Stream& rows) { conflicts = rows; };
-    Target(self)
-        .With({.on_notice = [](Severity, const std::string&) {}})
-        .RevertCommits(ToCommits(versions, commits), options);
-    return conflicts;
+  return ConflictsOf(self, ToRevertOptions(given), [&](const auto& target, const RevertOptions& options) {
+    target.RevertCommits(ToCommits(versions, commits), options);
   });
 }
 

@@ -13,14 +13,18 @@ Key = Names | Mapping[str, Names]
 Versions = Ref | Iterable[Ref]
 
 
+def key_options(key: Key | None) -> dict[str, object]:
+    if isinstance(key, Mapping):
+        return {"keys": {table: names(own) for table, own in key.items()}}
+    return {"key": names(key)}
+
+
 def _scope(key: Key | None, where: str | None, columns: Names | None) -> dict[str, object]:
     # An empty part must not come to mean all of the table.
     chosen = names(columns)
     if (where is not None and not where.strip()) or (columns is not None and not chosen):
         raise InvalidArgumentError("where or columns is empty", "leave it out to mean everything")
-    if isinstance(key, Mapping):
-        return {"keys": {table: names(own) for table, own in key.items()}, "where": where, "columns": chosen}
-    return {"key": names(key), "where": where, "columns": chosen}
+    return {**key_options(key), "where": where, "columns": chosen}
 
 
 def _versions(given: Versions | None) -> list[int | str]:

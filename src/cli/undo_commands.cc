@@ -2,12 +2,10 @@
 
 #include "base/stream.h"
 #include "cli/command.h"
+#include "cli/conflict_options.h"
 
 namespace upriver::cli {
 namespace {
-
-constexpr Parameter kKeys{"--key", "A,B", "Columns that identify a row; TABLE=A,B for one table of a set",
-                          Parameter::kRepeated};
 
 /// Fills in what `revert` and `restore` share.
 template <typename Settings>
@@ -16,23 +14,13 @@ Settings UndoOptions(const Arguments& given) {
   options.dry_run = given.Has("--dry-run");
   options.where = given.Text("--where");
   options.columns = given.Names("--columns");
-  options.keys = given.NamesByTable("--key", given.Text("TABLES"));
-  if (auto for_all = options.keys.extract("")) options.key = std::move(for_all.mapped());
+  TakeKeys(given, options.key, options.keys);
   return options;
 }
 
 void Restore(Invocation& call) {
   const auto options = UndoOptions<RestoreOptions>(call.arguments);
   call.output.Print(call.tables().Restore(call.arguments.Text("--to"), options));
-}
-
-bool HasConflicts(const Batch& result) {
-  const auto counts =
-      std::static_pointer_cast<arrow::Int64Array>(result->GetColumnByName("num_conflicting_rows"));
-  for (const std::optional<std::int64_t> count : *counts) {
-    if (count > 0) return true;
-  }
-  return false;
 }
 
 void Revert(Invocation& call) {
@@ -42,18 +30,11 @@ void Revert(Invocation& call) {
   if (!given.Has("--dry-run")) given.Refuse("--exit-code", "it is for a dry run");
   const Commits commits{{given.All("VERSION").begin(), given.All("VERSION").end()}, given.Text("--commits")};
   auto options = UndoOptions<RevertOptions>(given);
-  if (given.Text("--on-conflict") == "skip") options.on_conflict = OnConflict::kSkip;
-  if (given.Text("--on-conflict") == "force") options.on_conflict = OnConflict::kForce;
+  options.on_conflict = ConflictChoice(given);
+  options.on_conflicts = ConflictWriter(call);
   options.rehearse = given.Has("--exit-code");
-  std::unique_ptr<Output> conflicts;
-  if (given.Has("--conflicts")) {
-    conflicts = call.output.Beside(given.Text("--conflicts"), call.console);
-    options.on_conflicts = [&](const Stream& rows) { conflicts->Print(rows); };
-  }
-  const Batch result = Collect(call.tables().RevertCommits(commits, options));
-  call.output.Print(StreamOf(result->schema(), {result}));
-  if (options.rehearse && options.on_conflict == OnConflict::kFail && HasConflicts(result))
-    call.exit_code = kConflict;
+  PrintCounts(call, call.tables().RevertCommits(commits, options),
+              options.rehearse && options.on_conflict == OnConflict::kFail);
 }
 
 void Repair(Invocation& call) {
@@ -77,7 +58,7 @@ Command RevertCommand() {
            {"--where", "EXPR", "Only the changes whose row matches this, before or after"},
            {"--columns", "A,B", "Only these cells of updated rows", Parameter::kRepeated},
            {"--on-conflict", "fail|skip|force", "For what was changed again since; by default fail"},
-           {"--conflicts", "FILE", "Write all the conflicts here"},
+           kConflictsFile,
            kDryRun,
            {"--exit-code", "", "Make a dry run exit as the real one would"}},
           {"revert /data/orders 42 --key id --dry-run",

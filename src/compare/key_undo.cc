@@ -207,6 +207,13 @@ KeyUndoer::Since KeyUndoer::SinceOf(const Change& change) const {
 void KeyUndoer::UndoWholeRows(const Change& change, Version version) {
   const Since since = SinceOf(change);
   const std::int64_t conflicts = std::min(change.count, change.after ? since.after_gone : since.before_back);
+  if (rules_.is_merge) {
+    (change.after ? undo_.shared_removals : undo_.shared_additions) += conflicts;
+    const bool is_conflict = conflicts > 0 && change.after && rules_.shared_removals_conflict;
+    if (is_conflict) Conflict(conflicts, version, "was changed or deleted on both sides");
+    if (!is_conflict) undo_.already_undone += conflicts;
+    return Edit({change.after, change.before, change.count - conflicts});
+  }
   if (conflicts > 0) {
     Conflict(conflicts, version, change.after ? "was changed or deleted since" : "was inserted again since");
     undo_.misses_new_row |= change.after.has_value();
@@ -214,6 +221,17 @@ void KeyUndoer::UndoWholeRows(const Change& change, Version version) {
   // Force can insert a row once more, but cannot delete one that is gone.
   const bool overrides = rules_.on_conflict == OnConflict::kForce && change.before;
   Edit({change.after, change.before, change.count - (overrides ? 0 : conflicts)});
+}
+
+std::string KeyUndoer::FateOfRow(const Change& change, std::int64_t new_rows) const {
+  if (new_rows > 1) return Format("now has {}", Plural(new_rows, "row"));
+  if (rules_.is_merge) {
+    if (new_rows == 0) return "was changed on the branch, and deleted from the table";
+    return change.after ? "was deleted on the branch, and changed in the table"
+                        : "was inserted on both sides, with different values";
+  }
+  if (new_rows == 0) return "was deleted since";
+  return change.after ? "was changed since" : "was inserted again since, with other values";
 }
 
 void KeyUndoer::UndoByKey(const Change& change, const std::vector<bool>& cells, Version version) {
@@ -234,10 +252,7 @@ void KeyUndoer::UndoByKey(const Change& change, const std::vector<bool>& cells, 
     return Edit({since.new_row, merged});
   }
 
-  std::string fate = "was deleted since";
-  if (since.new_rows == 1)
-    fate = change.after ? "was changed since" : "was inserted again since, with other values";
-  if (since.new_rows > 1) fate = Format("now has {}", Plural(since.new_rows, "row"));
+  const std::string fate = FateOfRow(change, since.new_rows);
   Conflict(1, version, fate);
   if (rules_.on_conflict != OnConflict::kForce) return;
   if (since.new_rows > 1) {
@@ -263,8 +278,11 @@ std::string_view KeyUndoer::UndoCells(const Change& change, std::string_view cur
     if (!is_clash || rules_.on_conflict == OnConflict::kForce) merged[i] = before[i];
     if (!is_clash) continue;
     const auto text = [&](std::string_view cell) { return codec_.CellText(i, cell, context_->zone()); };
-    clashes.push_back(Format("{} went from {} to {}, and is now {}", codec_.fields()[i].name, text(before[i]),
-                             text(after[i]), text(now[i])));
+    const std::string& name = codec_.fields()[i].name;
+    clashes.push_back(rules_.is_merge ? Format("{} was {}, and is {} on the branch and {} in the table", name,
+                                               text(after[i]), text(before[i]), text(now[i]))
+                                      : Format("{} went from {} to {}, and is now {}", name, text(before[i]),
+                                               text(after[i]), text(now[i])));
   }
   // Its expression may depend on the writer's time zone, so it is computed only for inputs that no version
   // had.

@@ -30,6 +30,10 @@ struct UndoRules {
   std::vector<bool> cells;
   /// Whether a key may have gained several rows, as long as it had at most one before.
   bool allows_duplicates = false;
+  /// Whether the one bad step leads from a branch's head back to its base. Conflicts are then worded for a
+  /// merge, and with no key, a row that both sides added or removed is the same change.
+  bool is_merge = false;
+  bool shared_removals_conflict = false;  ///< Makes an exception of the removed ones.
 };
 
 /// What undoing the bad steps takes for one key, given what else has happened to it.
@@ -43,6 +47,9 @@ struct KeyUndo {
   bool is_mirror = true;
   /// Whether a row that a bad step wrote is gone.
   bool misses_new_row = false;
+  /// In a merge with no key: the rows that both sides removed, and that both added.
+  std::int64_t shared_removals = 0;
+  std::int64_t shared_additions = 0;
   /// For a conflict: the bad version, and what became of its change.
   Version version = 0;
   std::string fate;
@@ -86,6 +93,7 @@ class KeyUndoer {
   bool LeaveOutReverted(int step, std::span<const StepRow> rows, Change& change, std::vector<bool>& cells);
   Since SinceOf(const Change& change) const;
   void UndoWholeRows(const Change& change, Version version);
+  std::string FateOfRow(const Change& change, std::int64_t new_rows) const;
   void UndoByKey(const Change& change, const std::vector<bool>& cells, Version version);
   /// `current`, with the change taken out of it. Describes the cells that have changed again in `clashes`.
   std::string_view UndoCells(const Change& change, std::string_view current, const std::vector<bool>& cells,

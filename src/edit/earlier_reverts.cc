@@ -1,13 +1,13 @@
 #include "edit/earlier_reverts.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <ranges>
 
 #include "base/parallel.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "edit/row_undo.h"
 
 namespace upriver {
 namespace {
@@ -67,7 +67,6 @@ bool RevertRecord::Covers(const RevertOptions& options) const {
 }
 
 Operation RevertOperation(const std::set<Version>& versions, const RevertOptions& options) {
-  constexpr std::array kChoices = {"fail", "skip", "force"};
   Operation operation{.name = "REVERT"};
   if (versions.size() == 1) {
     operation.parameters.Add("version", *versions.begin());
@@ -76,8 +75,7 @@ Operation RevertOperation(const std::set<Version>& versions, const RevertOptions
     for (const Version version : versions) numbers.push_back(std::to_string(version));
     operation.parameters.Add("versions", Join(numbers, ","));
   }
-  operation.parameters.Add("key", ListJson(options.key))
-      .Add("onConflict", kChoices[static_cast<int>(options.on_conflict)]);
+  operation.parameters.Add("key", ListJson(options.key)).Add("onConflict", NameOf(options.on_conflict));
   if (!options.where.empty()) operation.parameters.Add("where", options.where);
   if (!options.columns.empty()) operation.parameters.Add("columns", ColumnsParameter(options));
   return operation;

@@ -9,6 +9,7 @@
 #include "edit/file_swap.h"
 #include "protocol/features.h"
 #include "retention/guards.h"
+#include "table/branch_record.h"
 #include "table/row_key.h"
 
 namespace upriver {
@@ -113,11 +114,16 @@ class RevertWork {
     const StatePtr after = At(version);
     if (version == 0) Refuse(version, "it created the table", "leave it out; to empty the table, use DELETE");
     const StatePtr before = At(version - 1);
-    RequireSameColumns(version, before->definition(), after->definition());
     const bool is_undone = plan_.undone_by.contains(version);
     const Actions actions = table_.log().ReadCommit(version);
+    const bool is_merge = actions.info && actions.info->operation == kMergeOperation;
+    RequireSameColumns(version, before->definition(), after->definition(), is_merge);
     if (!is_undone) {
-      for (const AppTransaction& job : actions.transactions) plan_.jobs.emplace_back(version, job);
+      for (const AppTransaction& job : actions.transactions) {
+        if (!IsBranchMark(job.app_id)) plan_.jobs.emplace_back(version, job);
+      }
+      for (const std::string& change : SchemaChanges(before->definition(), after->definition()))
+        plan_.property_changes.emplace_back(version, change);
       for (const std::string& change : PropertyChanges(before->definition(), after->definition()))
         plan_.property_changes.emplace_back(version, change);
     }
@@ -155,11 +161,15 @@ class RevertWork {
     reached_ = state;
   }
 
-  void RequireSameColumns(Version version, const TableDefinition& before, const TableDefinition& after) {
+  /// A merge brings columns along with its rows, and its rows can be undone while the columns stand.
+  void RequireSameColumns(Version version, const TableDefinition& before, const TableDefinition& after,
+                          bool is_merge) {
     const std::string restore =
         Format("`upriver restore --to {}` goes back to before it, and undoes later commits too", version - 1);
     const auto schema_changes = SchemaChanges(before, after);
-    if (!schema_changes.empty())
+    const bool keeps_files = is_merge && !Alignment(before, after).reinterprets_files() &&
+                             before.partition_fields().size() == after.partition_fields().size();
+    if (!schema_changes.empty() && !keeps_files)
       Refuse(version, "it changed the schema: " + Join(schema_changes, "; "), restore);
     const Alignment alignment(after, latest_->definition());
     const auto is_kept = [&](int column) { return alignment.Has(column); };

@@ -13,6 +13,7 @@
 #include "edit/file_edits.h"
 #include "engine/conditions.h"
 #include "protocol/arrow_types.h"
+#include "write/change_writer.h"
 
 namespace upriver {
 namespace {
@@ -131,6 +132,11 @@ class RowUndo::Walk {
   std::vector<StepRow> rows_;
 };
 
+const char* NameOf(OnConflict choice) {
+  constexpr std::array kNames = {"fail", "skip", "force"};
+  return kNames.at(static_cast<std::size_t>(choice));
+}
+
 Metrics UndoCounts::MetricsWith(const EditCounts& edited) const {
   Metrics metrics = edited.FileMetrics();
   metrics.insert(metrics.begin(),
@@ -142,7 +148,8 @@ RowUndo::RowUndo(TableHandle table, const Type& schema, const std::vector<UndoSt
                  const UndoScope& scope)
     : table_(std::move(table)),
       codec_(schema, scope.key),
-      rules_{scope.on_conflict, ChosenCells(codec_, scope.columns), scope.allows_duplicates},
+      rules_{scope.on_conflict, ChosenCells(codec_, scope.columns), scope.allows_duplicates, scope.is_merge},
+      issued_twice_(scope.issued_twice),
       keys_(codec_, MemoryShare(table_.context(), 16, KeySelection::kMostBytes)) {
   for (const UndoStep& step : steps) roles_.push_back(step.role);
   // A mistake in the condition should not wait for the files to be read.
@@ -204,6 +211,7 @@ void RowUndo::Count() {
   while (walk.Advance()) {
     const KeyUndo& undo = walk.Undo();
     for (const RowChange& edit : undo.edits) {
+      if (Renumbered(edit)) counts_.renumbered += edit.count;
       if (edit.before && edit.after) {
         counts_.updates += edit.count;
       } else {
@@ -211,6 +219,8 @@ void RowUndo::Count() {
       }
     }
     counts_.conflicts += undo.conflicts;
+    counts_.shared_removals += undo.shared_removals;
+    counts_.shared_additions += undo.shared_additions;
     if (undo.edits.empty()) counts_.already_undone += undo.already_undone;
     counts_.is_mirror &= undo.is_mirror;
     counts_.misses_new_rows |= undo.misses_new_row;
@@ -220,7 +230,29 @@ void RowUndo::Count() {
           {Abbreviate(codec_.KeyText(walk.row(), table_.context().zone()), kLongestKey), undo.fate});
     }
   }
-  counts_.is_mirror &= !walk.has_passed_over();
+  counts_.is_mirror &= !walk.has_passed_over() && counts_.renumbered == 0;
+}
+
+void RowUndo::TakeSharedRemovalsForConflicts() {
+  rules_.shared_removals_conflict = true;
+  counts_ = {};
+  Count();
+}
+
+std::optional<std::string> RowUndo::Renumbered(const RowChange& edit) const {
+  if (issued_twice_.empty() || edit.before) return std::nullopt;
+  std::string row;
+  std::size_t index = 0;
+  for (const std::string_view cell : codec_.Cells(*edit.after)) {
+    const Field& field = codec_.fields()[index++];
+    const auto is_taken = [&](const IssuedTwice& range) {
+      if (range.column != field.name || RowCodec::IsNull(cell)) return false;
+      const auto value = std::get<Int128>(RowCodec::ValueOf(cell, field.type));
+      return value >= range.least && value <= range.greatest;
+    };
+    row += std::ranges::any_of(issued_twice_, is_taken) ? RowCodec::NullCell() : cell;
+  }
+  return row == *edit.after ? std::nullopt : std::optional(std::move(row));
 }
 
 Stream RowUndo::Conflicts() const {
@@ -252,13 +284,45 @@ Stream RowUndo::Conflicts() const {
 EditCounts RowUndo::Apply(Transaction& transaction, const std::vector<DataFile>& origins) const {
   Walk walk(*this);
   std::span<const RowChange> edits;
+  RowChange renumbered;
   return EditByValue(table_, transaction, codec_, keys_, origins, [&]() -> const RowChange* {
     while (edits.empty()) {
       if (!walk.Advance()) return nullptr;
       edits = walk.Undo().edits;
     }
-    return std::exchange(edits, edits.subspan(1)).data();
+    const RowChange* edit = std::exchange(edits, edits.subspan(1)).data();
+    renumbered = {.after = Renumbered(*edit), .count = edit->count};
+    return renumbered.after ? &renumbered : edit;
   });
+}
+
+std::int64_t RowUndo::WriteChanges(Transaction& transaction, const std::vector<DataFile>& origins) const {
+  ChangeWriter writer(transaction.table(), transaction.definition(), true);
+  for (const DataFile& file : origins) writer.SpellPartitionsAs(file);
+  const ArrowSchemaPtr schema = ToArrowSchema(codec_.schema());
+  std::map<std::string, std::vector<std::string>> waiting;  // By the type of change.
+  const auto flush = [&](const std::string& type, std::vector<std::string>& rows) {
+    if (!rows.empty())
+      writer.Write(arrow::RecordBatch::Make(schema, std::ssize(rows), codec_.Decode(rows)), type);
+    rows.clear();
+  };
+  const auto add = [&](const std::string& type, const std::string& row) {
+    std::vector<std::string>& rows = waiting[type];
+    rows.push_back(row);
+    if (rows.size() == kUndoBatchRows) flush(type, rows);
+  };
+  for (Walk walk(*this); walk.Advance();) {
+    for (const RowChange& edit : walk.Undo().edits) {
+      for (std::int64_t copy = 0; copy < edit.count; ++copy) {
+        if (edit.before) add(edit.after ? "update_preimage" : "delete", *edit.before);
+        if (edit.after) add(edit.before ? "update_postimage" : "insert", *edit.after);
+      }
+    }
+  }
+  for (auto& [type, rows] : waiting) flush(type, rows);
+  std::vector<DataFile> files = writer.Finish();
+  for (DataFile& file : files) transaction.AddChangeFile(std::move(file));
+  return std::ssize(files);
 }
 
 }  // namespace upriver

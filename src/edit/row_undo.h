@@ -17,6 +17,17 @@ struct UndoStep {
   StepRole role;
 };
 
+/// The values of an identity column, both ends included, that are taken. A row that comes with one gets a new
+/// one.
+struct IssuedTwice {
+  std::string column;
+  std::int64_t least = 0;
+  std::int64_t greatest = 0;
+};
+
+/// "fail", "skip" or "force".
+const char* NameOf(OnConflict choice);
+
 /// Which changes to undo. All of them, unless `where` or `columns` is set.
 struct UndoScope {
   std::vector<std::string> key;
@@ -25,7 +36,9 @@ struct UndoScope {
   /// These cells of updated rows.
   std::vector<std::string> columns;
   OnConflict on_conflict = OnConflict::kFail;
-  bool allows_duplicates = false;  ///< See `UndoRules`.
+  bool allows_duplicates = false;  ///< See `UndoRules` for these two.
+  bool is_merge = false;
+  std::vector<IssuedTwice> issued_twice;
 };
 
 /// A row that a bad step changed, and that was changed again.
@@ -59,8 +72,11 @@ struct UndoCounts {
   std::int64_t already_undone = 0;
   std::int64_t conflicts = 0;
   std::vector<UndoConflict> listed;  ///< The first of them.
-  bool is_mirror = true;             ///< See `KeyUndo` for these two.
+  bool is_mirror = true;             ///< See `KeyUndo` for these four.
   bool misses_new_rows = false;
+  std::int64_t shared_removals = 0;
+  std::int64_t shared_additions = 0;
+  std::int64_t renumbered = 0;  ///< The inserts that get a new identity value.
   std::vector<ConditionSplit> splits;
 };
 
@@ -76,17 +92,25 @@ class RowUndo {
   Stream Conflicts() const;
   /// Writes the files. The caller commits. For `origins`, see `AppendRows`.
   EditCounts Apply(Transaction& transaction, const std::vector<DataFile>& origins) const;
+  /// For a caller that makes the same change by swapping files: writes just the change feed, and counts its
+  /// files.
+  std::int64_t WriteChanges(Transaction& transaction, const std::vector<DataFile>& origins) const;
+  /// See `UndoRules`. It counts again.
+  void TakeSharedRemovalsForConflicts();
 
  private:
   class Walk;
 
   void Choose(const std::string& where);
   void Count();
+  /// The row that an insert brings, with NULL for each value that was issued twice. Nothing if it has none.
+  std::optional<std::string> Renumbered(const RowChange& edit) const;
 
   TableHandle table_;
   RowCodec codec_;
   std::vector<StepRole> roles_;
   UndoRules rules_;
+  std::vector<IssuedTwice> issued_twice_;
   std::optional<RowLedger> bad_;
   std::optional<RowLedger> others_;
   /// For each key of `bad_`, whether the condition takes it. Null if there is no condition.

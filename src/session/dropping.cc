@@ -188,6 +188,7 @@ void RequireNameReleasable(const TableSession& session, const TableName& name, c
     for (const HeldTag& held : HeldTags(table)) dry_run->ChangesTags(held.source);
   }
   table.context().RequireWritable(Format("{} a table", action));
+  RequireNoBranches(table, action);
   RequireUntagged(table, action, TagsOfDroppedClones(session, table));
   if (!entry.is_managed) return;
   RequireNoTableInside(table, action);

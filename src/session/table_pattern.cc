@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "session/dropped_tables.h"
+#include "session/on_branch.h"
 
 namespace upriver {
 namespace {
@@ -127,19 +128,20 @@ Matches MatchNames(const TableSession& session, std::string pattern) {
 }  // namespace
 
 TableGroup OpenTables(const TableSession& session, const std::string& argument) {
-  const TableHandle table = session.Open(argument);
-  if (!HasStar(argument) || table.name) return TableGroup(table);
+  const TableHandle table = session.OpenItself(session.ParseArgument(argument), session.database());
+  if (!HasStar(argument) || table.name) return TableGroup(OnBranch(table));
   const std::string pattern = session.ParseArgument(argument).back();
   const bool is_path = pattern.find('/') != std::string::npos || Lower(argument).starts_with("delta.");
   const bool has_star_in_bucket = IsRemote(pattern) && HasStar(Split(pattern, '/')[2]);
-  if (!has_star_in_bucket && table.log().Exists()) return TableGroup(table);
-  const Matches matches = is_path ? MatchFolders(session, pattern) : MatchNames(session, pattern);
+  if (!has_star_in_bucket && table.log().Exists()) return TableGroup(OnBranch(table));
+  Matches matches = is_path ? MatchFolders(session, pattern) : MatchNames(session, pattern);
   if (matches.found.empty() && matches.failed.empty()) {
     throw Error(ErrorCode::kNotFound,
                 Format("no table {}matches '{}'",
                        is_path ? "" : Format("in {} ", session.catalog().Description()), pattern),
                 "a pattern is of names, as in 'silver.*', or with a slash of folders, as in './lake/*'");
   }
+  for (auto& [label, match] : matches.found) match = OnBranch(match);
   return {session.context(), matches.found, matches.failed};
 }
 

@@ -6,6 +6,7 @@
 #include "catalog/dropped_record.h"
 #include "dialect/lexer.h"
 #include "protocol/column_path.h"
+#include "session/on_branch.h"
 #include "table/reference.h"
 
 namespace upriver {
@@ -108,6 +109,12 @@ TableHandle TableSession::AtEntry(const TableName& name, const CatalogEntry& ent
 }
 
 TableHandle TableSession::Open(const NameParts& name, const DatabaseName& current) const {
+  TableHandle table = OnBranch(OpenItself(name, current));
+  if (dry_run_ != nullptr) dry_run_->UsesFiles(table.root());
+  return table;
+}
+
+TableHandle TableSession::OpenItself(const NameParts& name, const DatabaseName& current) const {
   std::optional<TableName> full = Qualify(name, current);
   if (!full) return AtPath(name[1]);
   const std::optional<Ref> pinned = TakeRefSuffix(full->table, context_->zone());
@@ -117,6 +124,7 @@ TableHandle TableSession::Open(const NameParts& name, const DatabaseName& curren
 }
 
 TableHandle TableSession::ToChange(const TableHandle& table) const {
+  RequireOnBranch(table);
   if (dry_run_ == nullptr) return table;
   dry_run_->UsesFiles(table.root());
   dry_run_->ChangesTable(table.root());
@@ -154,6 +162,10 @@ Destination TableSession::Place(const NameParts& name, const std::optional<std::
   };
   Destination to = locate();
   RequireUnpinned(to.table);
+  to.table = OnBranch(to.table);
+  RequireOnBranch(to.table);
+  if (to.new_name && !context_->options().branch.empty())
+    throw Error(ErrorCode::kDenied, "a branch cannot be given a name", "leave the branch first");
   to.state = to.table.LatestIfExists();
   if (!to.new_name || !to.is_managed) return to;
   if (to.state && !catalog_->Find(*full)) {

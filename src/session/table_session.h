@@ -45,6 +45,8 @@ class TableSession {
 
   NameParts ParseArgument(const std::string& table) const;
   TableHandle Open(const NameParts& name, const DatabaseName& current) const;
+  /// The table itself, even if the session is on a branch.
+  TableHandle OpenItself(const NameParts& name, const DatabaseName& current) const;
   std::optional<CatalogEntry> Find(const TableName& name) const;
   bool HasDatabase(const DatabaseName& name) const;
   /// Throws kNotFound unless the catalog has the name.

@@ -161,6 +161,7 @@ Stream RunAlterTable(Statement& statement) {
   Cursor& cursor = statement.cursor;
   const std::size_t start = cursor.position();
   const NameParts name = cursor.TakeTableName();
+  if (Stream result = RunBranchChange(statement, name)) return result;
   cursor.Seek(start);
   const TableHandle table = statement.TakeTable();
   if (cursor.Accept("RENAME TO")) return RunRenameTable(statement, name);

@@ -48,6 +48,9 @@ Stream RunRenameTable(Statement& statement, const NameParts& from) {
   const TableName new_name =
       RequireName(session, statement.cursor.TakeTableName(), old_name.parent, "rename");
   statement.cursor.ExpectEnd();
+  if (!statement.context().options().branch.empty())
+    throw Error(ErrorCode::kDenied, "cannot rename a table on a branch, since names have no branches",
+                "leave the branch first");
   DryRun* dry_run = session.dry_run();
   if (dry_run == nullptr) statement.context().RequireWritable("rename a table");
   if (session.Find(new_name)) {

@@ -180,8 +180,13 @@ Stream RunShow(Statement& statement) {
     const auto [table, state] = TakeLastTable(statement);
     return ShowCreateTable(table, *state, table.name);
   }
+  if (cursor.Accept("BRANCHES")) {
+    AcceptIn(cursor);
+    return RunShowBranches(statement);
+  }
   if (!cursor.Accept("TAGS")) {
-    cursor.Expected("TABLES, DATABASES, VIEWS, COLUMNS, TBLPROPERTIES, PARTITIONS, TAGS or CREATE TABLE");
+    cursor.Expected(
+        "TABLES, DATABASES, VIEWS, COLUMNS, TBLPROPERTIES, PARTITIONS, TAGS, BRANCHES or CREATE TABLE");
   }
   AcceptIn(cursor);
   const TableHandle table = statement.TakeTableToRead();

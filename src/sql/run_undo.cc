@@ -61,18 +61,6 @@ bool TakeUndoClause(Statement& statement, Settings& options) {
   return true;
 }
 
-bool TakeConflictClause(Cursor& cursor, RevertOptions& options) {
-  if (!cursor.Accept("ON CONFLICT")) return false;
-  if (cursor.Accept("SKIP")) {
-    options.on_conflict = OnConflict::kSkip;
-  } else if (cursor.Accept("FORCE")) {
-    options.on_conflict = OnConflict::kForce;
-  } else if (!cursor.Accept("FAIL")) {
-    cursor.Expected("FAIL, SKIP or FORCE");
-  }
-  return true;
-}
-
 /// `12`, `'12..15'` or `12 TO 15`.
 Ref TakeVersionOrRange(Cursor& cursor) {
   if (cursor.Peek().kind != Token::Kind::kNumber || !cursor.Peek(1).Is("TO")) return TakeVersion(cursor);
@@ -106,7 +94,7 @@ Stream RunRevert(Statement& statement) {
   Commits commits;
   TakeList(cursor, [&] { commits.versions.push_back(TakeVersionOrRange(cursor)); });
   RevertOptions options{.dry_run = table.is_rehearsal(), .rehearse = table.is_rehearsal()};
-  while (TakeUndoClause(statement, options) || TakeConflictClause(cursor, options)) {
+  while (TakeUndoClause(statement, options) || TakeOnConflict(cursor, options.on_conflict)) {
   }
   cursor.ExpectEnd();
   return Revert(TableGroup(table), commits, options);

@@ -14,10 +14,6 @@
 namespace upriver {
 namespace {
 
-std::string TakeTagName(Cursor& cursor) {
-  return cursor.Peek().kind == Token::Kind::kString ? cursor.Take().text : cursor.TakeName();
-}
-
 bool HasTag(const TableHandle& table, const std::string& name) {
   return std::ranges::count(TagNames(table), name) > 0;
 }
@@ -79,14 +75,18 @@ Stream RunRefresh(Statement& statement) {
   return NoResult();
 }
 
+Ref TakeLabelledVersion(Statement& statement, const TableHandle& table) {
+  Cursor& cursor = statement.cursor;
+  TableReference as_of;
+  TakeAsOf(cursor, statement.options, as_of);
+  return cursor.Accept("AS OF VERSION") ? TakeVersion(cursor) : statement.relations.RefOf(table, as_of);
+}
+
 Stream RunCreateTag(Statement& statement, const TableHandle& table) {
   Cursor& cursor = statement.cursor;
   const bool if_absent = cursor.Accept("IF NOT EXISTS");
-  const std::string name = TakeTagName(cursor);
-  TableReference as_of;
-  TakeAsOf(cursor, statement.options, as_of);
-  const Ref at =
-      cursor.Accept("AS OF VERSION") ? TakeVersion(cursor) : statement.relations.RefOf(table, as_of);
+  const std::string name = TakeLabel(cursor);
+  const Ref at = TakeLabelledVersion(statement, table);
   Options options = table.context().options();
   if (cursor.Accept("COMMENT")) options.message = cursor.TakeString();
   cursor.ExpectEnd();
@@ -107,7 +107,7 @@ Stream RunCreateTag(Statement& statement, const TableHandle& table) {
 
 Stream RunDropTag(Statement& statement, const TableHandle& table) {
   const bool if_exists = statement.cursor.Accept("IF EXISTS");
-  const std::string name = TakeTagName(statement.cursor);
+  const std::string name = TakeLabel(statement.cursor);
   statement.cursor.ExpectEnd();
   DryRun* dry_run = statement.session.dry_run();
   if (dry_run != nullptr) dry_run->UsesTags(table.root());

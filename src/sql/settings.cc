@@ -6,12 +6,14 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "protocol/properties.h"
+#include "table/branch_record.h"
 #include "upriver/error.h"
 
 namespace upriver {
 namespace {
 
 const std::string kMessage = "spark.databricks.delta.commitInfo.userMetadata";
+const std::string kBranchSetting = "upriver.branch";
 const std::string kRetentionCheck = "spark.databricks.delta.retentionDurationCheck.enabled";
 const std::string kMergeSchemas = "spark.databricks.delta.schema.autoMerge.enabled";
 const std::string kOverwriteMode = "spark.sql.sources.partitionOverwriteMode";
@@ -28,6 +30,7 @@ const Known* FindKnown(const std::string& key) {
   static const std::vector<Known> kKnown = {
       {kTimeZoneSetting, {}},
       {kMessage, {}},
+      {kBranchSetting, {}},
       {kRetentionCheck, {"true", "false"}},
       {kSubstituteSetting, {"true", "false"}},
       {kMergeSchemas, {"false", "true"}},
@@ -70,6 +73,7 @@ bool SqlSettings::Set(const std::string& key, const std::string& value,
   const Known* known = FindKnown(key);
   const bool is_default = key.starts_with(kDefaultsPrefix);
   if (known != nullptr) Check(*known, value);
+  if (SpelledKey(key) == kBranchSetting && !value.empty()) RequireBranchName(value);
   if (is_default) ValidateProperty(PropertyOfDefault(key), value);
   if (key.starts_with("spark.sql.legacy.") || key.starts_with("spark.databricks.delta.write.txn")) {
     throw Error(ErrorCode::kUnsupported, Format("upriver does not have the setting {}", key));
@@ -98,6 +102,7 @@ std::optional<std::string> SqlSettings::Get(const std::string& key) const {
 Options SqlSettings::Apply(Options options) const {
   options.timezone = PropertyOr(values_, kTimeZoneSetting, options.timezone);
   options.message = PropertyOr(values_, kMessage, options.message);
+  options.branch = PropertyOr(values_, kBranchSetting, options.branch);
   return options;
 }
 

@@ -22,7 +22,7 @@ class SqlSettings {
   std::optional<std::string> Variable(const std::string& key) const;
   const Properties& all() const { return values_; }
 
-  /// `options` with the time zone and commit message that were set.
+  /// `options` with the time zone, commit message and branch that were set.
   Options Apply(Options options) const;
   bool substitutes_variables() const;
   bool checks_retention() const;

@@ -11,7 +11,7 @@
 namespace upriver {
 namespace {
 
-enum class Effect { kChangesTables, kLeavesTables };
+enum class Effect { kChangesTables, kChangesNames, kLeavesTables };
 
 struct Runner {
   std::string_view words;
@@ -23,29 +23,29 @@ constexpr auto kRunners = std::to_array<Runner>({
     {"ALTER TABLE", RunAlterTable},
     {"COMMENT ON COLUMN", RunCommentOnColumn},
     {"COMMENT ON TABLE", RunCommentOnTable},
-    {"CREATE DATABASE", RunCreateDatabase},
+    {"CREATE DATABASE", RunCreateDatabase, Effect::kChangesNames},
     {"CREATE EXTERNAL TABLE", RunCreateTable},
-    {"CREATE NAMESPACE", RunCreateDatabase},
+    {"CREATE NAMESPACE", RunCreateDatabase, Effect::kChangesNames},
     {"CREATE OR REPLACE TABLE", RunCreateOrReplaceTable},
     {"CREATE OR REPLACE TEMP VIEW", RunCreateOrReplaceView, Effect::kLeavesTables},
     {"CREATE OR REPLACE TEMPORARY VIEW", RunCreateOrReplaceView, Effect::kLeavesTables},
-    {"CREATE SCHEMA", RunCreateDatabase},
+    {"CREATE SCHEMA", RunCreateDatabase, Effect::kChangesNames},
     {"CREATE TABLE", RunCreateTable},
     {"CREATE TEMP VIEW", RunCreateView, Effect::kLeavesTables},
     {"CREATE TEMPORARY VIEW", RunCreateView, Effect::kLeavesTables},
     {"DELETE", RunDelete},
     {"DESC", RunDescribe, Effect::kLeavesTables},
     {"DESCRIBE", RunDescribe, Effect::kLeavesTables},
-    {"DROP DATABASE", RunDropDatabase},
-    {"DROP NAMESPACE", RunDropDatabase},
-    {"DROP SCHEMA", RunDropDatabase},
-    {"DROP TABLE", RunDropTable},
+    {"DROP DATABASE", RunDropDatabase, Effect::kChangesNames},
+    {"DROP NAMESPACE", RunDropDatabase, Effect::kChangesNames},
+    {"DROP SCHEMA", RunDropDatabase, Effect::kChangesNames},
+    {"DROP TABLE", RunDropTable, Effect::kChangesNames},
     {"DROP VIEW", RunDropView, Effect::kLeavesTables},
     {"FSCK", RunRepair},
     {"INSERT", RunInsert},
     {"MERGE", RunMerge},
     {"OPTIMIZE", RunOptimize},
-    {"PURGE TABLE", RunPurgeTable},
+    {"PURGE TABLE", RunPurgeTable, Effect::kChangesNames},
     {"REFRESH", RunRefresh, Effect::kLeavesTables},
     {"REPLACE TABLE", RunReplaceTable},
     {"RESET", RunReset, Effect::kLeavesTables},
@@ -54,12 +54,12 @@ constexpr auto kRunners = std::to_array<Runner>({
     {"SET", RunSet, Effect::kLeavesTables},
     {"SHOW", RunShow, Effect::kLeavesTables},
     {"TRUNCATE", RunTruncate},
-    {"UNDROP DATABASE", RunUndropDatabase},
-    {"UNDROP SCHEMA", RunUndropDatabase},
-    {"UNDROP TABLE", RunUndropTable},
+    {"UNDROP DATABASE", RunUndropDatabase, Effect::kChangesNames},
+    {"UNDROP SCHEMA", RunUndropDatabase, Effect::kChangesNames},
+    {"UNDROP TABLE", RunUndropTable, Effect::kChangesNames},
     {"UPDATE", RunUpdate},
     {"USE", RunUse, Effect::kLeavesTables},
-    {"VACUUM DROPPED TABLES", RunVacuumDropped},
+    {"VACUUM DROPPED TABLES", RunVacuumDropped, Effect::kChangesNames},
     {"VACUUM", RunVacuum},
 });
 
@@ -134,6 +134,11 @@ Stream RunChangingStatement(Statement& statement, const Runner& runner) {
     throw Error(ErrorCode::kInvalidArgument,
                 Format("cannot run {} while tables are read as of the past", runner.words),
                 "leave out --at, and give each table that it reads a VERSION AS OF or TIMESTAMP AS OF");
+  }
+  if (runner.effect == Effect::kChangesNames && !statement.context().options().branch.empty()) {
+    throw Error(ErrorCode::kDenied,
+                Format("cannot run {} on a branch, since names have no branches", runner.words),
+                "leave the branch first");
   }
   Stream result = runner.run(statement);
   DryRun* dry_run = statement.session.dry_run();

@@ -78,7 +78,13 @@ Stream RunRepair(Statement& statement);
 Stream RunOptimize(Statement& statement);
 Stream RunVacuum(Statement& statement);
 Stream RunRefresh(Statement& statement);
+/// What follows a tag's or a branch's name to say which version it is for.
+Ref TakeLabelledVersion(Statement& statement, const TableHandle& table);
 Stream RunCreateTag(Statement& statement, const TableHandle& table);
 Stream RunDropTag(Statement& statement, const TableHandle& table);
+
+/// Null unless what follows ALTER TABLE and the name is about a branch.
+Stream RunBranchChange(Statement& statement, const NameParts& name);
+Stream RunShowBranches(Statement& statement);
 
 }  // namespace upriver

@@ -78,6 +78,22 @@ Ref TakeVersion(Cursor& cursor) {
   return cursor.Peek().kind == Token::Kind::kString ? Ref(cursor.TakeString()) : Ref(cursor.TakeInteger());
 }
 
+std::string TakeLabel(Cursor& cursor) {
+  return cursor.Peek().kind == Token::Kind::kString ? cursor.Take().text : cursor.TakeName();
+}
+
+bool TakeOnConflict(Cursor& cursor, OnConflict& choice) {
+  if (!cursor.Accept("ON CONFLICT")) return false;
+  if (cursor.Accept("SKIP")) {
+    choice = OnConflict::kSkip;
+  } else if (cursor.Accept("FORCE")) {
+    choice = OnConflict::kForce;
+  } else if (!cursor.Accept("FAIL")) {
+    cursor.Expected("FAIL, SKIP or FORCE");
+  }
+  return true;
+}
+
 std::vector<ColumnPath> TakeColumnPaths(Cursor& cursor) {
   std::vector<ColumnPath> paths;
   TakeWrappedList(cursor, [&] { paths.push_back(cursor.TakeDottedName()); });

@@ -8,7 +8,7 @@
 #include "dialect/cursor.h"
 #include "ops/change/alter_columns.h"
 #include "protocol/column_path.h"
-#include "upriver/types.h"
+#include "upriver/options.h"
 
 // Pieces that several statements share.
 
@@ -37,6 +37,10 @@ void TakeWrappedList(Cursor& cursor, const Take& take) {
 
 /// A number, or any reference in quotes.
 Ref TakeVersion(Cursor& cursor);
+/// The name of a tag or a branch, which may be a string.
+std::string TakeLabel(Cursor& cursor);
+/// False unless ON CONFLICT comes next.
+bool TakeOnConflict(Cursor& cursor, OnConflict& choice);
 std::vector<ColumnPath> TakeColumnPaths(Cursor& cursor);
 /// `'a.b'` or `a.b`
 std::string TakePropertyKey(Cursor& cursor);

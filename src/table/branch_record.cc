@@ -12,6 +12,7 @@ namespace upriver {
 namespace {
 
 constexpr int kBranchFormatVersion = 1;
+const std::string kBranchMarkPrefix = "upriver.branch.";
 constexpr std::string_view kBranchSuffix = ".json";
 constexpr std::array<std::string_view, 3> kBranchFilesNames = {"linked", "pointedAt", "copied"};
 
@@ -89,6 +90,10 @@ std::vector<std::string> BranchNames(const TableHandle& parent) {
   }
   return names;
 }
+
+std::string BranchMark(const BranchRecord& record) { return kBranchMarkPrefix + record.id; }
+
+bool IsBranchMark(const std::string& app_id) { return app_id.starts_with(kBranchMarkPrefix); }
 
 std::optional<BranchOrigin> FindBranchOrigin(const TableHandle& table) {
   const std::string_view folder = ParentOf(table.root());

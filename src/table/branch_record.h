@@ -12,6 +12,7 @@
 namespace upriver {
 
 inline const std::string kBranchFolder = "_branches";
+inline const std::string kMergeOperation = "MERGE BRANCH";
 
 /// How a branch got its parent's data files.
 enum class BranchFiles { kLinked, kPointedAt, kCopied };
@@ -34,6 +35,10 @@ std::string BranchRecordJson(const BranchRecord& record);
 /// Throws kCorrupt on a damaged record, and kUnsupported on one of a later format.
 std::optional<BranchRecord> ReadBranchRecord(const TableHandle& parent, const std::string& name);
 std::vector<std::string> BranchNames(const TableHandle& parent);
+
+/// The application id under which a parent's log says which version of the branch was last merged.
+std::string BranchMark(const BranchRecord& record);
+bool IsBranchMark(const std::string& app_id);
 
 struct BranchOrigin {
   TableHandle parent;

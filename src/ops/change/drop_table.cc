@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "storage/local_folders.h"
+#include "table/branch_record.h"
 
 namespace upriver {
 namespace {
@@ -29,6 +30,15 @@ void RequireNoTableInside(const TableHandle& table, std::string_view action) {
                        object.name.substr(0, end)),
                 "move that table elsewhere, or delete it, first");
   }
+}
+
+void RequireNoBranches(const TableHandle& table, std::string_view action) {
+  const std::vector<std::string> names = BranchNames(table);
+  if (names.empty()) return;
+  throw Error(
+      ErrorCode::kDenied,
+      Format("cannot {} {}: it has the branch {}", action, table.root(), Join(names, " and the branch ")),
+      "merge each branch if it is wanted, and drop it with `upriver branch drop`");
 }
 
 StatePtr LatestIfUndamaged(const TableHandle& table) {

@@ -11,6 +11,9 @@ namespace upriver {
 /// "cannot ...".
 void RequireNoTableInside(const TableHandle& table, std::string_view action);
 
+/// Throws while the table has branches, which lie in its folder.
+void RequireNoBranches(const TableHandle& table, std::string_view action);
+
 /// Null where there is no table or its log is damaged. A damaged table is one that people most want to drop.
 StatePtr LatestIfUndamaged(const TableHandle& table);
 /// Null also for a table that upriver does not support, or whose versions cannot be rebuilt.

@@ -1,14 +1,12 @@
 #include "ops/change/revert.h"
 
-#include <arrow/type.h>
-
 #include <algorithm>
 
-#include "base/result_builder.h"
 #include "base/text.h"
 #include "compare/commit_walk.h"
 #include "edit/revert_plan.h"
 #include "ops/change/commit_choice.h"
+#include "ops/change/undo_results.h"
 
 namespace upriver {
 namespace {
@@ -36,15 +34,9 @@ void RequireWholeUpdates(const TableHandle& table, const RevertPlan& plan) {
 
 std::string ConflictList(const RevertPlan& plan) {
   const UndoCounts& counts = plan.counts;
-  std::vector<std::string> lines;
-  for (const UndoConflict& conflict : counts.listed)
-    lines.push_back(Format("  {}: {}", conflict.key, conflict.fate));
-  const bool is_cut =
-      counts.listed.size() == UndoCounts::kMostListed && counts.conflicts > std::ssize(counts.listed);
-  if (is_cut) lines.emplace_back("  (--conflicts FILE writes them all)");
-  return Format("{} that {} changed {} changed again{}:\n{}", Plural(counts.conflicts, "row"),
+  return Format("{} that {} changed {} changed again{}", Plural(counts.conflicts, "row"),
                 plan.versions.size() == 1 ? "it" : "they", counts.conflicts == 1 ? "was" : "were",
-                is_cut ? ", among them" : "", Join(lines, "\n"));
+                ListConflicts(counts));
 }
 
 /// With no key, nothing tells which of the old rows belongs to a new one that has been changed again.
@@ -78,9 +70,8 @@ void RequireNoConflicts(const TableGroup& tables, const std::vector<RevertPlan>&
 
 void WarnOfConflicts(const Context& context, const RevertPlan& plan, OnConflict choice) {
   if (plan.counts.conflicts == 0) return;
-  const char* verb = choice == OnConflict::kSkip ? "skips conflicts" : "overrides conflicts";
-  if (choice == OnConflict::kFail) verb = "would fail";
-  context.Warn(Format("the revert of {} {}; {}", VersionsText(plan.versions), verb, ConflictList(plan)));
+  context.Warn(
+      Format("the revert of {} {}; {}", VersionsText(plan.versions), VerbOf(choice), ConflictList(plan)));
   if (WouldDuplicate(plan) && choice == OnConflict::kForce)
     context.Warn("with no key, a row that was changed again stays, beside the old row that comes back");
 }
@@ -114,17 +105,6 @@ void Explain(const Context& context, const RevertPlan& plan, const RevertOptions
     context.Warn(Format("version {} is batch {} of the job '{}', which will not resend it", version,
                         job.version, job.app_id));
   }
-}
-
-Stream RevertResult(const UndoCounts& counts, std::optional<Version> committed) {
-  arrow::FieldVector fields;
-  for (const char* name : {"num_reverted_rows", "num_conflicting_rows", "num_inserted_rows",
-                           "num_updated_rows", "num_deleted_rows", "version"}) {
-    fields.push_back(arrow::field(name, arrow::int64()));
-  }
-  ResultBuilder result(fields);
-  result.Add({counts.changed(), counts.conflicts, counts.inserts, counts.updates, counts.deletes, committed});
-  return result.Finish();
 }
 
 std::vector<RevertPlan> PlanReverts(const TableGroup& tables, const Commits& commits,
@@ -181,7 +161,7 @@ Stream Revert(const TableGroup& given, const Commits& commits, const RevertOptio
   });
   std::vector<Stream> results;
   for (std::size_t i = 0; i < plans.size(); ++i)
-    results.push_back(RevertResult(plans[i].counts, committed[i]));
+    results.push_back(UndoResult("num_reverted_rows", plans[i].counts, committed[i]));
   return tables.Join(results);
 }
 

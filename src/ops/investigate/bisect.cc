@@ -1,12 +1,11 @@
 #include "ops/investigate/bisect.h"
 
-#include <arrow/array/array_primitive.h>
-
 #include <algorithm>
 
 #include "base/text.h"
 #include "compare/alignment.h"
 #include "engine/conditions.h"
+#include "ops/investigate/check_query.h"
 #include "ops/look/describe.h"
 #include "retention/availability.h"
 #include "scan/table_scan.h"
@@ -32,20 +31,12 @@ class Judge {
       return queries.Number(Format("SELECT count(*) FROM (SELECT 1 FROM {} AS t WHERE {} LIMIT 1)", rows,
                                    ConditionSql(options_.bad, columns_.schema(), queries))) > 0;
     }
-    const Batch answer = Collect(Limit(queries.Run(TranslateCheck(queries, rows)), 2));
-    if (answer->num_columns() != 1 || answer->column(0)->type_id() != arrow::Type::BOOL ||
-        answer->num_rows() != 1) {
-      throw Error(ErrorCode::kInvalidArgument,
-                  Format("the check must give one row with one boolean, and at version {} it does not",
-                         state->version()),
-                  "for instance: SELECT count(*) >= 1000 FROM t");
-    }
-    const auto& holds = static_cast<const arrow::BooleanArray&>(*answer->column(0));
-    if (holds.IsNull(0)) {
+    const auto holds = RunCheckQuery(queries, options_.check, rows, Format("version {}", state->version()));
+    if (!holds) {
       table_.context().Warn(
           Format("the check gives NULL at version {}, which counts as good", state->version()));
     }
-    return holds.IsValid(0) && !holds.Value(0);
+    return holds == false;
   }
 
   /// Warns if the test names a column that the version lacks, which may be why it looks bad.
@@ -78,20 +69,6 @@ class Judge {
   }
 
  private:
-  std::string TranslateCheck(const Queries& queries, const std::string& rows) const {
-    TranslateOptions options = queries.translate_options();
-    options.resolve = [&](const TableReference& reference) {
-      if (reference.kind == TableReference::Kind::kTable && Lower(Join(reference.name, ".")) == "t" &&
-          !reference.version && !reference.timestamp) {
-        return rows;
-      }
-      throw Error(ErrorCode::kInvalidArgument, "the check can read only t, the version being judged",
-                  "for instance: SELECT count(*) >= 1000 FROM t");
-    };
-    const std::string& check = options_.check;
-    return TranslateQuery(AtQuery(Cursor(check)) ? check : Format("SELECT {}\nFROM t", check), options);
-  }
-
   const TableHandle& table_;
   const BisectOptions& options_;
   const TableDefinition& columns_;

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "ops/branch/branch.h"
+
+// The base of a branch's next merge is always one of the branch's own versions: 0 at first, and then the one
+// that was last merged. The commit of a merge says which that is, in a `txn` action, so the two can never
+// disagree. A marker in the branch's folder `_base` repeats it, since a table may be set to forget such
+// actions.
+//
+// Any engine may clean the branch's log or vacuum it, so the base is also kept as a table of one commit, in
+// `_base/VERSION`. On a disk that table links its files. Elsewhere it points at them, and a tag on the branch
+// keeps them from our own vacuum.
+
+namespace upriver {
+
+/// How far a branch has been merged.
+struct MergeProgress {
+  Version base = 0;
+  std::int64_t commits = 0;  ///< That its merges have made on the parent.
+};
+
+/// Throws if that cannot be told for sure, or if either table is no longer the one that the record names.
+MergeProgress FindProgress(const Branch& branch, const TableState& parent, const TableState& head);
+
+struct MergeBase {
+  TableHandle table;
+  StatePtr state;
+};
+MergeBase OpenBase(const Branch& branch, Version version);
+
+/// Keeps `state`, which is one of `holder`, as the branch's base of this version. This comes before whatever
+/// makes it the base.
+void KeepBase(const Branch& branch, Version version, const TableHandle& holder, const TableState& state);
+/// Where the kept base only points at the branch's files, tags that version of the branch.
+void PinBase(const Branch& branch, Version version);
+/// Once a merge of this version has landed, or needed no commit: marks it, and lets the earlier bases go.
+void MoveBase(const Branch& branch, Version version, bool has_commit);
+/// Whether a tag of a branch is one that `PinBase` made.
+bool IsBasePin(const std::string& tag);
+
+}  // namespace upriver

@@ -1,0 +1,93 @@
+#include "ops/branch/merge_fit.h"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "base/text.h"
+#include "scan/table_scan.h"
+#include "write/stored_expressions.h"
+#include "write/value_rules.h"
+
+namespace upriver {
+namespace {
+
+using FieldTrait = std::function<std::string(const Field&)>;
+
+/// Adds each field's physical path with what `trait` says of it, unless that is nothing.
+void CollectTraits(const TableDefinition& table, const Type& type, const std::string& prefix,
+                   const FieldTrait& trait, std::set<std::string>& traits) {
+  for (const Field& field : type.fields) {
+    const std::string path =
+        Format("{}\n{}", prefix, type.has_columns() ? table.PhysicalName(field) : field.name);
+    if (const std::string text = trait(field); !text.empty()) traits.insert(Format("{}\n\n{}", path, text));
+    CollectTraits(table, field.type, path, trait, traits);
+  }
+}
+
+/// Whether `all` has each trait that `some` has.
+bool HasTraitsOf(const TableDefinition& all, const TableDefinition& some, const FieldTrait& trait) {
+  std::set<std::string> of_all;
+  std::set<std::string> of_some;
+  CollectTraits(all, all.schema(), "", trait, of_all);
+  CollectTraits(some, some.schema(), "", trait, of_some);
+  return std::ranges::includes(of_all, of_some);
+}
+
+}  // namespace
+
+SideAlignment AlignToMerged(const TableDefinition& side, const TableDefinition& merged) {
+  SideAlignment alignment{Alignment(side, merged)};
+  for (const std::string& name : alignment.rows.DroppedColumns()) {
+    const Field* namesake = merged.schema().Find(name);
+    if (namesake == nullptr || alignment.rows.Has(namesake - merged.schema().fields.data())) continue;
+    if (!SameShape(namesake->type, side.schema().Get(name).type)) continue;
+    alignment.rows.Adopt(side.schema().Get(name));
+    alignment.has_stand_in = true;
+  }
+  return alignment;
+}
+
+bool KeepsLayout(const TableDefinition& side, const TableDefinition& merged) {
+  const Alignment alignment(side, merged);
+  const auto is_same = [&](const Field& a, const Field& b) {
+    return side.PhysicalName(a) == merged.PhysicalName(b);
+  };
+  // Without column mapping, a dropped column's values would come back with the next column of its name.
+  const bool hides_what_is_dropped = merged.mapping() != ColumnMapping::kNone ||
+                                     HasTraitsOf(merged, side, [](const Field&) { return "there"; });
+  return hides_what_is_dropped && alignment.clashes.empty() && !alignment.matches_by_name &&
+         std::ranges::equal(side.partition_fields(), merged.partition_fields(), is_same);
+}
+
+bool StoresAlike(const TableDefinition& side, const TableDefinition& merged) {
+  return side.mapping() == merged.mapping() && KeepsLayout(side, merged) &&
+         HasTraitsOf(merged, side, [](const Field& field) {
+           return Format("{} {}", field.Number(kColumnIdKey).value_or(0),
+                         field.type.is_nested() ? "" : TypeName(field.type));
+         });
+}
+
+bool HasNewRules(const TableDefinition& side, const TableDefinition& merged) {
+  const std::vector<RowCheck> known = RowChecksOf(side);
+  const auto is_new = [&](const RowCheck& check) {
+    return std::ranges::count(known, check.condition, &RowCheck::condition) == 0;
+  };
+  return std::ranges::any_of(RowChecksOf(merged), is_new) ||
+         !HasTraitsOf(side, merged, [](const Field& field) { return field.nullable ? "" : "NOT NULL"; }) ||
+         !HasTraitsOf(side, merged,
+                      [](const Field& field) { return field.Text(kCharVarcharKey).value_or(""); });
+}
+
+void RequireRules(const TableHandle& table, Version version, const DefinitionPtr& merged,
+                  const std::vector<DataFile>& files) {
+  std::vector<FileRead> reads;
+  for (const DataFile& file : files) reads.push_back({file});
+  const SourcePtr rows = FilesSource(table, version, {merged}, std::move(reads));
+  const Queries queries(table);
+  RequireChecks(RowChecksOf(*merged), *merged, queries, queries.Bind(rows));
+  const Stream batches = ReadSource(table.shared_context(), rows, AllColumns(rows->schema()));
+  while (const Batch batch = Next(batches)) EnforceValueRules(*merged, batch);
+}
+
+}  // namespace upriver

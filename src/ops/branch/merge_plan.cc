@@ -1,0 +1,276 @@
+#include "ops/branch/merge_plan.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "edit/file_editor.h"
+#include "ops/branch/merge_definition.h"
+#include "ops/branch/merge_fit.h"
+#include "protocol/features.h"
+#include "table/row_key.h"
+#include "write/definition_change.h"
+#include "write/identity.h"
+#include "write/stored_expressions.h"
+
+// The idea. To merge is to undo a step that never happened: the one from the branch's head back to the base.
+// What the parent has done since the base is the step that stays. So `RowUndo` makes the same three-way merge
+// as for a revert. If that comes to exactly the branch's changes, and the parent has left those files alone,
+// the parent takes the branch's files as they are.
+
+namespace upriver {
+namespace {
+
+[[noreturn]] void ThrowCannotMerge(const Branch& branch, const std::vector<std::string>& reasons) {
+  throw Error(ErrorCode::kConflict,
+              Format("cannot merge the branch '{}' of {}: {}", branch.record.name, branch.parent.root(),
+                     Join(reasons, "; ")),
+              "make the two sides agree with ALTER TABLE, or make the change again on a new branch");
+}
+
+/// Whether a commit of the range may have replaced a row with another.
+bool MayUpdate(const TableHandle& table, Version first, Version last) {
+  const auto changes_data = [](const auto& files) {
+    return std::ranges::any_of(files, &DataFile::data_change);
+  };
+  for (Version version = first; version <= last; ++version) {
+    if (!table.log().StatCommit(version)) return true;
+    const Actions commit = table.log().ReadCommit(version);
+    const std::string operation = commit.info ? commit.info->operation.value_or("") : "";
+    if (operation == kMergeOperation ||
+        (changes_data(commit.adds) && changes_data(commit.removes) && operation != "DELETE"))
+      return true;
+  }
+  return false;
+}
+
+/// The values of each identity column that both sides have issued since the base. Those of a key stay, and
+/// conflict.
+std::vector<IssuedTwice> IdsIssuedTwice(const TableDefinition& base, const TableDefinition& parent,
+                                        const TableDefinition& merged, const std::vector<std::string>& key) {
+  std::vector<IssuedTwice> ranges;
+  for (const Field& field : merged.schema().fields) {
+    const auto is_it = [&](const std::string& name) { return EqualsIgnoreCase(name, field.name); };
+    if (!IsIdentity(field) || std::ranges::any_of(key, is_it)) continue;
+    const auto mark_in = [&](const TableDefinition& side) -> std::optional<std::int64_t> {
+      for (const Field& own : side.schema().fields) {
+        if (side.PhysicalName(own) == merged.PhysicalName(field)) return own.Number(kIdentityMarkKey);
+      }
+      return std::nullopt;
+    };
+    const auto from = mark_in(base);
+    const auto to = mark_in(parent);
+    if (!to || to == from) continue;
+    const std::int64_t step = field.Number(kIdentityStepKey).value_or(1);
+    const std::int64_t first =
+        from ? *from + (step > 0 ? 1 : -1) : field.Number(kIdentityStartKey).value_or(1);
+    ranges.push_back({field.name, std::min(first, *to), std::max(first, *to)});
+  }
+  return ranges;
+}
+
+class MergePlanner {
+ public:
+  MergePlanner(const Branch& branch, const MergeOptions& options)
+      : options_(options),
+        context_(branch.parent.context()),
+        plan_{.branch = branch, .parent = branch.parent.Latest(), .head = branch.table.Latest()} {}
+
+  MergePlan Plan() {
+    const Branch& branch = plan_.branch;
+    RequireWritable(parent().protocol(), branch.parent.root());
+    RequireWritable(head().protocol(), branch.table.root());
+    plan_.base = FindProgress(branch, *plan_.parent, *plan_.head).base;
+    plan_.definition = plan_.parent->shared_definition();
+    if (plan_.has_news()) {
+      const MergeBase kept = OpenBase(branch, plan_.base);
+      base_ = kept.state;
+      sides_.emplace(branch, kept, plan_.parent, plan_.head);
+      MergeDefinition();
+      MergeRecords();
+    }
+    plan_.key = KeyOr(context_, merged(), options_.key);
+    plan_.rows = std::make_shared<RowUndo>(branch.parent, merged().schema(), std::vector<UndoStep>(),
+                                           UndoScope{.key = plan_.key});
+    if (!plan_.has_news()) return plan_;
+    if (!KeepsLayout(parent(), merged())) {
+      ReplaceFiles();
+    } else if (sides_->branch_has_changed_files() || Alignment(base(), head()).revives_column) {
+      MergeRows();
+    }
+    return plan_;
+  }
+
+ private:
+  const TableDefinition& base() const { return base_->definition(); }
+  const TableDefinition& parent() const { return plan_.parent->definition(); }
+  const TableDefinition& head() const { return plan_.head->definition(); }
+  const TableDefinition& merged() const { return *plan_.definition; }
+
+  void MergeDefinition() {
+    MergedDefinition result = MergeDefinitions(base_->shared_definition(), plan_.parent->shared_definition(),
+                                               plan_.head->shared_definition(), options_.on_conflict);
+    if (!result.conflicts.empty()) ThrowCannotMerge(plan_.branch, result.conflicts);
+    for (const std::string& conflict : result.settled) {
+      plan_.warnings.push_back(Format("{}; the {}'s side is kept", conflict,
+                                      options_.on_conflict == OnConflict::kForce ? "branch" : "table"));
+    }
+    plan_.definition = result.definition;
+    if (plan_.definition == plan_.parent->shared_definition()) return;
+    try {
+      RequireEvaluable(merged(), Queries(plan_.branch.parent));
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kCancelled) throw;
+      ThrowCannotMerge(plan_.branch,
+                       {Format("one side's expression does not fit the other's columns: {}", error.what())});
+    }
+  }
+
+  /// The domains, such as the clustering, and the jobs' last batches.
+  void MergeRecords() {
+    const Properties was = base_->Domains(context_);
+    const Properties own = plan_.parent->Domains(context_);
+    const Properties wanted = plan_.head->Domains(context_);
+    Properties all = was;
+    all.insert(wanted.begin(), wanted.end());
+    for (const auto& entry : all) {
+      const std::string& name = entry.first;
+      const std::string value = PropertyOr(wanted, name, "");
+      if (name == kRowTrackingDomain || value == PropertyOr(was, name, "") ||
+          value == PropertyOr(own, name, ""))
+        continue;
+      const bool is_conflict = PropertyOr(own, name, "") != PropertyOr(was, name, "");
+      if (is_conflict && options_.on_conflict == OnConflict::kFail)
+        ThrowCannotMerge(plan_.branch, {"both sides changed " + name});
+      if (is_conflict && options_.on_conflict == OnConflict::kSkip) continue;
+      plan_.domains.push_back({name, wanted.contains(name) ? value : "{}", !wanted.contains(name)});
+    }
+    const auto earlier = base_->Transactions(context_);
+    const auto committed = plan_.parent->Transactions(context_);
+    for (const auto& [app_id, job] : plan_.head->Transactions(context_)) {
+      const auto has_it = [&](const auto& jobs) {
+        return jobs.contains(app_id) && jobs.at(app_id).version >= job.version;
+      };
+      if (!has_it(earlier) && !has_it(committed)) plan_.batches.push_back(job);
+    }
+  }
+
+  /// The branch has a layout that the parent's files do not fit, so only its own files can be the table.
+  void ReplaceFiles() {
+    if (sides_->parent_has_changed_files())
+      ThrowCannotMerge(
+          plan_.branch,
+          {"the branch changed the partitioning or replaced columns, and the table has changed its rows"});
+    const FileDiff files = sides_->BranchChanges(false);
+    plan_.adoption = sides_->PlanAdoption();
+    if (!plan_.adoption || !StoresAlike(head(), merged()) || HoldsRowIds(*plan_.adoption))
+      ThrowCannotMerge(
+          plan_.branch,
+          {"the branch changed the partitioning or replaced columns, and the table cannot take its files"});
+    const auto count = [&](const VersionFiles& side) {
+      std::int64_t rows = 0;
+      for (const DataFile& file : side.files)
+        rows += plan_.branch.parent.files().CountStoredRows(file) - file.deleted_rows();
+      return rows;
+    };
+    plan_.counts = {.inserts = count(files.after), .deletes = count(files.before)};
+  }
+
+  /// Row ids and versions that the branch stored in a file mean nothing in the parent.
+  bool HoldsRowIds(const FileAdoption& adoption) const {
+    const std::vector<Field> hidden = RowIdFields(head());
+    if (hidden.empty() && !parent().preserves_row_ids()) return false;
+    if (hidden.empty()) return !adoption.removes.empty();
+    return parent().preserves_row_ids() && std::ranges::any_of(adoption.written, [&](const DataFile& file) {
+             return plan_.branch.parent.files().Open(file).Schema().Find(hidden[0].name) != nullptr;
+           });
+  }
+
+  std::optional<FileAdoption> PossibleAdoption() const {
+    const bool both_added_columns =
+        MaxColumnId(head()) > MaxColumnId(base()) && MaxColumnId(parent()) > MaxColumnId(base());
+    if (both_added_columns || !StoresAlike(head(), merged())) return std::nullopt;
+    std::optional<FileAdoption> adoption = sides_->PlanAdoption();
+    if (!adoption || HoldsRowIds(*adoption)) return std::nullopt;
+    // A compaction on the branch would look like a removal.
+    if (IsEnabled(parent().properties(), kAppendOnly) && !adoption->removes.empty()) return std::nullopt;
+    return adoption;
+  }
+
+  void MergeRows() {
+    const TableHandle& table = plan_.branch.parent;
+    const SideAlignment from_base = AlignToMerged(base(), merged());
+    const SideAlignment from_head = AlignToMerged(head(), merged());
+    if (!from_head.rows.clashes.empty() || !from_base.rows.clashes.empty())
+      ThrowCannotMerge(plan_.branch,
+                       {"the table changed the type of a column, and the branch has changed its rows"});
+    from_base.rows.RequireKey(plan_.key, plan_.branch.record.parent_version);
+    for (const std::string& name : from_head.rows.DroppedColumns())
+      plan_.warnings.push_back(
+          Format("the table has dropped the column {}, so the branch's values of it are left out", name));
+    // A file that two versions share gives them different rows if a column has come back, or has a stand-in.
+    const bool revives = Alignment(base(), head()).revives_column;
+    const bool differs = revives || from_base.has_stand_in || Alignment(base(), parent()).revives_column;
+    FileDiff theirs = sides_->BranchChanges(revives);
+    if (!differs) plan_.adoption = PossibleAdoption();
+    if (KeepsLayout(head(), merged())) plan_.origins = theirs.after.files;
+    const auto turnover = TurnoverOf(theirs);
+    if (plan_.adoption && theirs.before.files.empty() && turnover && !sides_->parent_has_changed_files()) {
+      plan_.counts.inserts = turnover->added;
+      return;
+    }
+
+    FileDiff ours = sides_->ParentChanges(differs);
+    ours.after.definition = plan_.definition;
+    std::swap(theirs.before, theirs.after);
+    const std::vector<UndoStep> steps = {
+        {{CandidateRows(table, std::move(theirs), revives), from_head.rows, from_base.rows},
+         {.bad = plan_.head->version()}},
+        {{CandidateRows(table, std::move(ours), differs), from_base.rows, Alignment(merged(), merged())},
+         {}}};
+    plan_.rows = std::make_shared<RowUndo>(
+        table, merged().schema(), steps,
+        UndoScope{.key = plan_.key,
+                  .on_conflict = options_.on_conflict,
+                  .is_merge = true,
+                  .issued_twice = IdsIssuedTwice(base(), parent(), merged(), plan_.key)});
+    if (plan_.key.empty()) JudgeSharedRemovals();
+    plan_.counts = plan_.rows->counts();
+    if (!plan_.counts.is_mirror) plan_.adoption.reset();
+  }
+
+  /// With no key, a row that both sides removed is the same change only if neither put another row in its
+  /// place.
+  void JudgeSharedRemovals() {
+    const UndoCounts& counts = plan_.rows->counts();
+    const Branch& branch = plan_.branch;
+    if (counts.shared_removals == 0) return;
+    if (counts.shared_removals <= counts.shared_additions) {
+      if (counts.inserts > 0) {
+        plan_.warnings.push_back(
+            Format("with no key, {} that both sides replaced are taken for the same update",
+                   Plural(counts.shared_removals, "row")));
+      }
+      return;
+    }
+    plan_.parent_may_update =
+        MayUpdate(branch.parent, branch.record.parent_version + 1, plan_.parent->version());
+    plan_.has_unpaired_conflicts =
+        plan_.parent_may_update ||
+        (counts.inserts > 0 && MayUpdate(branch.table, plan_.base + 1, plan_.head->version()));
+    if (plan_.has_unpaired_conflicts) plan_.rows->TakeSharedRemovalsForConflicts();
+  }
+
+  const MergeOptions& options_;
+  const Context& context_;
+  MergePlan plan_;
+  StatePtr base_;
+  std::optional<BranchSides> sides_;
+};
+
+}  // namespace
+
+MergePlan PlanBranchMerge(const Branch& branch, const MergeOptions& options) {
+  return MergePlanner(branch, options).Plan();
+}
+
+}  // namespace upriver

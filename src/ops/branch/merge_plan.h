@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "edit/row_undo.h"
+#include "ops/branch/branch_sides.h"
+
+namespace upriver {
+
+/// What merging one branch into its parent comes to.
+struct MergePlan {
+  bool has_news() const { return head->version() > base; }
+  bool changes_table() const {
+    return counts.changed() > 0 || definition != parent->shared_definition() || !batches.empty() ||
+           !domains.empty();
+  }
+
+  Branch branch;
+  StatePtr parent;
+  StatePtr head;
+  Version base = 0;  ///< The branch's version from which its changes are taken.
+  std::vector<std::string> key;
+
+  DefinitionPtr definition;
+  std::vector<Domain> domains;
+  /// The jobs that have written further batches on the branch.
+  std::vector<AppTransaction> batches;
+  std::vector<std::string> warnings;
+
+  UndoCounts counts;
+  /// Whether the conflicts are rows that both sides removed, which with no key may have been updated
+  /// differently.
+  bool has_unpaired_conflicts = false;
+  bool parent_may_update = false;
+  std::shared_ptr<RowUndo> rows;
+  /// Set if the parent can take the branch's files, so that no row is written.
+  std::optional<FileAdoption> adoption;
+  std::vector<DataFile> origins;  ///< The branch's new files.
+};
+
+/// Throws kConflict if the two definitions cannot be merged. Conflicts between rows are in the plan.
+MergePlan PlanBranchMerge(const Branch& branch, const MergeOptions& options);
+
+}  // namespace upriver

@@ -206,11 +206,23 @@ void RowUndo::Choose(const std::string& where) {
   }
 }
 
+void RowUndo::NoteWrittenCells(const RowChange& edit) {
+  if (!edit.after) return;
+  if (!edit.before) return written_.assign(written_.size(), true);
+  const auto before = codec_.Cells(*edit.before);
+  const auto after = codec_.Cells(*edit.after);
+  for (std::size_t i = 0; i < written_.size(); ++i) {
+    if (before[i] != after[i]) written_[i] = true;
+  }
+}
+
 void RowUndo::Count() {
+  written_.assign(codec_.fields().size(), false);
   Walk walk(*this);
   while (walk.Advance()) {
     const KeyUndo& undo = walk.Undo();
     for (const RowChange& edit : undo.edits) {
+      NoteWrittenCells(edit);
       if (Renumbered(edit)) counts_.renumbered += edit.count;
       if (edit.before && edit.after) {
         counts_.updates += edit.count;
@@ -285,15 +297,22 @@ EditCounts RowUndo::Apply(Transaction& transaction, const std::vector<DataFile>&
   Walk walk(*this);
   std::span<const RowChange> edits;
   RowChange renumbered;
-  return EditByValue(table_, transaction, codec_, keys_, origins, [&]() -> const RowChange* {
+  const auto next = [&]() -> const RowChange* {
     while (edits.empty()) {
       if (!walk.Advance()) return nullptr;
       edits = walk.Undo().edits;
     }
     const RowChange* edit = std::exchange(edits, edits.subspan(1)).data();
+    if (issued_twice_.empty()) return edit;
     renumbered = {.after = Renumbered(*edit), .count = edit->count};
     return renumbered.after ? &renumbered : edit;
-  });
+  };
+  return EditByValue(transaction, codec_,
+                     {.next = next,
+                      .keys = keys_,
+                      .only_inserts = counts_.inserts == counts_.changed(),
+                      .written = written_,
+                      .origins = origins});
 }
 
 std::int64_t RowUndo::WriteChanges(Transaction& transaction, const std::vector<DataFile>& origins) const {

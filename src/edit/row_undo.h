@@ -103,6 +103,7 @@ class RowUndo {
 
   void Choose(const std::string& where);
   void Count();
+  void NoteWrittenCells(const RowChange& edit);
   /// The row that an insert brings, with NULL for each value that was issued twice. Nothing if it has none.
   std::optional<std::string> Renumbered(const RowChange& edit) const;
 
@@ -117,6 +118,7 @@ class RowUndo {
   std::shared_ptr<const std::vector<bool>> chosen_;
   KeySelection keys_;
   UndoCounts counts_;
+  std::vector<bool> written_;  ///< See `ValueEdits`.
 };
 
 }  // namespace upriver

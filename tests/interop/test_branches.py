@@ -109,8 +109,8 @@ def test_the_runbook_with_deltalake(upriver, monkeypatch):
         deltalake.DeltaTable("orders").update({"status": "'paid'"})
 
     runbook.follow(upriver, "Write, audit and publish with deltalake", run_while_production_goes_on)
-    rows = deltalake.DeltaTable("orders").to_pyarrow_table(engine="datafusion").sort_by("id").to_pydict()
-    assert rows == {"id": [1, 2], "total": [0, 20], "status": ["paid", "paid"]}
+    rows = deltalake.DeltaTable("orders").to_pyarrow_table(engine="datafusion").to_pylist()
+    assert sorted(tuple(row.values()) for row in rows) == [(1, 0, "paid"), (2, 20, "paid")]
 
 
 @pytest.mark.parametrize("features", ["false", "true"])

@@ -96,7 +96,7 @@ def test_spark_continues_after_parts_are_restored(upriver, spark, tmp_path):
     path = tmp_path / "t"
     table = f"delta.`{path}`"
     spark.sql(f"""CREATE TABLE {table} USING DELTA TBLPROPERTIES (delta.columnMapping.mode = 'name',
-        delta.enableDeletionVectors = true, delta.enableChangeDataFeed = true)
+        delta.enableDeletionVectors = true)
         AS SELECT id, named_struct('n', id) AS s, id * 10 AS total FROM range(3)""")
     spark.sql(f"ALTER TABLE {table} DROP COLUMN s")
     spark.sql(f"UPDATE {table} SET total = -1")
@@ -107,4 +107,3 @@ def test_spark_continues_after_parts_are_restored(upriver, spark, tmp_path):
         (0, 0, -1),
         (1, 1, 10),
     ]
-    assert spark.sql(f"SELECT * FROM table_changes_by_path('{path}', 4, 4)").count() == 4

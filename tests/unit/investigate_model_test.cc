@@ -198,6 +198,8 @@ class RandomHistory : public testing::TestWithParam<unsigned> {
   void Revert() {
     const Version version = std::max<Version>(latest() - Below(5), 1);
     const auto on_conflict = static_cast<OnConflict>(Below(3));
+    // What a second revert of one commit does is for revert_set_test.cc.
+    if (!reverted_.insert(version).second) return;
     trace_ += Format("\n{}: revert {}, choice {}", latest() + 1, version, static_cast<int>(on_conflict));
     SCOPED_TRACE(trace_);
     const auto revert = [&] {
@@ -316,6 +318,7 @@ class RandomHistory : public testing::TestWithParam<unsigned> {
   std::vector<Column> columns_ = {{"id", 0}, {"part", 1}, {"x", 2}, {"tags", 3}};
   int last_identity_ = 3;
   std::vector<Picture> versions_;
+  std::set<Version> reverted_;
   std::string trace_;
 };
 

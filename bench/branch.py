@@ -1,4 +1,4 @@
-"""Times creating a branch of the 10M-row table, and merging 5,000 changed rows, beside the same merge as joins."""
+"""Times a branch of the 10M-row table, and a merge of 5,000 rows beside the same merge as joins."""
 
 import shutil
 import statistics
@@ -31,7 +31,7 @@ def rows_of(table: str, version: int | None = None) -> str:
 
 
 def merge_by_joins(connection: duckdb.DuckDBPyConnection, table: str, output: str) -> float:
-    """Writes the merged rows, as one would before overwriting the table. It leaves conflicts to the table's side."""
+    """Writes the merged rows, as one would before overwriting the table. It looks for no conflicts."""
     start = time.perf_counter()
     branch = f"{table}/_branches/b"
     cells = [f"if(t.{cell} IS NOT DISTINCT FROM o.{cell}, b.{cell}, t.{cell}) AS {cell}" for cell in CELLS]

@@ -32,7 +32,8 @@ def measure(title: str, *arguments: str) -> float:
 
 
 def checksum(table: str, version: str) -> bytes:
-    query = f"SELECT count(*), sum(CAST(price * 100 AS BIGINT) * (id % 97)) FROM delta.`{table}` VERSION AS OF '{version}'"
+    sums = "count(*), sum(CAST(price * 100 AS BIGINT) * (id % 97))"
+    query = f"SELECT {sums} FROM delta.`{table}` VERSION AS OF '{version}'"
     return subprocess.check_output([COMMAND, "sql", query])
 
 

@@ -38,8 +38,9 @@ class Branching(abc.ABC):
     ) -> Result:
         """Brings what is new on the branch into the table, in one commit; with `key`, cell by cell.
 
-        Each `check` is a query over the merged table `t`, which must not give false. What both sides changed raises
-        `ConflictError`, unless `on_conflict` keeps the table's side ("skip") or the branch's ("force").
+        Each `check` is a query over the merged table `t`, which must not give false. What both sides changed
+        raises `ConflictError`, unless `on_conflict` keeps the table's side ("skip") or the branch's
+        ("force").
         """
         policy = _arguments.choice(_native.OnConflict, "on_conflict", on_conflict)
         options = {**key_options(key), "checks": names(check), "on_conflict": policy, "dry_run": dry_run}

@@ -51,8 +51,8 @@ class Undoing(abc.ABC):
     ) -> Result:
         """Makes an earlier version the latest, in a new commit.
 
-        With `where`, only the rows that matched then come back, in place of those that match now. With `columns`
-        and a `key`, only those columns do, even if they were dropped.
+        With `where`, only the rows that matched then come back, in place of those that match now. With
+        `columns` and a `key`, only those columns do, even if they were dropped.
         """
         options = {**_scope(key, where, columns), "dry_run": dry_run}
         return Result(self._target().restore(to=ref(to), options=options, message=message))
@@ -72,8 +72,9 @@ class Undoing(abc.ABC):
         """Undoes some commits in one new commit, and keeps the others; with `key`, cell by cell.
 
         `version` is one commit, a range such as "12..15", or a list. Or else `commits` is a condition on the
-        history. `where` takes only the changes whose row matches before or after, and `columns` only those cells
-        of updated rows. What was changed again since raises `ConflictError`, unless `on_conflict` says otherwise.
+        history. `where` takes only the changes whose row matches before or after, and `columns` only those
+        cells of updated rows. What was changed again since raises `ConflictError`, unless `on_conflict` says
+        otherwise.
         """
         policy = _arguments.choice(_native.OnConflict, "on_conflict", on_conflict)
         options = {**_scope(key, where, columns), "dry_run": dry_run, "on_conflict": policy}

@@ -54,7 +54,7 @@ class ConflictError(Error):
 
 
 class CommitUnknownError(Error):
-    """The commit may or may not have landed, or only some of a set's did. Look at the history before trying again."""
+    """The commit may or may not have landed, or only some of a set's did. Look at the history."""
 
 
 class StorageError(Error):

@@ -68,9 +68,9 @@ std::vector<IssuedTwice> IdsIssuedTwice(const TableDefinition& base, const Table
   return ranges;
 }
 
-class MergePlanner {
+class BranchMergePlanner {
  public:
-  MergePlanner(const Branch& branch, const MergeOptions& options)
+  BranchMergePlanner(const Branch& branch, const MergeOptions& options)
       : options_(options),
         context_(branch.parent.context()),
         plan_{.branch = branch, .parent = branch.parent.Latest(), .head = branch.table.Latest()} {}
@@ -270,7 +270,7 @@ class MergePlanner {
 }  // namespace
 
 MergePlan PlanBranchMerge(const Branch& branch, const MergeOptions& options) {
-  return MergePlanner(branch, options).Plan();
+  return BranchMergePlanner(branch, options).Plan();
 }
 
 }  // namespace upriver

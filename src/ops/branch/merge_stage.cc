@@ -41,7 +41,8 @@ std::vector<DataFile> StayingFiles(const MergePlan& plan, const Transaction& tra
   return files;
 }
 
-void Judge(const MergePlan& plan, const Transaction& transaction, const std::vector<std::string>& checks) {
+void JudgeResult(const MergePlan& plan, const Transaction& transaction,
+                 const std::vector<std::string>& checks) {
   const TableHandle& table = transaction.table();
   const DefinitionPtr& merged = transaction.definition();
   const Version version = plan.parent->version();
@@ -139,7 +140,7 @@ StagedCommit Stage(const MergePlan& plan, const MergeOptions& options) {
   try {
     if (plan.counts.changed() > 0)
       edited = adopts ? AdoptFiles(plan, transaction) : plan.rows->Apply(transaction, plan.origins);
-    Judge(plan, transaction, options.checks);
+    JudgeResult(plan, transaction, options.checks);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kConstraint && error.code() != ErrorCode::kDenied) throw;
     DeleteWrittenFiles(plan, transaction);

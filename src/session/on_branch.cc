@@ -56,8 +56,8 @@ TableHandle OnBranch(const TableHandle& table) {
                               : TableHandle(table.shared_context(), std::make_shared<UnbranchedStore>(table),
                                             table.root(), table.engine());
   if (!branch)
-    table.context().Note(
-        Format("{} has no branch '{}', so it is read as it is", table.name.value_or(table.root()), name));
+    table.context().Note(Format("{} has no branch '{}', so it can only be read as it is",
+                                table.name.value_or(table.root()), name));
   chosen.name = table.name;
   chosen.pinned = table.pinned;
   return chosen;

@@ -162,10 +162,13 @@ Destination TableSession::Place(const NameParts& name, const std::optional<std::
   };
   Destination to = locate();
   RequireUnpinned(to.table);
+  if (!context_->options().branch.empty() && (to.new_name || !to.table.log().Exists())) {
+    throw Error(ErrorCode::kDenied,
+                Format("cannot create {} on a branch", to.table.name.value_or(to.table.root())),
+                "leave the branch first; to clone a branch, name it by its location");
+  }
   to.table = OnBranch(to.table);
   RequireOnBranch(to.table);
-  if (to.new_name && !context_->options().branch.empty())
-    throw Error(ErrorCode::kDenied, "a branch cannot be given a name", "leave the branch first");
   to.state = to.table.LatestIfExists();
   if (!to.new_name || !to.is_managed) return to;
   if (to.state && !catalog_->Find(*full)) {

@@ -117,7 +117,11 @@ Stream RunSet(Statement& statement) {
   const auto [value, written] = TakeSettingValue(statement);
   // Any other name is the user's own variable.
   const bool is_sparks = key.starts_with("spark.") || key.starts_with("delta.") || key.starts_with("hive.");
-  if (!settings.Set(key, value, written) && is_sparks)
+  const bool is_known = settings.Set(key, value, written);
+  if (!is_known && key.starts_with("upriver."))
+    statement.context().Warn(
+        Format("{} is only a variable; the setting that chooses a branch is upriver.branch", key));
+  if (!is_known && is_sparks)
     statement.context().Note(Format("the setting {} has no effect in upriver", key));
   statement.session.Configure(settings);
   return SettingRows({{key, value}});

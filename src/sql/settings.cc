@@ -73,7 +73,7 @@ bool SqlSettings::Set(const std::string& key, const std::string& value,
   const Known* known = FindKnown(key);
   const bool is_default = key.starts_with(kDefaultsPrefix);
   if (known != nullptr) Check(*known, value);
-  if (SpelledKey(key) == kBranchSetting && !value.empty()) RequireBranchName(value);
+  if (SpelledKey(key) == kBranchSetting) RequireBranchName(value);
   if (is_default) ValidateProperty(PropertyOfDefault(key), value);
   if (key.starts_with("spark.sql.legacy.") || key.starts_with("spark.databricks.delta.write.txn")) {
     throw Error(ErrorCode::kUnsupported, Format("upriver does not have the setting {}", key));

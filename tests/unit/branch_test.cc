@@ -54,7 +54,7 @@ TEST_F(Branches, LinksItsFilesAndLeavesTheTableAlone) {
   EXPECT_REFUSED(table().CreateBranch("../x"), kInvalidArgument, "cannot name");
   EXPECT_REFUSED(table().Branch("b").CreateBranch("c"), kInvalidArgument, "no branches of its own");
   EXPECT_REFUSED(table().DropBranch("b"), kDenied, "1 unmerged commit");
-  EXPECT_REFUSED(Sql("DROP TABLE t"), kDenied, "has the branch b");
+  EXPECT_REFUSED(Sql("DROP TABLE t"), kDenied, "has branches (b)");
   table().DropBranch("b", true);
   EXPECT_REFUSED(Merge(), kNotFound, "no branch 'b'");
 }
@@ -63,13 +63,14 @@ TEST_F(Branches, AWriteNeverReachesATableThatLacksTheBranch) {
   Fork();
   Sql("CREATE TABLE other AS SELECT 7 AS id");
   EXPECT_THAT(OnBranch("SELECT * FROM other"), ElementsAre("7"));
-  EXPECT_THAT(box_.TakeNotices(), HasSubstr("other has no branch 'b', so it is read as it is"));
+  EXPECT_THAT(box_.TakeNotices(), HasSubstr("other has no branch 'b', so it can only be read as it is"));
   for (const char* statement : {"DELETE FROM other", "CREATE TABLE fresh (id INT)", "DROP TABLE t",
                                 "DROP TABLE other", "ALTER TABLE t RENAME TO u",
                                 "ALTER TABLE other CREATE TAG x", "CREATE OR REPLACE TABLE other (id INT)"}) {
     EXPECT_REFUSED(OnBranch(statement), kDenied, "branch");
   }
   const Table other = box_.NewSession({.branch = "b"}).Open("other");
+  EXPECT_REFUSED(OnBranch("SET upriver.branch = ''"), kInvalidArgument, "cannot name a branch");
   EXPECT_REFUSED(other.Checkpoint(), kDenied, "has no branch 'b'");
   EXPECT_REFUSED(other.AddTag("x"), kDenied, "has no branch 'b'");
   EXPECT_EQ(box_.Open("other").At().version(), 0);
@@ -186,6 +187,18 @@ TEST_F(Branches, ColumnsAddedOnBothSidesMergeUnderAnyMapping) {
   }
 }
 
+TEST_F(Branches, AColumnIsFollowedByWhatItIsAndNotByItsName) {
+  Fork("delta.columnMapping.mode = 'name'");
+  OnBranch("ALTER TABLE t ADD COLUMN x STRUCT<a: INT>; UPDATE t SET x = named_struct('a', 1) WHERE id = 1");
+  Sql("ALTER TABLE t ADD COLUMN x STRUCT<a: INT>");
+  Merge();
+  Sql("ALTER TABLE t RENAME COLUMN x TO y; ALTER TABLE t DROP COLUMN n; ALTER TABLE t ADD COLUMN n INT");
+  OnBranch("UPDATE t SET x.a = 7 WHERE id = 1; INSERT INTO t VALUES (4, 'Rome', 40, named_struct('a', 4))");
+  Merge();
+  EXPECT_THAT(Sql("SELECT id, y.a, n FROM t WHERE id IN (1, 4)"), ElementsAre("1|7|null", "4|4|null"));
+  EXPECT_THAT(box_.TakeNotices(), HasSubstr("the table has dropped the column n"));
+}
+
 TEST_F(Branches, OneSidesChangeOfSchemaMergesWithTheOthersRows) {
   Fork();
   OnBranch(
@@ -233,6 +246,8 @@ TEST_F(Branches, IdsThatBothSidesIssuedEndUpOnce) {
   Merge({});
   Sql("INSERT INTO t (name) VALUES ('q')");
   EXPECT_THAT(Current(), ElementsAre("1|a|aa", "2|p|pp", "3|c|cc", "4|b|bb", "5|q|qq"));
+  OnBranch("UPDATE t SET name = 'x' WHERE name = 'b'");
+  EXPECT_REFUSED(Merge(), kInvalidArgument, "id cannot be the key");
   std::set<std::string> row_ids;
   const SourcePtr rows =
       FilesSource(Log(), Latest(), {.definition = Log().Latest()->shared_definition(), .row_ids = true}, [&] {

@@ -102,7 +102,7 @@ void FillBranch(const TableHandle& parent, ForkPlan& plan) {
   } else {
     ShareFiles(parent, branch.table, files, plan.record.files == BranchFiles::kLinked);
   }
-  KeepBase(branch, 0, parent, *plan.state);
+  KeepBase(branch, 0, parent, *plan.state, {});
   CommitFork(branch.table, *plan.state, plan.record.id, std::move(files), parent.root());
   PinBase(branch, 0);
 }
@@ -122,14 +122,25 @@ void RequireNothingLost(const TableHandle& parent, const std::string& name) {
   const std::optional<Branch> branch = FindBranch(parent, name);
   if (!branch) return;
   const StatePtr head = branch->table.Latest();
-  const Version ahead = head->version() - FindProgress(*branch, *parent.Latest(), *head).base;
+  const StatePtr latest = parent.Latest();
+  const Version base_version = FindProgress(*branch, *latest, *head).base;
+  const auto refuse = [&](const std::string& what, const char* hint) {
+    return Error(ErrorCode::kDenied,
+                 Format("cannot drop the branch '{}' of {}: it has {}", name, parent.root(), what), hint);
+  };
+  // A vacuum's commits are nothing to lose.
+  for (Version version = head->version(); version > base_version; --version) {
+    const auto info =
+        branch->table.log().StatCommit(version) ? branch->table.log().ReadCommitInfo(version) : std::nullopt;
+    if (info && info->operation.value_or("").starts_with("VACUUM")) continue;
+    throw refuse(Plural(head->version() - base_version, "unmerged commit"),
+                 "merge it first, or give --force to lose them");
+  }
   std::vector<std::string> tags = TagNames(branch->table);
   std::erase_if(tags, IsBasePin);
-  if (ahead == 0 && tags.empty()) return;
-  throw Error(ErrorCode::kDenied,
-              Format("cannot drop the branch '{}' of {}: it has {}", name, parent.root(),
-                     ahead > 0 ? Plural(ahead, "unmerged commit") : "the tags " + Join(tags)),
-              "merge it first, or give --force to lose them");
+  if (!tags.empty())
+    throw refuse("the tags " + Join(tags),
+                 "drop them, or the shallow clones that hold them; or give --force");
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/status.h"
 #include "base/text.h"
 #include "ops/branch/share_files.h"
 #include "ops/change/drop_table.h"
@@ -15,6 +14,7 @@
 namespace upriver {
 namespace {
 
+constexpr int kBaseFormatVersion = 1;
 constexpr std::string_view kBasePinPrefix = "merge-base-";
 constexpr std::string_view kCommittedSuffix = ".committed.json";
 
@@ -62,8 +62,18 @@ Version SearchCommits(const Branch& branch, const TableState& parent) {
   return merged;
 }
 
-std::string CommitDigest(const Branch& branch, Version version) {
-  return version == 0 ? "" : CommitSha256(branch.table, version).value_or("");
+/// What the commit of a kept base says that it is. The digest tells a torn commit from the one that took its
+/// place.
+std::string DescribeBase(const Branch& branch, Version version, const MergeMemory& memory) {
+  return RecordText({{"formatVersion", kBaseFormatVersion},
+                     {"commit", version == 0 ? "" : CommitSha256(branch.table, version).value_or("")},
+                     {"twins", memory.twins},
+                     {"renumbered", memory.renumbered}});
+}
+
+std::string ReadDescription(const TableHandle& base) {
+  const std::optional<CommitInfo> info = base.log().ReadCommitInfo(0);
+  return std::string(info && info->parameters ? FindValue(*info->parameters, "source").value_or("") : "");
 }
 
 }  // namespace
@@ -89,26 +99,31 @@ MergeProgress FindProgress(const Branch& branch, const TableState& parent, const
 }
 
 MergeBase OpenBase(const Branch& branch, Version version) {
-  std::string failure;
-  for (const auto& [table, at] :
-       {std::pair(BaseTable(branch, version), Version{0}), {branch.table, version}}) {
-    try {
-      return {table, table.At(at)};
-    } catch (const Error& error) {
-      if (!IsUnreadable(error)) throw;
-      failure = error.what();
-    }
+  const TableHandle base = BaseTable(branch, version);
+  try {
+    if (version == 0 && !base.log().Exists()) return {branch.table, branch.table.At(0)};
+    const auto description = nlohmann::json::parse(ReadDescription(base));
+    if (description.at("formatVersion") > kBaseFormatVersion)
+      ThrowNoBase(branch, "it was kept by a later upriver");
+    return {base,
+            base.At(0),
+            {description.at("twins").get<Properties>(),
+             description.at("renumbered").get<std::set<std::string>>()}};
+  } catch (const nlohmann::json::exception& error) {
+    ThrowNoBase(branch, Format("{} is damaged: {}", base.root(), error.what()));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCorrupt && error.code() != ErrorCode::kNotFound) throw;
+    ThrowNoBase(branch, error.what());
   }
-  ThrowNoBase(branch, failure);
 }
 
-void KeepBase(const Branch& branch, Version version, const TableHandle& holder, const TableState& state) {
+void KeepBase(const Branch& branch, Version version, const TableHandle& holder, const TableState& state,
+              const MergeMemory& memory) {
   const TableHandle base = BaseTable(branch, version);
-  // An earlier attempt may have kept it, or kept a torn commit that has since been written again.
-  const std::string source = Format("version {} {}", version, CommitDigest(branch, version));
+  const std::string source = DescribeBase(branch, version, memory);
+  // An earlier attempt may have kept it.
   if (base.log().StatCommit(0)) {
-    const std::optional<CommitInfo> info = base.log().ReadCommitInfo(0);
-    if (info && info->parameters && FindValue(*info->parameters, "source") == source) return;
+    if (ReadDescription(base) == source) return;
     DeleteTable(base);
   }
   std::vector<DataFile> files = state.Files(holder.context(), FileDetail::kEverything).ToVector();
@@ -136,7 +151,8 @@ void MoveBase(const Branch& branch, Version version, bool has_commit) {
   Store& store = branch.table.store();
   store.Put(
       JoinLocation(BaseFolder(branch), Format("{}{}", version, has_commit ? kCommittedSuffix : ".json")),
-      RecordText({{"formatVersion", 1}, {"merged", ToMillis(branch.table.context().now())}}));
+      RecordText(
+          {{"formatVersion", kBaseFormatVersion}, {"merged", ToMillis(branch.table.context().now())}}));
   for (const Version kept : ListBases(branch).kept) {
     if (kept >= version) break;
     store.Delete({TagLocation(branch.table, Format("{}{}", kBasePinPrefix, kept))});

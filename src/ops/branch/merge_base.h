@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 #include "ops/branch/branch.h"
@@ -25,15 +26,25 @@ struct MergeProgress {
 /// Throws if that cannot be told for sure, or if either table is no longer the one that the record names.
 MergeProgress FindProgress(const Branch& branch, const TableState& parent, const TableState& head);
 
+/// What earlier merges decided, and later ones must keep to. Columns go by their physical names.
+struct MergeMemory {
+  /// Each column that both sides added under one name: the branch's, and the parent's that stands for it.
+  Properties twins;
+  /// The identity columns in which rows of the branch were given new values.
+  std::set<std::string> renumbered;
+};
+
 struct MergeBase {
   TableHandle table;
   StatePtr state;
+  MergeMemory memory;
 };
 MergeBase OpenBase(const Branch& branch, Version version);
 
 /// Keeps `state`, which is one of `holder`, as the branch's base of this version. This comes before whatever
 /// makes it the base.
-void KeepBase(const Branch& branch, Version version, const TableHandle& holder, const TableState& state);
+void KeepBase(const Branch& branch, Version version, const TableHandle& holder, const TableState& state,
+              const MergeMemory& memory);
 /// Where the kept base only points at the branch's files, tags that version of the branch.
 void PinBase(const Branch& branch, Version version);
 /// Once a merge of this version has landed, or needed no commit: marks it, and lets the earlier bases go.

@@ -24,11 +24,11 @@ void ExplainMerge(const MergePlan& plan, const MergeOptions& options) {
   const Context& context = plan.branch.parent.context();
   for (const std::string& warning : plan.warnings) context.Warn(warning);
   for (const std::string& change : DefinitionChanges(plan.parent->definition(), *plan.definition))
-    context.Note("with the merge, " + change);
+    context.Note("on the branch, " + change);
   if (plan.counts.conflicts > 0)
     context.Warn(Format("the merge {}; {}", VerbOf(options.on_conflict), MergeConflicts(plan)));
   if (plan.counts.renumbered > 0) {
-    context.Warn(Format("both sides issued the same identity values, so {} of the branch get new ones",
+    context.Warn(Format("both sides issued the same identity values, so the merge renumbers {} of the branch",
                         Plural(plan.counts.renumbered, "row")));
   }
   if (plan.counts.already_undone > 0)

@@ -135,7 +135,7 @@ class DefinitionMerger {
       const Field& own = branch.fields[i];
       const Field* origin = branch_origins[i];
       if (origin == nullptr) {
-        AddFromBranch(own, path, merged);
+        AddFromBranch(own, merged);
       } else if (std::ranges::count(parent_origins, origin) == 0 &&
                  (own.name != origin->name || !SameShape(own.type, origin->type))) {
         result.conflicts.push_back(
@@ -164,19 +164,27 @@ class DefinitionMerger {
   }
 
   /// A column that both sides added under one name is one column, and keeps the parent's storage.
-  void AddFromBranch(const Field& field, const std::string& path,
-                     std::vector<std::pair<Field, const Field*>>& merged) {
+  void AddFromBranch(const Field& field, std::vector<std::pair<Field, const Field*>>& merged) {
     const auto twin = std::ranges::find_if(
         merged, [&](const auto& entry) { return EqualsIgnoreCase(entry.first.name, field.name); });
     if (twin == merged.end()) {
       merged.emplace_back(AsAdded(field, branch_), &field);
       return;
     }
-    // Under column mapping, only a top-level column can be read under another's physical name.
-    const bool can_be_one =
-        twin->second == nullptr && SameShape(twin->first.type, field.type) && (path.empty() || !is_mapped_);
-    if (!can_be_one)
-      result.conflicts.push_back(Format("both sides have a new column {}, and they differ", field.name));
+    if (twin->second == nullptr && SameShape(twin->first.type, field.type))
+      return PairTwins(field, twin->first);
+    result.conflicts.push_back(Format("both sides have a new column {}, and they differ", field.name));
+  }
+
+  void PairTwins(const Field& of_branch, const Field& of_parent) {
+    const auto from = of_branch.Text(kPhysicalNameKey);
+    const auto to = of_parent.Text(kPhysicalNameKey);
+    if (from && to && from != to) result.twins[*from] = *to;
+    if (!from && to && to != of_branch.name)
+      result.conflicts.push_back(
+          Format("both sides added the column {}, and only the table maps it", of_branch.name));
+    for (std::size_t i = 0; i < of_branch.type.fields.size(); ++i)
+      PairTwins(of_branch.type.fields[i], of_parent.type.fields[i]);
   }
 
   /// A field that one side added, as the merged table maps it. It gets an id later if it has none that is
@@ -200,7 +208,24 @@ class DefinitionMerger {
   bool is_mapped_ = false;
 };
 
+void RenameTwins(Type& type, const Properties& twins) {
+  for (Field& field : type.fields) {
+    const auto twin = twins.find(field.Text(kPhysicalNameKey).value_or(""));
+    if (twin != twins.end()) field.SetText(kPhysicalNameKey, twin->second);
+    RenameTwins(field.type, twins);
+  }
+}
+
 }  // namespace
+
+DefinitionPtr WithTwins(const DefinitionPtr& definition, const Properties& twins) {
+  if (twins.empty()) return definition;
+  Type schema = definition->schema();
+  RenameTwins(schema, twins);
+  Metadata metadata = definition->metadata();
+  metadata.schema_json = SchemaJson(schema);
+  return std::make_shared<TableDefinition>(definition->protocol(), std::move(metadata));
+}
 
 MergedDefinition MergeDefinitions(const DefinitionPtr& base, const DefinitionPtr& parent,
                                   const DefinitionPtr& branch, OnConflict on_conflict) {

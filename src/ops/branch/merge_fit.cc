@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "compare/alignment.h"
 #include "scan/table_scan.h"
 #include "write/stored_expressions.h"
 #include "write/value_rules.h"
@@ -35,18 +36,6 @@ bool HasTraitsOf(const TableDefinition& all, const TableDefinition& some, const 
 }
 
 }  // namespace
-
-SideAlignment AlignToMerged(const TableDefinition& side, const TableDefinition& merged) {
-  SideAlignment alignment{Alignment(side, merged)};
-  for (const std::string& name : alignment.rows.DroppedColumns()) {
-    const Field* namesake = merged.schema().Find(name);
-    if (namesake == nullptr || alignment.rows.Has(namesake - merged.schema().fields.data())) continue;
-    if (!SameShape(namesake->type, side.schema().Get(name).type)) continue;
-    alignment.rows.Adopt(side.schema().Get(name));
-    alignment.has_stand_in = true;
-  }
-  return alignment;
-}
 
 bool KeepsLayout(const TableDefinition& side, const TableDefinition& merged) {
   const Alignment alignment(side, merged);

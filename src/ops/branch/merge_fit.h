@@ -3,20 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "compare/alignment.h"
 #include "table/table_handle.h"
 
 // Whether one side's rows and files fit the definition that a merge gives the table.
 
 namespace upriver {
-
-/// How to read the base's or the branch's rows in the merged columns.
-struct SideAlignment {
-  Alignment rows;
-  /// Whether it takes a column from one of the same name that is stored apart, as when both sides added it.
-  bool has_stand_in = false;
-};
-SideAlignment AlignToMerged(const TableDefinition& side, const TableDefinition& merged);
 
 /// Whether files that were written for `side` can be read in `merged` at all.
 bool KeepsLayout(const TableDefinition& side, const TableDefinition& merged);

@@ -24,7 +24,8 @@ namespace {
   throw Error(ErrorCode::kConflict,
               Format("cannot merge the branch '{}' of {}: {}", branch.record.name, branch.parent.root(),
                      Join(reasons, "; ")),
-              "make the two sides agree with ALTER TABLE, or make the change again on a new branch");
+              "make the two sides agree with ALTER TABLE; between two properties, names or comments, "
+              "--on-conflict can choose");
 }
 
 /// Whether a commit of the range may have replaced a row with another.
@@ -43,31 +44,6 @@ bool MayUpdate(const TableHandle& table, Version first, Version last) {
   return false;
 }
 
-/// The values of each identity column that both sides have issued since the base. Those of a key stay, and
-/// conflict.
-std::vector<IssuedTwice> IdsIssuedTwice(const TableDefinition& base, const TableDefinition& parent,
-                                        const TableDefinition& merged, const std::vector<std::string>& key) {
-  std::vector<IssuedTwice> ranges;
-  for (const Field& field : merged.schema().fields) {
-    const auto is_it = [&](const std::string& name) { return EqualsIgnoreCase(name, field.name); };
-    if (!IsIdentity(field) || std::ranges::any_of(key, is_it)) continue;
-    const auto mark_in = [&](const TableDefinition& side) -> std::optional<std::int64_t> {
-      for (const Field& own : side.schema().fields) {
-        if (side.PhysicalName(own) == merged.PhysicalName(field)) return own.Number(kIdentityMarkKey);
-      }
-      return std::nullopt;
-    };
-    const auto from = mark_in(base);
-    const auto to = mark_in(parent);
-    if (!to || to == from) continue;
-    const std::int64_t step = field.Number(kIdentityStepKey).value_or(1);
-    const std::int64_t first =
-        from ? *from + (step > 0 ? 1 : -1) : field.Number(kIdentityStartKey).value_or(1);
-    ranges.push_back({field.name, std::min(first, *to), std::max(first, *to)});
-  }
-  return ranges;
-}
-
 class BranchMergePlanner {
  public:
   BranchMergePlanner(const Branch& branch, const MergeOptions& options)
@@ -84,6 +60,7 @@ class BranchMergePlanner {
     if (plan_.has_news()) {
       const MergeBase kept = OpenBase(branch, plan_.base);
       base_ = kept.state;
+      plan_.memory = kept.memory;
       sides_.emplace(branch, kept, plan_.parent, plan_.head);
       MergeDefinition();
       MergeRecords();
@@ -106,15 +83,26 @@ class BranchMergePlanner {
   const TableDefinition& head() const { return plan_.head->definition(); }
   const TableDefinition& merged() const { return *plan_.definition; }
 
+  DefinitionPtr Twinned(const StatePtr& state) const {
+    return WithTwins(state->shared_definition(), plan_.memory.twins);
+  }
+
   void MergeDefinition() {
-    MergedDefinition result = MergeDefinitions(base_->shared_definition(), plan_.parent->shared_definition(),
-                                               plan_.head->shared_definition(), options_.on_conflict);
+    MergedDefinition result = MergeDefinitions(Twinned(base_), plan_.parent->shared_definition(),
+                                               Twinned(plan_.head), options_.on_conflict);
+    plan_.memory.twins.merge(result.twins);
     if (!result.conflicts.empty()) ThrowCannotMerge(plan_.branch, result.conflicts);
     for (const std::string& conflict : result.settled) {
       plan_.warnings.push_back(Format("{}; the {}'s side is kept", conflict,
                                       options_.on_conflict == OnConflict::kForce ? "branch" : "table"));
     }
     plan_.definition = result.definition;
+    if (sides_->parent_has_changed_files()) {
+      for (const std::string& name : Alignment(parent(), merged()).DroppedColumns())
+        plan_.warnings.push_back(
+            Format("the branch has dropped the column {}, so what the table has written to it since goes too",
+                   name));
+    }
     if (plan_.definition == plan_.parent->shared_definition()) return;
     try {
       RequireEvaluable(merged(), Queries(plan_.branch.parent));
@@ -196,25 +184,60 @@ class BranchMergePlanner {
     return adoption;
   }
 
+  /// The values of each identity column that the parent has issued since the base. Those of a key stay, and
+  /// conflict.
+  std::vector<IssuedTwice> IdsIssuedTwice() const {
+    std::vector<IssuedTwice> ranges;
+    for (const Field& field : merged().schema().fields) {
+      if (!IsIdentity(field)) continue;
+      const std::string stored = merged().PhysicalName(field);
+      const bool was_renumbered = plan_.memory.renumbered.contains(stored);
+      if (std::ranges::any_of(plan_.key,
+                              [&](const std::string& name) { return EqualsIgnoreCase(name, field.name); })) {
+        if (!was_renumbered) continue;
+        throw Error(ErrorCode::kInvalidArgument,
+                    Format("{} cannot be the key: an earlier merge gave rows of the branch new values of it",
+                           field.name),
+                    "give other columns that identify a row");
+      }
+      const auto mark_in = [&](const TableDefinition& side) -> std::optional<std::int64_t> {
+        for (const Field& own : side.schema().fields) {
+          if (side.PhysicalName(own) == stored) return own.Number(kIdentityMarkKey);
+        }
+        return std::nullopt;
+      };
+      const auto from = was_renumbered ? std::nullopt : mark_in(base());
+      const auto to = mark_in(parent());
+      if (!to || to == from) continue;
+      const std::int64_t step = field.Number(kIdentityStepKey).value_or(1);
+      const std::int64_t first =
+          from ? *from + (step > 0 ? 1 : -1) : field.Number(kIdentityStartKey).value_or(1);
+      ranges.push_back({field.name, std::min(first, *to), std::max(first, *to)});
+    }
+    return ranges;
+  }
+
   void MergeRows() {
     const TableHandle& table = plan_.branch.parent;
-    const SideAlignment from_base = AlignToMerged(base(), merged());
-    const SideAlignment from_head = AlignToMerged(head(), merged());
-    if (!from_head.rows.clashes.empty() || !from_base.rows.clashes.empty())
+    const Alignment from_base(*Twinned(base_), merged());
+    const Alignment from_head(*Twinned(plan_.head), merged());
+    if (!from_head.clashes.empty() || !from_base.clashes.empty())
       ThrowCannotMerge(plan_.branch,
                        {"the table changed the type of a column, and the branch has changed its rows"});
-    from_base.rows.RequireKey(plan_.key, plan_.branch.record.parent_version);
-    for (const std::string& name : from_head.rows.DroppedColumns())
+    from_base.RequireKey(plan_.key, plan_.branch.record.parent_version);
+    for (const std::string& name : from_head.DroppedColumns())
       plan_.warnings.push_back(
           Format("the table has dropped the column {}, so the branch's values of it are left out", name));
-    // A file that two versions share gives them different rows if a column has come back, or has a stand-in.
+    // A file that two versions share gives them different rows if a column has come back.
     const bool revives = Alignment(base(), head()).revives_column;
-    const bool differs = revives || from_base.has_stand_in || Alignment(base(), parent()).revives_column;
+    const bool differs = revives || Alignment(*Twinned(base_), parent()).revives_column;
+    const std::vector<IssuedTwice> issued_twice = IdsIssuedTwice();
     FileDiff theirs = sides_->BranchChanges(revives);
     if (!differs) plan_.adoption = PossibleAdoption();
     if (KeepsLayout(head(), merged())) plan_.origins = theirs.after.files;
     const auto turnover = TurnoverOf(theirs);
-    if (plan_.adoption && theirs.before.files.empty() && turnover && !sides_->parent_has_changed_files()) {
+    if (plan_.adoption && issued_twice.empty() && theirs.before.files.empty() && turnover &&
+        !sides_->parent_has_changed_files()) {
       plan_.counts.inserts = turnover->added;
       return;
     }
@@ -223,19 +246,20 @@ class BranchMergePlanner {
     ours.after.definition = plan_.definition;
     std::swap(theirs.before, theirs.after);
     const std::vector<UndoStep> steps = {
-        {{CandidateRows(table, std::move(theirs), revives), from_head.rows, from_base.rows},
+        {{CandidateRows(table, std::move(theirs), revives), from_head, from_base},
          {.bad = plan_.head->version()}},
-        {{CandidateRows(table, std::move(ours), differs), from_base.rows, Alignment(merged(), merged())},
-         {}}};
-    plan_.rows = std::make_shared<RowUndo>(
-        table, merged().schema(), steps,
-        UndoScope{.key = plan_.key,
-                  .on_conflict = options_.on_conflict,
-                  .is_merge = true,
-                  .issued_twice = IdsIssuedTwice(base(), parent(), merged(), plan_.key)});
+        {{CandidateRows(table, std::move(ours), differs), from_base, Alignment(merged(), merged())}, {}}};
+    plan_.rows = std::make_shared<RowUndo>(table, merged().schema(), steps,
+                                           UndoScope{.key = plan_.key,
+                                                     .on_conflict = options_.on_conflict,
+                                                     .is_merge = true,
+                                                     .issued_twice = issued_twice});
     if (plan_.key.empty()) JudgeSharedRemovals();
     plan_.counts = plan_.rows->counts();
     if (!plan_.counts.is_mirror) plan_.adoption.reset();
+    if (plan_.counts.renumbered == 0) return;
+    for (const IssuedTwice& range : issued_twice)
+      plan_.memory.renumbered.insert(merged().PhysicalName(merged().schema().Get(range.column)));
   }
 
   /// With no key, a row that both sides removed is the same change only if neither put another row in its

@@ -24,6 +24,7 @@ struct MergePlan {
   Version base = 0;  ///< The branch's version from which its changes are taken.
   std::vector<std::string> key;
 
+  MergeMemory memory;  ///< As this merge leaves it.
   DefinitionPtr definition;
   std::vector<Domain> domains;
   /// The jobs that have written further batches on the branch.

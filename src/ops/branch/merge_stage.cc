@@ -156,7 +156,7 @@ StagedCommit Stage(const MergePlan& plan, const MergeOptions& options) {
   }
   if (adopts) TakeFiles(plan);
   if (plan.has_news()) {
-    KeepBase(branch, plan.head->version(), branch.table, *plan.head);
+    KeepBase(branch, plan.head->version(), branch.table, *plan.head, plan.memory);
     PinBase(branch, plan.head->version());
   }
   if (!plan.changes_table()) return {};

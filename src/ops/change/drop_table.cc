@@ -35,10 +35,9 @@ void RequireNoTableInside(const TableHandle& table, std::string_view action) {
 void RequireNoBranches(const TableHandle& table, std::string_view action) {
   const std::vector<std::string> names = BranchNames(table);
   if (names.empty()) return;
-  throw Error(
-      ErrorCode::kDenied,
-      Format("cannot {} {}: it has the branch {}", action, table.root(), Join(names, " and the branch ")),
-      "merge each branch if it is wanted, and drop it with `upriver branch drop`");
+  throw Error(ErrorCode::kDenied,
+              Format("cannot {} {}: it has branches ({})", action, table.root(), Join(names)),
+              "merge each branch if it is wanted, and drop it with `upriver branch drop`");
 }
 
 StatePtr LatestIfUndamaged(const TableHandle& table) {

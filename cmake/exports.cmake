@@ -7,6 +7,7 @@ set(exported Error LibraryVersion Next Session Snapshot Table TableSet)
 # The command: result formats, and helpers for its arguments and its shell.
 list(APPEND exported
   ChangesView HistoryView PlainView RetentionView MakeArrowWriter MakeCsvWriter MakeJsonWriter MakeParquetWriter
+  BlameView CheckView FirstChangesView ShowView TrendView SuggestNames
   CutToWidth IsVariant Neutralise Screen TextOf
   Collect Context FormatArguments Join Lower NormalizeLocation ParseDuration ParseInt RandomUuid SchemeOf Split Trim Upper
   SplitNames EndsWithSemicolon Keywords)

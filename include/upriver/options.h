@@ -143,11 +143,50 @@ struct DiffOptions {
   Ref to;
   std::vector<std::string> key;
   bool summary = false;
+  std::string where = {};                  ///< Only the changes whose row matches, before or after.
+  std::vector<std::string> columns = {};   ///< Compares only these, and the key. `a.b` is a struct's field.
+  std::vector<std::string> ignore = {};    ///< Compares all but these.
+  std::optional<std::int64_t> limit = {};  ///< Of changes. The two rows of an update are one.
+};
+
+/// A period includes both of its ends.
+struct HistoryOptions {
+  std::optional<Ref> since;
+  std::optional<Ref> until;
+  std::string where;   ///< On the columns of the history with `stats`, and any key of `commitInfo`.
+  bool stats = false;  ///< Adds the counts of rows, `schema_change` and `commit_info`.
+  std::optional<std::int64_t> limit;  ///< The newest that match, of each table.
+};
+
+struct CheckOptions {
+  std::optional<Ref> since;  ///< The first commit to judge. Those before it still say what is usual.
+  bool deep = false;         ///< Also reads the rows that each commit changed.
+  std::vector<std::string> key;
+  TableKeys keys;
+};
+
+struct ShowOptions {
+  std::vector<std::string> key;
+  std::int64_t limit = 10;  ///< How many changes `first_rows` holds.
+};
+
+struct TrendOptions {
+  std::string where;
+  std::optional<Ref> from;  ///< By default the oldest readable version.
+  Ref to;
+  std::optional<std::chrono::milliseconds> every;  ///< Only the last version of each such period.
+};
+
+struct TableHistoryOptions {
+  std::optional<Ref> from;  ///< By default the oldest version from which every later one can be read.
+  Ref to;
+  std::vector<std::string> key;
 };
 
 struct BlameOptions {
   std::vector<std::string> key;
   std::string where;
+  bool messages = false;  ///< Adds `_message`, each commit's `userMetadata`.
 };
 
 struct BisectOptions {

@@ -49,12 +49,22 @@ class Table {
   Snapshot At(const Ref& ref = {}) const;
 
   Stream History(std::optional<std::int64_t> limit = {}) const;
+  Stream SearchHistory(const HistoryOptions& options) const;
   Stream Detail() const;
   /// The columns that the property `upriver.key` names, if it is set.
   std::vector<std::string> Key() const;
 
   Stream Changes(const ChangesOptions& options) const;
   Stream Diff(const DiffOptions& options) const;
+  /// From this table at `options.from` to `other` at `options.to`.
+  Stream Diff(const Table& other, const DiffOptions& options) const;
+  /// A row for each way in which a commit is unlike the earlier ones of its kind.
+  Stream Check(const CheckOptions& options = {}) const;
+  Stream Show(const Ref& commit, const ShowOptions& options = {}) const;
+  /// `aggregates` is a select list, such as "sum(total) AS revenue, count(*)".
+  Stream Trend(const std::string& aggregates, const TrendOptions& options = {}) const;
+  /// Each state of each row, with the versions and times between which it held.
+  Stream TableHistory(const TableHistoryOptions& options = {}) const;
   Stream Blame(const BlameOptions& options) const;
   Stream Bisect(const BisectOptions& options) const;
   /// A self-contained HTML page.

@@ -29,7 +29,10 @@ class TableSet {
   /// handler, the result throws once the rows of the other tables have been read.
   TableSet OnError(std::function<void(const Error&)> handler) const;
 
+  /// These two merge the tables' commits by time, newest first.
   Stream History(std::optional<std::int64_t> limit = {}) const;
+  Stream SearchHistory(const HistoryOptions& options) const;
+  Stream Check(const CheckOptions& options = {}) const;
   Stream Detail() const;
   Stream Retention() const;
   Stream RetentionSummary(const RetentionOptions& options = {}) const;

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "errors.h"
+#include "finding.h"
 #include "session.h"
 
 namespace upriver::python {
@@ -21,8 +22,6 @@ struct PySnapshot {
   std::shared_ptr<const Snapshot> snapshot;
 };
 
-std::optional<Ref> ToMaybeRef(const MaybeRef& ref) { return ref ? std::optional(ToRef(ref)) : std::nullopt; }
-
 /// A Python method from a function of a `Table` that gives a stream.
 template <typename... Arguments>
 auto Method(Stream (*function)(const Table&, Arguments...)) {
@@ -31,7 +30,6 @@ auto Method(Stream (*function)(const Table&, Arguments...)) {
   };
 }
 
-Stream History(const Table& table, Count limit) { return table.History(limit); }
 Stream Detail(const Table& table) { return table.Detail(); }
 Stream Tags(const Table& table) { return table.Tags(); }
 Stream AddTag(const Table& table, String name, const MaybeRef& at) { return table.AddTag(name, ToRef(at)); }
@@ -43,12 +41,27 @@ Stream Changes(const Table& table, const PyRef& from, const MaybeRef& to, const 
   return table.Changes({.from = ToRef(from), .to = ToMaybeRef(to), .key = key, .follow = follow});
 }
 
-Stream Diff(const Table& table, const PyRef& from, const PyRef& to, const Names& key, bool summary) {
-  return table.Diff({.from = ToRef(from), .to = ToRef(to), .key = key, .summary = summary});
+Stream Diff(const Table& table, const PyTable* other, const MaybeRef& from, const MaybeRef& to, const Names& key,
+            bool summary, String where, const Names& columns, const Names& ignore, Count limit) {
+  const DiffOptions options{ToRef(from), ToRef(to), key, summary, where, columns, ignore, limit};
+  return other != nullptr ? table.Diff(*other->table, options) : table.Diff(options);
 }
 
-Stream Blame(const Table& table, const Names& key, String where) {
-  return table.Blame({.key = key, .where = where});
+Stream Show(const Table& table, const MaybeRef& commit, const Names& key, std::int64_t limit) {
+  return table.Show(ToRef(commit), {.key = key, .limit = limit});
+}
+
+Stream Trend(const Table& table, String aggregates, String where, const MaybeRef& from, const PyRef& to,
+             const std::optional<std::string>& every) {
+  return table.Trend(aggregates, {where, ToMaybeRef(from), ToRef(to), ToDuration("every", every)});
+}
+
+Stream TableHistory(const Table& table, const MaybeRef& from, const PyRef& to, const Names& key) {
+  return table.TableHistory({.from = ToMaybeRef(from), .to = ToRef(to), .key = key});
+}
+
+Stream Blame(const Table& table, const Names& key, String where, bool messages) {
+  return table.Blame({.key = key, .where = where, .messages = messages});
 }
 
 Stream Bisect(const Table& table, String bad, String check, const MaybeRef& from, const PyRef& to) {
@@ -117,6 +130,7 @@ void BindTable(nb::module_& module) {
   BindSnapshot(module);
   nb::class_<PyTable> table(module, "Table");
   nb::class_<PyTableSet> set = BindTableSet(module);
+  BindFinding(table);
   BindUndo(module, table, set);
   BindBranches(table, set);
   BindArchives(table, set);
@@ -125,11 +139,13 @@ void BindTable(nb::module_& module) {
            [](const PyTable& self) { return self.caller.relay->Run([&] { return self.table->Key(); }); })
       .def("with_message", WithMessage, "message"_a)
       .def("at", At, "ref"_a.none())
-      .def("history", Method(History), "limit"_a.none())
       .def("detail", Method(Detail))
       .def("changes", Method(Changes), "start"_a, "end"_a.none(), "key"_a, "follow"_a)
-      .def("diff", Method(Diff), "start"_a, "end"_a, "key"_a, "summary"_a)
-      .def("blame", Method(Blame), "key"_a, "where"_a)
+      .def("diff", Method(Diff), "other"_a.none(), "start"_a.none(), "end"_a.none(), "key"_a, "summary"_a, "where"_a, "columns"_a, "ignore"_a, "limit"_a.none())
+      .def("show", Method(Show), "commit"_a.none(), "key"_a, "limit"_a)
+      .def("trend", Method(Trend), "aggregates"_a, "where"_a, "start"_a.none(), "end"_a, "every"_a.none())
+      .def("table_history", Method(TableHistory), "start"_a.none(), "end"_a, "key"_a)
+      .def("blame", Method(Blame), "key"_a, "where"_a, "messages"_a)
       .def("bisect", Method(Bisect), "bad"_a, "check"_a, "start"_a.none(), "end"_a)
       .def("report", Report, "start"_a.none(), "end"_a, "key"_a)
       .def("add_tag", Method(AddTag), "name"_a, "at"_a.none())

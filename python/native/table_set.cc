@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 
+#include "finding.h"
 #include "session.h"
 
 namespace upriver::python {
@@ -18,7 +19,6 @@ auto SetMethod(Stream (*function)(const TableSet&, Arguments...)) {
   };
 }
 
-Stream SetHistory(const TableSet& tables, std::optional<std::int64_t> limit) { return tables.History(limit); }
 Stream SetDetail(const TableSet& tables) { return tables.Detail(); }
 Stream SetRetention(const TableSet& tables) { return tables.Retention(); }
 Stream SetTags(const TableSet& tables) { return tables.Tags(); }
@@ -38,8 +38,8 @@ Stream VerifySet(const TableSet& tables, const std::optional<PyRef>& at, bool al
 
 nb::class_<PyTableSet> BindTableSet(nb::module_& module) {
   nb::class_<PyTableSet> set(module, "TableSet");
-  set.def("history", SetMethod(SetHistory), "limit"_a.none())
-      .def("detail", SetMethod(SetDetail))
+  BindFinding(set);
+  set.def("detail", SetMethod(SetDetail))
       .def("retention", SetMethod(SetRetention))
       .def("verify", SetMethod(VerifySet), "at"_a.none(), "every_version"_a, "deep"_a, "digest"_a.none())
       .def("tags", SetMethod(SetTags))

@@ -8,12 +8,13 @@ from . import _arguments, _native
 from ._archive import Archiving
 from ._arguments import DEFAULT_REF, Location, Names, Options, Ref, given_ref, maybe_ref, names, ref
 from ._branches import Branching
+from ._finding import Finding
 from ._result import Result
 from ._snapshot import Snapshot
 from ._undo import Undoing
 
 
-class Table(Undoing, Branching, Archiving):
+class Table(Finding, Undoing, Branching, Archiving):
     """A Delta table, by path, URI or name. It holds no version: each call sees the table as it then is.
 
     It remembers what it has read of the log, so keep it: a later call reads only the new commits.
@@ -74,22 +75,74 @@ class Table(Undoing, Branching, Archiving):
         """Short for `table.at(at).files(where)`."""
         return self.at(at).files(where)
 
-    def history(self, limit: int | None = None) -> Result:
-        """The commits, newest first, as in Spark's DESCRIBE HISTORY."""
-        return Result(self._table.history(_arguments.count("limit", limit)))
-
     def detail(self) -> Result:
         """Size, partitioning, properties and features, as in Spark's DESCRIBE DETAIL."""
         return Result(self._table.detail())
 
     def diff(
-        self, from_ref: Ref, to_ref: Ref = "latest", key: Names | None = None, *, summary: bool = False
+        self,
+        from_ref: Ref = DEFAULT_REF,
+        to_ref: Ref = DEFAULT_REF,
+        key: Names | None = None,
+        *,
+        other: "Table | Location | None" = None,
+        summary: bool = False,
+        where: str | None = None,
+        columns: Names | None = None,
+        ignore: Names | None = None,
+        limit: int | None = None,
     ) -> Result:
-        """The rows that differ, with `_change_type`. `key` pairs them into updates; `summary` counts them."""
-        key = self._key(key)
-        return Result(
-            self._table.diff(start=ref(from_ref), end=ref(to_ref), key=key, summary=summary), key=key
+        """The rows that differ, with `_change_type`. `key` pairs them into updates; `summary` counts them.
+
+        With `other`, it compares this table at `from_ref` to that one at `to_ref`. `where` keeps the changes whose
+        row matches before or after.
+        """
+        if other is None and from_ref is DEFAULT_REF:
+            raise TypeError("diff needs from_ref or other")
+        second = None
+        if other is not None:
+            second = other._table if isinstance(other, Table) else self._session.open(_arguments.location(other))
+        key = self._key(key) or (second.key() if second else [])
+        rows = self._table.diff(
+            other=second,
+            start=given_ref(from_ref),
+            end=given_ref(to_ref),
+            key=key,
+            summary=summary,
+            where=where or "",
+            columns=names(columns),
+            ignore=names(ignore),
+            limit=_arguments.count("limit", limit),
         )
+        return Result(rows, key=key)
+
+    def show(self, version: Ref = DEFAULT_REF, key: Names | None = None, *, limit: int = 10) -> Result:
+        """One row: the commit's history with its statistics, its counts per column and its first changes."""
+        return Result(self._table.show(commit=given_ref(version), key=names(key), limit=limit))
+
+    def trend(
+        self,
+        aggregates: str,
+        *,
+        where: str | None = None,
+        from_ref: Ref | None = None,
+        to_ref: Ref = "latest",
+        every: datetime.timedelta | str | None = None,
+    ) -> Result:
+        """Aggregates such as "sum(total), count(*)" at each version, or at the last of `every` period."""
+        return Result(
+            self._table.trend(
+                aggregates,
+                where=where or "",
+                start=maybe_ref(from_ref),
+                end=ref(to_ref),
+                every=_arguments.duration(every),
+            )
+        )
+
+    def table_history(self, from_ref: Ref | None = None, to_ref: Ref = "latest", key: Names | None = None) -> Result:
+        """Each state of each row, with the versions and times between which it held."""
+        return Result(self._table.table_history(start=maybe_ref(from_ref), end=ref(to_ref), key=names(key)))
 
     def changes(
         self, from_ref: Ref, to_ref: Ref | None = None, key: Names | None = None, *, follow: bool = False
@@ -105,10 +158,10 @@ class Table(Undoing, Branching, Archiving):
             endless=follow,
         )
 
-    def blame(self, key: Names | None, where: str) -> Result:
+    def blame(self, key: Names | None, where: str, *, messages: bool = False) -> Result:
         """Every change to each key whose row ever matched `where`, with its operation and user."""
         key = self._key(key)
-        return Result(self._table.blame(key=key, where=where), key=key)
+        return Result(self._table.blame(key=key, where=where, messages=messages), key=key)
 
     def bisect(
         self,

@@ -4,6 +4,7 @@ from . import _arguments, _native
 from ._archive import Archiving
 from ._arguments import DEFAULT_REF, Location, Options, Ref, given_ref
 from ._branches import Branching
+from ._finding import Finding
 from ._result import Result
 from ._undo import Undoing
 from .errors import InvalidArgumentError
@@ -11,7 +12,7 @@ from .errors import InvalidArgumentError
 OnError = Literal["raise", "warn"]
 
 
-class TableSet(Undoing, Branching, Archiving):
+class TableSet(Finding, Undoing, Branching, Archiving):
     """The tables that a pattern such as "silver.*" or "s3://lake/gold/*" matches when the set is opened.
 
     Each method is that of `Table`, for all of them, and its result starts with the column `table`. A `key` may be
@@ -35,10 +36,6 @@ class TableSet(Undoing, Branching, Archiving):
 
     def __repr__(self) -> str:
         return f"upriver.TableSet({self._pattern!r})"
-
-    def history(self, limit: int | None = None) -> Result:
-        """The commits of each table, newest first. `limit` is for each."""
-        return Result(self._tables.history(_arguments.count("limit", limit)))
 
     def detail(self) -> Result:
         """A row a table."""

@@ -4,6 +4,7 @@
 #include "ops/change/checkpoint.h"
 #include "ops/change/optimize.h"
 #include "ops/change/restore.h"
+#include "ops/look/commit_search.h"
 #include "ops/look/describe.h"
 #include "ops/look/read.h"
 #include "protocol/arrow_types.h"
@@ -43,6 +44,10 @@ Snapshot Table::At(const Ref& ref) const { return {handle_, ResolveState(*handle
 
 Stream Table::History(std::optional<std::int64_t> limit) const {
   return upriver::History(RequireUnpinned(*handle_), limit);
+}
+
+Stream Table::SearchHistory(const HistoryOptions& options) const {
+  return upriver::SearchHistory(TableGroup(RequireUnpinned(*handle_)), options);
 }
 
 Stream Table::Detail() const { return upriver::Detail(*handle_, *At().state_, handle_->name); }

@@ -2,6 +2,8 @@
 
 #include "ops/change/restore.h"
 #include "ops/change/revert.h"
+#include "ops/investigate/check/check.h"
+#include "ops/look/commit_search.h"
 #include "ops/sets/tag_all.h"
 
 namespace upriver {
@@ -34,7 +36,15 @@ Stream TableSet::Read(const std::function<Stream(const Table&)>& read) const {
 }
 
 Stream TableSet::History(std::optional<std::int64_t> limit) const {
-  return Read([&](const Table& table) { return table.History(limit); });
+  return SearchHistory({.limit = limit});
+}
+
+Stream TableSet::SearchHistory(const HistoryOptions& options) const {
+  return upriver::SearchHistory(RequireNonePinned(*group_), options, on_error_);
+}
+
+Stream TableSet::Check(const CheckOptions& options) const {
+  return CheckCommits(RequireNonePinned(*group_), options, on_error_);
 }
 
 Stream TableSet::Detail() const { return Read(&Table::Detail); }

@@ -205,7 +205,16 @@ std::optional<std::int64_t> ParseLocalTime(std::string_view text) {
   return time ? std::optional(time->first) : std::nullopt;
 }
 
-std::optional<Duration> ParseDuration(std::string_view text) {
+namespace {
+
+std::optional<double> CalendarUnitDays(std::string_view word) {
+  constexpr double kYear = 365.25;
+  if (word == "y" || word == "year" || word == "years") return kYear;
+  if (word == "month" || word == "months") return kYear / 12;
+  return std::nullopt;
+}
+
+std::optional<Duration> ParseUnits(std::string_view text, bool takes_calendar_units) {
   const std::string lowered = Lower(Trim(text));
   std::string_view rest = lowered;
   if (rest.starts_with("interval ")) rest.remove_prefix(9);
@@ -219,14 +228,21 @@ std::optional<Duration> ParseDuration(std::string_view text) {
     rest = Trim(rest.substr(end - rest.begin()));
     const std::string_view word = rest.substr(0, rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
     const auto unit = UnitMillis(word);
-    if (!unit) return std::nullopt;
+    const auto days = takes_calendar_units ? CalendarUnitDays(word) : std::nullopt;
+    if (!unit && !days) return std::nullopt;
     rest.remove_prefix(word.size());
-    total += count * *unit;
+    total += unit ? count * *unit : std::ceil(count * *days) * 86'400'000;
   }
   constexpr double kLongest = 1e15;  // Some 30,000 years: sums with any commit time stay in range.
   if (!(total >= 0)) return std::nullopt;
   return Duration(std::llround(std::min(total, kLongest)));
 }
+
+}  // namespace
+
+std::optional<Duration> ParseInterval(std::string_view text) { return ParseUnits(text, false); }
+
+std::optional<Duration> ParseDuration(std::string_view text) { return ParseUnits(text, true); }
 
 std::string FormatDate(std::int64_t days) {
   const std::int64_t cycles = FloorDivide(days, kDaysPerCycle);

@@ -45,7 +45,11 @@ std::int64_t DaysFromCivil(std::int64_t year, unsigned month, unsigned day);
 std::optional<std::int64_t> ParseTimestamp(std::string_view text, const Zone& zone);
 /// The same for Spark's cast to timestamp_ntz, which ignores a zone.
 std::optional<std::int64_t> ParseLocalTime(std::string_view text);
-/// "30 days", "interval 1 day 12 hours", "36h". Months, years and negative totals are not durations.
+/// "30 days", "interval 1 day 12 hours", "36h". As in Spark's table properties, months, years and negative
+/// totals are refused.
+std::optional<Duration> ParseInterval(std::string_view text);
+/// The same for what a user types, which may also count months and years. They are of average length, rounded
+/// up to a whole day.
 std::optional<Duration> ParseDuration(std::string_view text);
 
 std::string FormatDate(std::int64_t days);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/near_names.h"
 #include "base/text.h"
 
 namespace upriver::cli {
@@ -53,7 +54,11 @@ Arguments::Arguments(const std::vector<Parameter>& parameters, std::vector<std::
   }
   for (const std::string& extra : app.remaining()) {
     if (extra == "--") continue;
-    if (extra.starts_with('-')) throw UsageError(Format("unknown option {}", extra));
+    if (extra.starts_with('-')) {
+      std::vector<std::string> known;
+      for (const Parameter& parameter : parameters) known.emplace_back(parameter.key());
+      throw UsageError(Format("unknown option {}", extra), SuggestNames(extra, known, ""));
+    }
     throw UsageError(Format("unexpected argument '{}'", extra), "put quotes around a value that has spaces");
   }
   for (std::size_t i = 0; i < parameters.size(); ++i) {

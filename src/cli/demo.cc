@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/location.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "cli/interrupt.h"
 
@@ -29,13 +30,6 @@ std::string EmptyFolder(const std::string& wanted) {
 
 std::string Replace(std::string_view text, char character, std::string_view replacement) {
   return Join(Split(text, character), replacement);
-}
-
-std::string ShellWord(const std::string& word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("-_./,:+").find(c) != std::string_view::npos;
-  };
-  return std::ranges::all_of(word, is_plain) ? word : Format("'{}'", Replace(word, '\'', "'\\''"));
 }
 
 class Stage {

@@ -63,7 +63,7 @@ Output::Output(const std::string& format, const std::string& path, ContextPtr co
 
 bool Output::holds_one_result() const { return !sink_.is_standard_output() || IsBinary(format_); }
 
-std::unique_ptr<ResultWriter> Output::MakeWriter(const arrow::Schema& schema, const View& view) {
+std::unique_ptr<ResultWriter> Output::MakeWriter(const arrow::Schema& schema, const PrintOptions& options) {
   if (format_ == "parquet") return MakeParquetWriter(sink_, schema);
   if (format_ == "arrow") return MakeArrowWriter(sink_, schema, arrow_layout_);
   // Finding the host's zone loads the zone database, which a quick command would notice.
@@ -72,8 +72,9 @@ std::unique_ptr<ResultWriter> Output::MakeWriter(const arrow::Schema& schema, co
   if (format_ == "jsonl") return MakeJsonWriter(sink_, schema, zone, JsonLayout::kLines);
   if (format_ == "csv") return MakeCsvWriter(sink_, schema, zone, CsvDialect::kFaithful);
   if (format_ == "excel-csv") return MakeCsvWriter(sink_, schema, zone, CsvDialect::kExcel);
-  const Canvas canvas{sink_, screen(), schema, zone};
-  return view && canvas.screen.is_terminal() && !format_given_ ? view(canvas) : PlainView(canvas);
+  const Canvas canvas{sink_, screen(), schema, zone, context_->now()};
+  const bool uses_view = options.view && (shows_views() || (options.is_page && !format_given_));
+  return uses_view ? options.view(canvas) : PlainView(canvas);
 }
 
 std::int64_t Output::Print(const Stream& rows, const PrintOptions& options) {
@@ -84,7 +85,7 @@ std::int64_t Output::Print(const Stream& rows, const PrintOptions& options) {
   }
   sink_.set_discarding(false);
   if (std::exchange(printed_, true) && format_ == "table" && !screen().is_terminal()) sink_.Write("\n");
-  const std::unique_ptr<ResultWriter> writer = MakeWriter(*schema, options.view);
+  const std::unique_ptr<ResultWriter> writer = MakeWriter(*schema, options);
   std::int64_t count = 0;
   try {
     if (options.follow) sink_.Publish();

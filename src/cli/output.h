@@ -17,8 +17,9 @@ namespace upriver::cli {
 inline constexpr std::string_view kFormats = "table|csv|excel-csv|json|jsonl|parquet|arrow";
 
 struct PrintOptions {
-  View view;            ///< Used on a terminal, unless `--format` was given.
+  View view;          ///< Used on a terminal, unless `--format` was given.
   bool follow = false;  ///< Each batch goes out as it comes, and Ctrl-C is the result's proper end.
+  bool is_page = false;  ///< The view is used for a pipe or a text file too.
 };
 
 /// What `--format` and `-o` ask for. Constructed before any work, so that a wrong one wastes and changes
@@ -41,10 +42,12 @@ class Output {
 
   /// Whether a second result would spoil the first.
   bool holds_one_result() const;
+  /// Whether a person will see the result through its view.
+  bool shows_views() const { return screen().is_terminal() && !format_given_; }
   Screen screen() const { return screen_.value_or(sink_.screen()); }
 
  private:
-  std::unique_ptr<ResultWriter> MakeWriter(const arrow::Schema& schema, const View& view);
+  std::unique_ptr<ResultWriter> MakeWriter(const arrow::Schema& schema, const PrintOptions& options);
 
   std::string format_;
   bool format_given_;

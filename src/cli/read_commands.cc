@@ -8,8 +8,13 @@ Snapshot SnapshotOf(const Invocation& call) {
 }
 
 void History(Invocation& call) {
-  const auto limit = call.arguments.Count("--limit");
-  call.output.Print(call.tables().History(limit), {.view = HistoryView});
+  const Arguments& given = call.arguments;
+  const HistoryOptions options{.since = given.Reference("--since"),
+                               .until = given.Reference("--until"),
+                               .where = given.Text("--where"),
+                               .stats = given.Has("--stats"),
+                               .limit = given.Count("--limit")};
+  call.output.Print(call.tables().SearchHistory(options), {.view = HistoryView});
 }
 
 void Detail(Invocation& call) { call.output.Print(call.tables().Detail()); }
@@ -29,8 +34,13 @@ CommandGroup ReadCommands() {
   return {"Look at a table",
           {{"history",
             "List the commits, newest first",
-            {kTables, {"--limit", "N", "Only the newest N of each table"}},
-            {"history /data/orders --limit 10", "history 'silver.*' --limit 3",
+            {kTables,
+             {"--since", "REF", "The first commit; a time means the first at or after it"},
+             {"--until", "REF", "The last commit"},
+             {"--where", "EXPR", "A condition on the columns, with those of --stats, and the writer's own keys"},
+             {"--stats", "", "Add the rows inserted, updated and deleted, schema changes and all of commitInfo"},
+             {"--limit", "N", "Only the newest N of each table"}},
+            {"history /data/orders --limit 10", "history 'silver.*' --since 'last week' --where 'rows_deleted > 0'",
              "history s3://lake/orders -o history.csv"},
             History},
            {"detail",

@@ -10,9 +10,7 @@
 
 namespace upriver {
 
-ChangeResult::ChangeResult(const Context& context, Type columns, const std::vector<Field>& commit_columns) {
-  std::vector<Field> ours = commit_columns;
-  ours.insert(ours.begin(), kChangeType);
+Type WithOurColumns(const Context& context, Type columns, const std::vector<Field>& ours) {
   for (const Field& field : ours) {
     if (Field* namesake = columns.Find(field.name)) {
       std::string name = namesake->name;
@@ -22,8 +20,14 @@ ChangeResult::ChangeResult(const Context& context, Type columns, const std::vect
     }
     columns.fields.push_back(field);
   }
-  schema_ = ToArrowSchema(columns);
-  columns_ = std::make_shared<Type>(std::move(columns));
+  return columns;
+}
+
+ChangeResult::ChangeResult(const Context& context, Type columns, const std::vector<Field>& commit_columns) {
+  std::vector<Field> ours = commit_columns;
+  ours.insert(ours.begin(), kChangeType);
+  columns_ = std::make_shared<Type>(WithOurColumns(context, std::move(columns), ours));
+  schema_ = ToArrowSchema(*columns_);
 }
 
 Batch ChangeResult::Finish(std::vector<ArrayPtr> columns, std::int64_t rows, const Stamp& stamp) const {

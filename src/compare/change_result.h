@@ -12,6 +12,10 @@ inline const Field kChangeType{"_change_type", {Type::kString}};
 inline const Field kCommitVersion{"_commit_version", {Type::kLong}};
 inline const Field kCommitTimestamp{"_commit_timestamp", {Type::kTimestamp}};
 
+/// A table's columns and then ours. One of the table's that has the name of one of ours gets "_1" after it,
+/// with a note.
+Type WithOurColumns(const Context& context, Type columns, const std::vector<Field>& ours);
+
 /// The shape of a result of changed rows: the table's columns, `_change_type`, then columns that are the same
 /// throughout a commit. Cheap to copy.
 class ChangeResult {
@@ -19,7 +23,6 @@ class ChangeResult {
   /// One value for each of the commit's columns.
   using Stamp = std::vector<std::optional<Value>>;
 
-  /// A column of the table that has the name of one of ours gets "_1" after it, with a note.
   ChangeResult(const Context& context, Type columns, const std::vector<Field>& commit_columns = {});
 
   const ArrowSchemaPtr& schema() const { return schema_; }

@@ -23,11 +23,12 @@ void CompareSetting(const std::string& what, const Setting& from, const Setting&
 }
 
 void CompareParts(const Lineage& lineage, const Type& from, const Type& to, const std::string& prefix,
-                  Phrases& out);
+                  std::vector<ColumnChange>& changes);
 
 void CompareField(const Lineage& lineage, const Field& from, const Field& to, const std::string& prefix,
-                  Phrases& out) {
+                  std::vector<ColumnChange>& changes) {
   const std::string name = prefix + to.name;
+  Phrases out;
   if (from.name != to.name) out.push_back(Format("column {}{} was renamed to {}", prefix, from.name, name));
   if (from.nullable != to.nullable) {
     out.push_back(Format("column {} became {}", name, to.nullable ? "nullable" : "NOT NULL"));
@@ -38,30 +39,31 @@ void CompareField(const Lineage& lineage, const Field& from, const Field& to, co
                                    {kCharVarcharKey, "declared type"}}) {
     CompareSetting(Format("the {} of column {}", label, name), from.Text(key), to.Text(key), out);
   }
-  if (to.type.is_nested() && to.type.kind == from.type.kind) {
-    CompareParts(lineage, from.type, to.type, name + ".", out);
-  } else if (!SameShape(from.type, to.type)) {
+  const bool has_parts = to.type.is_nested() && to.type.kind == from.type.kind;
+  if (!has_parts && !SameShape(from.type, to.type)) {
     out.push_back(Format("column {} changed from {} to {}", name, TypeName(from.type), TypeName(to.type)));
   }
+  for (std::string& phrase : out) changes.push_back({name, std::move(phrase)});
+  if (has_parts) CompareParts(lineage, from.type, to.type, name + ".", changes);
 }
 
 void CompareParts(const Lineage& lineage, const Type& from, const Type& to, const std::string& prefix,
-                  Phrases& out) {
+                  std::vector<ColumnChange>& changes) {
   std::vector<const Field*> kept;
   for (std::size_t i = 0; i < to.fields.size(); ++i) {
     const Field& field = to.fields[i];
     if (const Field* origin = lineage.Origin(from, to, i)) {
       kept.push_back(origin);
-      CompareField(lineage, *origin, field, prefix, out);
+      CompareField(lineage, *origin, field, prefix, changes);
     } else {
-      out.push_back(Format("column {}{} ({}) was added", prefix, field.name, TypeName(field.type)));
+      changes.push_back({prefix + field.name, Format("column {}{} ({}) was added", prefix, field.name, TypeName(field.type))});
     }
   }
   for (const Field& field : from.fields) {
     if (std::ranges::find(kept, &field) != kept.end()) continue;
-    out.push_back(Format("column {}{} ({}) was dropped", prefix, field.name, TypeName(field.type)));
+    changes.push_back({prefix + field.name, Format("column {}{} ({}) was dropped", prefix, field.name, TypeName(field.type))});
   }
-  if (!std::ranges::is_sorted(kept)) out.push_back(Format("the columns {}* were reordered", prefix));
+  if (!std::ranges::is_sorted(kept)) changes.push_back({"", Format("the columns {}* were reordered", prefix)});
 }
 
 Setting Lookup(const Properties& properties, const std::string& key) {
@@ -71,17 +73,23 @@ Setting Lookup(const Properties& properties, const std::string& key) {
 
 }  // namespace
 
-Phrases SchemaChanges(const TableDefinition& from, const TableDefinition& to) {
+std::vector<ColumnChange> ColumnChanges(const TableDefinition& from, const TableDefinition& to) {
   const Lineage lineage(from, to);
-  Phrases out;
+  std::vector<ColumnChange> out;
   CompareParts(lineage, from.schema(), to.schema(), "", out);
   const auto same = [&](const Field& a, const Field& b) {
     return a.name == b.name || lineage.SameStorage(a, b);
   };
   if (!std::ranges::equal(from.partition_fields(), to.partition_fields(), same)) {
-    out.push_back(Format("the partitioning changed from ({}) to ({})",
-                         Join(from.metadata().partition_columns), Join(to.metadata().partition_columns)));
+    out.push_back({"", Format("the partitioning changed from ({}) to ({})",
+                         Join(from.metadata().partition_columns), Join(to.metadata().partition_columns))});
   }
+  return out;
+}
+
+Phrases SchemaChanges(const TableDefinition& from, const TableDefinition& to) {
+  Phrases out;
+  for (ColumnChange& change : ColumnChanges(from, to)) out.push_back(std::move(change.phrase));
   return out;
 }
 
@@ -101,7 +109,12 @@ Phrases PropertyChanges(const TableDefinition& from, const TableDefinition& to) 
 
 Phrases DefinitionChanges(const TableDefinition& from, const TableDefinition& to) {
   Phrases out = SchemaChanges(from, to);
-  std::ranges::move(PropertyChanges(from, to), std::back_inserter(out));
+  std::ranges::move(SettingChanges(from, to), std::back_inserter(out));
+  return out;
+}
+
+Phrases SettingChanges(const TableDefinition& from, const TableDefinition& to) {
+  Phrases out = PropertyChanges(from, to);
   const auto features = std::array{FeaturesOf(from.protocol()), FeaturesOf(to.protocol())};
   for (const int side : {1, 0}) {
     Phrases own;

@@ -9,11 +9,19 @@
 
 namespace upriver {
 
+struct ColumnChange {
+  std::string column;  ///< Empty for a change of no one column.
+  std::string phrase;
+};
+
 /// Columns at any depth, and the partitioning.
+std::vector<ColumnChange> ColumnChanges(const TableDefinition& from, const TableDefinition& to);
 std::vector<std::string> SchemaChanges(const TableDefinition& from, const TableDefinition& to);
 /// Properties, constraints and the table's comment.
 std::vector<std::string> PropertyChanges(const TableDefinition& from, const TableDefinition& to);
-/// Both of those, and the table features.
+/// Those, and the table features.
+std::vector<std::string> SettingChanges(const TableDefinition& from, const TableDefinition& to);
+/// All of the above.
 std::vector<std::string> DefinitionChanges(const TableDefinition& from, const TableDefinition& to);
 
 }  // namespace upriver

@@ -52,6 +52,16 @@ RowChange Unpaired(NetRow net) {
   return change;
 }
 
+SortedEntries::Producer Unmatched(const Context& context, RunMatcher::Input before, RunMatcher::Input after,
+                                  std::string infix) {
+  const auto matcher =
+      std::make_shared<RunMatcher>(std::move(before), std::move(after), MemoryShare(context, 3, 1 << 30));
+  return [matcher, infix = std::move(infix)](const SortedEntries::Sink& add) {
+    return matcher->Step(
+        [&](int side, std::string_view row) { add({row, infix, kSideMarks.substr(side, 1)}); });
+  };
+}
+
 }  // namespace
 
 Comparison Comparison::OfVersions(const TableHandle& table, const TableState& from, const TableState& to) {
@@ -104,14 +114,14 @@ SortedEntries::Producer UnmatchedRows(const TableHandle& table, const Comparison
     if (rows.reads.empty()) return nullptr;
     return EncodedRows(table.shared_context(), alignment.Apply(rows.Source(table)), codec, only);
   };
-  const auto matcher = std::make_shared<RunMatcher>(read(comparison.rows.before, comparison.before),
-                                                    read(comparison.rows.after, comparison.after),
-                                                    MemoryShare(table.context(), 3, 1 << 30));
-  return [matcher, infix = std::move(infix)](const SortedEntries::Sink& add) {
-    return matcher->Step(
-        [&](int side, std::string_view row) { add({row, infix, kSideMarks.substr(side, 1)}); });
-  };
+  return Unmatched(table.context(), read(comparison.rows.before, comparison.before),
+                   read(comparison.rows.after, comparison.after), std::move(infix));
 }
+
+RowDiff::RowDiff(const ContextPtr& context, RowCodec codec, std::function<Batch()> before,
+                 std::function<Batch()> after)
+    : codec_(std::move(codec)),
+      entries_(context, Unmatched(*context, std::move(before), std::move(after), {})) {}
 
 RowDiff::RowDiff(const TableHandle& table, const Comparison& comparison, RowCodec codec,
                  const KeySelection* only)

@@ -63,6 +63,10 @@ class RowDiff {
   RowDiff(const TableHandle& table, const Comparison& comparison, RowCodec codec,
           const KeySelection* only = nullptr);
 
+  /// Of any two inputs of encoded rows, such as those of `EncodedRows`. A null one has no rows.
+  RowDiff(const ContextPtr& context, RowCodec codec, std::function<Batch()> before,
+          std::function<Batch()> after);
+
   NetRows Read() const { return {codec_, entries_.Read()}; }
 
  private:

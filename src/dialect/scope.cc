@@ -5,6 +5,8 @@
 
 #include "dialect/collations.h"
 
+#include "base/near_names.h"
+
 namespace upriver::dialect {
 namespace {
 
@@ -58,16 +60,19 @@ Exprs Scope::Expand(const Names& qualifier) const {
 
 void Scope::Missing(const Names& name) const {
   Names known;
+  Names all;
   for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
     for (const Column& column : scope->columns) {
       const bool qualify = name.size() > 1 && !column.qualifier.empty();
       const std::string shown = (qualify ? column.qualifier.back() + "." : "") + column.value.name;
+      all.push_back(column.value.name);
       if (known.size() <= kMaxNamesShown && std::ranges::count(known, shown) == 0) known.push_back(shown);
     }
   }
+  std::erase_if(all, [&](const std::string& other) { return EqualsIgnoreCase(other, name.back()); });
   if (known.size() > kMaxNamesShown) known.back() = "...";
   throw Problem(Format("there is no column {}", Join(name, ".")),
-                known.empty() ? "a string goes in quotes" : "the columns are " + Join(known));
+                known.empty() ? "a string goes in quotes" : SuggestNames(name.back(), all, "the columns are " + Join(known)));
 }
 
 Columns Qualify(const Exprs& values, const Names& qualifier) {

@@ -110,7 +110,7 @@ std::string ValidateValue(const Known& known, const std::string& value) {
       return value;
     }
     case Kind::kDuration: {
-      const auto duration = ParseDuration(value);
+      const auto duration = ParseInterval(value);
       require(duration.has_value(), "a duration in weeks, days or hours, such as 'interval 30 days'");
       return SparkReadsDuration(value) ? value : "interval " + FormatDuration(*duration);
     }
@@ -147,7 +147,7 @@ std::optional<std::int64_t> NumberProperty(const Properties& properties, const s
 }
 
 std::optional<Duration> Retention(const Properties& properties, const std::string& key) {
-  return ParseDuration(PropertyOr(properties, key, key == kLogRetention ? "30 days" : "1 week"));
+  return ParseInterval(PropertyOr(properties, key, key == kLogRetention ? "30 days" : "1 week"));
 }
 
 ColumnMapping ColumnMappingOf(const Properties& properties) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/near_names.h"
 #include "base/text.h"
 #include "base/value_text.h"
 #include "protocol/json_object.h"
@@ -185,7 +186,7 @@ const Field& Type::Get(std::string_view name) const {
   std::vector<std::string> names;
   for (const Field& field : fields) names.push_back(field.name);
   throw Error(ErrorCode::kInvalidArgument, Format("there is no column named '{}'", name),
-              names.empty() ? "" : Format("the columns are: {}", Join(names)));
+              names.empty() ? "" : SuggestNames(name, names, Format("the columns are: {}", Join(names))));
 }
 
 bool Type::operator==(const Type& other) const {

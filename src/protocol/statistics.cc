@@ -157,6 +157,17 @@ Type StatisticsType(const TableDefinition& table) {
   return type;
 }
 
+std::vector<ColumnStatistics> ReadColumnStatistics(std::string_view stats,
+                                                   const std::vector<StatisticsColumn>& columns) {
+  const Result json = Parse(stats);
+  std::vector<ColumnStatistics> read;
+  for (const auto& [path, field] : columns) {
+    read.push_back({ReadBound(At(json, "minValues", path), field, -1),
+                    ReadBound(At(json, "maxValues", path), field, 1), Count(At(json, "nullCount", path))});
+  }
+  return read;
+}
+
 FileFilter::FileFilter(const TableDefinition& table, Predicate predicate, const Context& context)
     : context_(&context), predicate_(std::move(predicate)) {
   for (auto& logical : predicate_.Columns()) {

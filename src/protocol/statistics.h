@@ -23,6 +23,20 @@ std::string WithStoredRows(std::string_view stats, std::int64_t stored_rows);
 /// The shape of a checkpoint's `stats_parsed` for this table, under physical names.
 Type StatisticsType(const TableDefinition& table);
 
+/// A column or a field of a struct, as statistics know it.
+struct StatisticsColumn {
+  std::vector<std::string> physical_path;
+  Field field;
+};
+/// What one file's statistics say of a column. The bounds are as loose as `FileFilter` takes them to be.
+struct ColumnStatistics {
+  std::optional<Value> min;
+  std::optional<Value> max;
+  std::optional<std::int64_t> nulls;
+};
+std::vector<ColumnStatistics> ReadColumnStatistics(std::string_view stats,
+                                                   const std::vector<StatisticsColumn>& columns);
+
 /// Decides from the log alone whether a file may hold a matching row. Thread-safe.
 class FileFilter {
  public:

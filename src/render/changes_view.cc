@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "render/changed_cells.h"
 #include "render/views.h"
 
 namespace upriver {
@@ -38,18 +39,16 @@ std::vector<GridColumn> ShownColumns(const arrow::Schema& schema) {
   return columns;
 }
 
-bool Same(const GridCell& a, const GridCell& b) { return a.text == b.text && a.style == b.style; }
-
-/// Quotes text that could not be seen beside an arrow, or would pass for NULL.
-GridCell Visible(const GridCell& cell) {
-  const bool unclear = cell.text.empty() || Trim(cell.text) != cell.text || cell.text == "NULL";
-  return unclear && cell.style == Style::kPlain ? GridCell(Format("\"{}\"", cell.text)) : cell;
-}
+struct ChangedRow {
+  GridRow cells;
+  std::map<std::size_t, std::vector<NamedCell>> fields;  ///< Of the structs among the cells of an update.
+};
 
 class ChangesWriter : public ResultWriter {
  public:
-  ChangesWriter(const Canvas& canvas, const std::vector<std::string>& key)
-      : grid_(canvas.sink, canvas.screen, ShownColumns(canvas.schema)),
+  ChangesWriter(const Canvas& canvas, const std::vector<std::string>& key, std::int64_t most_shown)
+      : most_shown_(most_shown),
+        grid_(canvas.sink, canvas.screen, ShownColumns(canvas.schema)),
         screen_(canvas.screen),
         zone_(canvas.zone),
         order_(ShownOrder(canvas.schema)) {
@@ -68,9 +67,19 @@ class ChangesWriter : public ResultWriter {
     for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
       const std::string version = TextOf(batch, "_commit_version", row, zone_);
       if (std::exchange(version_, version) != version || waiting_.size() >= kMostWaiting) ShowWaiting();
-      GridRow cells;
-      for (const int column : order_) cells.push_back(CellOf(batch, column, row, zone_));
-      Add(std::move(cells));
+      const std::string type = TextOf(batch, "_change_type", row, zone_);
+      const bool is_shown = changes_ < most_shown_;
+      ++counts_[type];
+      if (type != "update_preimage") ++changes_;
+      if (!is_shown) continue;
+      ChangedRow changed;
+      for (const int column : order_) {
+        if (type.starts_with("update_") && batch.column(column)->type_id() == arrow::Type::STRUCT) {
+          changed.fields[changed.cells.size()] = LeavesOf(batch, column, row, zone_);
+        }
+        changed.cells.push_back(CellOf(batch, column, row, zone_));
+      }
+      Add(std::move(changed));
     }
   }
 
@@ -81,23 +90,26 @@ class ChangesWriter : public ResultWriter {
 
   void Finish() override {
     ShowWaiting();
-    grid_.Finish(Format("{} inserted, {} updated, {} deleted", counts_["insert"], counts_["update_postimage"],
-                        counts_["delete"]));
+    std::string summary = Format("{} inserted, {} updated, {} deleted", counts_["insert"],
+                                 counts_["update_postimage"], counts_["delete"]);
+    if (changes_ > most_shown_) {
+      summary += Format("; the first {} are shown, and more with --limit N, -o FILE or a pipe", most_shown_);
+    }
+    grid_.Finish(summary);
   }
 
  private:
-  void Add(GridRow row) {
-    const std::string type = row[0].text;
-    ++counts_[type];
-    if (key_.empty() || !type.starts_with("update_")) return Show(std::move(row));
+  void Add(ChangedRow row) {
+    const std::string type = row.cells[0].text;
+    if (key_.empty() || !type.starts_with("update_")) return Show(std::move(row.cells));
     std::string key;
-    for (const std::size_t at : key_) key += Visible(row[at]).text + '\n';
+    for (const std::size_t at : key_) key += Visible(row.cells[at]).text + '\n';
     const auto before = waiting_.find(key);
     if (type == "update_preimage") {
       if (before != waiting_.end()) ShowWaiting();
       waiting_[key] = std::move(row);
     } else if (before == waiting_.end()) {
-      Show(std::move(row));
+      Show(std::move(row.cells));
     } else {
       ShowUpdate(waiting_.extract(before).mapped(), std::move(row));
     }
@@ -114,36 +126,43 @@ class ChangesWriter : public ResultWriter {
     grid_.Add(std::move(row));
   }
 
-  void ShowUpdate(const GridRow& before, GridRow after) {
-    after[0] = GridCell("~", Style::kYellow);
-    for (std::size_t i = 1; i < after.size(); ++i) {
-      if (!Same(before[i], after[i]))
-        after[i] = GridCell::Change(Visible(before[i]), Visible(after[i]), screen_);
+  void ShowUpdate(const ChangedRow& before, ChangedRow after) {
+    GridRow& cells = after.cells;
+    cells[0] = GridCell("~", Style::kYellow);
+    for (std::size_t i = 1; i < cells.size(); ++i) {
+      if (LookAlike(before.cells[i], cells[i])) continue;
+      const GridCell fields =
+          after.fields.contains(i) ? ChangedLeaves(before.fields.at(i), after.fields[i], screen_) : GridCell();
+      cells[i] = fields.text.empty() ? GridCell::Change(Visible(before.cells[i]), Visible(cells[i]), screen_) : fields;
     }
-    grid_.Add(std::move(after));
+    grid_.Add(std::move(cells));
   }
 
   void ShowWaiting() {
-    for (auto& [key, row] : waiting_) Show(std::move(row));
+    for (auto& [key, row] : waiting_) Show(std::move(row.cells));
     waiting_.clear();
   }
 
+  std::int64_t most_shown_;
+  std::int64_t changes_ = 0;
   Grid grid_;
   Screen screen_;
   Zone zone_;
   std::vector<int> order_;
   std::vector<std::size_t> key_;
   std::string version_;
-  std::map<std::string, GridRow> waiting_;  ///< Old images of this commit, by key.
+  std::map<std::string, ChangedRow> waiting_;  ///< Old images of this commit, by key.
   std::map<std::string, std::int64_t> counts_;
 };
 
 }  // namespace
 
-View ChangesView(std::vector<std::string> key) {
-  return [key = std::move(key)](const Canvas& canvas) -> std::unique_ptr<ResultWriter> {
+View ChangesView(std::vector<std::string> key) { return FirstChangesView(std::move(key), INT64_MAX); }
+
+View FirstChangesView(std::vector<std::string> key, std::int64_t most_shown) {
+  return [key = std::move(key), most_shown](const Canvas& canvas) -> std::unique_ptr<ResultWriter> {
     if (canvas.schema.GetFieldIndex("_change_type") < 0) return PlainView(canvas);
-    return std::make_unique<ChangesWriter>(canvas, key);
+    return std::make_unique<ChangesWriter>(canvas, key, most_shown);
   };
 }
 

@@ -20,8 +20,13 @@ Properties MapOf(const arrow::RecordBatch& batch, const std::string& column, std
 }
 
 /// "+3 ~2 -1": rows inserted, updated and deleted, as far as the commit recorded them.
-std::string RowCounts(const Properties& recorded) {
-  const CommitRows rows = CountCommitRows({recorded.begin(), recorded.end()});
+std::string RowCounts(const arrow::RecordBatch& batch, std::int64_t row) {
+  const Properties recorded = MapOf(batch, "operationMetrics", row);
+  CommitRows rows = CountCommitRows({recorded.begin(), recorded.end()});
+  if (batch.GetColumnByName("rows_inserted")) {
+    const auto count = [&](const std::string& column) { return ParseInt(TextOf(batch, column, row, {})); };
+    rows = {.inserted = count("rows_inserted"), .updated = count("rows_updated"), .deleted = count("rows_deleted")};
+  }
   std::vector<std::string> parts;
   if (rows.inserted > 0) parts.push_back(Format("+{}", *rows.inserted));
   if (rows.updated > 0) parts.push_back(Format("~{}", *rows.updated));
@@ -29,10 +34,11 @@ std::string RowCounts(const Properties& recorded) {
   return Join(parts, " ");
 }
 
-/// The message, then the parameters that say something.
-std::string Details(const std::string& message, const Properties& parameters) {
+/// The message, any change of the schema, then the parameters that say something.
+std::string Details(const std::string& message, const std::string& schema_change, const Properties& parameters) {
   std::vector<std::string> parts;
   if (!message.empty()) parts.push_back(Format("\"{}\"", message));
+  if (!schema_change.empty()) parts.push_back(schema_change);
   for (const auto& [name, value] : parameters) {
     std::string_view text = value;
     if (text.empty() || text == "[]" || text == "{}" || text == "null" || text == "false") continue;
@@ -60,8 +66,8 @@ class HistoryWriter : public ResultWriter {
           GridCell(text("timestamp")),
           GridCell(text("userName")),
           GridCell(text("operation"), Style::kCyan),
-          GridCell(RowCounts(MapOf(batch, "operationMetrics", row))),
-          GridCell(Details(text("userMetadata"), MapOf(batch, "operationParameters", row)))};
+          GridCell(RowCounts(batch, row)),
+          GridCell(Details(text("userMetadata"), text("schema_change"), MapOf(batch, "operationParameters", row)))};
       if (has_tables_) cells.emplace(cells.begin(), text("table"));
       grid_.Add(std::move(cells));
     }

@@ -23,9 +23,13 @@ struct Range {
   bool readable = false;
   std::string reason;
   std::string tags;
+  // Whether the time from which it may end has passed.
+  bool awaits_vacuum = false;
+  bool awaits_cleanup = false;
 
   bool SharesFate(const Range& other) const {
     return readable == other.readable && reason == other.reason && tags.empty() && other.tags.empty() &&
+           awaits_vacuum == other.awaits_vacuum && awaits_cleanup == other.awaits_cleanup &&
            oldest.expires.empty() == other.oldest.expires.empty() &&
            oldest.log_expires.empty() == other.oldest.log_expires.empty();
   }
@@ -53,7 +57,7 @@ std::string Span(std::string first, std::string last) {
 class RetentionWriter : public ResultWriter {
  public:
   explicit RetentionWriter(const Canvas& canvas)
-      : sink_(canvas.sink), screen_(canvas.screen), zone_(canvas.zone) {}
+      : sink_(canvas.sink), screen_(canvas.screen), zone_(canvas.zone), now_(canvas.now) {}
 
   void Write(const arrow::RecordBatch& batch) override {
     for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
@@ -61,7 +65,8 @@ class RetentionWriter : public ResultWriter {
       if (batch.schema()->GetFieldIndex("table") == 0) StartTable(text("table"));
       const Moment moment{ParseInt(text("version")).value_or(0), text("timestamp"), text("expires"),
                           text("log_expires")};
-      const Range one{moment, moment, text("readable") == "true", text("reason"), TagsOf(batch, row)};
+      const Range one{moment, moment, text("readable") == "true", text("reason"), TagsOf(batch, row), HasPassed(moment.expires), HasPassed(moment.log_expires)};
+      awaiting_vacuum_ += one.awaits_vacuum ? 1 : 0;
       ++versions_;
       readable_ += one.readable ? 1 : 0;
       if (ranges_.empty() || !ranges_.back().SharesFate(one)) {
@@ -81,10 +86,19 @@ class RetentionWriter : public ResultWriter {
     for (const Range& range : ranges_) WriteRange(range);
     const std::string summary =
         Format("({} of {} readable; times in {})", readable_, Plural(versions_, "version"), zone_.name());
+    if (awaiting_vacuum_ > 0) {
+      const std::string warning = Format("the next VACUUM ends {}", Plural(awaiting_vacuum_, "version"));
+      sink_.Write(screen_.Paint(warning, Style::kYellow) + "\n");
+    }
     sink_.Write(screen_.Paint(summary, Style::kDim) + "\n");
   }
 
  private:
+  bool HasPassed(const std::string& time) const {
+    const auto micros = ParseTimestamp(time, zone_);
+    return micros && *micros <= ToMillis(now_) * 1000;
+  }
+
   /// Each table of a set gets a picture of its own.
   void StartTable(const std::string& table) {
     if (table == table_) return;
@@ -92,7 +106,7 @@ class RetentionWriter : public ResultWriter {
     sink_.Write(Format("{}{}\n", table_.empty() ? "" : "\n", screen_.Paint(Neutralise(table), Style::kBold)));
     table_ = table;
     ranges_.clear();
-    versions_ = readable_ = 0;
+    versions_ = readable_ = awaiting_vacuum_ = 0;
   }
 
   std::string Mark(const Range& range, std::int64_t count) const {
@@ -128,10 +142,14 @@ class RetentionWriter : public ResultWriter {
     std::string fate = range.readable ? "readable" : "not readable";
     if (!range.reason.empty()) fate += ": " + range.reason;
     if (!range.tags.empty()) fate += "; tagged " + range.tags;
-    if (range.readable && !range.oldest.expires.empty()) {
+    if (range.awaits_vacuum) {
+      fate += "; the next VACUUM ends it";
+    } else if (range.readable && !range.oldest.expires.empty()) {
       fate += "; a vacuum may end it from " + Span(range.oldest.expires, range.newest.expires);
     }
-    if (!range.oldest.log_expires.empty()) {
+    if (range.awaits_cleanup) {
+      fate += "; the next log cleanup may end it";
+    } else if (!range.oldest.log_expires.empty()) {
       fate += "; log cleanup may end it from " + Span(range.oldest.log_expires, range.newest.log_expires);
     }
     sink_.Write(Format("{} {}  {}\n  {}\n", Mark(range, 1), screen_.Paint(versions, Style::kBold),
@@ -142,10 +160,12 @@ class RetentionWriter : public ResultWriter {
   ByteSink& sink_;
   Screen screen_;
   Zone zone_;
+  Time now_;
   std::string table_;
   std::vector<Range> ranges_;
   std::int64_t versions_ = 0;
   std::int64_t readable_ = 0;
+  std::int64_t awaiting_vacuum_ = 0;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ struct Canvas {
   Screen screen;
   const arrow::Schema& schema;
   Zone zone;
+  Time now = {};
 };
 
 using View = std::function<std::unique_ptr<ResultWriter>(const Canvas&)>;
@@ -28,6 +29,16 @@ std::unique_ptr<ResultWriter> HistoryView(const Canvas& canvas);
 std::unique_ptr<ResultWriter> RetentionView(const Canvas& canvas);
 /// A line a change. The two images of an update become one line where `key` shows that they belong together.
 View ChangesView(std::vector<std::string> key);
+/// The same, but past the first `most_shown` changes it only counts.
+View FirstChangesView(std::vector<std::string> key, std::int64_t most_shown);
+/// A line a change: the key, the cells that changed, the user and the message.
+View BlameView(std::vector<std::string> key);
+/// One commit, as a page.
+View ShowView(std::vector<std::string> key);
+/// The findings under their commits, each commit with the command that shows it.
+std::unique_ptr<ResultWriter> CheckView(const Canvas& canvas);
+/// The rows, then a chart of each numeric column with its largest steps marked.
+std::unique_ptr<ResultWriter> TrendView(const Canvas& canvas);
 
 GridColumn ColumnOf(const arrow::Field& field);
 GridCell CellOf(const arrow::RecordBatch& batch, int column, std::int64_t row, const Zone& zone);

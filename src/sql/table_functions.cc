@@ -2,22 +2,25 @@
 
 #include <algorithm>
 
+#include "base/near_names.h"
 #include "base/text.h"
 #include "ops/investigate/changes.h"
 #include "ops/investigate/diff.h"
+#include "ops/investigate/table_history.h"
 #include "sql/constant.h"
+#include "table/row_key.h"
 
 namespace upriver {
 namespace {
 
 using Arguments = std::map<std::string, Constant>;
 
-/// The arguments by the names of their parameters, of which the first two are required.
+/// The arguments by the names of their parameters, of which the first one or two are required.
 Arguments Evaluate(const Queries& queries, const TableReference& call,
-                   const std::vector<std::string>& parameters) {
+                   const std::vector<std::string>& parameters, bool needs_start) {
   const auto misuse = [&] {
     return Error(ErrorCode::kSql, Format("wrong arguments for {}", call.name.back()),
-                 Format("it takes ({}), of which the first two are required", Join(parameters)));
+                 Format("it takes ({}), of which the first {} required", Join(parameters), needs_start ? "two are" : "is"));
   };
   if (call.arguments.size() > parameters.size()) throw misuse();
   Arguments arguments;
@@ -26,7 +29,7 @@ Arguments Evaluate(const Queries& queries, const TableReference& call,
     if (std::ranges::count(parameters, name) == 0 || arguments.contains(name)) throw misuse();
     arguments.try_emplace(name, queries, call.arguments[i].value);
   }
-  if (!arguments.contains(parameters[0]) || !arguments.contains(parameters[1])) throw misuse();
+  if (!arguments.contains(parameters[0]) || (needs_start && !arguments.contains(parameters[1]))) throw misuse();
   return arguments;
 }
 
@@ -60,6 +63,16 @@ Stream DiffOf(Relations& relations, const TableHandle& table, const Arguments& a
   return Diff(table, options);
 }
 
+Stream RowHistoryOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
+  const auto end = [&](const std::string& name) { return arguments.at(name).AsRef(table.context()); };
+  TableHistoryOptions options;
+  if (arguments.contains("start")) options.from = relations.Fix(table, end("start"));
+  options.to = relations.Fix(table, arguments.contains("end") ? end("end") : relations.DefaultRef(table));
+  if (arguments.contains("key")) options.key = arguments.at("key").AsNames();
+  options.key = KeyOr(table, options.key);
+  return TableHistory(table, options);
+}
+
 }  // namespace
 
 Stream CallTableFunction(const SqlSession& session, Relations& relations, const TableReference& call,
@@ -67,17 +80,20 @@ Stream CallTableFunction(const SqlSession& session, Relations& relations, const 
   const std::string function = Lower(Join(call.name, "."));
   const bool is_diff = function == "table_diff";
   const bool by_path = function == "table_changes_by_path";
-  if (!is_diff && !by_path && function != "table_changes") {
+  const bool is_history = function == "table_history";
+  const std::vector<std::string> known = {"table_changes", "table_changes_by_path", "table_diff", "table_history"};
+  if (std::ranges::count(known, function) == 0) {
     throw Error(ErrorCode::kUnsupported, Format("there is no table function {}", function),
-                "there are table_changes, table_changes_by_path and table_diff; a file is csv.`orders.csv`");
+                SuggestNames(function, known, Format("there are {}; a file is csv.`orders.csv`", Join(known))));
   }
   std::vector<std::string> parameters = {"table", "start", "end"};
-  if (is_diff) parameters.emplace_back("key");
-  const Arguments arguments = Evaluate(relations.queries(), call, parameters);
+  if (is_diff || is_history) parameters.emplace_back("key");
+  const Arguments arguments = Evaluate(relations.queries(), call, parameters, !is_history);
   const std::string named = arguments.at("table").AsText();
   const TableHandle table =
       session.Open(by_path ? NameParts{"delta", named} : session.ParseArgument(named), scope.database);
   RequireUnpinned(table);
+  if (is_history) return RowHistoryOf(relations, table, arguments);
   return is_diff ? DiffOf(relations, table, arguments)
                  : ChangesOf(relations, table, arguments, session.as_of());
 }

@@ -1,5 +1,9 @@
 #include "table/ref_spelling.h"
 
+#include <algorithm>
+#include <array>
+#include <chrono>
+
 #include "base/text.h"
 
 namespace upriver {
@@ -20,15 +24,53 @@ std::optional<Time> ParseCompactTime(std::string_view d, const Zone& zone) {
   return micros ? std::optional(FloorToMillis(*micros)) : std::nullopt;
 }
 
-std::optional<Time> ParseRelativeTime(std::string lowered, Time now) {
-  if (lowered == "now") return now;
-  if (lowered == "yesterday") return now - std::chrono::days(1);
+std::int64_t LocalMicrosNow(const Context& context) {
+  const std::int64_t utc = ToMillis(context.now()) * 1000;
+  return utc + context.zone().OffsetSeconds(utc) * kMicrosPerSecond;
+}
+
+/// The start of the last such day before today.
+std::optional<Time> ParseLastWeekday(std::string_view name, const Context& context) {
+  constexpr std::array<std::string_view, 7> kFromEpoch = {"thursday", "friday",  "saturday", "sunday",
+                                                          "monday",   "tuesday", "wednesday"};
+  const auto found = std::ranges::find(kFromEpoch, name);
+  if (found == kFromEpoch.end()) return std::nullopt;
+  const std::int64_t yesterday = FloorDivide(LocalMicrosNow(context), kMicrosPerDay) - 1;
+  const std::int64_t day = yesterday - ((yesterday - (found - kFromEpoch.begin())) % 7 + 7) % 7;
+  return FloorToMillis(context.zone().ToUtc(day * kMicrosPerDay));
+}
+
+/// "3 months" or "7 years" back in the calendar, at this time of day. A day that the month lacks is its last.
+std::optional<Time> ParseMonthsAgo(std::string_view span, const Context& context) {
+  namespace chrono = std::chrono;
+  constexpr std::int64_t kMostCount = 10'000;
+  if (span.ends_with('s')) span.remove_suffix(1);
+  const std::vector<std::string> words = Split(span, ' ');
+  if (words.size() != 2 || (words[1] != "month" && words[1] != "year")) return std::nullopt;
+  const auto count = ParseInt(words[0]);
+  if (!count || *count < 0 || *count > kMostCount) return std::nullopt;
+  const std::int64_t local = LocalMicrosNow(context);
+  const chrono::sys_days today(chrono::days(FloorDivide(local, kMicrosPerDay)));
+  chrono::year_month_day date = chrono::year_month_day(today) - chrono::months(*count * (words[1] == "year" ? 12 : 1));
+  if (!date.ok()) date = date.year() / date.month() / chrono::last;
+  return FloorToMillis(context.zone().ToUtc(local - (today - chrono::sys_days(date)).count() * kMicrosPerDay));
+}
+
+std::optional<Time> ParseRelativeTime(std::string lowered, const Context& context) {
+  if (lowered == "now") return context.now();
+  if (lowered == "yesterday") return context.now() - std::chrono::days(1);
+  if (lowered.starts_with("last ")) {
+    const std::string unit = lowered.substr(5);
+    if (unit != "hour" && unit != "week" && unit != "month" && unit != "year") return ParseLastWeekday(unit, context);
+    lowered = Format("1 {} ago", unit);
+  }
   if (!lowered.ends_with(" ago")) return std::nullopt;
   if (lowered.starts_with("a ") || lowered.starts_with("an ")) lowered.replace(0, lowered.find(' '), "1");
-  const auto duration = ParseDuration(std::string_view(lowered).substr(0, lowered.size() - 4));
-  if (duration) return now - *duration;
+  const std::string_view span = std::string_view(lowered).substr(0, lowered.size() - 4);
+  if (const auto time = ParseMonthsAgo(span, context)) return time;
+  if (const auto duration = ParseDuration(span)) return context.now() - *duration;
   throw Error(ErrorCode::kInvalidArgument, Format("'{}' is not a time", lowered),
-              "count in seconds, minutes, hours, days or weeks, or give a date");
+              "count in seconds, minutes, hours, days, weeks, months or years, or give a date");
 }
 
 ParsedRef ParseText(std::string_view written, const Context& context) {
@@ -41,7 +83,7 @@ ParsedRef ParseText(std::string_view written, const Context& context) {
     if (const auto time = ParseCompactTime(text, context.zone())) return *time;
   }
   if (const auto version = ParseInt(text.substr(lowered.starts_with('v') ? 1 : 0))) return *version;
-  if (const auto time = ParseRelativeTime(lowered, context.now())) return *time;
+  if (const auto time = ParseRelativeTime(lowered, context)) return *time;
   if (const auto micros = ParseTimestamp(text, context.zone())) return FloorToMillis(*micros);
   const bool like_time =
       text.find_first_not_of("0123456789-/:.+TZ ") == std::string_view::npos ||

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "compare/chained_source.h"
 #include "compare/change_result.h"
 #include "engine/conditions.h"
 #include "protocol/arrow_types.h"
@@ -16,32 +17,6 @@
 
 namespace upriver {
 namespace {
-
-/// Sources with the same columns, one after another.
-class Chain : public Source {
- public:
-  Chain(Type schema, std::vector<SourcePtr> links) : schema_(std::move(schema)), links_(std::move(links)) {}
-
-  const Type& schema() const override { return schema_; }
-  bool is_remote() const override { return !links_.empty() && links_[0]->is_remote(); }
-
-  std::int64_t EstimatedRows() const override {
-    std::int64_t rows = 0;
-    for (const SourcePtr& link : links_) rows += link->EstimatedRows();
-    return rows;
-  }
-
-  std::vector<Part> Plan(const std::vector<int>& columns, const Predicate& predicate) const override {
-    std::vector<Part> parts;
-    for (const SourcePtr& link : links_)
-      std::ranges::move(link->Plan(columns, predicate), std::back_inserter(parts));
-    return parts;
-  }
-
- private:
-  Type schema_;
-  std::vector<SourcePtr> links_;
-};
 
 /// Drops the files in which statistics show that no row matches a predicate on the latest columns.
 class Skipper {
@@ -145,7 +120,7 @@ SourcePtr RowsEverHeld(const TableHandle& table, const Past& past, const TableDe
   for (const VersionRows& group : groups) {
     links.push_back(Alignment(*group.definition, latest).Apply(group.Source(table)));
   }
-  return std::make_shared<Chain>(latest.schema(), std::move(links));
+  return std::make_shared<ChainedSource>(latest.schema(), std::move(links));
 }
 
 KeySelection MatchingKeys(const TableHandle& table, const Past& past, const TableDefinition& latest,
@@ -226,9 +201,10 @@ Stream Blame(const TableHandle& table, const BlameOptions& options) {
     commits = Suspects(table, std::move(past.commits), columns, *keys);
   }
 
-  const ChangeResult result(
-      table.context(), columns.schema(),
-      {kCommitVersion, kCommitTimestamp, {"_operation", {Type::kString}}, {"_user", {Type::kString}}});
+  std::vector<Field> ours = {
+      kCommitVersion, kCommitTimestamp, {"_operation", {Type::kString}}, {"_user", {Type::kString}}};
+  if (options.messages) ours.push_back({"_message", {Type::kString}});
+  const ChangeResult result(table.context(), columns.schema(), ours);
   return Primed(Concatenate(
       result.schema(), [=, commits = std::move(commits), wanted = past.columns]() mutable -> Stream {
         if (commits.empty()) return nullptr;
@@ -237,6 +213,7 @@ Stream Blame(const TableHandle& table, const BlameOptions& options) {
         ChangeResult::Stamp stamp = StampOf(commit.version(), *timeline->TimeOf(commit.version()));
         const CommitInfo info = commit.info.value_or(CommitInfo());
         stamp.insert(stamp.end(), {info.operation, info.user_name ? info.user_name : info.user_id});
+        if (options.messages) stamp.emplace_back(info.user_metadata);
         const RowDiff diff(table, Comparison::InColumnsOf(table, std::move(commit.changed), *wanted), codec,
                            keys.get());
         return result.Of({table.shared_context(), diff, RepeatedKeys::kLeaveUnpaired}, std::move(stamp));

@@ -9,4 +9,9 @@ namespace upriver {
 /// of the schema and the properties are given as notes.
 Stream Diff(const TableHandle& table, const DiffOptions& options);
 
+/// The same between versions of any two tables, in the columns of the second. The `from` and `to` of the
+/// options play no part.
+Stream Diff(const TableHandle& from_table, const StatePtr& from, const TableHandle& to_table,
+            const StatePtr& to, const DiffOptions& options);
+
 }  // namespace upriver

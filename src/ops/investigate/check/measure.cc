@@ -1,0 +1,19 @@
+#include "ops/investigate/check/measure.h"
+
+#include <cmath>
+#include <variant>
+
+namespace upriver::anomaly {
+
+std::optional<double> NumberOf(const Value& value, const Type& type) {
+  if (const auto* real = std::get_if<double>(&value)) {
+    return std::isfinite(*real) ? std::optional(*real) : std::nullopt;
+  }
+  const auto* whole = std::get_if<Int128>(&value);
+  if (whole == nullptr || type.kind == Type::kBoolean) return std::nullopt;
+  const auto number = static_cast<double>(*whole);
+  if (type.kind == Type::kTimestamp || type.kind == Type::kTimestampNtz) return number / kMicrosPerDay;
+  return type.kind == Type::kDecimal ? number / std::pow(10.0, type.scale) : number;
+}
+
+}  // namespace upriver::anomaly

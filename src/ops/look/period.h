@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "table/table_handle.h"
+#include "table/timeline.h"
+
+namespace upriver {
+
+/// The versions from `since` to `until`, both included, of which there may be none. Unlike a version to read,
+/// an end may lie outside the table's life, so that one period serves for many tables.
+VersionRange ResolvePeriod(const TableHandle& table, Timeline& timeline, const std::optional<Ref>& since,
+                           const std::optional<Ref>& until);
+
+}  // namespace upriver

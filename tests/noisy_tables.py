@@ -209,7 +209,7 @@ def commit_with_upriver(path: Path, step: Step, properties: dict[str, str]) -> N
     table = f"delta.`{path}`"
     if step.operation in ("append", "overwrite"):
         first = {} if path.exists() else {"properties": properties}
-        upriver.write(path, step.arrow(), mode=step.operation, merge_schema=True, quiet=True, **first)
+        upriver.write(path, step.arrow(), mode=step.operation, merge_schema=True, **first)
     elif step.operation == "merge":
         clauses = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
         upriver.sql(f"MERGE INTO {table} t USING s ON t.id = s.id {clauses}", tables={"s": step.arrow()})

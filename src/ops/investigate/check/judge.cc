@@ -106,16 +106,18 @@ std::optional<Deviation> CommitJudge::Learn(const Subject& subject, Observation 
     };
     const auto run = std::ranges::find_if_not(series.rbegin(), series.rend(), is_same_side) - series.rbegin();
     const bool has_moved = std::cmp_greater_equal(run, enough);
-    // What comes back now and then is a habit if it is a count, such as a monthly load. Bad values are not.
-    const bool recurs = is_count && std::cmp_greater_equal(std::ranges::count_if(series, is_near), enough);
+    // What keeps coming back, such as a monthly load, is a habit too.
+    const bool recurs = std::cmp_greater_equal(std::ranges::count_if(series, is_near), enough);
     if (has_moved && deviation->was_rising) series.erase(series.begin(), series.end() - run);
     for (Observation& other : series) {
       if ((has_moved && is_same_side(other)) || (recurs && is_near(other))) other.is_set_aside = false;
     }
     if (has_moved || recurs) deviation.reset();
   }
-  // A deviation in a direction that is never reported is no sign of a fault, unless the commit inherited it.
-  now.is_set_aside = deviation && (IsAllowed(now.measure, *deviation) || subject.part == Part::kFiles);
+  // One in a direction that is never reported is no sign of a fault, unless the files inherited it. Within the
+  // first week it is as likely to be a habit that has not yet shown.
+  now.is_set_aside = deviation && (IsAllowed(now.measure, *deviation) || subject.part == Part::kFiles) &&
+                     series.size() >= kWeekOfCommits;
   series.push_back(std::move(now));
   if (series.size() > (is_count ? kKeptCounts : kBaselineCommits)) series.pop_front();
   return deviation;

@@ -72,7 +72,7 @@ class ChangeTally {
       inserted_[i].Summarise(leaf.name, Part::kInserted, vocabularies[leaf.name], measures);
       if (!codec.has_key() || leaf.column < codec.key_columns()) continue;
       updated_[i].Summarise(leaf.name, Part::kUpdated, vocabularies[leaf.name], measures);
-      measures[{Metric::kCellsChanged, leaf.name}] = {.value = changed_[i], .may_fall = false};
+      measures[{Metric::kCellsChanged, leaf.name}] = {.value = changed_[i], .may_fall = changed_[i] == 0 && updates > 0};
     }
   }
 

@@ -79,19 +79,22 @@ Numbers WithoutTrend(Numbers values) {
 }
 
 /// Counts are compared by their ratios.
-bool CountDeviates(const Measure& now, const Numbers& earlier) {
+std::optional<Deviation> DeviationOfCount(double count, const Numbers& earlier) {
   constexpr double kOffset = 5;  // Keeps small counts from having large ratios.
-  const double least_ratio = std::log(1.3);
-  const UsualRange plain(earlier);
-  const double nearest = now.value - plain.Excess(now.value);
-  const bool is_high = now.value > plain.median();
-  const UsualRange range(WithoutTrend(Mapped(earlier, [](double count) { return std::log(count + kOffset); })));
-  const double excess = range.Excess(std::log(now.value + kOffset));
-  if (std::abs(excess) <= least_ratio || (excess > 0) != is_high) return false;
-  if (std::abs(now.value - nearest) <= 3 * std::sqrt(nearest) + 10) return false;  // The chance error of a count.
+  constexpr double kLeastRatio = 1.3;
+  const auto to_scale = [](double rows) { return std::log(rows + kOffset); };
+  const auto to_rows = [](double scaled) { return std::max(std::round(std::exp(scaled) - kOffset), 0.0); };
+  const UsualRange range(WithoutTrend(Mapped(earlier, to_scale)));
+  const double excess = range.Excess(to_scale(count));
+  if (std::abs(excess) <= std::log(kLeastRatio)) return std::nullopt;
+  const Deviation deviation{excess > 0, to_rows(range.low()), to_rows(range.high())};
+  const double nearest = deviation.is_high ? deviation.high : deviation.low;
+  const double chance_error = std::sqrt(nearest);
+  if (std::abs(count - nearest) <= 3 * chance_error + 10) return std::nullopt;
   // A long tail shows as a high end far above the median.
-  const double tail = is_high ? range.high() - range.median() : 0;
-  return std::abs(excess) > std::max(range.Allowing(2.2) * range.Scatter(), tail);
+  const double tail = deviation.is_high ? range.high() - range.median() : 0;
+  if (std::abs(excess) <= std::max(range.Allowing(2.2) * range.Scatter(), tail)) return std::nullopt;
+  return deviation;
 }
 
 /// Shares are compared by the arcsine of their root, whose chance error depends only on the number of rows.
@@ -103,7 +106,8 @@ bool ShareDeviates(Metric metric, const Measure& now, const Numbers& earlier) {
   const bool is_of_value = metric == Metric::kValueShare || metric == Metric::kCommonestShare ||
                            metric == Metric::kWholeShare || metric == Metric::kUpperCaseShare;
   const bool has_vanished = now.value == 0 && plain.low() > 0.03;
-  double least = plain.high() == 0 ? 0.02 : 0.04;
+  double least = plain.high() == 0 ? 0.01 : 0.04;
+  if (metric == Metric::kRepeatShare && plain.high() == 0) least = 0;
   if (is_of_value && !has_vanished) least = 0.1;
   if (metric == Metric::kNewValueShare) least = 0.04;
   if (change < least) return false;
@@ -180,7 +184,11 @@ bool BoundDeviates(Metric metric, const Measure& now, const Numbers& earlier, do
   if (excess * outward > 0) {
     const bool meets_zero = plain.low() > 0 && now.value == 0 && earlier.size() >= 15;
     const bool crosses_zero = plain.low() >= 0 && now.value < 0;
-    if (metric == Metric::kMin && width > 0 && (meets_zero || crosses_zero) && -excess > plain.Margin(4)) return true;
+    const bool has_floor = earlier.size() >= 8 && plain.high() - plain.low() < 0.02 * width;
+    if (metric == Metric::kMin && width > 0 && (meets_zero || crosses_zero) && -excess > plain.Margin(4) &&
+        (has_floor || -excess > 0.4 * width)) {
+      return true;
+    }
     return ReachesFurther(outward * now.value, Mapped(earlier, [&](double v) { return outward * v; }), width, size_ratio);
   }
   // A small commit may well lack the extremes.
@@ -217,8 +225,12 @@ double Quantile(std::vector<double> values, double share) {
 std::optional<Deviation> FindDeviation(Metric metric, const Observation& now, const Baseline& earlier) {
   const Measure& measure = now.measure;
   const Numbers values = Gather(earlier);
+  if (IsCount(metric)) return DeviationOfCount(measure.value, values);
   const bool may_be_rising = metric == Metric::kMin || metric == Metric::kMax || metric == Metric::kMedian;
-  const bool is_id_or_time = measure.is_time() || measure.is_integer();
+  // An hour, or a day of the month or the year, rises only until it starts again.
+  const Measure& last = earlier.back()->measure;
+  const bool may_wrap = last.width <= 1 && last.value <= 366;
+  const bool is_id_or_time = measure.is_time() || (measure.is_integer() && !may_wrap);
   if (may_be_rising && is_id_or_time && Quantile(HalfwayChanges(values), 0.1) > 0) {
     return RisingDeviation(metric, now, earlier);
   }
@@ -226,9 +238,7 @@ std::optional<Deviation> FindDeviation(Metric metric, const Observation& now, co
   if (range.Excess(measure.value) == 0) return std::nullopt;
   const double width = Quantile(Gather(earlier, &Measure::width), 0.5);
   bool deviates = false;
-  if (IsCount(metric)) {
-    deviates = CountDeviates(measure, values);
-  } else if (IsShare(metric)) {
+  if (IsShare(metric)) {
     deviates = ShareDeviates(metric, measure, values);
   } else if (measure.is_time()) {
     deviates = TimeDeviates(now, earlier, width);

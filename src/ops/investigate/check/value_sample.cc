@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "base/text.h"
 #include "compare/row_codec.h"
 #include "ops/investigate/check/usual.h"
 
@@ -108,14 +109,20 @@ class ValueSample::Summary {
         .value = count > 1 ? count / size() : 0, .rows = size(), .may_fall = false, .example = item->text};
   }
 
+  /// Whether the values only say when or in which batch the rows came, so that new ones are to be expected.
+  bool IsStamp() const {
+    const std::string& first = sample_[0].text;
+    const bool is_date = first.size() >= 7 && first[4] == '-' && ParseInt(first.substr(0, 4));
+    if (type_.kind == Type::kString && is_date) return true;
+    std::set<std::string_view> values;
+    for (const Item& item : sample_) values.insert(item.text);
+    return values.size() <= (type_.is_integer() ? 1U : 2U) && HasAnyOf(first, '0', '9');
+  }
+
   void AddVocabulary(Vocabulary& known) {
     const std::size_t most_values = type_.is_integer() ? 16 : 128;
     std::map<std::string, double> shares;
     for (const Item& item : sample_) shares[item.text] += 1 / size();
-    const bool is_stamp = shares.size() <= 2 && !(type_.is_integer() && shares.size() == 2) &&
-                          HasAnyOf(shares.begin()->first, '0', '9');
-    const bool was_stamp = std::exchange(known.was_stamp, is_stamp);
-    if (is_stamp && was_stamp) return;
     Measure fresh{.rows = size(), .may_fall = false};
     std::vector<std::string> unseen;
     for (const auto& [value, share] : shares) {
@@ -172,7 +179,9 @@ void ValueSample::Summarise(const std::string& column, Part part, Vocabulary& vo
     measures[{Metric::kMax, column, part}] = bound;
   }
   Summary summary(*this, column, part, measures);
+  const bool was_stamp = std::exchange(vocabulary.was_stamp, summary.IsStamp());
   summary.AddCommonest();
+  if (was_stamp && vocabulary.was_stamp) return;
   if (type_->is_numeric()) summary.AddNumbers();
   if (type_->kind == Type::kString) summary.AddText();
   if (type_->kind == Type::kString || type_->kind == Type::kBoolean || type_->is_integer()) {

@@ -39,7 +39,9 @@ def main() -> None:
         raise SystemExit(f"the trend ends in {trend_row}, but the query gives {query_row}")
     runs = [[timed(command)[0] for command in commands.values()] for _ in range(given.runs)]
     query, trend = (statistics.median(seconds) for seconds in zip(*runs, strict=True))
-    print(f"one query {query:.3f} s; trend over 100 versions {trend:.3f} s; {trend / query:.2f} times as long")
+    print(
+        f"one query {query:.3f} s; trend over 100 versions {trend:.3f} s; {trend / query:.2f} times as long"
+    )
 
 
 if __name__ == "__main__":

@@ -43,7 +43,9 @@ class Score:
                 self.mistakes.append(f"{name} v{version}: missed: {fault}")
 
     def __str__(self) -> str:
-        missed = ", ".join(f"{fault} {count}/{self.planted[fault]}" for fault, count in (self.planted - self.found).items())
+        missed = ", ".join(
+            f"{fault} {count}/{self.planted[fault]}" for fault, count in (self.planted - self.found).items()
+        )
         return (
             f"found {self.found.total()} of {self.planted.total()} ({self.found.total() / self.planted.total():.1%}); "
             f"false alarms on {self.false_alarms} of {self.good_commits} good commits "
@@ -57,11 +59,15 @@ def make(folder: Path, seed: int, writer: str, commits: int, faults: int) -> tup
     answers = path.with_suffix(".json")
     if not answers.exists():
         steps = write_table(path, NoisyTable(seed, commits, faults), writer)
-        answers.write_text(json.dumps({v: (step.fault, step.columns) for v, step in steps.items() if step.fault}))
+        answers.write_text(
+            json.dumps({v: (step.fault, step.columns) for v, step in steps.items() if step.fault})
+        )
     return path, {int(version): tuple(fault) for version, fault in json.loads(answers.read_text()).items()}
 
 
-def measure(folder: Path, seeds: range, writer: str = "upriver", commits: int = 50, faults: int = 4) -> dict[str, Score]:
+def measure(
+    folder: Path, seeds: range, writer: str = "upriver", commits: int = 50, faults: int = 4
+) -> dict[str, Score]:
     scores = {"log": Score(), "deep": Score()}
     for seed in seeds:
         path, planted = make(folder, seed, writer, commits, faults)

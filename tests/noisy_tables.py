@@ -162,7 +162,9 @@ class NoisyTable:
         column, spoil = VALUE_FAULTS[fault].column, VALUE_FAULTS[fault].spoil
         share = self.random.choice(VALUE_FAULTS[fault].shares)
         return [
-            row | {column: spoil(row[column])} if row[column] is not None and self.random.random() < share else row
+            row | {column: spoil(row[column])}
+            if row[column] is not None and self.random.random() < share
+            else row
             for row in rows
         ], (column,)
 
@@ -188,7 +190,9 @@ class NoisyTable:
                 "status": pick.choices(STATUSES, [50, 30, 17, 3])[0],
                 "country": pick.choices(COUNTRIES, [1 / rank**1.5 for rank in range(1, 13)])[0],
                 "email": None if pick.random() < missing else f"user{pick.randrange(10**5)}@example.com",
-                "amount": round(20 * (pick.lognormvariate(0, self.tail) if self.tail else pick.paretovariate(1.6)), 2),
+                "amount": round(
+                    20 * (pick.lognormvariate(0, self.tail) if self.tail else pick.paretovariate(1.6)), 2
+                ),
                 "quantity": 1 + math.floor(pick.expovariate(0.6)),
                 "score": round(pick.gauss(50, 15), 1),
                 # A few rows arrive days late.
@@ -214,7 +218,9 @@ def commit_with_upriver(path: Path, step: Step, properties: dict[str, str]) -> N
         clauses = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
         upriver.sql(f"MERGE INTO {table} t USING s ON t.id = s.id {clauses}", tables={"s": step.arrow()})
     else:
-        change = f"UPDATE {table} SET status = 'shipped'" if step.operation == "update" else f"DELETE FROM {table}"
+        change = (
+            f"UPDATE {table} SET status = 'shipped'" if step.operation == "update" else f"DELETE FROM {table}"
+        )
         upriver.sql(f"{change} WHERE id IN (SELECT id FROM s)", tables={"s": step.arrow()})
 
 
@@ -224,7 +230,9 @@ def commit_with_deltalake(path: Path, step: Step, _properties: dict[str, str]) -
     if step.operation in ("append", "overwrite"):
         deltalake.write_deltalake(path, step.arrow(), mode=step.operation, schema_mode="merge")
     elif step.operation == "merge":
-        merge = deltalake.DeltaTable(path).merge(step.arrow(), "t.id = s.id", source_alias="s", target_alias="t")
+        merge = deltalake.DeltaTable(path).merge(
+            step.arrow(), "t.id = s.id", source_alias="s", target_alias="t"
+        )
         merge.when_matched_update_all().when_not_matched_insert_all().execute()
     elif step.operation == "update":
         deltalake.DeltaTable(path).update({"status": "'shipped'"}, predicate=f"id IN ({ids_of(step)})")

@@ -23,8 +23,9 @@ inline std::optional<Ref> ToMaybeRef(const std::optional<PyRef>& ref) {
 template <typename Self>
 void BindFinding(nanobind::class_<Self>& type) {
   using nanobind::arg;
-  const auto history = [](const Self& self, std::optional<std::int64_t> limit, const std::optional<PyRef>& since,
-                          const std::optional<PyRef>& until, const std::string& where, bool stats) {
+  const auto history = [](const Self& self, std::optional<std::int64_t> limit,
+                          const std::optional<PyRef>& since, const std::optional<PyRef>& until,
+                          const std::string& where, bool stats) {
     const HistoryOptions options{ToMaybeRef(since), ToMaybeRef(until), where, stats, limit};
     return RowsOf(self.caller, [&] { return Target(self).SearchHistory(options); });
   };
@@ -32,7 +33,8 @@ void BindFinding(nanobind::class_<Self>& type) {
                         const std::vector<std::string>& key, const TableKeys& keys) {
     return RowsOf(self.caller, [&] { return Target(self).Check({ToMaybeRef(since), deep, key, keys}); });
   };
-  type.def("history", history, arg("limit").none(), arg("since").none(), arg("until").none(), arg("where"), arg("stats"))
+  type.def("history", history, arg("limit").none(), arg("since").none(), arg("until").none(), arg("where"),
+           arg("stats"))
       .def("check", check, arg("since").none(), arg("deep"), arg("key"), arg("keys"));
 }
 

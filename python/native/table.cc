@@ -41,8 +41,9 @@ Stream Changes(const Table& table, const PyRef& from, const MaybeRef& to, const 
   return table.Changes({.from = ToRef(from), .to = ToMaybeRef(to), .key = key, .follow = follow});
 }
 
-Stream Diff(const Table& table, const PyTable* other, const MaybeRef& from, const MaybeRef& to, const Names& key,
-            bool summary, String where, const Names& columns, const Names& ignore, Count limit) {
+Stream Diff(const Table& table, const PyTable* other, const MaybeRef& from, const MaybeRef& to,
+            const Names& key, bool summary, String where, const Names& columns, const Names& ignore,
+            Count limit) {
   const DiffOptions options{ToRef(from), ToRef(to), key, summary, where, columns, ignore, limit};
   return other != nullptr ? table.Diff(*other->table, options) : table.Diff(options);
 }
@@ -141,7 +142,8 @@ void BindTable(nb::module_& module) {
       .def("at", At, "ref"_a.none())
       .def("detail", Method(Detail))
       .def("changes", Method(Changes), "start"_a, "end"_a.none(), "key"_a, "follow"_a)
-      .def("diff", Method(Diff), "other"_a.none(), "start"_a.none(), "end"_a.none(), "key"_a, "summary"_a, "where"_a, "columns"_a, "ignore"_a, "limit"_a.none())
+      .def("diff", Method(Diff), "other"_a.none(), "start"_a.none(), "end"_a.none(), "key"_a, "summary"_a,
+           "where"_a, "columns"_a, "ignore"_a, "limit"_a.none())
       .def("show", Method(Show), "commit"_a.none(), "key"_a, "limit"_a)
       .def("trend", Method(Trend), "aggregates"_a, "where"_a, "start"_a.none(), "end"_a, "every"_a.none())
       .def("table_history", Method(TableHistory), "start"_a.none(), "end"_a, "key"_a)

@@ -101,7 +101,9 @@ class Table(Finding, Undoing, Branching, Archiving):
             raise TypeError("diff needs from_ref or other")
         second = None
         if other is not None:
-            second = other._table if isinstance(other, Table) else self._session.open(_arguments.location(other))
+            second = (
+                other._table if isinstance(other, Table) else self._session.open(_arguments.location(other))
+            )
         key = self._key(key) or (second.key() if second else [])
         rows = self._table.diff(
             other=second,
@@ -140,7 +142,9 @@ class Table(Finding, Undoing, Branching, Archiving):
             )
         )
 
-    def table_history(self, from_ref: Ref | None = None, to_ref: Ref = "latest", key: Names | None = None) -> Result:
+    def table_history(
+        self, from_ref: Ref | None = None, to_ref: Ref = "latest", key: Names | None = None
+    ) -> Result:
         """Each state of each row, with the versions and times between which it held."""
         return Result(self._table.table_history(start=maybe_ref(from_ref), end=ref(to_ref), key=names(key)))
 

@@ -34,7 +34,8 @@ Stream Table::Diff(const DiffOptions& options) const {
 Stream Table::Diff(const Table& other, const DiffOptions& options) const {
   const StatePtr from = ResolveState(*handle_, OneRef(*handle_, options.from));
   const StatePtr to = ResolveState(*other.handle_, OneRef(*other.handle_, options.to));
-  return upriver::Diff(*handle_, from, *other.handle_, to, WithKey(*other.handle_, WithKey(*handle_, options)));
+  return upriver::Diff(*handle_, from, *other.handle_, to,
+                       WithKey(*other.handle_, WithKey(*handle_, options)));
 }
 Stream Table::Check(const CheckOptions& options) const {
   return CheckCommits(TableGroup(RequireUnpinned(*handle_)), options);

@@ -35,9 +35,7 @@ Stream TableSet::Read(const std::function<Stream(const Table&)>& read) const {
       [&](const TableHandle& table) { return read(Table(std::make_shared<TableHandle>(table))); }, on_error_);
 }
 
-Stream TableSet::History(std::optional<std::int64_t> limit) const {
-  return SearchHistory({.limit = limit});
-}
+Stream TableSet::History(std::optional<std::int64_t> limit) const { return SearchHistory({.limit = limit}); }
 
 Stream TableSet::SearchHistory(const HistoryOptions& options) const {
   return upriver::SearchHistory(RequireNonePinned(*group_), options, on_error_);

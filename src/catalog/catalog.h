@@ -94,6 +94,9 @@ class Catalog {
   virtual void DropDatabase(const DatabaseName& name) = 0;
 };
 
+/// `hint`, after the names near that of a table which the catalog lacks, or near that of its database.
+std::string SuggestTables(Catalog& catalog, const TableName& unknown, const std::string& hint);
+
 /// The catalog that the options choose. It makes no request until it is used.
 std::unique_ptr<Catalog> MakeCatalog(const ContextPtr& context, const StorePtr& store);
 

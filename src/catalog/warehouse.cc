@@ -216,7 +216,8 @@ class Warehouse : public Catalog {
     const std::vector<std::string> names = Databases(name.catalog);
     if (std::ranges::count(names, name.database) > 0) return;
     throw Error(ErrorCode::kNotFound, Format("there is no database {} in {}", name.database, Description()),
-                SuggestNames(name.database, names, "CREATE DATABASE makes one; a path needs a slash, as in ./orders.delta"));
+                SuggestNames(name.database, names,
+                             "CREATE DATABASE makes one; a path needs a slash, as in ./orders.delta"));
   }
 
   void RecordManaged(const TableName& name, const std::string& location) {

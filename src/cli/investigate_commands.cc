@@ -43,7 +43,8 @@ void Diff(Invocation& call) {
   constexpr std::int64_t kMostOnTerminal = 100;
   const Arguments& given = call.arguments;
   given.ForbidBoth("--summary", "--limit");
-  if (!given.Has("--from") && !given.Has("OTHER")) throw UsageError("--from is required, unless OTHER is given");
+  if (!given.Has("--from") && !given.Has("OTHER"))
+    throw UsageError("--from is required, unless OTHER is given");
   DiffOptions options{.from = given.Reference("--from").value_or(Ref()),
                       .to = To(given),
                       .key = KeyOf(call),
@@ -94,15 +95,16 @@ void Trend(Invocation& call) {
                              .to = To(given),
                              .every = ParseDuration(given.Text("--every"))};
   if (given.Has("--every") && !options.every) {
-    throw UsageError(Format("--every cannot be '{}'", given.Text("--every")), "give a period such as '1 day' or 6h");
+    throw UsageError(Format("--every cannot be '{}'", given.Text("--every")),
+                     "give a period such as '1 day' or 6h");
   }
   call.output.Print(call.table().Trend(given.Text("AGGREGATES"), options), {.view = TrendView});
 }
 
 void RowHistory(Invocation& call) {
   const Arguments& given = call.arguments;
-  call.output.Print(
-      call.table().TableHistory({.from = given.Reference("--from"), .to = To(given), .key = given.Names("--key")}));
+  call.output.Print(call.table().TableHistory(
+      {.from = given.Reference("--from"), .to = To(given), .key = given.Names("--key")}));
 }
 
 void Blame(Invocation& call) {
@@ -111,7 +113,8 @@ void Blame(Invocation& call) {
                              .where = call.arguments.Text("--where"),
                              .messages = is_brief || call.arguments.Has("--full")};
   if (options.key.empty()) throw UsageError("--key is required");
-  call.output.Print(call.table().Blame(options), {.view = is_brief ? BlameView(options.key) : ChangesView(options.key)});
+  call.output.Print(call.table().Blame(options),
+                    {.view = is_brief ? BlameView(options.key) : ChangesView(options.key)});
 }
 
 void Bisect(Invocation& call) {
@@ -142,12 +145,16 @@ CommandGroup InvestigateCommands() {
         {kTables,
          {"--since", "REF", "The first commit to judge; a time means the first at or after it"},
          {"--deep", "", "Also read the rows that each commit changed"},
-         {"--key", "A,B", "Columns that identify a row; TABLE=A,B for one table of a set", Parameter::kRepeated}},
+         {"--key", "A,B", "Columns that identify a row; TABLE=A,B for one table of a set",
+          Parameter::kRepeated}},
         {"check '*.*' --since 'last week'", "check /data/orders --since latest --deep --key id"},
         Check},
        {"show",
         "Show one commit: who, when, why and what it changed",
-        {kTable, {"REF", "", "The commit; by default the latest"}, kKey, {"--limit", "N", "Show the first N changes; by default 10"}},
+        {kTable,
+         {"REF", "", "The commit; by default the latest"},
+         kKey,
+         {"--limit", "N", "Show the first N changes; by default 10"}},
         {"show /data/orders 42 --key id"},
         Show},
        {"trend",
@@ -198,8 +205,11 @@ CommandGroup InvestigateCommands() {
         Blame},
        {"table-history",
         "Give each state of each row, with when it held",
-        {kTable, {"--from", "REF", "The first version; by default the oldest readable"}, kTo,
-         {"--key", "A,B", "Columns that identify a row, by which the states are ordered", Parameter::kRepeated}},
+        {kTable,
+         {"--from", "REF", "The first version; by default the oldest readable"},
+         kTo,
+         {"--key", "A,B", "Columns that identify a row, by which the states are ordered",
+          Parameter::kRepeated}},
         {"table-history /data/customers --key id -o customers_scd.parquet"},
         RowHistory},
        {"bisect",

@@ -17,8 +17,8 @@ namespace upriver::cli {
 inline constexpr std::string_view kFormats = "table|csv|excel-csv|json|jsonl|parquet|arrow";
 
 struct PrintOptions {
-  View view;          ///< Used on a terminal, unless `--format` was given.
-  bool follow = false;  ///< Each batch goes out as it comes, and Ctrl-C is the result's proper end.
+  View view;             ///< Used on a terminal, unless `--format` was given.
+  bool follow = false;   ///< Each batch goes out as it comes, and Ctrl-C is the result's proper end.
   bool is_page = false;  ///< The view is used for a pipe or a text file too.
 };
 

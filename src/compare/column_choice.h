@@ -7,8 +7,8 @@
 
 namespace upriver {
 
-/// The part of a schema to compare: `chosen` and the key, or all if none is chosen, less `ignored`. A name with
-/// dots is a field of a struct, unless a column has that very name.
+/// The part of a schema to compare: `chosen` and the key, or all if none is chosen, less `ignored`. A name
+/// with dots is a field of a struct, unless a column has that very name.
 Type ChooseColumns(const Type& schema, const std::vector<std::string>& chosen,
                    const std::vector<std::string>& ignored, const std::vector<std::string>& key);
 

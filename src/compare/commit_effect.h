@@ -13,8 +13,8 @@ namespace upriver {
 /// neither gives is absent.
 CommitRows RowsChangedBy(const Commit& commit);
 
-/// Visits, oldest first and in bounded memory, each commit of `wanted` whose effect the log still tells. Gives
-/// the versions of `wanted` that it had to leave out, although their commit files are there.
+/// Visits, oldest first and in bounded memory, each commit of `wanted` whose effect the log still tells.
+/// Gives the versions of `wanted` that it had to leave out, although their commit files are there.
 std::vector<VersionRange> ForEachCommit(const TableHandle& table, const LogListing& listing,
                                         VersionRange wanted, const std::function<void(Commit)>& visit);
 

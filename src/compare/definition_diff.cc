@@ -56,14 +56,17 @@ void CompareParts(const Lineage& lineage, const Type& from, const Type& to, cons
       kept.push_back(origin);
       CompareField(lineage, *origin, field, prefix, changes);
     } else {
-      changes.push_back({prefix + field.name, Format("column {}{} ({}) was added", prefix, field.name, TypeName(field.type))});
+      changes.push_back({prefix + field.name,
+                         Format("column {}{} ({}) was added", prefix, field.name, TypeName(field.type))});
     }
   }
   for (const Field& field : from.fields) {
     if (std::ranges::find(kept, &field) != kept.end()) continue;
-    changes.push_back({prefix + field.name, Format("column {}{} ({}) was dropped", prefix, field.name, TypeName(field.type))});
+    changes.push_back({prefix + field.name,
+                       Format("column {}{} ({}) was dropped", prefix, field.name, TypeName(field.type))});
   }
-  if (!std::ranges::is_sorted(kept)) changes.push_back({"", Format("the columns {}* were reordered", prefix)});
+  if (!std::ranges::is_sorted(kept))
+    changes.push_back({"", Format("the columns {}* were reordered", prefix)});
 }
 
 Setting Lookup(const Properties& properties, const std::string& key) {
@@ -81,8 +84,9 @@ std::vector<ColumnChange> ColumnChanges(const TableDefinition& from, const Table
     return a.name == b.name || lineage.SameStorage(a, b);
   };
   if (!std::ranges::equal(from.partition_fields(), to.partition_fields(), same)) {
-    out.push_back({"", Format("the partitioning changed from ({}) to ({})",
-                         Join(from.metadata().partition_columns), Join(to.metadata().partition_columns))});
+    out.push_back(
+        {"", Format("the partitioning changed from ({}) to ({})", Join(from.metadata().partition_columns),
+                    Join(to.metadata().partition_columns))});
   }
   return out;
 }

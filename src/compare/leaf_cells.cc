@@ -46,7 +46,8 @@ NestedChangeCounts::NestedChangeCounts(const RowCodec& codec)
       cells_(codec),
       totals_(codec),
       by_leaf_(cells_.leaves().size()),
-      has_structs_(std::ranges::any_of(codec.fields(), [](const Field& f) { return f.type.has_columns(); })) {}
+      has_structs_(std::ranges::any_of(codec.fields(), [](const Field& f) { return f.type.has_columns(); })) {
+}
 
 void NestedChangeCounts::Add(const RowChange& change) {
   totals_.Add(codec_, change);

@@ -72,7 +72,8 @@ void Scope::Missing(const Names& name) const {
   std::erase_if(all, [&](const std::string& other) { return EqualsIgnoreCase(other, name.back()); });
   if (known.size() > kMaxNamesShown) known.back() = "...";
   throw Problem(Format("there is no column {}", Join(name, ".")),
-                known.empty() ? "a string goes in quotes" : SuggestNames(name.back(), all, "the columns are " + Join(known)));
+                known.empty() ? "a string goes in quotes"
+                              : SuggestNames(name.back(), all, "the columns are " + Join(known)));
 }
 
 Columns Qualify(const Exprs& values, const Names& qualifier) {

@@ -14,7 +14,9 @@ namespace {
 class BlameWriter : public ResultWriter {
  public:
   BlameWriter(const Canvas& canvas, const std::vector<std::string>& key)
-      : screen_(canvas.screen), zone_(canvas.zone), key_(KeyColumns(canvas.schema, key)),
+      : screen_(canvas.screen),
+        zone_(canvas.zone),
+        key_(KeyColumns(canvas.schema, key)),
         grid_(canvas.sink, canvas.screen, Columns(canvas.schema, key_)) {}
 
   void Write(const arrow::RecordBatch& batch) override {
@@ -37,7 +39,8 @@ class BlameWriter : public ResultWriter {
       if (type == "update_postimage") {
         cells.push_back(ChangedLeaves(before_, leaves, screen_));
       } else {
-        cells.push_back(type == "insert" ? GridCell("inserted", Style::kGreen) : GridCell("deleted", Style::kRed));
+        cells.push_back(type == "insert" ? GridCell("inserted", Style::kGreen)
+                                         : GridCell("deleted", Style::kRed));
       }
       cells.emplace_back(text("_user"));
       cells.emplace_back(text("_message"));
@@ -52,7 +55,9 @@ class BlameWriter : public ResultWriter {
   static std::vector<int> KeyColumns(const arrow::Schema& schema, const std::vector<std::string>& key) {
     std::vector<int> columns;
     for (int at = 0; at < schema.GetFieldIndex("_change_type"); ++at) {
-      const auto names_it = [&](const std::string& name) { return EqualsIgnoreCase(name, schema.field(at)->name()); };
+      const auto names_it = [&](const std::string& name) {
+        return EqualsIgnoreCase(name, schema.field(at)->name());
+      };
       if (std::ranges::any_of(key, names_it)) columns.push_back(at);
     }
     return columns;
@@ -61,7 +66,9 @@ class BlameWriter : public ResultWriter {
   static std::vector<GridColumn> Columns(const arrow::Schema& schema, const std::vector<int>& key) {
     std::vector<GridColumn> columns = {{.name = "version", .align_right = true}};
     for (const int at : key) columns.push_back(ColumnOf(*schema.field(at)));
-    columns.insert(columns.end(), {{.name = "change"}, {.name = "user", .may_cut = true}, {.name = "message", .may_cut = true}});
+    columns.insert(
+        columns.end(),
+        {{.name = "change"}, {.name = "user", .may_cut = true}, {.name = "message", .may_cut = true}});
     return columns;
   }
 

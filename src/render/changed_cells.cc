@@ -11,13 +11,15 @@
 
 namespace upriver {
 
-std::vector<NamedCell> LeavesOf(const arrow::RecordBatch& batch, int column, std::int64_t row, const Zone& zone) {
+std::vector<NamedCell> LeavesOf(const arrow::RecordBatch& batch, int column, std::int64_t row,
+                                const Zone& zone) {
   const arrow::Field& field = *batch.schema()->field(column);
   if (field.type()->id() != arrow::Type::STRUCT || IsVariant(field)) {
     return {{field.name(), CellOf(batch, column, row, zone)}};
   }
   const auto values = std::static_pointer_cast<arrow::StructArray>(batch.column(column));
-  const auto fields = arrow::RecordBatch::Make(arrow::schema(field.type()->fields()), values->length(), values->fields());
+  const auto fields =
+      arrow::RecordBatch::Make(arrow::schema(field.type()->fields()), values->length(), values->fields());
   std::vector<NamedCell> leaves;
   for (int i = 0; i < fields->num_columns(); ++i) {
     for (NamedCell& leaf : LeavesOf(*fields, i, row, zone)) {

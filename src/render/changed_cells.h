@@ -16,9 +16,10 @@ struct NamedCell {
   GridCell cell;
 };
 
-/// One value of a batch; or of a struct, each of its fields at any depth, under a name such as "address.city".
-/// The fields of a NULL struct are NULL.
-std::vector<NamedCell> LeavesOf(const arrow::RecordBatch& batch, int column, std::int64_t row, const Zone& zone);
+/// One value of a batch; or of a struct, each of its fields at any depth, under a name such as
+/// "address.city". The fields of a NULL struct are NULL.
+std::vector<NamedCell> LeavesOf(const arrow::RecordBatch& batch, int column, std::int64_t row,
+                                const Zone& zone);
 
 bool LookAlike(const GridCell& a, const GridCell& b);
 /// Quotes text that could not be seen beside an arrow, or would pass for NULL.

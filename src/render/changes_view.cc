@@ -131,9 +131,11 @@ class ChangesWriter : public ResultWriter {
     cells[0] = GridCell("~", Style::kYellow);
     for (std::size_t i = 1; i < cells.size(); ++i) {
       if (LookAlike(before.cells[i], cells[i])) continue;
-      const GridCell fields =
-          after.fields.contains(i) ? ChangedLeaves(before.fields.at(i), after.fields[i], screen_) : GridCell();
-      cells[i] = fields.text.empty() ? GridCell::Change(Visible(before.cells[i]), Visible(cells[i]), screen_) : fields;
+      const GridCell fields = after.fields.contains(i)
+                                  ? ChangedLeaves(before.fields.at(i), after.fields[i], screen_)
+                                  : GridCell();
+      cells[i] = fields.text.empty() ? GridCell::Change(Visible(before.cells[i]), Visible(cells[i]), screen_)
+                                     : fields;
     }
     grid_.Add(std::move(cells));
   }

@@ -25,7 +25,9 @@ std::string RowCounts(const arrow::RecordBatch& batch, std::int64_t row) {
   CommitRows rows = CountCommitRows({recorded.begin(), recorded.end()});
   if (batch.GetColumnByName("rows_inserted")) {
     const auto count = [&](const std::string& column) { return ParseInt(TextOf(batch, column, row, {})); };
-    rows = {.inserted = count("rows_inserted"), .updated = count("rows_updated"), .deleted = count("rows_deleted")};
+    rows = {.inserted = count("rows_inserted"),
+            .updated = count("rows_updated"),
+            .deleted = count("rows_deleted")};
   }
   std::vector<std::string> parts;
   if (rows.inserted > 0) parts.push_back(Format("+{}", *rows.inserted));
@@ -35,7 +37,8 @@ std::string RowCounts(const arrow::RecordBatch& batch, std::int64_t row) {
 }
 
 /// The message, any change of the schema, then the parameters that say something.
-std::string Details(const std::string& message, const std::string& schema_change, const Properties& parameters) {
+std::string Details(const std::string& message, const std::string& schema_change,
+                    const Properties& parameters) {
   std::vector<std::string> parts;
   if (!message.empty()) parts.push_back(Format("\"{}\"", message));
   if (!schema_change.empty()) parts.push_back(schema_change);
@@ -61,13 +64,13 @@ class HistoryWriter : public ResultWriter {
   void Write(const arrow::RecordBatch& batch) override {
     for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
       const auto text = [&](const std::string& column) { return TextOf(batch, column, row, zone_); };
-      std::vector<GridCell> cells = {
-          GridCell(text("version"), Style::kYellow),
-          GridCell(text("timestamp")),
-          GridCell(text("userName")),
-          GridCell(text("operation"), Style::kCyan),
-          GridCell(RowCounts(batch, row)),
-          GridCell(Details(text("userMetadata"), text("schema_change"), MapOf(batch, "operationParameters", row)))};
+      std::vector<GridCell> cells = {GridCell(text("version"), Style::kYellow),
+                                     GridCell(text("timestamp")),
+                                     GridCell(text("userName")),
+                                     GridCell(text("operation"), Style::kCyan),
+                                     GridCell(RowCounts(batch, row)),
+                                     GridCell(Details(text("userMetadata"), text("schema_change"),
+                                                      MapOf(batch, "operationParameters", row)))};
       if (has_tables_) cells.emplace(cells.begin(), text("table"));
       grid_.Add(std::move(cells));
     }

@@ -65,7 +65,13 @@ class RetentionWriter : public ResultWriter {
       if (batch.schema()->GetFieldIndex("table") == 0) StartTable(text("table"));
       const Moment moment{ParseInt(text("version")).value_or(0), text("timestamp"), text("expires"),
                           text("log_expires")};
-      const Range one{moment, moment, text("readable") == "true", text("reason"), TagsOf(batch, row), HasPassed(moment.expires), HasPassed(moment.log_expires)};
+      const Range one{moment,
+                      moment,
+                      text("readable") == "true",
+                      text("reason"),
+                      TagsOf(batch, row),
+                      HasPassed(moment.expires),
+                      HasPassed(moment.log_expires)};
       awaiting_vacuum_ += one.awaits_vacuum ? 1 : 0;
       ++versions_;
       readable_ += one.readable ? 1 : 0;

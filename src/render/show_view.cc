@@ -34,7 +34,8 @@ class ShowWriter : public ResultWriter {
     Line("settings", text("property_change"));
     std::vector<std::string> counts;
     for (const std::string change : {"inserted", "updated", "deleted"}) {
-      if (const std::string rows = text("rows_" + change); !rows.empty()) counts.push_back(rows + " " + change);
+      if (const std::string rows = text("rows_" + change); !rows.empty())
+        counts.push_back(rows + " " + change);
     }
     Line("rows", Join(counts));
     for (const auto& [column, rows] : Entries(batch, "column_changes")) {
@@ -56,7 +57,8 @@ class ShowWriter : public ResultWriter {
 
   void Line(const std::string& label, const std::string& value) {
     if (value.empty()) return;
-    sink_.Write(Format("  {} {}\n", screen_.Paint(Format("{:<10}", Neutralise(label)), Style::kDim), Neutralise(value)));
+    sink_.Write(Format("  {} {}\n", screen_.Paint(Format("{:<10}", Neutralise(label)), Style::kDim),
+                       Neutralise(value)));
   }
 
   void WriteFirstRows(const arrow::ListArray& list) {

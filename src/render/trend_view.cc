@@ -76,7 +76,8 @@ class TrendWriter : public ResultWriter {
     const TrendPoint& highest = *std::ranges::max_element(points, {}, &TrendPoint::value);
     const std::size_t margin = std::max(lowest.text.size(), highest.text.size());
     const std::size_t room = std::max(screen_.width - static_cast<int>(margin) - 3, 10);
-    const std::size_t width = points.size() > room ? room : points.size() * std::min<std::size_t>(room / points.size(), 3);
+    const std::size_t width =
+        points.size() > room ? room : points.size() * std::min<std::size_t>(room / points.size(), 3);
 
     // A cell that stands for several points shows the last, unless one of them is marked.
     const std::vector<std::size_t> steps = LargestSteps(points);
@@ -106,8 +107,9 @@ class TrendWriter : public ResultWriter {
     sink_.Write(Format("{:>{}}  {}\n", "", margin, screen_.Paint(marks, Style::kYellow)));
     for (std::size_t rank = 0; rank < steps.size(); ++rank) {
       const TrendPoint& point = points[steps[rank]];
-      sink_.Write(Format("  {} version {}, {}: {} -> {}\n", screen_.Paint(Format("{}", rank + 1), Style::kYellow),
-                         point.version, point.timestamp, points[steps[rank] - 1].text, point.text));
+      sink_.Write(Format("  {} version {}, {}: {} -> {}\n",
+                         screen_.Paint(Format("{}", rank + 1), Style::kYellow), point.version,
+                         point.timestamp, points[steps[rank] - 1].text, point.text));
     }
   }
 
@@ -120,6 +122,8 @@ class TrendWriter : public ResultWriter {
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> TrendView(const Canvas& canvas) { return std::make_unique<TrendWriter>(canvas); }
+std::unique_ptr<ResultWriter> TrendView(const Canvas& canvas) {
+  return std::make_unique<TrendWriter>(canvas);
+}
 
 }  // namespace upriver

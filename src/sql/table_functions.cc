@@ -20,7 +20,8 @@ Arguments Evaluate(const Queries& queries, const TableReference& call,
                    const std::vector<std::string>& parameters, bool needs_start) {
   const auto misuse = [&] {
     return Error(ErrorCode::kSql, Format("wrong arguments for {}", call.name.back()),
-                 Format("it takes ({}), of which the first {} required", Join(parameters), needs_start ? "two are" : "is"));
+                 Format("it takes ({}), of which the first {} required", Join(parameters),
+                        needs_start ? "two are" : "is"));
   };
   if (call.arguments.size() > parameters.size()) throw misuse();
   Arguments arguments;
@@ -29,7 +30,8 @@ Arguments Evaluate(const Queries& queries, const TableReference& call,
     if (std::ranges::count(parameters, name) == 0 || arguments.contains(name)) throw misuse();
     arguments.try_emplace(name, queries, call.arguments[i].value);
   }
-  if (!arguments.contains(parameters[0]) || (needs_start && !arguments.contains(parameters[1]))) throw misuse();
+  if (!arguments.contains(parameters[0]) || (needs_start && !arguments.contains(parameters[1])))
+    throw misuse();
   return arguments;
 }
 
@@ -81,10 +83,12 @@ Stream CallTableFunction(const SqlSession& session, Relations& relations, const 
   const bool is_diff = function == "table_diff";
   const bool by_path = function == "table_changes_by_path";
   const bool is_history = function == "table_history";
-  const std::vector<std::string> known = {"table_changes", "table_changes_by_path", "table_diff", "table_history"};
+  const std::vector<std::string> known = {"table_changes", "table_changes_by_path", "table_diff",
+                                          "table_history"};
   if (std::ranges::count(known, function) == 0) {
-    throw Error(ErrorCode::kUnsupported, Format("there is no table function {}", function),
-                SuggestNames(function, known, Format("there are {}; a file is csv.`orders.csv`", Join(known))));
+    throw Error(
+        ErrorCode::kUnsupported, Format("there is no table function {}", function),
+        SuggestNames(function, known, Format("there are {}; a file is csv.`orders.csv`", Join(known))));
   }
   std::vector<std::string> parameters = {"table", "start", "end"};
   if (is_diff || is_history) parameters.emplace_back("key");

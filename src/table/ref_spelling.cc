@@ -51,9 +51,11 @@ std::optional<Time> ParseMonthsAgo(std::string_view span, const Context& context
   if (!count || *count < 0 || *count > kMostCount) return std::nullopt;
   const std::int64_t local = LocalMicrosNow(context);
   const chrono::sys_days today(chrono::days(FloorDivide(local, kMicrosPerDay)));
-  chrono::year_month_day date = chrono::year_month_day(today) - chrono::months(*count * (words[1] == "year" ? 12 : 1));
+  chrono::year_month_day date =
+      chrono::year_month_day(today) - chrono::months(*count * (words[1] == "year" ? 12 : 1));
   if (!date.ok()) date = date.year() / date.month() / chrono::last;
-  return FloorToMillis(context.zone().ToUtc(local - (today - chrono::sys_days(date)).count() * kMicrosPerDay));
+  return FloorToMillis(
+      context.zone().ToUtc(local - (today - chrono::sys_days(date)).count() * kMicrosPerDay));
 }
 
 std::optional<Time> ParseRelativeTime(std::string lowered, const Context& context) {
@@ -61,7 +63,8 @@ std::optional<Time> ParseRelativeTime(std::string lowered, const Context& contex
   if (lowered == "yesterday") return context.now() - std::chrono::days(1);
   if (lowered.starts_with("last ")) {
     const std::string unit = lowered.substr(5);
-    if (unit != "hour" && unit != "week" && unit != "month" && unit != "year") return ParseLastWeekday(unit, context);
+    if (unit != "hour" && unit != "week" && unit != "month" && unit != "year")
+      return ParseLastWeekday(unit, context);
     lowered = Format("1 {} ago", unit);
   }
   if (!lowered.ends_with(" ago")) return std::nullopt;

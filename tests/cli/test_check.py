@@ -6,9 +6,9 @@ import shlex
 import time
 
 import pytest
-from cli.terminal import shown
 
 import detection
+from cli.terminal import shown
 
 
 def load(day, rows=200, amount="10 + id % 37", email="'a@example.com'", table="orders"):
@@ -42,13 +42,19 @@ def test_a_finding_names_the_commit_and_the_column_and_fails(upriver, orders):
 
 
 def test_a_good_update_of_bad_rows_is_no_finding(upriver, orders):
-    updates = [f"UPDATE orders SET status = 'paid' WHERE id DIV 10000 = {day} AND id % 2 = 0" for day in range(1, 9)]
+    updates = [
+        f"UPDATE orders SET status = 'paid' WHERE id DIV 10000 = {day} AND id % 2 = 0" for day in range(1, 9)
+    ]
     late = "UPDATE orders SET status = 'paid' WHERE id DIV 10000 = 13 AND id % 2 = 0"
     upriver("sql", ";".join([*updates, load(13, amount="1e6", email="NULL"), late]))
     assert {version for version, _ in findings(upriver, "--deep")} == {21}
     upriver("sql", "UPDATE orders SET status = 'paid'")
-    sentences = [row["finding"] for row in upriver.rows("check", "orders", "--deep", "--since", "latest", code=1)]
-    assert any(text.startswith("`status` changed in 1,7") and "usually 101 to 10" in text for text in sentences)
+    sentences = [
+        row["finding"] for row in upriver.rows("check", "orders", "--deep", "--since", "latest", code=1)
+    ]
+    assert any(
+        text.startswith("`status` changed in 1,7") and "usually 101 to 10" in text for text in sentences
+    )
 
 
 def test_the_first_of_a_kind_is_news_only_if_it_is_large(upriver, orders):
@@ -103,7 +109,15 @@ def test_a_branch_is_held_against_its_parent(upriver, orders):
     branch = orders / "_branches/fix"
     upriver("clone", "orders", branch, "--deep")
     ids = [upriver.rows("detail", table)[0]["id"] for table in (branch, "orders")]
-    record = {"formatVersion": 1, "id": ids[0], "parentId": ids[1], "parentVersion": 12, "files": "copied", "created": 0, "user": "tester"}
+    record = {
+        "formatVersion": 1,
+        "id": ids[0],
+        "parentId": ids[1],
+        "parentVersion": 12,
+        "files": "copied",
+        "created": 0,
+        "user": "tester",
+    }
     (orders / "_branches/fix.json").write_text(json.dumps(record))
     upriver("sql", load(13, table=f"delta.`{branch}`"), env={"UPRIVER_USER": "fixer"})
     assert "too little" not in upriver("check", branch, "--deep").stderr

@@ -7,8 +7,8 @@ import re
 from collections import Counter
 
 import pytest
-from cli.terminal import shown
 
+from cli.terminal import shown
 from harness import corpus_entries, exact
 
 VECTORS = ["false", "true"]
@@ -44,7 +44,9 @@ def random_history(upriver, seed, vectors):
         f"TBLPROPERTIES (delta.enableDeletionVectors = {vectors})"
     ]
     for step in range(12):
-        values = ", ".join(f"({pick.randrange(30)}, {pick.randrange(4)}, 1.{pick.randrange(3)}, 'v')" for _ in range(9))
+        values = ", ".join(
+            f"({pick.randrange(30)}, {pick.randrange(4)}, 1.{pick.randrange(3)}, 'v')" for _ in range(9)
+        )
         choices = {
             7: "OPTIMIZE t",
             9: "RESTORE TABLE t TO VERSION AS OF 3",
@@ -94,7 +96,12 @@ def test_history_merges_a_set_by_time(upriver, tmp_path):
 
 def test_show_gives_one_commit(upriver, orders):
     [row] = upriver.rows("show", orders, 2, "--key", "id")
-    assert (row["version"], row["userName"], row["userMetadata"], row["rows_updated"]) == (2, "tester", "nightly", 1)
+    assert (row["version"], row["userName"], row["userMetadata"], row["rows_updated"]) == (
+        2,
+        "tester",
+        "nightly",
+        1,
+    )
     assert row["column_changes"] == [("address", 1), ("address.city", 1)]
     assert [first["address"]["city"] for first in row["first_rows"]] == ["Lyon", "Metz"]
     page = upriver("show", orders, 2, "--key", "id").stdout
@@ -111,7 +118,10 @@ def test_show_falls_back_on_the_log_after_a_vacuum(upriver, orders):
 
 def test_diff_filters_and_chooses_columns(upriver, orders):
     def changes(*options, key=("--key", "id")):
-        return [(row["id"], row["_change_type"]) for row in upriver.rows("diff", orders, "--from", 0, *key, *options)]
+        return [
+            (row["id"], row["_change_type"])
+            for row in upriver.rows("diff", orders, "--from", 0, *key, *options)
+        ]
 
     def update(number):
         return [(number, "update_preimage"), (number, "update_postimage")]
@@ -144,7 +154,10 @@ def test_diff_compares_two_tables_by_the_names_of_their_columns(upriver):
             UPDATE a SET n = 1; UPDATE c SET n = 1""",
     )
     rows = upriver.rows("diff", "a@v0", "b", "--key", "id")
-    assert [(row["v"], row["_change_type"]) for row in rows] == [("y", "update_preimage"), ("z", "update_postimage")]
+    assert [(row["v"], row["_change_type"]) for row in rows] == [
+        ("y", "update_preimage"),
+        ("z", "update_postimage"),
+    ]
     assert "not compared: n" in upriver("diff", "a", "b").stderr
     upriver("diff", "a", "c", "--exit-code")
 
@@ -168,7 +181,9 @@ def test_blame_on_a_terminal_shows_only_what_changed(upriver, orders):
 @pytest.mark.parametrize("vectors", VECTORS)
 def test_trend_agrees_with_a_query_of_each_version(upriver, vectors):
     versions = random_history(upriver, 1, vectors)
-    combined = "count(*), count(s), sum(x) + 1 AS more, min(d), max(x), avg(x), avg(d), sum(d) FILTER (WHERE x > 1)"
+    combined = (
+        "count(*), count(s), sum(x) + 1 AS more, min(d), max(x), avg(x), avg(d), sum(d) FILTER (WHERE x > 1)"
+    )
     for aggregates in (combined, "count(DISTINCT id), sum(x)", "median(x), count(*)"):
         selects = (f"SELECT {v}, {aggregates} FROM t VERSION AS OF {v} WHERE id <> 7" for v in versions)
         expected = sorted(upriver.sql(" UNION ALL ".join(selects)))
@@ -179,7 +194,9 @@ def test_trend_agrees_with_a_query_of_each_version(upriver, vectors):
 def test_trend_gives_one_row_a_day_and_marks_the_largest_step(upriver, tmp_path):
     for value in (1, 2, 100, 3):
         upriver.write("./t", {"x": [value]})
-    set_times(tmp_path / "t", ["2026-01-01T01:00", "2026-01-01T23:00", "2026-01-02T05:00", "2026-01-04T05:00"])
+    set_times(
+        tmp_path / "t", ["2026-01-01T01:00", "2026-01-01T23:00", "2026-01-02T05:00", "2026-01-04T05:00"]
+    )
     daily = upriver.rows("trend", "./t", "sum(x) AS total", "--every", "1 day", "--clock", "file")
     assert [(row["version"], row["total"]) for row in daily] == [(1, 3), (2, 103), (3, 106)]
     assert re.search(r"1 version 2, \S+: 3 -> 103", shown(upriver, "trend", "./t", "sum(x)"))
@@ -205,7 +222,9 @@ def test_table_history_gives_times_and_takes_a_range(upriver, orders):
     spans = [(row["id"], row["_from_version"], row["_to_version"]) for row in rows]
     assert spans == [(1, 0, 1), (1, 1, None), (2, 0, 3), (3, 0, 2), (3, 2, None)]
     assert (rows[0]["_valid_from"], rows[0]["_valid_to"], rows[1]["_valid_to"]) == (times[0], times[1], None)
-    part = upriver.sql("SELECT id, _from_version, _to_version FROM table_history('orders', 1, 2, key => 'id')")
+    part = upriver.sql(
+        "SELECT id, _from_version, _to_version FROM table_history('orders', 1, 2, key => 'id')"
+    )
     assert part == [(1, 1, None), (2, 1, None), (3, 1, 2), (3, 2, None)]
 
 

@@ -56,8 +56,8 @@ RowDiff DiffOfAllRows(const TableHandle& table, const DiffSides& sides, const Ro
   return {table.shared_context(), codec, read(sides[0]), read(sides[1])};
 }
 
-/// With a key, a row is compared if it matches on either side, so that an update which moves it into or out of
-/// the condition is still an update.
+/// With a key, a row is compared if it matches on either side, so that an update which moves it into or out
+/// of the condition is still an update.
 RowDiff DiffOfMatchingRows(const TableHandle& table, const DiffSides& sides, const RowCodec& codec,
                            const std::string& where) {
   const Queries queries(table);
@@ -156,7 +156,9 @@ Stream DiffOfVersions(const TableHandle& table, const TableState& from, const Ta
   for (const std::string& change : DefinitionChanges(from.definition(), to.definition())) {
     table.context().Note(Format("from version {} to {}, {}", from.version(), to.version(), change));
   }
-  const auto source = [&](const VersionRows& rows) { return rows.reads.empty() ? nullptr : rows.Source(table); };
+  const auto source = [&](const VersionRows& rows) {
+    return rows.reads.empty() ? nullptr : rows.Source(table);
+  };
   return DiffOfSides(table,
                      {DiffSide{source(comparison.rows.before), comparison.before},
                       DiffSide{source(comparison.rows.after), comparison.after}},

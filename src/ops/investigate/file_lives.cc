@@ -94,8 +94,8 @@ class FileFollower {
 
 }  // namespace
 
-FileLives FollowFiles(const TableHandle& table, const LogListing& listing, const std::vector<Version>& versions,
-                      const DefinitionPtr& columns) {
+FileLives FollowFiles(const TableHandle& table, const LogListing& listing,
+                      const std::vector<Version>& versions, const DefinitionPtr& columns) {
   FileLives lives{.last_version = versions.empty() ? 0 : versions.back(),
                   .points = std::ssize(versions),
                   .columns = columns};

@@ -34,7 +34,7 @@ struct FileLives {
 };
 
 /// `versions` ascend, and can all be read.
-FileLives FollowFiles(const TableHandle& table, const LogListing& listing, const std::vector<Version>& versions,
-                      const DefinitionPtr& columns);
+FileLives FollowFiles(const TableHandle& table, const LogListing& listing,
+                      const std::vector<Version>& versions, const DefinitionPtr& columns);
 
 }  // namespace upriver

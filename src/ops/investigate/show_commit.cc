@@ -79,7 +79,8 @@ ShownChanges ReadShownChanges(const TableHandle& table, const Comparison& compar
   }
   const ChangeCounts& totals = counts.totals();
   if (!codec.has_key() && totals.inserts > 0 && totals.deletes > 0) {
-    table.context().Note("an update counts as a delete and an insert; give a key to count updates, by column");
+    table.context().Note(
+        "an update counts as a delete and an insert; give a key to count updates, by column");
   }
   arrow::ArrayVector columns = codec.Decode(rows);
   columns.push_back(Unwrap(types.Finish()));
@@ -104,10 +105,9 @@ Stream ShowCommit(const TableHandle& table, const Ref& ref, const ShowOptions& o
     throw Error(ErrorCode::kVersionUnavailable, Format("the commit file of version {} is gone", version),
                 "`upriver history` lists the commits that remain");
   }
-  ShownChanges changes{
-      .by_column = Unwrap(arrow::MakeArrayOfNull(OneMapOfCounts({})->type(), 1)),
-      .first_rows = Unwrap(
-          arrow::MakeArrayOfNull(arrow::list(arrow::struct_({arrow::field(kChangeType.name, arrow::utf8())})), 1))};
+  ShownChanges changes{.by_column = Unwrap(arrow::MakeArrayOfNull(OneMapOfCounts({})->type(), 1)),
+                       .first_rows = Unwrap(arrow::MakeArrayOfNull(
+                           arrow::list(arrow::struct_({arrow::field(kChangeType.name, arrow::utf8())})), 1))};
   std::vector<std::string> property_changes;
   try {
     const StatePtr state = table.At(timeline.listing(), version);
@@ -124,8 +124,8 @@ Stream ShowCommit(const TableHandle& table, const Ref& ref, const ShowOptions& o
       property_changes.empty() ? arrow::MakeNullScalar(arrow::utf8())
                                : std::make_shared<arrow::StringScalar>(Join(property_changes, "; "));
   Batch row = DescribeCommit(table, timeline, version, changes.rows);
-  row = Unwrap(
-      row->AddColumn(row->num_columns(), "property_change", Unwrap(arrow::MakeArrayFromScalar(*settings, 1))));
+  row = Unwrap(row->AddColumn(row->num_columns(), "property_change",
+                              Unwrap(arrow::MakeArrayFromScalar(*settings, 1))));
   row = Unwrap(row->AddColumn(row->num_columns(), "column_changes", changes.by_column));
   row = Unwrap(row->AddColumn(row->num_columns(), "first_rows", changes.first_rows));
   return StreamOf(row->schema(), {row});

@@ -34,7 +34,10 @@ struct RowState {
 class RowStates {
  public:
   RowStates(ContextPtr context, RowCodec codec, const SortedEntries& entries)
-      : context_(std::move(context)), codec_(std::move(codec)), entries_(entries.Read()), entry_(entries_()) {}
+      : context_(std::move(context)),
+        codec_(std::move(codec)),
+        entries_(entries.Read()),
+        entry_(entries_()) {}
 
   /// In order of key, and within a key of version.
   std::optional<RowState> Next() {
@@ -74,7 +77,8 @@ class RowStates {
       // Of equal rows, the oldest goes first.
       while (gained < 0) {
         if (open.empty()) {
-          throw Error(ErrorCode::kCorrupt, Format("version {} removes a row that the table did not hold", version),
+          throw Error(ErrorCode::kCorrupt,
+                      Format("version {} removes a row that the table did not hold", version),
                       "`upriver verify --all` checks the table");
         }
         const std::int64_t closed = std::min(-gained, open.front().copies);
@@ -99,8 +103,9 @@ Version OldestOfUnbrokenRun(const TableHandle& table, const LogListing& listing,
   const VersionRange* run = FindRange(readable, last);
   const Version first = run != nullptr ? run->first : last;
   if (first > 0) {
-    table.context().Warn(Format(
-        "the history starts at version {}, as the one before it cannot be read; its rows may be older", first));
+    table.context().Warn(
+        Format("the history starts at version {}, as the one before it cannot be read; its rows may be older",
+               first));
   }
   return first;
 }
@@ -155,12 +160,14 @@ Stream TableHistory(const TableHandle& table, const TableHistoryOptions& options
   const StatePtr last = ResolveState(table, options.to);
   const auto timeline = std::make_shared<Timeline>(table);
   const LogListing& listing = timeline->listing();
-  const StatePtr first = options.from ? ResolveState(table, *options.from)
-                                      : table.At(listing, OldestOfUnbrokenRun(table, listing, last->version()));
+  const StatePtr first = options.from
+                             ? ResolveState(table, *options.from)
+                             : table.At(listing, OldestOfUnbrokenRun(table, listing, last->version()));
   if (first->version() > last->version()) {
-    throw Error(ErrorCode::kInvalidArgument,
-                Format("the start, version {}, is after the end, version {}", first->version(), last->version()),
-                "put the earlier one first");
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        Format("the start, version {}, is after the end, version {}", first->version(), last->version()),
+        "put the earlier one first");
   }
   std::vector<FileDiff> steps = StepsOfHistory(table, listing, *first, last->version());
   DefinitionPtr columns = last->shared_definition();

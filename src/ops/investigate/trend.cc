@@ -60,7 +60,8 @@ std::vector<Version> TrendVersions(const TableHandle& table, Timeline& timeline,
     table.context().Warn(Format("the trend leaves out {}, which cannot be read", VersionsText(lost)));
   }
   timeline.Prefetch(first, last);
-  return options.every ? LastOfEachPeriod(versions, *options.every, timeline, table.context().zone()) : versions;
+  return options.every ? LastOfEachPeriod(versions, *options.every, timeline, table.context().zone())
+                       : versions;
 }
 
 /// One query for each version, which serves for any aggregate.
@@ -80,7 +81,8 @@ Stream QueryEachVersion(const TableHandle& table, const LogListing& listing, con
 
 Stream Trend(const TableHandle& table, const std::string& aggregates, const TrendOptions& options) {
   if (options.every && *options.every <= Duration(0)) {
-    throw Error(ErrorCode::kInvalidArgument, "the period of a trend cannot be zero", "give one such as '1 day'");
+    throw Error(ErrorCode::kInvalidArgument, "the period of a trend cannot be zero",
+                "give one such as '1 day'");
   }
   const StatePtr last = ResolveState(table, options.to);
   Timeline timeline(table);

@@ -40,8 +40,8 @@ struct SplitCall {
 
 std::string CallColumn(std::size_t index) { return Format("_upriver_call_{}", index); }
 
-/// The expression with a column in place of each such call, which joins `calls`. Nothing if it has a call with
-/// DISTINCT or a window.
+/// The expression with a column in place of each such call, which joins `calls`. Nothing if it has a call
+/// with DISTINCT or a window.
 std::optional<std::string> TakeSplitCalls(const std::string& expression, std::vector<SplitCall>& calls) {
   static constexpr std::array<std::string_view, 7> kFunctions = {"count", "count_if", "sum", "min",
                                                                  "max",   "avg",      "mean"};
@@ -117,7 +117,8 @@ struct Partials {
       const std::string sum = Add(Format("sum(CAST({} AS DOUBLE)) {}", call.arguments, call.filter), "sum");
       value = Format("{} / nullif({}, 0)", sum, Add(as("count"), "sum"));
     }
-    of_version.push_back(Format("CAST({} AS {}) AS {}", value, DuckDbType(type), CallColumn(of_version.size())));
+    of_version.push_back(
+        Format("CAST({} AS {}) AS {}", value, DuckDbType(type), CallColumn(of_version.size())));
     return true;
   }
 };
@@ -128,8 +129,8 @@ arrow::FieldVector LongColumns(const std::vector<std::string>& names) {
   return fields;
 }
 
-/// Every row of every file, with `kLifeField`, the file's index, and `kHiddenAtField`, the first point at which
-/// a deletion vector hides it.
+/// Every row of every file, with `kLifeField`, the file's index, and `kHiddenAtField`, the first point at
+/// which a deletion vector hides it.
 std::string RowsOfLives(const TableHandle& table, const Queries& queries, const FileLives& lives) {
   const Field life{kLifeField, {Type::kLong}};
   const Field position{kRowField, {Type::kLong}};
@@ -151,7 +152,8 @@ std::string RowsOfLives(const TableHandle& table, const Queries& queries, const 
   Type columns = lives.columns->schema();
   columns.fields.insert(columns.fields.end(), {life, position});
   const std::string rows = queries.Bind(std::make_shared<ChainedSource>(columns, std::move(links)));
-  if (hidden.empty()) return Format("(SELECT *, CAST({} AS BIGINT) AS {} FROM {})", lives.points, kHiddenAtField, rows);
+  if (hidden.empty())
+    return Format("(SELECT *, CAST({} AS BIGINT) AS {} FROM {})", lives.points, kHiddenAtField, rows);
 
   const arrow::FieldVector fields = LongColumns({"life", "position", "point"});
   const Stream hidden_rows = MakeStream(arrow::schema(fields), [&, next = std::size_t{0}]() mutable -> Batch {
@@ -198,7 +200,8 @@ Stream NodesOfPoints(std::int64_t points) {
 
 Batch RenamedAs(const Batch& rows, const Type& columns) {
   arrow::ArrayVector arrays;
-  for (int i = 0; i < rows->num_columns(); ++i) arrays.push_back(Conform(rows->column(i), columns.fields[i].type));
+  for (int i = 0; i < rows->num_columns(); ++i)
+    arrays.push_back(Conform(rows->column(i), columns.fields[i].type));
   return arrow::RecordBatch::Make(ToArrowSchema(columns), rows->num_rows(), std::move(arrays));
 }
 
@@ -225,7 +228,8 @@ TrendQuery::TrendQuery(TableHandle table, Type columns, std::string aggregates, 
                 "for instance: sum(total) AS revenue, count(*)");
   }
   result_ = queries.Describe(query.sql);
-  for (std::size_t i = 0; i < result_.fields.size(); ++i) result_.fields[i].name = query.columns.fields[i].name;
+  for (std::size_t i = 0; i < result_.fields.size(); ++i)
+    result_.fields[i].name = query.columns.fields[i].name;
 }
 
 TranslatedQuery TrendQuery::Translate(const Queries& queries, const std::string& select,
@@ -239,7 +243,8 @@ TranslatedQuery TrendQuery::Translate(const Queries& queries, const std::string&
     throw Error(ErrorCode::kInvalidArgument, "a trend can read only t, the version at hand");
   };
   // With more columns than the table's, the relation is described by the engine instead.
-  if (rest.empty()) options.schema_of = [&](const std::string& name) { return name == relation ? &columns_ : nullptr; };
+  if (rest.empty())
+    options.schema_of = [&](const std::string& name) { return name == relation ? &columns_ : nullptr; };
   return TranslateWithColumns(Format("SELECT {}\nFROM t {} {}", select, where_clause_, rest), options);
 }
 
@@ -250,7 +255,8 @@ Batch TrendQuery::Over(const SourcePtr& rows) const {
 
 Stream TrendQuery::OverFiles(const FileLives& lives) const {
   const auto has_own_rules = [](const Field& field) {
-    return field.Text(kCharVarcharKey).value_or("").starts_with("char") || field.metadata.contains("__COLLATIONS");
+    return field.Text(kCharVarcharKey).value_or("").starts_with("char") ||
+           field.metadata.contains("__COLLATIONS");
   };
   if (AnyField(columns_, has_own_rules)) return nullptr;
   std::vector<SplitCall> calls;
@@ -265,9 +271,11 @@ Stream TrendQuery::OverFiles(const FileLives& lives) const {
   const Queries queries(table_);
   std::vector<std::string> whole_calls;
   for (const SplitCall& call : calls) {
-    whole_calls.push_back(Format("{}{} {} AS {}", call.function, call.arguments, call.filter, CallColumn(whole_calls.size())));
+    whole_calls.push_back(
+        Format("{}{} {} AS {}", call.function, call.arguments, call.filter, CallColumn(whole_calls.size())));
   }
-  const Type call_columns = Translate(queries, Join(whole_calls), queries.Bind(BatchesSource(columns_, {}))).columns;
+  const Type call_columns =
+      Translate(queries, Join(whole_calls), queries.Bind(BatchesSource(columns_, {}))).columns;
   Partials partials;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     if (!partials.AddCall(calls[i], call_columns.fields[i].type)) return nullptr;
@@ -287,9 +295,9 @@ Stream TrendQuery::OverFiles(const FileLives& lives) const {
       Translate(queries, Format("{}, {}, {}", kLifeField, kHiddenAtField, Join(partials.of_piece)),
                 RowsOfLives(table_, queries, lives), Format("GROUP BY {}, {}", kLifeField, kHiddenAtField))
           .sql;
-  const std::string nodes =
-      Format("SELECT node, {} FROM ({}) AS p JOIN {} AS c ON p.{} = c.life AND p.{} = c.hidden_at GROUP BY node",
-             Join(partials.of_node), pieces, queries.Store(NodesOfPieces(lives)), kLifeField, kHiddenAtField);
+  const std::string nodes = Format(
+      "SELECT node, {} FROM ({}) AS p JOIN {} AS c ON p.{} = c.life AND p.{} = c.hidden_at GROUP BY node",
+      Join(partials.of_node), pieces, queries.Store(NodesOfPieces(lives)), kLifeField, kHiddenAtField);
   const std::string versions =
       Format("SELECT point, {} FROM {} AS v LEFT JOIN ({}) AS n USING (node) GROUP BY point",
              Join(partials.of_version), queries.Store(NodesOfPoints(lives.points)), nodes);

@@ -17,8 +17,8 @@ class TrendQuery {
   const Type& result() const { return result_; }
   /// The one row for these rows.
   Batch Over(const SourcePtr& rows) const;
-  /// A row for each point, from one read of each file. Null unless all the aggregates are counts, sums, minima,
-  /// maxima and averages.
+  /// A row for each point, from one read of each file. Null unless all the aggregates are counts, sums,
+  /// minima, maxima and averages.
   Stream OverFiles(const FileLives& lives) const;
 
  private:

@@ -94,11 +94,10 @@ Batch SideBySide(Batch left, const Batch& right) {
 }
 
 Batch HistoryWithStats(const CommitList& list) {
-  ResultBuilder added({arrow::field("rows_inserted", arrow::int64()),
-                       arrow::field("rows_updated", arrow::int64()),
-                       arrow::field("rows_deleted", arrow::int64()),
-                       arrow::field("schema_change", arrow::utf8()),
-                       arrow::field("commit_info", StringMapType())});
+  ResultBuilder added(
+      {arrow::field("rows_inserted", arrow::int64()), arrow::field("rows_updated", arrow::int64()),
+       arrow::field("rows_deleted", arrow::int64()), arrow::field("schema_change", arrow::utf8()),
+       arrow::field("commit_info", StringMapType())});
   for (const CommitStats& stats : list.stats) {
     added.Add({stats.rows.inserted, stats.rows.updated, stats.rows.deleted, stats.schema_change, stats.info});
   }
@@ -180,11 +179,11 @@ class CommitSearch {
       });
     }
     const Queries queries(table);
-    const Stream found = Conformed(queries.Run(Format("SELECT version FROM {} AS {} WHERE {}",
-                                                      queries.Store(StreamOf(rows->schema(), {rows})),
-                                                      kConditionAlias,
-                                                      ConditionSql(options_.where, columns, queries))),
-                                   Type::Struct({{"version", {Type::kLong}}}));
+    const Stream found =
+        Conformed(queries.Run(Format("SELECT version FROM {} AS {} WHERE {}",
+                                     queries.Store(StreamOf(rows->schema(), {rows})), kConditionAlias,
+                                     ConditionSql(options_.where, columns, queries))),
+                  Type::Struct({{"version", {Type::kLong}}}));
     std::set<Version> versions;
     while (const Batch batch = Next(found)) {
       versions.insert(Longs(batch, 0), Longs(batch, 0) + batch->num_rows());
@@ -252,7 +251,8 @@ Stream SearchHistory(const TableGroup& tables, const HistoryOptions& options,
       continue;
     }
     Batch rows = options.stats ? HistoryWithStats(*lists[i]) : lists[i]->history;
-    if (!options.where.empty()) rows = PickRows(rows, search.Match(tables.table(i), tables.label(i), *lists[i]));
+    if (!options.where.empty())
+      rows = PickRows(rows, search.Match(tables.table(i), tables.label(i), *lists[i]));
     results.emplace(identity, rows);
   }
   const auto result_of = [&](const TableHandle& table) {

@@ -33,22 +33,28 @@ constexpr Version kEarlierFromRows = 120;
 std::optional<std::int64_t> RowsBefore(const TableHandle& table, const LogListing& listing, Version version) {
   std::optional<std::int64_t> rows = 0;
   if (version == 0) return rows;
-  table.At(listing, version - 1)->Files(table.context(), FileDetail::kStatistics).ForEach([&](const DataFile& file) {
-    const auto stored = StoredRows(file.stats);
-    rows = rows && stored ? std::optional(*rows + *stored - file.deleted_rows()) : std::nullopt;
-  });
+  table.At(listing, version - 1)
+      ->Files(table.context(), FileDetail::kStatistics)
+      .ForEach([&](const DataFile& file) {
+        const auto stored = StoredRows(file.stats);
+        rows = rows && stored ? std::optional(*rows + *stored - file.deleted_rows()) : std::nullopt;
+      });
   return rows;
 }
 
 class TableCheck {
  public:
   TableCheck(const TableHandle& table, const CheckOptions& options, std::vector<std::string> key)
-      : table_(table), timeline_(table), judge_(table.context().zone()), origin_(FindBranchOrigin(table)),
+      : table_(table),
+        timeline_(table),
+        judge_(table.context().zone()),
+        origin_(FindBranchOrigin(table)),
         rows_({arrow::field("version", arrow::int64()), arrow::field("timestamp", TimestampType()),
                arrow::field("column", arrow::utf8()), arrow::field("finding", arrow::utf8()),
                arrow::field("observed", arrow::utf8()), arrow::field("usual", arrow::utf8()),
                arrow::field("command", arrow::utf8())}),
-        judged_(ResolvePeriod(table, timeline_, options.since, {})), key_(std::move(key)) {
+        judged_(ResolvePeriod(table, timeline_, options.since, {})),
+        key_(std::move(key)) {
     const StatePtr latest = table.At(timeline_.listing(), judged_.last);
     for (const std::string& name : key_) latest->definition().schema().Get(name);
     if (!options.deep) return;
@@ -91,7 +97,8 @@ class TableCheck {
       }
     }
     key_.clear();
-    table_.context().Note("with no key, the values that updates wrote are judged only by the log; give a key");
+    table_.context().Note(
+        "with no key, the values that updates wrote are judged only by the log; give a key");
   }
 
   /// Shows the judge those of `versions` that are near enough to `first_judged`, or after it.
@@ -110,7 +117,8 @@ class TableCheck {
       profile.time = timeline.TimeOf(version).value_or(Time());
       profile.table_rows = table_rows;
       const auto files = TurnoverOf(commit.changed);
-      table_rows = table_rows && files ? std::optional(*table_rows + files->added - files->removed) : std::nullopt;
+      table_rows =
+          table_rows && files ? std::optional(*table_rows + files->added - files->removed) : std::nullopt;
       const bool is_judged = is_reporting_ && version >= first_judged;
       if (measurer_ && !profile.kind.empty() && version >= first_judged - kEarlierFromRows) {
         try {
@@ -159,12 +167,14 @@ class TableCheck {
   void SayWhatWasNotJudged() const {
     const Context& context = table_.context();
     if (!rows_unread_.empty()) {
-      context.Warn(Format("only the log was checked for {}, whose rows are gone, damaged or of an earlier type",
-                          VersionsText(rows_unread_)));
+      context.Warn(
+          Format("only the log was checked for {}, whose rows are gone, damaged or of an earlier type",
+                 VersionsText(rows_unread_)));
     }
     if (!lack_history_.empty()) {
-      context.Note(Format("there is too little history to judge {} fully: a commit needs {} earlier ones of its kind",
-                          VersionsText(lack_history_), kFewestEarlier));
+      context.Note(
+          Format("there is too little history to judge {} fully: a commit needs {} earlier ones of its kind",
+                 VersionsText(lack_history_), kFewestEarlier));
     } else if (commits_judged_ == 0) {
       context.Note("there is no commit to check in this period");
     } else if (judged_.last < Version{kFewestEarlier} && !origin_) {
@@ -190,7 +200,8 @@ class TableCheck {
 }  // namespace
 }  // namespace anomaly
 
-Stream CheckCommits(const TableGroup& tables, const CheckOptions& options, const TableGroup::OnError& on_error) {
+Stream CheckCommits(const TableGroup& tables, const CheckOptions& options,
+                    const TableGroup::OnError& on_error) {
   CheckOptions fixed = options;
   if (options.since) fixed.since = tables.OneInstant(*options.since);
   const std::vector<std::vector<std::string>> keys = tables.Keys(options.key, options.keys);

@@ -43,12 +43,20 @@ Baseline Newest(const std::deque<Observation>& series) {
 }
 
 /// Weekends are held against weekends and other days against other days, once there are enough of each.
-std::optional<Deviation> CountDeviation(Metric metric, const Observation& now, const std::deque<Observation>& series) {
-  const Baseline alike = Newest(series, [&](const Observation& other) { return other.is_weekend == now.is_weekend; });
-  if (alike.size() >= kWeekOfCommits) return FindDeviation(metric, now, alike);
+std::optional<Deviation> CountDeviation(Metric metric, const Observation& now,
+                                        const std::deque<Observation>& series) {
+  const Baseline alike =
+      Newest(series, [&](const Observation& other) { return other.is_weekend == now.is_weekend; });
   const Baseline all = Newest(series);
   if (all.size() < kFewestEarlier) return std::nullopt;
   const auto deviation = FindDeviation(metric, now, all);
+  if (alike.size() >= kWeekOfCommits && alike != all) {
+    const auto among_alike = FindDeviation(metric, now, alike);
+    // The table may have grown since the last days of this sort, so a count must be high for the others too.
+    const bool has_grown =
+        among_alike && among_alike->is_high && now.measure.value < 1.5 * all.back()->measure.value;
+    return has_grown ? std::nullopt : among_alike;
+  }
   // A lull may be the first weekend, or after a weekend's start a rush may be the first working day.
   const bool is_first_of_its_days = alike.size() < 2 && now.day - all[0]->day >= 1;
   const bool may_be_weekly = deviation && (deviation->is_high ? !now.is_weekend && is_first_of_its_days
@@ -63,9 +71,12 @@ std::vector<Finding> Condense(const Profile& commit, std::vector<std::pair<Subje
   const auto excess = [&](const std::pair<Subject, Deviation>& entry) {
     const auto& [subject, deviation] = entry;
     const double value = commit.measures.at(subject).value;
-    return subject.metric == Metric::kValueShare ? std::max(value - deviation.high, (deviation.low - value) / 2) : 0;
+    return subject.metric == Metric::kValueShare
+               ? std::max(value - deviation.high, (deviation.low - value) / 2)
+               : 0;
   };
-  std::ranges::stable_sort(deviations, {}, [&](const auto& entry) { return std::pair(entry.first.metric, -excess(entry)); });
+  std::ranges::stable_sort(deviations, {},
+                           [&](const auto& entry) { return std::pair(entry.first.metric, -excess(entry)); });
   std::vector<Finding> findings;
   std::set<std::pair<std::string, bool>> said;
   for (const auto& [subject, deviation] : deviations) {
@@ -85,8 +96,8 @@ Observation CommitJudge::Observe(const Profile& commit, const Measure& measure) 
   return {measure, commits_, DayOf(commit.time), rows_so_far_, IsWeekend(commit.time, zone_)};
 }
 
-/// A value that deviates is set aside, so that it does not spoil the baseline. When several that were set aside
-/// agree with a new one, they have become the table's habit.
+/// A value that deviates is set aside, so that it does not spoil the baseline. When several that were set
+/// aside agree with a new one, they have become the table's habit.
 std::optional<Deviation> CommitJudge::Learn(const Subject& subject, Observation now, Series& series) const {
   const bool is_count = IsCount(subject.metric);
   std::optional<Deviation> deviation;
@@ -114,8 +125,8 @@ std::optional<Deviation> CommitJudge::Learn(const Subject& subject, Observation 
     }
     if (has_moved || recurs) deviation.reset();
   }
-  // One in a direction that is never reported is no sign of a fault, unless the files inherited it. Within the
-  // first week it is as likely to be a habit that has not yet shown.
+  // One in a direction that is never reported is no sign of a fault, unless the files inherited it. Within
+  // the first week it is as likely to be a habit that has not yet shown.
   now.is_set_aside = deviation && (IsAllowed(now.measure, *deviation) || subject.part == Part::kFiles) &&
                      series.size() >= kWeekOfCommits;
   series.push_back(std::move(now));
@@ -145,9 +156,11 @@ bool CommitJudge::MayRepair(const Profile& commit, const Kind& kind, const Subje
   return false;
 }
 
-/// A commit with few of its kind may pick any rows, but should not write what the table's usual commits never do.
+/// A commit with few of its kind may pick any rows, but should not write what the table's usual commits never
+/// do.
 CommitJudge::Deviations CommitJudge::JudgeAgainstOtherKinds(const Profile& commit) const {
-  const auto main = std::ranges::max_element(kinds_, {}, [](const auto& entry) { return entry.second.commits; });
+  const auto main =
+      std::ranges::max_element(kinds_, {}, [](const auto& entry) { return entry.second.commits; });
   Deviations deviations;
   if (main->first == commit.kind) return deviations;
   for (const auto& [subject, measure] : commit.measures) {
@@ -160,7 +173,8 @@ CommitJudge::Deviations CommitJudge::JudgeAgainstOtherKinds(const Profile& commi
       }
     }
     const bool is_bound = metric == Metric::kMin || metric == Metric::kMax;
-    const bool is_flaw = metric >= Metric::kRepeatShare && metric <= Metric::kBlankShare && measure.rows >= kFewestRows;
+    const bool is_flaw =
+        metric >= Metric::kRepeatShare && metric <= Metric::kBlankShare && measure.rows >= kFewestRows;
     if (!is_bound && !is_flaw) continue;
     Subject counterpart = subject;
     if (subject.part == Part::kUpdated) counterpart.part = Part::kInserted;
@@ -169,7 +183,8 @@ CommitJudge::Deviations CommitJudge::JudgeAgainstOtherKinds(const Profile& commi
     const Baseline earlier = Newest(series->second);
     if (earlier.size() < kFewestEarlier) continue;
     const auto deviation = FindDeviation(metric, Observe(commit, measure), earlier);
-    if (!deviation || !IsAllowed(measure, *deviation) || deviation->is_high == (metric == Metric::kMin)) continue;
+    if (!deviation || !IsAllowed(measure, *deviation) || deviation->is_high == (metric == Metric::kMin))
+      continue;
     // Old rows have old ids and times.
     if ((deviation->was_rising || measure.is_time()) && !deviation->is_high) continue;
     deviations.emplace_back(subject, *deviation);
@@ -292,7 +307,9 @@ std::optional<Finding> CommitJudge::JudgeSilence(Time now) const {
                                     (IsWeekend(now, zone_) || IsWeekend(now - std::chrono::hours(12), zone_));
   if (silence <= 2 * longest + kHour || may_be_first_weekend) return std::nullopt;
   const std::string usual = "at most " + PauseText(longest);
-  return Finding{"", Format("no commit has changed rows for {} since this one; a pause usually lasts {}", PauseText(silence), usual),
+  return Finding{"",
+                 Format("no commit has changed rows for {} since this one; a pause usually lasts {}",
+                        PauseText(silence), usual),
                  PauseText(silence), usual};
 }
 

@@ -51,7 +51,7 @@ class CommitJudge {
   double commits_ = 0;
   std::size_t data_commits_ = 0;
   double rows_so_far_ = 0;
-  std::deque<double> days_;  ///< When the last commits that changed rows were made.
+  std::deque<double> days_;          ///< When the last commits that changed rows were made.
   std::set<Subject> last_reported_;  ///< By the last commit that changed rows.
   std::optional<double> last_finding_;
   std::map<std::string, double> widest_reach_;  ///< By kind: the largest share of the table that one touched.

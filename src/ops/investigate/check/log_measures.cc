@@ -15,8 +15,11 @@ namespace {
 /// The same for every engine's spelling of the same work.
 std::string KindOfCommit(const Commit& commit) {
   const std::string operation = commit.operation();
-  const StringPairs parameters = commit.info ? commit.info->parameters.value_or(StringPairs()) : StringPairs();
-  const auto parameter = [&](std::string_view name) { return Lower(FindValue(parameters, name).value_or("")); };
+  const StringPairs parameters =
+      commit.info ? commit.info->parameters.value_or(StringPairs()) : StringPairs();
+  const auto parameter = [&](std::string_view name) {
+    return Lower(FindValue(parameters, name).value_or(""));
+  };
   if (operation == "MERGE" || operation == "UPDATE" || operation == "DELETE") return operation;
   const bool is_write = operation == "WRITE" || operation == "STREAMING UPDATE" || operation == "COPY INTO" ||
                         operation.starts_with("CREATE") || operation.starts_with("REPLACE");
@@ -33,8 +36,10 @@ std::string WriterOfCommit(const Commit& commit) {
   const CommitInfo info = commit.info.value_or(CommitInfo());
   const std::string engine = info.engine_info.value_or("");
   std::string writer = engine.empty() ? "an unnamed engine" : engine.substr(0, engine.find_first_of("/: "));
-  if (const auto user = info.user_name ? info.user_name : info.user_id) writer = Format("{} with {}", *user, writer);
-  if (const auto job = info.job ? FindValue(*info.job, "jobName") : std::nullopt) writer += Format(" in the job {}", *job);
+  if (const auto user = info.user_name ? info.user_name : info.user_id)
+    writer = Format("{} with {}", *user, writer);
+  if (const auto job = info.job ? FindValue(*info.job, "jobName") : std::nullopt)
+    writer += Format(" in the job {}", *job);
   return writer;
 }
 
@@ -42,17 +47,26 @@ std::string WriterOfCommit(const Commit& commit) {
 struct ColumnTotals {
   std::optional<double> min;
   std::optional<double> max;
+  std::optional<std::string> text;  ///< A string's first bound.
+  bool text_varies = false;
   double nulls = 0;
   double rows = 0;
-  /// Of the files that stay under a new deletion vector, whose rows may have taken their NULLs along: how many
-  /// they have, and the largest share that one has.
+  /// Of the files that stay under a new deletion vector, whose rows may have taken their NULLs along: how
+  /// many they have, and the largest share that one has.
   double shared_nulls = 0;
   double worst_shared = 0;
   bool has_nulls = true;  ///< False if a file does not count them.
 
   void Add(const ColumnStatistics& file, const Type& type, std::optional<std::int64_t> stored, bool counts) {
-    if (const auto low = file.min ? NumberOf(*file.min, type) : std::nullopt) min = std::min(min.value_or(*low), *low);
-    if (const auto high = file.max ? NumberOf(*file.max, type) : std::nullopt) max = std::max(max.value_or(*high), *high);
+    if (const auto low = file.min ? NumberOf(*file.min, type) : std::nullopt)
+      min = std::min(min.value_or(*low), *low);
+    if (const auto high = file.max ? NumberOf(*file.max, type) : std::nullopt)
+      max = std::max(max.value_or(*high), *high);
+    for (const std::optional<Value>* bound : {&file.min, &file.max}) {
+      const std::string* given = *bound ? std::get_if<std::string>(&**bound) : nullptr;
+      if (given != nullptr && !text) text = *given;
+      text_varies |= given == nullptr || *given != *text;
+    }
     if (!counts) {
       const auto own = static_cast<double>(file.nulls.value_or(0));
       shared_nulls += own;
@@ -76,7 +90,8 @@ class StatisticsColumns {
   const Type& type(std::size_t i) const { return columns_[i].field.type; }
 
   /// Files that `other` holds too, under another deletion vector, give their bounds but are not counted.
-  std::vector<ColumnTotals> Sum(const VersionFiles& side, const VersionFiles& other, const Context& context) const {
+  std::vector<ColumnTotals> Sum(const VersionFiles& side, const VersionFiles& other,
+                                const Context& context) const {
     std::unordered_set<std::string> shared;
     for (const DataFile& file : other.files) shared.insert(PathKey(file));
     std::vector<ColumnTotals> totals(size());
@@ -135,12 +150,13 @@ void MeasureRowCounts(const CommitRows& rows, Profile& profile) {
 /// then the commit's doing: more NULLs, or a bound beyond theirs.
 void MeasureStatistics(const Commit& commit, double written, bool has_copies, const Context& context,
                        Profile& profile) {
+  constexpr double kFewestForOneValue = 50;
   const StatisticsColumns columns(*commit.definition());
   const FileDiff& files = commit.changed;
   if (has_copies && files.before.definition->schema() != commit.definition()->schema()) return;
   const std::vector<ColumnTotals> added = columns.Sum(files.after, files.before, context);
-  const std::vector<ColumnTotals> removed =
-      has_copies ? columns.Sum(files.before, files.after, context) : std::vector<ColumnTotals>(columns.size());
+  const std::vector<ColumnTotals> removed = has_copies ? columns.Sum(files.before, files.after, context)
+                                                       : std::vector<ColumnTotals>(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const ColumnTotals& now = added[i];
     const ColumnTotals& was = removed[i];
@@ -150,6 +166,15 @@ void MeasureStatistics(const Commit& commit, double written, bool has_copies, co
           .rows = written,
           .may_rise = now.nulls - was.nulls > was.shared_nulls || now.nulls > was.worst_shared * written + 1,
           .may_fall = !has_copies};
+    }
+    if (now.text && !has_copies && !IsDateText(*now.text)) {
+      // Bounds tell only whether the commonest value is the only one.
+      profile.measures[{Metric::kCommonestShare, columns.name(i)}] = {
+          .value = now.text_varies ? 0.0 : 1.0,
+          .rows = written,
+          .may_rise = written >= kFewestForOneValue,
+          .may_fall = false,
+          .example = *now.text};
     }
     if (!now.min || !now.max) continue;
     Measure bound{.rows = written, .width = *now.max - *now.min, .type = columns.type(i).kind};

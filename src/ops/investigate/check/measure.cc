@@ -3,7 +3,13 @@
 #include <cmath>
 #include <variant>
 
+#include "base/text.h"
+
 namespace upriver::anomaly {
+
+bool IsDateText(const std::string& text) {
+  return text.size() >= 7 && text[4] == '-' && ParseInt(text.substr(0, 4));
+}
 
 std::optional<double> NumberOf(const Value& value, const Type& type) {
   if (const auto* real = std::get_if<double>(&value)) {

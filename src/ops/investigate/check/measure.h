@@ -41,8 +41,8 @@ enum class Metric {
 inline bool IsCount(Metric metric) { return metric <= Metric::kCellsChanged; }
 inline bool IsShare(Metric metric) { return !IsCount(metric) && metric < Metric::kFactor; }
 
-/// The values that a measure is of: those of the files that the commit added, of the rows that it inserted, or
-/// of the cells that it updated.
+/// The values that a measure is of: those of the files that the commit added, of the rows that it inserted,
+/// or of the cells that it updated.
 enum class Part { kFiles, kInserted, kUpdated };
 
 struct Subject {
@@ -57,7 +57,8 @@ struct Subject {
 struct Measure {
   double value = 0;  ///< A time is in days since 1970.
   double rows = 0;   ///< How many values it sums up.
-  double width = 0;  ///< How far apart those lie: their range for a bound, and their middle half for a median.
+  double width =
+      0;  ///< How far apart those lie: their range for a bound, and their middle half for a median.
   Type::Kind type = Type::kDouble;
   // Whether a deviation that way would be this commit's doing, and worth a finding.
   bool may_rise = true;
@@ -65,7 +66,9 @@ struct Measure {
   bool is_strict = false;    ///< Where a share is usually zero, a single row is enough.
   std::string example = {};  ///< A value to quote.
 
-  bool is_time() const { return type == Type::kDate || type == Type::kTimestamp || type == Type::kTimestampNtz; }
+  bool is_time() const {
+    return type == Type::kDate || type == Type::kTimestamp || type == Type::kTimestampNtz;
+  }
   bool is_integer() const { return type >= Type::kByte && type <= Type::kLong; }
 };
 
@@ -85,6 +88,8 @@ struct Profile {
   Measures measures;
 };
 
+/// Whether the text starts as an ISO date does.
+bool IsDateText(const std::string& text);
 /// A number, a date or a time on the scale of `Measure::value`. Nothing for other types, NaN and infinities.
 std::optional<double> NumberOf(const Value& value, const Type& type);
 

@@ -14,7 +14,8 @@ namespace upriver::anomaly {
 namespace {
 
 Type KeyColumnsOf(const RowCodec& codec) {
-  return Type::Struct({codec.fields().begin(), codec.fields().begin() + static_cast<int>(codec.key_columns())});
+  return Type::Struct(
+      {codec.fields().begin(), codec.fields().begin() + static_cast<int>(codec.key_columns())});
 }
 
 bool AllDiffer(const Batch& rows, const Field& field, int column) {
@@ -66,13 +67,15 @@ class ChangeTally {
     }
   }
 
-  void Summarise(const RowCodec& codec, std::map<std::string, Vocabulary>& vocabularies, Measures& measures) const {
+  void Summarise(const RowCodec& codec, std::map<std::string, Vocabulary>& vocabularies,
+                 Measures& measures) const {
     for (std::size_t i = 0; i < changed_.size(); ++i) {
       const LeafCells::Leaf& leaf = cells_.leaves()[i];
       inserted_[i].Summarise(leaf.name, Part::kInserted, vocabularies[leaf.name], measures);
       if (!codec.has_key() || leaf.column < codec.key_columns()) continue;
       updated_[i].Summarise(leaf.name, Part::kUpdated, vocabularies[leaf.name], measures);
-      measures[{Metric::kCellsChanged, leaf.name}] = {.value = changed_[i], .may_fall = changed_[i] == 0 && updates > 0};
+      measures[{Metric::kCellsChanged, leaf.name}] = {.value = changed_[i],
+                                                      .may_fall = changed_[i] == 0 && updates > 0};
     }
   }
 
@@ -120,9 +123,11 @@ KeyCensus RowMeasurer::CountKeys(const TableHandle& table, const LogListing& lis
   KeyCensus census;
   if (commit.version() == 0) return census;
   const StatePtr state = table.At(listing, commit.version() - 1);
-  const SourcePtr rows = Alignment(state->definition(), *commit.definition()).Apply(TableSource(table, state));
+  const SourcePtr rows =
+      Alignment(state->definition(), *commit.definition()).Apply(TableSource(table, state));
   const RowCodec key_codec(KeyColumnsOf(codec), {});
-  const std::vector<int> columns(codec.order().begin(), codec.order().begin() + std::ssize(key_codec.fields()));
+  const std::vector<int> columns(codec.order().begin(),
+                                 codec.order().begin() + std::ssize(key_codec.fields()));
   const Stream batches = ReadSource(table.shared_context(), rows, columns);
   while (const Batch batch = Next(batches)) {
     const auto keys = std::static_pointer_cast<arrow::BinaryArray>(key_codec.Encode(*batch));
@@ -135,7 +140,8 @@ void RowMeasurer::MeasureRows(const TableHandle& table, const LogListing& listin
                               Profile& profile) {
   std::optional<KeyCensus> census = std::exchange(census_, std::nullopt);
   const Type& schema = commit.definition()->schema();
-  const bool has_key = std::ranges::all_of(key_, [&](const auto& name) { return schema.Find(name) != nullptr; });
+  const bool has_key =
+      std::ranges::all_of(key_, [&](const auto& name) { return schema.Find(name) != nullptr; });
   const RowCodec codec(schema, has_key ? key_ : std::vector<std::string>());
   const Type counted = std::exchange(census_columns_, KeyColumnsOf(codec));
   if (!census || !SameShape(counted, census_columns_)) census = CountKeys(table, listing, commit, codec);
@@ -159,7 +165,9 @@ void RowMeasurer::MeasureRows(const TableHandle& table, const LogListing& listin
   if (tally.inserts + tally.updates > 0) {
     const double written = tally.inserts + tally.updates;
     measures[{Metric::kRepeatShare, codec.has_key() ? Join(key_) : "", Part::kInserted}] = {
-        .value = std::min(repeats / written, 1.0), .rows = written, .may_fall = false,
+        .value = std::min(repeats / written, 1.0),
+        .rows = written,
+        .may_fall = false,
         .is_strict = codec.has_key() && is_key_sure_};
   }
   // Where the files have no statistics, only the rows tell the counts.
@@ -169,7 +177,8 @@ void RowMeasurer::MeasureRows(const TableHandle& table, const LogListing& listin
   } else if (profile.is_overwrite) {
     measures[{Metric::kRowsChanged}] = {.value = tally.inserts + tally.updates + tally.deletes};
   }
-  if (codec.has_key() && !profile.is_overwrite) measures.try_emplace({Metric::kRowsUpdated}, Measure{.value = tally.updates});
+  if (codec.has_key() && !profile.is_overwrite)
+    measures.try_emplace({Metric::kRowsUpdated}, Measure{.value = tally.updates});
 }
 
 }  // namespace upriver::anomaly

@@ -17,10 +17,12 @@ std::vector<std::string> GuessKey(const TableHandle& table, const TableState& st
 /// Measures the rows that commits changed. It must see a table's commits in order.
 class RowMeasurer {
  public:
-  RowMeasurer(std::vector<std::string> key, bool is_key_sure) : key_(std::move(key)), is_key_sure_(is_key_sure) {}
+  RowMeasurer(std::vector<std::string> key, bool is_key_sure)
+      : key_(std::move(key)), is_key_sure_(is_key_sure) {}
 
   /// Adds to the profile. If it throws, it can go on with the next commit.
-  void MeasureRows(const TableHandle& table, const LogListing& listing, const Commit& commit, Profile& profile);
+  void MeasureRows(const TableHandle& table, const LogListing& listing, const Commit& commit,
+                   Profile& profile);
 
  private:
   KeyCensus CountKeys(const TableHandle& table, const LogListing& listing, const Commit& commit,

@@ -40,7 +40,9 @@ class UsualRange {
 
   /// That many deviations, and more while the values are few. Ties would make the scatter zero, so the range
   /// bounds it from below.
-  double Margin(double deviations) const { return Allowing(deviations) * std::max(Scatter(), (high() - low()) / 4); }
+  double Margin(double deviations) const {
+    return Allowing(deviations) * std::max(Scatter(), (high() - low()) / 4);
+  }
   double Allowing(double deviations) const { return deviations + 14 / static_cast<double>(sorted_.size()); }
 
  private:
@@ -67,26 +69,31 @@ Numbers HalfwayChanges(const Numbers& values) {
 }
 
 /// Brings the values of a steadily growing or shrinking series to the level that it has now reached.
-Numbers WithoutTrend(Numbers values) {
-  constexpr std::size_t kFewestForTrend = 12;
+Numbers WithoutTrend(Numbers values, const Observation& now, const Baseline& earlier) {
+  constexpr std::size_t kFewestForTrend = 7;
   if (values.size() < kFewestForTrend) return values;
-  const Numbers changes = HalfwayChanges(values);
-  if (Quantile(changes, 0.2) * Quantile(changes, 0.8) <= 0) return values;
-  const std::size_t lag = values.size() / 2;
-  const double slope = Quantile(changes, 0.5) / static_cast<double>(lag);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] += slope * static_cast<double>(values.size() - i);
+  Numbers slopes = HalfwayChanges(values);
+  if (Quantile(slopes, 0.2) * Quantile(slopes, 0.8) <= 0) return values;
+  const std::size_t lag = values.size() - slopes.size();
+  for (std::size_t i = 0; i < slopes.size(); ++i) slopes[i] /= earlier[i + lag]->commit - earlier[i]->commit;
+  const double slope = Quantile(std::move(slopes), 0.5);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] += slope * (now.commit - earlier[i]->commit);
   return values;
 }
 
 /// Counts are compared by their ratios.
-std::optional<Deviation> DeviationOfCount(double count, const Numbers& earlier) {
+std::optional<Deviation> DeviationOfCount(const Observation& now, const Baseline& earlier) {
   constexpr double kOffset = 5;  // Keeps small counts from having large ratios.
-  constexpr double kLeastRatio = 1.3;
   const auto to_scale = [](double rows) { return std::log(rows + kOffset); };
   const auto to_rows = [](double scaled) { return std::max(std::round(std::exp(scaled) - kOffset), 0.0); };
-  const UsualRange range(WithoutTrend(Mapped(earlier, to_scale)));
+  const double count = now.measure.value;
+  const Numbers scaled = Mapped(Gather(earlier), to_scale);
+  const double least = std::log(1.3 + 3 / static_cast<double>(earlier.size()));
+  // A trend may have ended, so what is near the last value is never news.
+  if (std::abs(to_scale(count) - scaled.back()) <= least) return std::nullopt;
+  const UsualRange range(WithoutTrend(scaled, now, earlier));
   const double excess = range.Excess(to_scale(count));
-  if (std::abs(excess) <= std::log(kLeastRatio)) return std::nullopt;
+  if (std::abs(excess) <= least) return std::nullopt;
   const Deviation deviation{excess > 0, to_rows(range.low()), to_rows(range.high())};
   const double nearest = deviation.is_high ? deviation.high : deviation.low;
   const double chance_error = std::sqrt(nearest);
@@ -123,11 +130,13 @@ std::optional<Deviation> RisingDeviation(Metric metric, const Observation& now, 
   const Measure& measure = now.measure;
   const Observation& last = *earlier.back();
   Numbers steps;
-  for (std::size_t i = 1; i < earlier.size(); ++i) steps.push_back(earlier[i]->measure.value - earlier[i - 1]->measure.value);
+  for (std::size_t i = 1; i < earlier.size(); ++i)
+    steps.push_back(earlier[i]->measure.value - earlier[i - 1]->measure.value);
   const UsualRange range(steps);
   const double commits_a_step = (last.commit - earlier[0]->commit) / static_cast<double>(steps.size());
   const double stride = std::max({range.high(), -range.low(), 1e-9});
-  double ahead = 10 * stride * std::max(1.0, (now.commit - last.commit) / commits_a_step) + 2 * last.measure.width;
+  double ahead =
+      10 * stride * std::max(1.0, (now.commit - last.commit) / commits_a_step) + 2 * last.measure.width;
   double behind = 3 * stride + 4 * std::max(-range.low(), 0.0);
   if (measure.is_time()) {
     constexpr double kLateDays = 35;  // A few rows may well arrive late.
@@ -139,7 +148,8 @@ std::optional<Deviation> RisingDeviation(Metric metric, const Observation& now, 
   const double before_last = earlier[earlier.size() - 2]->measure.value;
   const bool always_rose = metric == Metric::kMax && steps.size() >= 7 && std::ranges::min(steps) > 0 &&
                            (measure.is_time() || (measure.is_integer() && range.low() >= 10));
-  const bool has_stalled = always_rose && (measure.value == last.measure.value || measure.value <= before_last);
+  const bool has_stalled =
+      always_rose && (measure.value == last.measure.value || measure.value <= before_last);
   const bool is_high = measure.value > last.measure.value + ahead;
   if (!is_high && !has_stalled && measure.value >= std::min(last.measure.value, before_last) - behind) {
     return std::nullopt;
@@ -155,15 +165,18 @@ bool TimeDeviates(const Observation& now, const Baseline& earlier, double width)
   return std::abs(excess) > kLeastDays + waited + width / 2 && std::abs(excess) > range.Margin(4);
 }
 
-/// A maximum above its usual range; or, with every sign turned, a minimum below. A long tail makes it scatter by
-/// ratios, and lets a larger commit reach further.
+/// A maximum above its usual range; or, with every sign turned, a minimum below. A long tail makes it scatter
+/// by ratios, and lets a larger commit reach further.
 bool ReachesFurther(double value, const Numbers& earlier, double width, double size_ratio) {
   const UsualRange plain(earlier);
   const double excess = plain.Excess(value);
   if (width == 0) return plain.high() != 0 && excess > 9 * std::abs(plain.high());
   if (plain.high() <= 0) return excess > width && excess > plain.Margin(3.5);
   const bool has_ceiling = earlier.size() >= 10 && plain.high() - plain.low() < 0.05 * width;
-  if (excess <= (has_ceiling ? 0.5 : 1.5) * width) return false;
+  double least_widths = has_ceiling ? 0.5 : 1.5;
+  // A fraction that never varies is one row that each commit writes again, and tells nothing of the tail.
+  if (plain.high() == plain.median() && plain.high() != std::round(plain.high())) least_widths = 4;
+  if (excess <= least_widths * width) return false;
   const UsualRange logs(PositiveLogs(earlier));
   return logs.Excess(std::log(value)) > logs.Margin(3.2) + 0.7 * std::log(std::max(size_ratio, 1.0));
 }
@@ -177,7 +190,8 @@ bool ChangesByRatio(double value, const Numbers& earlier, double least_ratio) {
   return excess > std::log(least_ratio) && excess > logs.Margin(3);
 }
 
-bool BoundDeviates(Metric metric, const Measure& now, const Numbers& earlier, double width, double size_ratio) {
+bool BoundDeviates(Metric metric, const Measure& now, const Numbers& earlier, double width,
+                   double size_ratio) {
   const UsualRange plain(earlier);
   const double excess = plain.Excess(now.value);
   const double outward = metric == Metric::kMax ? 1 : -1;
@@ -189,7 +203,8 @@ bool BoundDeviates(Metric metric, const Measure& now, const Numbers& earlier, do
         (has_floor || -excess > 0.4 * width)) {
       return true;
     }
-    return ReachesFurther(outward * now.value, Mapped(earlier, [&](double v) { return outward * v; }), width, size_ratio);
+    return ReachesFurther(outward * now.value, Mapped(earlier, [&](double v) { return outward * v; }), width,
+                          size_ratio);
   }
   // A small commit may well lack the extremes.
   constexpr double kFewestRows = 20;
@@ -205,7 +220,8 @@ bool MiddleDeviates(Metric metric, const Measure& now, const Numbers& earlier, d
   const UsualRange range(earlier);
   const double excess = std::abs(range.Excess(now.value));
   double least = width * (0.3 + 5 / std::sqrt(now.rows));
-  if (metric == Metric::kLength) least = std::max({width * 3 / std::sqrt(now.rows), 0.2 * range.median(), 1.0});
+  if (metric == Metric::kLength)
+    least = std::max({width * 3 / std::sqrt(now.rows), 0.2 * range.median(), 1.0});
   if (metric == Metric::kFactor) least = std::max(least, 0.25 * std::abs(range.median()));
   if (now.is_integer()) least = std::max(least, 1.0);
   if (metric == Metric::kMedian && width == 0) least = std::max(least, 9 * std::abs(range.high()));
@@ -223,9 +239,9 @@ double Quantile(std::vector<double> values, double share) {
 }
 
 std::optional<Deviation> FindDeviation(Metric metric, const Observation& now, const Baseline& earlier) {
+  if (IsCount(metric)) return DeviationOfCount(now, earlier);
   const Measure& measure = now.measure;
   const Numbers values = Gather(earlier);
-  if (IsCount(metric)) return DeviationOfCount(measure.value, values);
   const bool may_be_rising = metric == Metric::kMin || metric == Metric::kMax || metric == Metric::kMedian;
   // An hour, or a day of the month or the year, rises only until it starts again.
   const Measure& last = earlier.back()->measure;

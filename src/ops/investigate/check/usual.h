@@ -7,18 +7,18 @@
 #include "ops/investigate/check/measure.h"
 
 // What is usual for a measure is the range of its earlier values, less the highest and the lowest. A value
-// deviates if it lies beyond that by a margin. The margin grows with the scatter of the earlier values and with
-// the chance error of a small commit, and shrinks as the history grows. It has a floor, so that a change too
-// small to matter is no finding, however steady the table.
+// deviates if it lies beyond that by a margin. The margin grows with the scatter of the earlier values and
+// with the chance error of a small commit, and shrinks as the history grows. It has a floor, so that a change
+// too small to matter is no finding, however steady the table.
 
 namespace upriver::anomaly {
 
 /// A measure, and where its commit stands in the table's life.
 struct Observation {
   Measure measure;
-  double commit = 0;        ///< Its number among all of the table's.
-  double day = 0;           ///< Its time, in days since 1970.
-  double rows_so_far = 0;   ///< Inserted by it and all before it.
+  double commit = 0;       ///< Its number among all of the table's.
+  double day = 0;          ///< Its time, in days since 1970.
+  double rows_so_far = 0;  ///< Inserted by it and all before it.
   bool is_weekend = false;
   bool is_set_aside = false;  ///< It deviated, so it does not say what is usual.
 };

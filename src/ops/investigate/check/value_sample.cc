@@ -5,7 +5,6 @@
 #include <map>
 #include <utility>
 
-#include "base/text.h"
 #include "compare/row_codec.h"
 #include "ops/investigate/check/usual.h"
 
@@ -103,7 +102,8 @@ class ValueSample::Summary {
       ++count;
       example = &item;
     }
-    const auto top = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second.first; });
+    const auto top =
+        std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second.first; });
     const auto& [count, item] = top->second;
     measures_[{Metric::kCommonestShare, column_, part_}] = {
         .value = count > 1 ? count / size() : 0, .rows = size(), .may_fall = false, .example = item->text};
@@ -112,8 +112,7 @@ class ValueSample::Summary {
   /// Whether the values only say when or in which batch the rows came, so that new ones are to be expected.
   bool IsStamp() const {
     const std::string& first = sample_[0].text;
-    const bool is_date = first.size() >= 7 && first[4] == '-' && ParseInt(first.substr(0, 4));
-    if (type_.kind == Type::kString && is_date) return true;
+    if (type_.kind == Type::kString && IsDateText(first)) return true;
     std::set<std::string_view> values;
     for (const Item& item : sample_) values.insert(item.text);
     return values.size() <= (type_.is_integer() ? 1U : 2U) && HasAnyOf(first, '0', '9');

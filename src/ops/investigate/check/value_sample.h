@@ -31,7 +31,7 @@ class ValueSample {
 
  private:
   struct Item {
-    std::string text;  ///< The start of a string, or a boolean or an integer as text.
+    std::string text;   ///< The start of a string, or a boolean or an integer as text.
     double number = 0;  ///< For a string, its length.
     std::optional<double> factor;
   };

@@ -27,31 +27,53 @@ std::string Statement(const Subject& subject, const Measure& measure, const std:
   std::string rows = "the rows written";
   if (subject.part == Part::kInserted) rows = "the new rows";
   if (subject.part == Part::kUpdated) rows = "the updated rows";
-  const auto share = [&](const std::string& what) { return Format("{} {} in {} of {}", column, what, observed, rows); };
+  const auto share = [&](const std::string& what) {
+    return Format("{} {} in {} of {}", column, what, observed, rows);
+  };
   switch (subject.metric) {
-    case Metric::kRowsInserted: return Format("{} rows were added", observed);
-    case Metric::kRowsUpdated: return Format("{} rows were updated", observed);
-    case Metric::kRowsDeleted: return Format("{} rows were removed", observed);
-    case Metric::kRowsChanged: return Format("{} rows differ from the version before", observed);
-    case Metric::kCellsChanged: return Format("{} changed in {} rows", column, observed);
+    case Metric::kRowsInserted:
+      return Format("{} rows were added", observed);
+    case Metric::kRowsUpdated:
+      return Format("{} rows were updated", observed);
+    case Metric::kRowsDeleted:
+      return Format("{} rows were removed", observed);
+    case Metric::kRowsChanged:
+      return Format("{} rows differ from the version before", observed);
+    case Metric::kCellsChanged:
+      return Format("{} changed in {} rows", column, observed);
     case Metric::kRepeatShare:
-      return Format("{} rows, {} of those written, duplicate {}", NumberText(std::round(measure.value * measure.rows)),
-                    observed, subject.column.empty() ? "another row" : "another row's " + column);
-    case Metric::kNullShare: return share(subject.part == Part::kFiles ? "is NULL" : "is NULL or not a number");
-    case Metric::kZeroShare: return share("is zero");
-    case Metric::kNegativeShare: return share("is negative");
-    case Metric::kBlankShare: return share("is empty or has spaces around it");
-    case Metric::kNewValueShare: return share(Format("has a new value, such as {},", QuotedValue(measure.example)));
-    case Metric::kValueShare: return share("is " + QuotedValue(subject.value));
+      return Format("{} rows, {} of those written, duplicate {}",
+                    NumberText(std::round(measure.value * measure.rows)), observed,
+                    subject.column.empty() ? "another row" : "another row's " + column);
+    case Metric::kNullShare:
+      return share(subject.part == Part::kFiles ? "is NULL" : "is NULL or not a number");
+    case Metric::kZeroShare:
+      return share("is zero");
+    case Metric::kNegativeShare:
+      return share("is negative");
+    case Metric::kBlankShare:
+      return share("is empty or has spaces around it");
+    case Metric::kNewValueShare:
+      return share(Format("has a new value, such as {},", QuotedValue(measure.example)));
+    case Metric::kValueShare:
+      return share("is " + QuotedValue(subject.value));
     case Metric::kCommonestShare:
-      return share(measure.example.empty() ? "has one and the same value" : "is " + QuotedValue(measure.example));
-    case Metric::kUpperCaseShare: return share("is all capitals");
-    case Metric::kWholeShare: return share("is a whole number");
-    case Metric::kFactor: return Format("{} was multiplied by about {} in {}", column, observed, rows);
-    case Metric::kMedian: return Format("the median of {} in {} is {}", column, rows, observed);
-    case Metric::kLength: return Format("{} is {} bytes long on average in {}", column, observed, rows);
-    case Metric::kMax: return Format("the highest {} in {} is {}", column, rows, observed);
-    case Metric::kMin: return Format("the lowest {} in {} is {}", column, rows, observed);
+      return share(measure.example.empty() ? "has one and the same value"
+                                           : "is " + QuotedValue(measure.example));
+    case Metric::kUpperCaseShare:
+      return share("is all capitals");
+    case Metric::kWholeShare:
+      return share("is a whole number");
+    case Metric::kFactor:
+      return Format("{} was multiplied by about {} in {}", column, observed, rows);
+    case Metric::kMedian:
+      return Format("the median of {} in {} is {}", column, rows, observed);
+    case Metric::kLength:
+      return Format("{} is {} bytes long on average in {}", column, observed, rows);
+    case Metric::kMax:
+      return Format("the highest {} in {} is {}", column, rows, observed);
+    case Metric::kMin:
+      return Format("the lowest {} in {} is {}", column, rows, observed);
   }
   return observed;
 }
@@ -78,16 +100,20 @@ std::string PauseText(double days) {
   return tenths(days * 24 * 60) + " minutes";
 }
 
-Finding Describe(const Subject& subject, const Measure& measure, const Deviation& deviation, const Zone& zone) {
+Finding Describe(const Subject& subject, const Measure& measure, const Deviation& deviation,
+                 const Zone& zone) {
   const auto text = [&](double value) { return MeasureText(subject.metric, measure, value, zone); };
   Finding finding{subject.column, "", text(measure.value), text(deviation.high)};
-  if (deviation.was_rising) {
+  if (subject.metric == Metric::kCommonestShare && subject.part == Part::kFiles) {
+    finding.usual = "its values differ";
+  } else if (deviation.was_rising) {
     finding.usual = "a little above " + finding.usual;
   } else if (text(deviation.low) != finding.usual) {
     finding.usual = Format("{} to {}", text(deviation.low), finding.usual);
   }
-  finding.sentence = Format("{}; {} {}", Statement(subject, measure, finding.observed),
-                            deviation.was_rising ? "it has been rising, and should be" : "usually", finding.usual);
+  finding.sentence =
+      Format("{}; {} {}", Statement(subject, measure, finding.observed),
+             deviation.was_rising ? "it has been rising, and should be" : "usually", finding.usual);
   return finding;
 }
 

@@ -13,7 +13,8 @@ struct Finding {
   std::string usual;
 };
 
-Finding Describe(const Subject& subject, const Measure& measure, const Deviation& deviation, const Zone& zone);
+Finding Describe(const Subject& subject, const Measure& measure, const Deviation& deviation,
+                 const Zone& zone);
 
 /// "2,597", "0.25", "3.1e+18".
 std::string NumberText(double number);

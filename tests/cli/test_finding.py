@@ -231,11 +231,15 @@ def test_table_history_gives_times_and_takes_a_range(upriver, orders):
 @pytest.mark.parametrize("entry", corpus_entries(lambda entry: len(entry["versions"]) > 3)[::3])
 def test_other_engines_tables(upriver, corpus, entry):
     table = corpus(entry["name"])
-    counts = {row["version"]: row["n"] for row in upriver.rows("trend", table.path, "count(*) AS n")}
-    known = {version: len(table.expected(version)) for version in entry["versions"]}
-    assert {version: counts[version] for version in known} == known
-    last = max(known)
-    states = upriver.arrow("table-history", table.path, "--from", max(min(known), last - 1), "--to", last)
+    known = {int(version): len(table.expected(version)) for version in entry["versions"]}
+    # The corpus leaves out the versions that are damaged.
+    first = last = max(known)
+    while first - 1 in known:
+        first -= 1
+    span = ["--from", first, "--to", last]
+    counts = {row["version"]: row["n"] for row in upriver.rows("trend", table.path, "count(*) AS n", *span)}
+    assert counts == {version: known[version] for version in range(first, last + 1)}
+    states = upriver.arrow("table-history", table.path, *span)
     assert sum(exact(end) is None for end in states["_to_version"]) == known[last]
     assert "error" not in upriver("check", table.path, "--deep", code=None).stderr
 

@@ -40,8 +40,10 @@ TEST(Durations, HaveSeveralSpellings) {
     EXPECT_EQ(ParseDuration(text), Duration(720h)) << text;
   }
   for (const char* text : {"banana", "", "interval", "30", "1 month", "-1 day", "nan days"}) {
-    EXPECT_EQ(ParseDuration(text), std::nullopt) << text;
+    EXPECT_EQ(ParseInterval(text), std::nullopt) << text;
   }
+  EXPECT_EQ(ParseDuration("7 years"), Duration(2557 * 24h));
+  EXPECT_EQ(ParseDuration("1 month"), Duration(31 * 24h));
 }
 
 }  // namespace

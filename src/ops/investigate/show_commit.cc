@@ -8,6 +8,7 @@
 #include <arrow/scalar.h>
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 
@@ -117,7 +118,7 @@ Stream ShowCommit(const TableHandle& table, const Ref& ref, const ShowOptions& o
     }
     changes = ReadShownChanges(table, ComparisonOfCommit(table, timeline.listing(), *state), options);
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::kVersionUnavailable) throw;
+    if (!IsUnreadable(error)) throw;
     table.context().Warn(Format("the counts come from the log, and no rows are shown: {}", error.what()));
   }
   const std::shared_ptr<arrow::Scalar> settings =

@@ -5,7 +5,8 @@
 namespace upriver {
 
 /// One row: that of the history with its statistics, whose counts of rows are exact here, and then
-/// `column_changes` and `first_rows`. Those two are NULL, with a warning, if the commit's files are gone.
+/// `column_changes` and `first_rows`. Those two are NULL, with a warning, if the commit's rows cannot be
+/// read.
 Stream ShowCommit(const TableHandle& table, const Ref& ref, const ShowOptions& options);
 
 }  // namespace upriver

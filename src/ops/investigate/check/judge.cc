@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <ranges>
+#include <tuple>
 
 #include "base/text.h"
 #include "compare/definition_diff.h"
@@ -75,8 +77,11 @@ std::vector<Finding> Condense(const Profile& commit, std::vector<std::pair<Subje
                ? std::max(value - deviation.high, (deviation.low - value) / 2)
                : 0;
   };
-  std::ranges::stable_sort(deviations, {},
-                           [&](const auto& entry) { return std::pair(entry.first.metric, -excess(entry)); });
+  std::ranges::stable_sort(deviations, {}, [&](const auto& entry) {
+    // Numbers also become whole when they are scaled up, and then the scale is the news.
+    const Metric metric = entry.first.metric;
+    return std::tuple(metric == Metric::kWholeShare, metric, -excess(entry));
+  });
   std::vector<Finding> findings;
   std::set<std::pair<std::string, bool>> said;
   for (const auto& [subject, deviation] : deviations) {

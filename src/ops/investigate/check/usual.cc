@@ -125,6 +125,16 @@ bool ShareDeviates(Metric metric, const Measure& now, const Numbers& earlier) {
   return excess > 4.5 * chance && excess > range.Margin(2.5);
 }
 
+bool IsRising(Metric metric, const Baseline& earlier) {
+  if (metric != Metric::kMin && metric != Metric::kMax && metric != Metric::kMedian) return false;
+  const Measure& last = earlier.back()->measure;
+  // An hour, or a day of the month or the year, rises only until it starts again.
+  const bool may_wrap = last.width <= 1 && last.value <= 366;
+  const bool has_come_far = last.value - earlier[0]->measure.value > 0.02 * last.width;
+  const bool is_id = last.is_integer() && !may_wrap && has_come_far;
+  return (is_id || last.is_time()) && Quantile(HalfwayChanges(Gather(earlier)), 0.1) > 0;
+}
+
 /// For ids and times, which are held against the last value and the usual step.
 std::optional<Deviation> RisingDeviation(Metric metric, const Observation& now, const Baseline& earlier) {
   const Measure& measure = now.measure;
@@ -165,6 +175,12 @@ bool TimeDeviates(const Observation& now, const Baseline& earlier, double width)
   return std::abs(excess) > kLeastDays + waited + width / 2 && std::abs(excess) > range.Margin(4);
 }
 
+/// A bound that is always the same fraction belongs to one row that each commit writes again. It tells
+/// nothing of how far the next row may lie.
+bool IsOneRow(double bound, const UsualRange& range) {
+  return bound == range.median() && bound != std::round(bound);
+}
+
 /// A maximum above its usual range; or, with every sign turned, a minimum below. A long tail makes it scatter
 /// by ratios, and lets a larger commit reach further.
 bool ReachesFurther(double value, const Numbers& earlier, double width, double size_ratio) {
@@ -174,8 +190,7 @@ bool ReachesFurther(double value, const Numbers& earlier, double width, double s
   if (plain.high() <= 0) return excess > width && excess > plain.Margin(3.5);
   const bool has_ceiling = earlier.size() >= 10 && plain.high() - plain.low() < 0.05 * width;
   double least_widths = has_ceiling ? 0.5 : 1.5;
-  // A fraction that never varies is one row that each commit writes again, and tells nothing of the tail.
-  if (plain.high() == plain.median() && plain.high() != std::round(plain.high())) least_widths = 4;
+  if (IsOneRow(plain.high(), plain)) least_widths = 4;
   if (excess <= least_widths * width) return false;
   const UsualRange logs(PositiveLogs(earlier));
   return logs.Excess(std::log(value)) > logs.Margin(3.2) + 0.7 * std::log(std::max(size_ratio, 1.0));
@@ -190,19 +205,26 @@ bool ChangesByRatio(double value, const Numbers& earlier, double least_ratio) {
   return excess > std::log(least_ratio) && excess > logs.Margin(3);
 }
 
+/// Whether a minimum is zero or negative, where the values had kept above that.
+bool BreaksFloor(const Measure& now, const Numbers& earlier, double width) {
+  const UsualRange range(earlier);
+  const double fall = range.low() - now.value;
+  const bool is_one_among_many = now.is_integer() && width > 50 * range.low();
+  const bool meets_zero = range.low() > 0 && now.value == 0 && earlier.size() >= 15 && !is_one_among_many;
+  const bool crosses_zero = range.low() >= 0 && now.value < 0;
+  if (width == 0 || !(meets_zero || crosses_zero) || fall <= range.Margin(4)) return false;
+  const bool has_floor =
+      earlier.size() >= 8 && range.high() - range.low() < 0.02 * width && !IsOneRow(range.low(), range);
+  return has_floor || fall > 0.4 * width;
+}
+
 bool BoundDeviates(Metric metric, const Measure& now, const Numbers& earlier, double width,
                    double size_ratio) {
   const UsualRange plain(earlier);
   const double excess = plain.Excess(now.value);
   const double outward = metric == Metric::kMax ? 1 : -1;
   if (excess * outward > 0) {
-    const bool meets_zero = plain.low() > 0 && now.value == 0 && earlier.size() >= 15;
-    const bool crosses_zero = plain.low() >= 0 && now.value < 0;
-    const bool has_floor = earlier.size() >= 8 && plain.high() - plain.low() < 0.02 * width;
-    if (metric == Metric::kMin && width > 0 && (meets_zero || crosses_zero) && -excess > plain.Margin(4) &&
-        (has_floor || -excess > 0.4 * width)) {
-      return true;
-    }
+    if (metric == Metric::kMin && BreaksFloor(now, earlier, width)) return true;
     return ReachesFurther(outward * now.value, Mapped(earlier, [&](double v) { return outward * v; }), width,
                           size_ratio);
   }
@@ -242,14 +264,7 @@ std::optional<Deviation> FindDeviation(Metric metric, const Observation& now, co
   if (IsCount(metric)) return DeviationOfCount(now, earlier);
   const Measure& measure = now.measure;
   const Numbers values = Gather(earlier);
-  const bool may_be_rising = metric == Metric::kMin || metric == Metric::kMax || metric == Metric::kMedian;
-  // An hour, or a day of the month or the year, rises only until it starts again.
-  const Measure& last = earlier.back()->measure;
-  const bool may_wrap = last.width <= 1 && last.value <= 366;
-  const bool is_id_or_time = measure.is_time() || (measure.is_integer() && !may_wrap);
-  if (may_be_rising && is_id_or_time && Quantile(HalfwayChanges(values), 0.1) > 0) {
-    return RisingDeviation(metric, now, earlier);
-  }
+  if (IsRising(metric, earlier)) return RisingDeviation(metric, now, earlier);
   const UsualRange range(values);
   if (range.Excess(measure.value) == 0) return std::nullopt;
   const double width = Quantile(Gather(earlier, &Measure::width), 0.5);

@@ -23,10 +23,10 @@ void CompareSetting(const std::string& what, const Setting& from, const Setting&
 }
 
 void CompareParts(const Lineage& lineage, const Type& from, const Type& to, const std::string& prefix,
-                  std::vector<ColumnChange>& changes);
+                  std::vector<ColumnDifference>& changes);
 
 void CompareField(const Lineage& lineage, const Field& from, const Field& to, const std::string& prefix,
-                  std::vector<ColumnChange>& changes) {
+                  std::vector<ColumnDifference>& changes) {
   const std::string name = prefix + to.name;
   Phrases out;
   if (from.name != to.name) out.push_back(Format("column {}{} was renamed to {}", prefix, from.name, name));
@@ -48,7 +48,7 @@ void CompareField(const Lineage& lineage, const Field& from, const Field& to, co
 }
 
 void CompareParts(const Lineage& lineage, const Type& from, const Type& to, const std::string& prefix,
-                  std::vector<ColumnChange>& changes) {
+                  std::vector<ColumnDifference>& changes) {
   std::vector<const Field*> kept;
   for (std::size_t i = 0; i < to.fields.size(); ++i) {
     const Field& field = to.fields[i];
@@ -76,9 +76,9 @@ Setting Lookup(const Properties& properties, const std::string& key) {
 
 }  // namespace
 
-std::vector<ColumnChange> ColumnChanges(const TableDefinition& from, const TableDefinition& to) {
+std::vector<ColumnDifference> ColumnDifferences(const TableDefinition& from, const TableDefinition& to) {
   const Lineage lineage(from, to);
-  std::vector<ColumnChange> out;
+  std::vector<ColumnDifference> out;
   CompareParts(lineage, from.schema(), to.schema(), "", out);
   const auto same = [&](const Field& a, const Field& b) {
     return a.name == b.name || lineage.SameStorage(a, b);
@@ -93,7 +93,7 @@ std::vector<ColumnChange> ColumnChanges(const TableDefinition& from, const Table
 
 Phrases SchemaChanges(const TableDefinition& from, const TableDefinition& to) {
   Phrases out;
-  for (ColumnChange& change : ColumnChanges(from, to)) out.push_back(std::move(change.phrase));
+  for (ColumnDifference& change : ColumnDifferences(from, to)) out.push_back(std::move(change.phrase));
   return out;
 }
 

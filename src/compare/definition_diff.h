@@ -9,13 +9,13 @@
 
 namespace upriver {
 
-struct ColumnChange {
+struct ColumnDifference {
   std::string column;  ///< Empty for a change of no one column.
   std::string phrase;
 };
 
 /// Columns at any depth, and the partitioning.
-std::vector<ColumnChange> ColumnChanges(const TableDefinition& from, const TableDefinition& to);
+std::vector<ColumnDifference> ColumnDifferences(const TableDefinition& from, const TableDefinition& to);
 std::vector<std::string> SchemaChanges(const TableDefinition& from, const TableDefinition& to);
 /// Properties, constraints and the table's comment.
 std::vector<std::string> PropertyChanges(const TableDefinition& from, const TableDefinition& to);

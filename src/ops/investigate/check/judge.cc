@@ -230,7 +230,7 @@ void CommitJudge::JudgeDefinition(const Profile& commit, std::vector<Finding>& f
   const bool goes_back = older && DefinitionChanges(*older, *commit.after).empty();
   if (goes_back || commit.is_undo || data_commits_ < kSetUpCommits) return;
   before_last_change_ = commit.before;
-  for (const ColumnChange& change : ColumnChanges(*commit.before, *commit.after)) {
+  for (const ColumnDifference& change : ColumnDifferences(*commit.before, *commit.after)) {
     findings.push_back({change.column, change.phrase, "a change of the schema", "no change"});
   }
   for (const std::string& phrase : SettingChanges(*commit.before, *commit.after)) {

@@ -1,3 +1,6 @@
+#include <optional>
+#include <string_view>
+
 #include "base/text.h"
 #include "base/time.h"
 #include "cli/command.h"
@@ -16,26 +19,49 @@ void DropTag(Invocation& call) { call.output.Print(call.tables().DropTag(call.ar
 
 void ListTags(Invocation& call) { call.output.Print(call.tables().Tags()); }
 
-void Retention(Invocation& call) { call.output.Print(call.tables().Retention(), {.view = RetentionView}); }
+std::optional<Duration> DurationOf(const Arguments& given, std::string_view key) {
+  const auto duration = ParseDuration(given.Text(key));
+  if (duration || !given.Has(key)) return duration;
+  throw UsageError(Format("{} cannot be '{}'", key, given.Text(key)),
+                   "give a duration with its unit, such as '30 days' or 36h");
+}
+
+void Retention(Invocation& call) {
+  const Arguments& given = call.arguments;
+  if (given.Has("--summary")) {
+    call.output.Print(call.tables().RetentionSummary({.retain = DurationOf(given, "--retain")}));
+    return;
+  }
+  if (given.Has("--retain")) throw UsageError("--retain needs --summary");
+  call.output.Print(call.tables().Retention(), {.view = RetentionView});
+}
+
+void Archive(Invocation& call) {
+  const Arguments& given = call.arguments;
+  given.ForbidBoth("--at", "--follow");
+  const ArchiveOptions options{
+      .at = given.Reference("--at"), .keep = DurationOf(given, "--keep"), .follow = given.Has("--follow")};
+  call.output.Print(call.tables().Archive(given.Text("DEST"), options), {.follow = options.follow});
+}
 
 void Vacuum(Invocation& call) {
   const Arguments& given = call.arguments;
-  const VacuumOptions options{.retain = ParseDuration(given.Text("--retain")),
+  const VacuumOptions options{.retain = DurationOf(given, "--retain"),
                               .dry_run = given.Has("--dry-run"),
                               .force = given.Has("--force"),
                               .unlock = given.Has("--unlock")};
-  if (given.Has("--retain") && !options.retain) {
-    throw UsageError(Format("--retain cannot be '{}'", given.Text("--retain")),
-                     "give a duration with its unit, such as '30 days' or 36h");
-  }
   call.output.Print(call.table().Vacuum(options));
 }
 
 void Verify(Invocation& call) {
   const Arguments& given = call.arguments;
   given.ForbidBoth("--at", "--all");
-  const VerifyOptions options{
-      .at = given.Reference("--at").value_or(Ref()), .all = given.Has("--all"), .deep = given.Has("--deep")};
+  const VerifyOptions options{.at = given.Reference("--at").value_or(Ref()),
+                              .all = given.Has("--all"),
+                              .deep = given.Has("--deep"),
+                              .digest = given.Text("--digest")};
+  if (given.Has("--digest") && options.digest.empty())
+    throw UsageError("--digest is empty", "give the digest that `upriver archive` printed");
   if (call.output.Print(call.tables().Verify(options)) > 0) call.exit_code = kFailed;
 }
 
@@ -53,9 +79,20 @@ CommandGroup KeepCommands() {
            {"tag list", "List the tags", {kTables}, {"tag list /data/orders"}, ListTags},
            {"retention",
             "Show which versions can still be read, and until when",
-            {kTables},
-            {"retention /data/orders", "retention /data/orders --format csv"},
+            {kTables,
+             {"--summary", "", "One row: the bytes that the history costs"},
+             {"--retain", "DURATION", "With --summary: what this retention would free and end"}},
+            {"retention /data/orders", "retention '*.*' --summary --retain '3 days'"},
             Retention},
+           {"archive",
+            "Keep a table's history in another place, with proof",
+            {kTables,
+             {"DEST", "", "The archive's folder; for a pattern, a folder of archives", Parameter::kRequired},
+             {"--at", "REF", "Just this version; by default every readable one"},
+             {"--keep", "DURATION", "Let untagged versions go once they are this old"},
+             {"--follow", "", "Keep archiving new commits until Ctrl-C"}},
+            {"archive /data/orders s3://vault/orders", "archive 'gold.*' s3://vault/gold --at q1-close"},
+            Archive},
            {"vacuum",
             "Delete the files that no retained or tagged version needs",
             {kTable,
@@ -70,7 +107,8 @@ CommandGroup KeepCommands() {
             {kTables,
              kAt,
              {"--all", "", "Every version"},
-             {"--deep", "", "Also read every page of the files and checkpoints"}},
+             {"--deep", "", "Also read every page of the files and checkpoints"},
+             {"--digest", "HEX", "Of an archive: prove that it is as it was when this was printed"}},
             {"verify /data/orders", "verify /data/orders --all --deep", "verify '*.*'"},
             Verify}}};
 }

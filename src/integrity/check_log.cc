@@ -97,7 +97,8 @@ Differences FindDifferences(const TableHandle& table, const Checkpoint& checkpoi
 void CheckContinuity(const TableHandle& table, const LogListing& listing, const LogSurvey& survey,
                      std::vector<Problem>& problems) {
   const auto report_gap = [&](Version first, Version last) {
-    if (first > last) return;
+    // An archive may have gaps. Its manifests say which commits it should have.
+    if (first > last || listing.is_archive) return;
     problems.push_back({"log", first, table.log().CommitLocation(first),
                         first == last ? Format("the commit of version {} is missing", first)
                                       : Format("the commits of versions {} to {} are missing", first, last),

@@ -50,7 +50,7 @@ std::int64_t ReadAllRows(const TableHandle& table, Version version, DefinitionPt
 
 void ReadAllPages(const TableHandle& table, const Checkpoint& checkpoint) {
   for (const ObjectInfo& part : checkpoint.parts) {
-    if (part.name.ends_with(".parquet")) ReadPagesOfFile(table, table.log().Locate(part.name));
+    if (part.name.ends_with(".parquet")) ReadPagesOfFile(table, table.log().LocateListed(part));
   }
   for (const std::string& sidecar :
        CheckpointReader(table.shared_log(), checkpoint).SidecarLocations(table.context()))

@@ -1,13 +1,29 @@
 #include "integrity/check_tags.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
 #include "base/text.h"
 #include "retention/availability.h"
+#include "table/archive_link.h"
 #include "table/tags.h"
 
 namespace upriver {
+
+namespace {
+
+bool IsKeptByArchive(const TableHandle& table, const Tag& tag) {
+  const auto holds = [&](const KnownArchive& archive) {
+    const auto entry = archive.ledger.versions.find(tag.version);
+    return entry != archive.ledger.versions.end() && entry->second.commit_sha256 == tag.commit_sha256;
+  };
+  // A commit that is in place, and is not the tagged one, is a problem whatever the archive has.
+  return CommitSha256(table, tag.version).value_or(tag.commit_sha256) == tag.commit_sha256 &&
+         std::ranges::any_of(*table.archive().Find(), holds);
+}
+
+}  // namespace
 
 void CheckTags(const TableHandle& table, const LogSurvey& survey, std::vector<Problem>& problems) {
   const std::vector<std::string> names = TagNames(table);
@@ -26,6 +42,7 @@ void CheckTags(const TableHandle& table, const LogSurvey& survey, std::vector<Pr
       if (!IsUnreadable(error)) throw;
       text = error.what();
     }
+    if (tag && IsKeptByArchive(table, *tag)) continue;
     problems.push_back(
         {"tag", tag ? std::optional(tag->version) : std::nullopt, TagLocation(table, name), text});
   }

@@ -163,7 +163,7 @@ const CheckpointReader::Content& CheckpointReader::Open(const Context& context) 
   const auto lock = context.Lock(content_mutex_);
   if (content_) return *content_;
   std::vector<std::string> locations;
-  for (const ObjectInfo& part : checkpoint_.parts) locations.push_back(log_->Locate(part.name));
+  for (const ObjectInfo& part : checkpoint_.parts) locations.push_back(log_->LocateListed(part));
   if (locations[0].ends_with(".json")) {
     return content_.emplace(
         Content{.json = ParseActions(log_->ReadText(checkpoint_.parts[0]), locations[0])});

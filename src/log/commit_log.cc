@@ -71,20 +71,20 @@ std::optional<Version> CommitLog::CheckpointHint() const {
 
 std::string CommitLog::ReadText(const ObjectInfo& listed) const {
   if (auto text = cache_.FindText(listed)) return std::move(*text);
-  const std::string location = Locate(listed.name);
+  const std::string location = LocateListed(listed);
   std::string text = RequireText(store_->Get(location), location);
   cache_.KeepText(listed, text);
   return text;
 }
 
 Actions CommitLog::ReadCommit(const LogFile& listed) const {
-  return WithoutOverridden(ParseActions(ReadText(listed.object), Locate(listed.object.name)));
+  return WithoutOverridden(ParseActions(ReadText(listed.object), LocateListed(listed.object)));
 }
 
 CommitInfoPtr CommitLog::ReadCommitInfo(const LogFile& listed) const {
   if (CommitInfoPtr info = cache_.FindInfo(listed.object)) return info;
   auto info = std::make_shared<const std::optional<CommitInfo>>(
-      ParseCommitInfo(ReadText(listed.object), Locate(listed.object.name)));
+      ParseCommitInfo(ReadText(listed.object), LocateListed(listed.object)));
   cache_.KeepInfo(listed.object, info);
   return info;
 }

@@ -23,11 +23,15 @@ class CommitLog {
  public:
   virtual ~CommitLog() = default;
 
-  /// The files of version `from` and later. Sizes, times and revisions are sure only with kTimes.
+  /// The files of version `from` and later, with those that only the table's archive still has. Sizes, times
+  /// and revisions are sure only with kTimes.
   virtual LogListing List(ListDetail detail, Version from = 0) const = 0;
+  /// The same without the archive: what other engines see, and what can be deleted.
+  virtual LogListing ListInPlace(ListDetail detail, Version from = 0) const { return List(detail, from); }
   /// For messages.
   virtual std::string CommitLocation(Version version) const = 0;
-  /// These two ask anew each time, and give nothing if there is no such commit.
+  /// These two ask anew each time, and give nothing if there is no such commit. Only the second looks in the
+  /// archive.
   virtual std::optional<ObjectInfo> StatCommit(Version version) const = 0;
   virtual std::optional<std::string> FetchCommit(Version version) const = 0;
   /// Makes `text`, which must be unique to the caller, the commit of this version unless there is one. Throws
@@ -38,6 +42,9 @@ class CommitLog {
   Store& store() const { return *store_; }
   /// The location of `_delta_log/name`.
   std::string Locate(std::string_view name) const;
+  std::string LocateListed(const ObjectInfo& listed) const {
+    return listed.archived_at.empty() ? Locate(listed.name) : listed.archived_at;
+  }
 
   /// The whole listing, or the error that says this is not a table.
   LogListing ListTable(ListDetail detail) const;

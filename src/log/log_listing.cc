@@ -19,6 +19,7 @@ class Classifier {
  public:
   void Add(ObjectInfo object) {
     const std::string_view name = object.name;
+    if (name == kArchiveMarker) listing_.is_archive = true;
     const auto version = Digits(name.substr(0, kVersionDigits), kVersionDigits);
     if (!version || object.is_folder) return;
     const std::string_view rest = name.substr(kVersionDigits);

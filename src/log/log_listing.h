@@ -7,6 +7,9 @@
 
 namespace upriver {
 
+/// The file in `_delta_log` by which a listing shows that the table is an archive.
+inline const std::string kArchiveMarker = "_upriver_archive";
+
 struct LogFile {
   Version version = 0;
   Version last_version = 0;  ///< Differs from `version` only for a compaction.
@@ -29,6 +32,7 @@ struct LogListing {
   std::vector<LogFile> compactions;
   /// Checksum files, and the parts of incomplete checkpoints.
   std::vector<LogFile> others;
+  bool is_archive = false;
 
   bool empty() const { return commits.empty() && checkpoints.empty() && compactions.empty(); }
   /// Not for an empty listing.

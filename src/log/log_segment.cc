@@ -79,6 +79,17 @@ std::string FormatRanges(const std::vector<VersionRange>& ranges) {
   return out;
 }
 
+std::string UndeleteHint(Store& store, const std::string& location, Version version) {
+  try {
+    if (!IsRemote(location) || store.ListDeleted(location).empty()) return "";
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCancelled) throw;
+    return "";
+  }
+  return Format("; the bucket keeps old object versions, so `upriver repair --at {}` may bring it back",
+                version);
+}
+
 void ThrowNoSegment(const CommitLog& log, const LogListing& listing, Version version) {
   const auto ranges = RebuildableRanges(listing);
   const std::string hint = ranges.empty() ? "no version can be rebuilt; put back the log from a backup"
@@ -93,7 +104,11 @@ void ThrowNoSegment(const CommitLog& log, const LogListing& listing, Version ver
         ErrorCode::kVersionUnavailable,
         Format("cannot read version {} of {}: the log files that it needs are gone, as after log cleanup",
                version, log.root()),
-        hint);
+        hint + UndeleteHint(log.store(), log.CommitLocation(version), version));
+  }
+  if (listing.is_archive) {
+    throw Error(ErrorCode::kVersionUnavailable,
+                Format("the archive {} does not hold version {}", log.root(), version), hint);
   }
   Version missing = version;
   WalkBack(listing, version, {}, missing);
@@ -101,7 +116,7 @@ void ThrowNoSegment(const CommitLog& log, const LogListing& listing, Version ver
       ErrorCode::kCorrupt,
       Format("cannot read version {} of {}: the log has a gap, as the commit of version {} is missing ({})",
              version, log.root(), missing, log.CommitLocation(missing)),
-      hint);
+      hint + UndeleteHint(log.store(), log.CommitLocation(missing), version));
 }
 
 }  // namespace upriver

@@ -24,6 +24,10 @@ std::optional<LogSegment> FindSegment(const LogListing& listing, Version version
 /// Says why a whole listing has no segment for `version`, and which versions it does have.
 [[noreturn]] void ThrowNoSegment(const CommitLog& log, const LogListing& listing, Version version);
 
+/// Ends the hint of an error about a file that the version needs, if the bucket still has an old version of
+/// it.
+std::string UndeleteHint(Store& store, const std::string& location, Version version);
+
 struct VersionRange {
   Version first = 0;
   Version last = 0;

@@ -23,7 +23,7 @@ LogTail::Run LogTail::ReadRun(const CommitLog& log, std::span<const LogFile> com
     if (kinds.size() == kChunkRows) finish_chunk();
   };
   for (const LogFile& commit : commits) {
-    Actions actions = ParseActions(log.ReadText(commit.object), log.Locate(commit.object.name), sink);
+    Actions actions = ParseActions(log.ReadText(commit.object), log.LocateListed(commit.object), sink);
     if (actions.protocol || actions.metadata || !actions.transactions.empty() || !actions.domains.empty()) {
       run.other_actions.push_back(std::move(actions));
     }

@@ -114,7 +114,8 @@ TableState::ReplayPtr TableState::Avoiding(const Context& context, const Replay&
   std::set<std::string> damaged = broken.damaged;
   damaged.insert(name);
   auto other = FindSegment(log_->List(ListDetail::kNames), version_, damaged);
-  const std::string cause = Format("the checkpoint {} is damaged ({})", log_->Locate(name), damage.what());
+  const std::string cause = Format("the checkpoint {} is damaged ({})",
+                                   log_->LocateListed(broken.segment.checkpoint->parts[0]), damage.what());
   if (!other) {
     throw Error(ErrorCode::kCorrupt,
                 Format("cannot read version {}: {}, and the commits before it are gone", version_, cause),

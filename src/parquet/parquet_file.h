@@ -31,6 +31,7 @@ class ParquetFile {
   /// `size_bytes` saves a request. It may be wrong, as some writers log a wrong size for a sound file.
   ParquetFile(Store& store, std::string location, std::optional<std::int64_t> size_bytes);
 
+  const std::string& location() const { return location_; }
   int row_groups() const;
   std::int64_t rows() const;
   std::int64_t RowsIn(int row_group) const;

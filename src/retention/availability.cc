@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "parquet/parquet_file.h"
 #include "protocol/file_key.h"
+#include "retention/bring_back.h"
 
 namespace upriver {
 
@@ -35,6 +36,12 @@ void RequireFiles(const TableHandle& table, Version version, const std::vector<c
 
 void RequireIntactFiles(const TableHandle& table, Version version, const FileList& files,
                         std::string_view action) {
+  RequireReachableFiles(table, version, files, action);
+  if (table.archive().has_found_any()) BringBack(table, files.ToVector());
+}
+
+void RequireReachableFiles(const TableHandle& table, Version version, const FileList& files,
+                           std::string_view action) {
   std::vector<std::string> locations;
   std::vector<std::pair<std::size_t, std::int64_t>> logged_sizes;
   for (const FileColumns& chunk : files.chunks) {
@@ -54,7 +61,8 @@ void RequireIntactFiles(const TableHandle& table, Version version, const FileLis
   for (const auto& [i, logged] : logged_sizes) {
     try {
       // Some writers log a wrong size for a sound file.
-      if (sizes[i] != logged) ParquetFile(table.store(), locations[i], sizes[i]).rows();
+      if (sizes[i] != logged)
+        table.files().Open({.path = ToUri(locations[i]), .size_bytes = *sizes[i]}).rows();
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kCorrupt) throw;
       throw Error(error.code(),
@@ -82,6 +90,7 @@ void ThrowFilesGone(const TableHandle& table, Version version, const std::vector
   }
   // Vacuum never takes a file of the latest version, so that is damage.
   if (version == listing.latest()) hint += "; `upriver repair --dry-run` shows how this one can be mended";
+  hint += UndeleteHint(table.store(), missing[0], version);
   throw Error(ErrorCode::kVersionUnavailable,
               Format("cannot {} version {} of {}: {} that it needs {} vacuumed or deleted, such as {}",
                      action, version, table.root(), Plural(std::ssize(missing), "file"),

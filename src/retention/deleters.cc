@@ -31,7 +31,7 @@ void EndVacuum(std::vector<UnfinishedVacuum>& open, const CommitInfo& end) {
 
 std::vector<UnfinishedVacuum> UnfinishedVacuums(const TableHandle& table, Version first, Version last) {
   const Time lapsed = table.context().now() - kAnnouncementLife;
-  std::vector<LogFile> commits = table.log().List(ListDetail::kTimes, first).commits;
+  std::vector<LogFile> commits = table.log().ListInPlace(ListDetail::kTimes, first).commits;
   std::erase_if(commits, [&](const LogFile& commit) { return commit.version > last; });
   const auto recent =
       std::ranges::find_if(commits, [&](const LogFile& commit) { return commit.object.modified > lapsed; });

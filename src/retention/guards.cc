@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "retention/deleters.h"
+#include "table/archive_link.h"
 
 namespace upriver {
 
@@ -20,6 +21,7 @@ void RequireListedUser(const TableState& latest, std::string_view action) {
 }
 
 void RequireNoVacuum(const TableHandle& table, const TableState& latest, std::string_view action) {
+  if (table.archive().is_archive()) return;  // The vacuums in its log were the original's.
   const auto vacuums = UnfinishedVacuums(table, 0, latest.version());
   if (vacuums.empty()) return;
   const UnfinishedVacuum& vacuum = vacuums.back();
@@ -30,6 +32,14 @@ void RequireNoVacuum(const TableHandle& table, const TableState& latest, std::st
              action, table.root(), vacuum.engine, vacuum.version,
              FormatTime(vacuum.started, table.context().zone())),
       "try again when it has ended; if it died, `upriver vacuum --unlock` says so and deletes nothing");
+}
+
+void RequireNotArchive(const TableHandle& table, std::string_view action) {
+  if (!table.archive().is_archive()) return;
+  throw Error(
+      ErrorCode::kDenied, Format("cannot {} {}: it is an archive", action, table.root()),
+      "only `upriver archive` changes it, and its --keep lets old versions go; `upriver clone --deep` "
+      "makes a table from it that can be changed");
 }
 
 void WarnIfAppendOnly(const TableHandle& table, const TableState& latest, std::string_view change) {

@@ -16,6 +16,10 @@ void RequireListedUser(const TableState& latest, std::string_view action);
 /// revives old files calls this, then checks that they exist, then commits the very next version.
 void RequireNoVacuum(const TableHandle& table, const TableState& latest, std::string_view action);
 
+/// Throws kDenied if the table is an archive, which only `archive` may change. It goes by the listing that
+/// the table last made, so it comes after a version has been loaded or looked for.
+void RequireNotArchive(const TableHandle& table, std::string_view action);
+
 /// RESTORE and CLONE remove rows even from an append-only table, as in Spark. `change` is "the restore".
 void WarnIfAppendOnly(const TableHandle& table, const TableState& latest, std::string_view change);
 

@@ -28,7 +28,7 @@ class LogCleaner {
   std::optional<Version> Plan() {
     const auto creation = table_.log().StatCommit(0);
     if (creation && !HasExpired(creation->modified)) return std::nullopt;
-    listing_ = table_.log().List(ListDetail::kTimes);
+    listing_ = table_.log().ListInPlace(ListDetail::kTimes);
     // File times alone rule out most runs, and cost no request.
     if (Starts(LastExpired(false), {}).empty()) return std::nullopt;
     const std::vector<Version> pinned = PinnedVersions(table_);
@@ -147,7 +147,7 @@ class LogCleaner {
       }
     }
     if (unused.empty()) return {};
-    for (const Checkpoint& checkpoint : table_.log().List(ListDetail::kNames).checkpoints) {
+    for (const Checkpoint& checkpoint : table_.log().ListInPlace(ListDetail::kNames).checkpoints) {
       try {
         for (const std::string& used :
              CheckpointReader(table_.shared_log(), checkpoint).SidecarLocations(table_.context()))

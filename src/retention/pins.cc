@@ -74,6 +74,7 @@ std::optional<std::string> OriginalOf(const TableHandle& clone, const SideFile& 
 }  // namespace
 
 Tag PlanTag(const TableHandle& table, const std::string& name, Version version, const std::string& message) {
+  RequireNotArchive(table, "tag");
   const auto digest = CommitSha256(table, version);
   if (!digest) {
     throw Error(ErrorCode::kVersionUnavailable,
@@ -141,7 +142,7 @@ void PinForClone(const TableHandle& table, const TableState& source, const Table
   const std::string pin = WriteSideFile(target, kClonePinKind,
                                         {{"source", table.root()}, {"target", target.root()}, {"tag", name}});
   try {
-    if (!table.log().StatCommit(source.version())) {
+    if (!table.log().StatCommit(source.version()) && !table.log().FetchCommit(source.version())) {
       table.At(source.version());  // Throws if a log cleanup has ended it meanwhile.
       throw Error(ErrorCode::kUnsupported, "only a checkpoint is left of it");
     }

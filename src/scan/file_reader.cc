@@ -15,6 +15,7 @@
 #include "parquet/parquet_file.h"
 #include "protocol/arrow_types.h"
 #include "retention/availability.h"
+#include "table/archive_link.h"
 
 namespace upriver {
 namespace {
@@ -110,6 +111,7 @@ class FileReader::Cursor {
     const DataFile& file = read_->file;
     const std::string location = table.files().Locate(file);
     parquet_.emplace(table.files().Open(file));
+    if (parquet_->location() != location) table.archive().NoteUse(table.context());
     rows_ = read_->only_rows ? *read_->only_rows : table.files().HiddenRows(file);
     if (rows_.CountIn(0, parquet_->rows()) != rows_.size()) {
       throw Error(ErrorCode::kCorrupt,

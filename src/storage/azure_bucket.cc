@@ -6,8 +6,11 @@
 #include <azure/identity/default_azure_credential.hpp>
 #include <azure/storage/blobs/blob_batch.hpp>
 #include <azure/storage/blobs/blob_container_client.hpp>
+#include <azure/storage/blobs/blob_sas_builder.hpp>
 #include <azure/storage/blobs/block_blob_client.hpp>
 #include <azure/storage/common/storage_exception.hpp>
+#include <map>
+#include <set>
 
 #include "base/fork.h"
 #include "base/text.h"
@@ -213,6 +216,17 @@ void SendDelete(const Call& call) {
   }
 }
 
+std::string Download(const blobs::BlobClient& blob, const blobs::DownloadBlobOptions& options) {
+  return Send([&] {
+    const auto body = blob.Download(options).Value.BodyStream;
+    std::string bytes(body->Length(), '\0');
+    if (body->ReadToCount(reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()) != bytes.size()) {
+      throw http::TransportException("the reply broke off");
+    }
+    return bytes;
+  });
+}
+
 class Blocks : public Multipart {
  public:
   explicit Blocks(blobs::BlockBlobClient blob) : blob_(std::move(blob)) {}
@@ -240,6 +254,10 @@ class AzureBucket : public Bucket {
  public:
   AzureBucket(const BucketAddress& address, const StorageSettings& settings)
       : container_(ClientOf(address, settings)),
+        name_(address.name),
+        account_(address.host.empty() ? settings.Get(Setting::kAzureAccount)
+                                      : address.host.substr(0, address.host.find('.'))),
+        account_key_(settings.Get(Setting::kAzureKey)),
         has_custom_endpoint_(!settings.Get(Setting::kAzureEndpoint).empty()),
         is_leased_(settings.lease() != nullptr) {}
 
@@ -251,14 +269,7 @@ class AzureBucket : public Bucket {
   std::string Get(const std::string& key, std::optional<ObjectRange> range) override {
     blobs::DownloadBlobOptions options;
     if (range) options.Range = http::HttpRange{range->offset, range->length};
-    return Send([&] {
-      const auto body = container_.GetBlobClient(key).Download(options).Value.BodyStream;
-      std::string bytes(body->Length(), '\0');
-      if (body->ReadToCount(reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()) != bytes.size()) {
-        throw http::TransportException("the reply broke off");
-      }
-      return bytes;
-    });
+    return Download(container_.GetBlobClient(key), options);
   }
 
   /// `start_after` is not passed on. Azure's StartFrom is recent and not the same on all its services, and a
@@ -295,12 +306,67 @@ class AzureBucket : public Bucket {
     for (const auto& reply : replies) SendDelete([&] { reply.GetResponse(); });
   }
 
+  /// Azure's atomic copy reads its source by a URL that must carry a signature: the container's own, or one
+  /// made with the account's key.
+  void Copy(const CopySource& source, const std::string& key) override {
+    blobs::BlobClient from = container_.GetBlobClient(source.key);
+    if (!source.version_id.empty()) from = from.WithVersionId(source.version_id);
+    std::string url = from.GetUrl();
+    const bool is_signed = url.find("sig=") != std::string::npos;
+    if (source.bucket != name_ || (!is_signed && account_key_.empty()))
+      throw RequestFailure(kHttpNotImplemented, "the source cannot be signed");
+    Send([&] {
+      if (!is_signed) {
+        Azure::Storage::Sas::BlobSasBuilder signature;
+        signature.Protocol = Azure::Storage::Sas::SasProtocol::HttpsAndHttp;
+        signature.ExpiresOn = std::chrono::system_clock::now() + std::chrono::hours(1);
+        signature.BlobContainerName = name_;
+        signature.Resource = Azure::Storage::Sas::BlobSasResource::BlobContainer;
+        signature.SetPermissions(Azure::Storage::Sas::BlobContainerSasPermissions::Read);
+        const std::string token =
+            signature.GenerateSasToken(Azure::Storage::StorageSharedKeyCredential(account_, account_key_));
+        url += (source.version_id.empty() ? "?" : "&") + token.substr(token.starts_with('?') ? 1 : 0);
+      }
+      container_.GetBlobClient(key).CopyFromUri(url);
+    });
+  }
+
+  /// Azure gives each blob's versions oldest first, and none of a deleted blob's is current.
+  std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
+    std::map<std::string, DeletedFile> newest;
+    std::set<std::string> live;
+    blobs::ListBlobsOptions options;
+    options.Include = blobs::Models::ListBlobsIncludeFlags::Versions;
+    if (!prefix.empty()) options.Prefix = prefix;
+    do {
+      const auto page = Send([&] { return container_.ListBlobs(options); });
+      for (const blobs::Models::BlobItem& blob : page.Blobs) {
+        if (!blob.VersionId.HasValue() || blob.IsCurrentVersion.ValueOr(false)) live.insert(blob.Name);
+        newest[blob.Name] = {blob.Name, blob.VersionId.ValueOr(""), blob.BlobSize,
+                             InfoOf(blob.Name, blob.BlobSize, blob.Details.LastModified, {}).modified};
+      }
+      options.ContinuationToken = page.NextPageToken;
+    } while (!options.ContinuationToken.ValueOr("").empty());
+    std::vector<DeletedFile> files;
+    for (auto& [key, file] : newest) {
+      if (!live.contains(key)) files.push_back(std::move(file));
+    }
+    return files;
+  }
+
+  std::string GetVersion(const std::string& key, const std::string& version_id) override {
+    return Download(container_.GetBlobClient(key).WithVersionId(version_id), {});
+  }
+
   /// A batch goes to the container, and a vended signature covers only the table's folder.
   std::size_t delete_batch() const override { return is_leased_ ? 1 : 256; }
   bool has_custom_endpoint() const override { return has_custom_endpoint_; }
 
  private:
   blobs::BlobContainerClient container_;
+  std::string name_;
+  std::string account_;
+  std::string account_key_;
   bool has_custom_endpoint_;
   bool is_leased_;
 };

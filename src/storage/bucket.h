@@ -57,6 +57,13 @@ struct ListPage {
   std::string next_token;           ///< Empty after the last page.
 };
 
+/// An object in the same cloud and account.
+struct CopySource {
+  std::string bucket;
+  std::string key;
+  std::string version_id = {};  ///< Empty for the current one.
+};
+
 /// An object sent in parts, one at a time and in order. A call that failed may be repeated.
 class Multipart {
  public:
@@ -79,6 +86,16 @@ class Bucket {
   virtual std::unique_ptr<Multipart> StartMultipart(const std::string& key) = 0;
   /// At most `delete_batch` keys, of which any may be absent.
   virtual void Delete(std::span<const std::string> keys) = 0;
+  /// Atomic, and done when it returns.
+  virtual void Copy(const CopySource& source, const std::string& key) = 0;
+
+  /// The whole listing, with keys for locations.
+  virtual std::vector<DeletedFile> ListDeleted(const std::string& prefix) = 0;
+  virtual std::string GetVersion(const std::string& key, const std::string& version_id) = 0;
+  /// Only for a cloud that lists delete markers.
+  virtual void DeleteMarker(const std::string& /*key*/, const std::string& /*marker_id*/) {
+    throw RequestFailure(kHttpNotImplemented, "the store has no delete markers");
+  }
 
   virtual std::size_t delete_batch() const = 0;
   /// False for the cloud's own service, which is known to honour `if_absent`.

@@ -26,9 +26,17 @@ class DiscardingStore : public Store {
   std::unique_ptr<Upload> Create(const std::string& /*location*/) override {
     return std::make_unique<DiscardedUpload>();
   }
+  std::unique_ptr<Upload> Replace(const std::string& location) override { return Create(location); }
+  void Copy(const std::string& /*from*/, const std::string& /*to*/) override {}
+  void Backdate(const std::string& /*location*/, Time /*modified*/) override {}
   void Put(const std::string& /*location*/, std::string_view /*bytes*/) override {}
   bool PutIfAbsent(const std::string& /*location*/, std::string_view /*bytes*/) override { throw Refusal(); }
   void Delete(const std::vector<std::string>& /*locations*/) override { throw Refusal(); }
+
+  std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
+    return store_->ListDeleted(prefix);
+  }
+  std::string GetDeleted(const DeletedFile& file) override { return store_->GetDeleted(file); }
 
  private:
   static Error Refusal() {

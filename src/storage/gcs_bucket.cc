@@ -1,6 +1,7 @@
 #include <google/cloud/credentials.h>
 #include <google/cloud/storage/client.h>
 
+#include <map>
 #include <mutex>
 
 #include "base/text.h"
@@ -99,6 +100,18 @@ ObjectInfo InfoOf(const gcs::ObjectMetadata& object) {
           .revision = static_cast<std::uint64_t>(object.generation())};
 }
 
+std::string ReadToEnd(gcs::ObjectReadStream stream) {
+  std::string bytes;
+  while (stream.good()) {
+    const std::size_t done = bytes.size();
+    bytes.resize(done + std::max<std::size_t>(done, 16 << 10));
+    stream.read(bytes.data() + done, static_cast<std::streamsize>(bytes.size() - done));
+    bytes.resize(done + stream.gcount());
+  }
+  Require(stream.status());
+  return bytes;
+}
+
 /// A resumable upload. Only the SDK knows how much of it arrived, so here the SDK does the retrying.
 class Resumable : public Multipart {
  public:
@@ -139,17 +152,8 @@ class GcsBucket : public Bucket {
   }
 
   std::string Get(const std::string& key, std::optional<ObjectRange> range) override {
-    auto stream = client().ReadObject(
-        name_, key, range ? gcs::ReadRange(range->offset, range->offset + range->length) : gcs::ReadRange());
-    std::string bytes;
-    while (stream.good()) {
-      const std::size_t done = bytes.size();
-      bytes.resize(done + std::max<std::size_t>(done, 16 << 10));
-      stream.read(bytes.data() + done, static_cast<std::streamsize>(bytes.size() - done));
-      bytes.resize(done + stream.gcount());
-    }
-    Require(stream.status());
-    return bytes;
+    return ReadToEnd(client().ReadObject(
+        name_, key, range ? gcs::ReadRange(range->offset, range->offset + range->length) : gcs::ReadRange()));
   }
 
   /// The SDK hides its page tokens, so this is the whole listing, and the SDK retries each page.
@@ -180,6 +184,33 @@ class GcsBucket : public Bucket {
   void Delete(std::span<const std::string> keys) override {
     const cloud::Status status = client().DeleteObject(name_, keys[0]);
     if (status.code() != cloud::StatusCode::kNotFound) Require(status);
+  }
+
+  void Copy(const CopySource& source, const std::string& key) override {
+    const auto generation = ParseInt(source.version_id);
+    ValueOf(client().RewriteObjectBlocking(
+        source.bucket, source.key, name_, key,
+        generation ? gcs::SourceGeneration(*generation) : gcs::SourceGeneration()));
+  }
+
+  std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
+    std::map<std::string, gcs::ObjectMetadata> newest;
+    for (const auto& object : client().ListObjects(name_, gcs::Prefix(prefix), gcs::Versions(true))) {
+      Require(object.status());
+      gcs::ObjectMetadata& known = newest[object->name()];
+      if (object->generation() > known.generation()) known = *object;
+    }
+    std::vector<DeletedFile> files;
+    for (const auto& [key, object] : newest) {
+      if (object.time_deleted() <= std::chrono::system_clock::time_point()) continue;
+      files.push_back({key, std::to_string(object.generation()), static_cast<std::int64_t>(object.size()),
+                       std::chrono::floor<Duration>(object.time_created())});
+    }
+    return files;
+  }
+
+  std::string GetVersion(const std::string& key, const std::string& version_id) override {
+    return ReadToEnd(client().ReadObject(name_, key, gcs::Generation(ParseInt(version_id).value_or(0))));
   }
 
   /// The SDK has no batch request.

@@ -117,9 +117,14 @@ class LocalUpload : public Upload {
   bool finished_ = false;
 };
 
-/// A synced file beside `location`, under a name that every engine ignores. It is unlinked when dropped.
+/// A name beside `location` that every engine ignores.
+std::string StagingPath(const std::string& location) {
+  return JoinLocation(ParentOf(location), "." + RandomUuid() + ".tmp");
+}
+
+/// A synced file at a staging path. It is unlinked when dropped.
 std::unique_ptr<LocalUpload> Stage(const std::string& location, std::string_view bytes) {
-  auto staged = std::make_unique<LocalUpload>(JoinLocation(ParentOf(location), "." + RandomUuid() + ".tmp"));
+  auto staged = std::make_unique<LocalUpload>(StagingPath(location));
   staged->Append(bytes);
   staged->SyncContent();
   return staged;
@@ -130,6 +135,24 @@ void DropHadoopChecksum(const std::string& location) {
   const std::string name = location.substr(location.rfind('/') + 1);
   unlink(JoinLocation(ParentOf(location), "." + name + ".crc").c_str());
 }
+
+class LocalReplacement : public Upload {
+ public:
+  explicit LocalReplacement(std::string path) : path_(std::move(path)), staged_(StagingPath(path_)) {}
+
+  void Append(std::string_view bytes) override { staged_.Append(bytes); }
+
+  void Finish() override {
+    staged_.SyncContent();
+    DropHadoopChecksum(path_);
+    if (std::rename(staged_.path().c_str(), path_.c_str()) != 0) Fail("write", path_);
+    SyncFolder(ParentOf(path_));
+  }
+
+ private:
+  std::string path_;
+  LocalUpload staged_;
+};
 
 void ListInto(const std::string& folder, const std::string& prefix, const ListOptions& options,
               std::vector<ObjectInfo>& out) {
@@ -212,10 +235,9 @@ class LocalStore : public Store {
   }
 
   void Put(const std::string& location, std::string_view bytes) override {
-    const auto staged = Stage(location, bytes);
-    DropHadoopChecksum(location);
-    if (std::rename(staged->path().c_str(), location.c_str()) != 0) Fail("write", location);
-    SyncFolder(ParentOf(location));
+    LocalReplacement file(location);
+    file.Append(bytes);
+    file.Finish();
   }
 
   bool PutIfAbsent(const std::string& location, std::string_view bytes) override {
@@ -259,6 +281,19 @@ bool MoveFolder(const std::string& from, const std::string& to) {
   SyncFolder(ParentOf(to));
   SyncFolder(ParentOf(from));
   return true;
+}
+
+std::unique_ptr<Upload> ReplaceLocalFile(const std::string& path) {
+  return std::make_unique<LocalReplacement>(path);
+}
+
+void BackdateLocalFile(const std::string& path, Time modified) {
+  const std::int64_t seconds = FloorDivide(ToMillis(modified), 1000);
+  const timespec time{.tv_sec = seconds, .tv_nsec = (ToMillis(modified) - seconds * 1000) * 1'000'000};
+  const std::array times = {time, time};
+  if (utimensat(AT_FDCWD, path.c_str(), times.data(), 0) == 0) return;
+  // Some mounts keep their own times, as an object store does.
+  if (errno != EPERM && errno != ENOTSUP && errno != ENOSYS) Fail("set the time of", path);
 }
 
 StorePtr MakeLocalStore() { return std::make_shared<LocalStore>(); }

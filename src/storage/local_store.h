@@ -7,4 +7,8 @@ namespace upriver {
 /// A POSIX file system. Put-if-absent is a hard link to a synced temporary file.
 StorePtr MakeLocalStore();
 
+// What `Store::Replace` and `Store::Backdate` do on a disk.
+std::unique_ptr<Upload> ReplaceLocalFile(const std::string& path);
+void BackdateLocalFile(const std::string& path, Time modified);
+
 }  // namespace upriver

@@ -17,7 +17,7 @@ bool InEnteredFolders(std::string_view name, const ListOptions& options) {
   return true;
 }
 
-class ObjectStore : public Store {
+class ObjectStore : public BucketStore {
  public:
   explicit ObjectStore(ConnectionPtr connection)
       : connection_(std::move(connection)), bucket_(connection_->bucket()) {}
@@ -106,7 +106,66 @@ class ObjectStore : public Store {
     });
   }
 
+  bool CopyOnServer(const std::string& from, const std::string& to) override {
+    const BucketAddress source = AddressOf(from);
+    const BucketAddress target = AddressOf(to);
+    if (source.cloud != target.cloud || source.host != target.host) return false;
+    const CopySource object{.bucket = source.name,
+                            .key = from.substr(std::min(from.size(), source.root.size() + 1))};
+    return TryCopy(object, to);
+  }
+
+  std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
+    const std::string key = connection_->KeyOf(prefix);
+    std::vector<DeletedFile> files;
+    try {
+      connection_->Send("list the old versions of", prefix, [&] { files = bucket_.ListDeleted(key); });
+    } catch (const Error& error) {
+      if (!IsRefusal(error)) throw;
+    }
+    for (DeletedFile& file : files) file.location = JoinLocation(AddressOf(prefix).root, file.location);
+    std::ranges::sort(files, {}, &DeletedFile::location);
+    return files;
+  }
+
+  std::string GetDeleted(const DeletedFile& file) override {
+    std::string bytes;
+    connection_->Send("read the old version of", file.location, [&] {
+      bytes = bucket_.GetVersion(connection_->KeyOf(file.location), file.version_id);
+    });
+    return bytes;
+  }
+
+  void Undelete(const DeletedFile& file, RevivedTime time) override {
+    const std::string key = connection_->KeyOf(file.location);
+    if (time == RevivedTime::kAsItWas && !file.delete_markers.empty()) {
+      const auto uncover = [&] {
+        for (const std::string& marker : file.delete_markers) bucket_.DeleteMarker(key, marker);
+      };
+      if (connection_->Send("undelete", file.location, uncover, kHttpForbidden)) return;
+    }
+    if (!TryCopy({AddressOf(file.location).name, key, file.version_id}, file.location))
+      Store::Undelete(file, time);
+  }
+
  private:
+  /// Whether the store turned the request down, rather than failed at it.
+  static bool IsRefusal(const Error& error) {
+    return error.code() == ErrorCode::kDenied || error.code() == ErrorCode::kUnsupported ||
+           error.code() == ErrorCode::kNotFound;
+  }
+
+  /// After a refusal the caller copies the bytes itself, which either works or fails with the true cause.
+  bool TryCopy(const CopySource& source, const std::string& to) {
+    try {
+      connection_->Send("write", to, [&] { bucket_.Copy(source, connection_->KeyOf(to)); });
+      return true;
+    } catch (const Error& error) {
+      if (!IsRefusal(error)) throw;
+      return false;
+    }
+  }
+
   /// A store that ignores the condition would let two writers both win one version, and say nothing. So
   /// before the first write, a file beside `location`, under a name that every engine ignores, is created
   /// twice.
@@ -143,8 +202,8 @@ class ObjectStore : public Store {
 
 }  // namespace
 
-StorePtr MakeObjectStore(const ContextPtr& context, const BucketAddress& address,
-                         const StorageSettings& settings) {
+std::shared_ptr<BucketStore> MakeObjectStore(const ContextPtr& context, const BucketAddress& address,
+                                             const StorageSettings& settings) {
   return std::make_shared<ObjectStore>(std::make_shared<Connection>(context, address, settings));
 }
 

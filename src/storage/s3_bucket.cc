@@ -7,15 +7,21 @@
 #include <aws/s3/S3Client.h>
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
 #include <aws/s3/model/CompleteMultipartUploadRequest.h>
+#include <aws/s3/model/CopyObjectRequest.h>
 #include <aws/s3/model/CreateMultipartUploadRequest.h>
+#include <aws/s3/model/DeleteObjectRequest.h>
 #include <aws/s3/model/DeleteObjectsRequest.h>
 #include <aws/s3/model/GetObjectRequest.h>
 #include <aws/s3/model/HeadObjectRequest.h>
+#include <aws/s3/model/ListObjectVersionsRequest.h>
 #include <aws/s3/model/ListObjectsV2Request.h>
 #include <aws/s3/model/PutObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
+#include <map>
 #include <mutex>
+#include <set>
+#include <sstream>
 
 #include "base/text.h"
 #include "storage/bucket.h"
@@ -124,10 +130,7 @@ class S3Bucket : public Bucket {
   std::string Get(const std::string& key, std::optional<ObjectRange> range) override {
     model::GetObjectRequest request;
     if (range) request.SetRange(Format("bytes={}-{}", range->offset, range->offset + range->length - 1));
-    const auto result = Send(&S3Client::GetObject, request.WithKey(key));
-    std::ostringstream bytes;
-    bytes << result.GetBody().rdbuf();
-    return std::move(bytes).str();
+    return Download(request.WithKey(key));
   }
 
   ListPage List(const ListRequest& wanted) override {
@@ -177,6 +180,52 @@ class S3Bucket : public Bucket {
     }
   }
 
+  void Copy(const CopySource& source, const std::string& key) override {
+    auto request = NewObject<model::CopyObjectRequest>(key);
+    // The SDK would escape the question mark of a version too, so the header is spelled out here.
+    std::string header = PercentEncode(source.bucket + "/" + source.key, "/");
+    if (!source.version_id.empty()) header += "?versionId=" + PercentEncode(source.version_id, "");
+    request.SetCopySource(source.bucket + "/" + source.key);
+    request.SetAdditionalCustomHeaderValue("x-amz-copy-source", header);
+    Send(&S3Client::CopyObject, request);
+  }
+
+  /// S3 gives each key's versions newest first, and the newest of a deleted key is a marker.
+  std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
+    std::map<std::string, DeletedFile> newest;
+    std::map<std::string, std::vector<std::string>> markers;
+    std::set<std::string> live;
+    auto request = model::ListObjectVersionsRequest().WithPrefix(prefix);
+    while (true) {
+      const auto page = Send(&S3Client::ListObjectVersions, request);
+      for (const auto& object : page.GetVersions()) {
+        if (object.GetIsLatest()) live.insert(object.GetKey());
+        newest.try_emplace(object.GetKey(),
+                           DeletedFile{object.GetKey(), object.GetVersionId(), object.GetSize(),
+                                       FromMillis(object.GetLastModified().Millis())});
+      }
+      for (const auto& marker : page.GetDeleteMarkers())
+        markers[marker.GetKey()].push_back(marker.GetVersionId());
+      if (!page.GetIsTruncated()) break;
+      request.WithKeyMarker(page.GetNextKeyMarker()).SetVersionIdMarker(page.GetNextVersionIdMarker());
+    }
+    std::vector<DeletedFile> files;
+    for (auto& [key, file] : newest) {
+      if (live.contains(key)) continue;
+      file.delete_markers = std::move(markers[key]);
+      files.push_back(std::move(file));
+    }
+    return files;
+  }
+
+  std::string GetVersion(const std::string& key, const std::string& version_id) override {
+    return Download(model::GetObjectRequest().WithKey(key).WithVersionId(version_id));
+  }
+
+  void DeleteMarker(const std::string& key, const std::string& marker_id) override {
+    Send(&S3Client::DeleteObject, model::DeleteObjectRequest().WithKey(key).WithVersionId(marker_id));
+  }
+
   std::size_t delete_batch() const override { return 1000; }
   bool has_custom_endpoint() const override { return !config_.endpointOverride.empty(); }
 
@@ -212,6 +261,13 @@ class S3Bucket : public Bucket {
     std::string id_;
     model::CompletedMultipartUpload done_;
   };
+
+  std::string Download(const model::GetObjectRequest& request) {
+    const auto result = Send(&S3Client::GetObject, request);
+    std::ostringstream bytes;
+    bytes << result.GetBody().rdbuf();
+    return std::move(bytes).str();
+  }
 
   template <typename Request>
   Request NewObject(const std::string& key) const {

@@ -1,10 +1,14 @@
 #include "storage/store.h"
 
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+
 #include <algorithm>
 #include <map>
 #include <mutex>
 
 #include "base/fork.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "storage/bucket.h"
 #include "storage/lease.h"
@@ -45,6 +49,18 @@ class RoutingStore : public Store {
     return For(location).PutIfAbsent(location, bytes);
   }
 
+  void Copy(const std::string& from, const std::string& to) override {
+    if (!IsRemote(from) || !IsRemote(to) || !BucketOf(to).CopyOnServer(from, to)) Store::Copy(from, to);
+  }
+
+  std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
+    return For(prefix).ListDeleted(prefix);
+  }
+  std::string GetDeleted(const DeletedFile& file) override { return For(file.location).GetDeleted(file); }
+  void Undelete(const DeletedFile& file, RevivedTime time) override {
+    For(file.location).Undelete(file, time);
+  }
+
   void Delete(const std::vector<std::string>& locations) override {
     std::map<Store*, std::vector<std::string>> by_store;
     for (const std::string& location : locations) by_store[&For(location)].push_back(location);
@@ -54,15 +70,16 @@ class RoutingStore : public Store {
  private:
   struct Buckets {
     std::mutex mutex;
-    std::map<std::string, StorePtr> by_root;
+    std::map<std::string, std::shared_ptr<BucketStore>> by_root;
   };
 
-  Store& For(std::string_view location) {
-    if (!IsRemote(location)) return *local_;
+  Store& For(std::string_view location) { return IsRemote(location) ? BucketOf(location) : *local_; }
+
+  BucketStore& BucketOf(std::string_view location) {
     const BucketAddress address = AddressOf(location);
     const std::shared_ptr<Buckets> buckets = buckets_.Get();
     const std::lock_guard lock(buckets->mutex);
-    StorePtr& store = buckets->by_root[address.root];
+    std::shared_ptr<BucketStore>& store = buckets->by_root[address.root];
     if (!store) store = MakeObjectStore(context_, address, settings_);
     return *store;
   }
@@ -93,10 +110,43 @@ std::string CanonicalLocation(std::string_view location) {
   return Format("{}://{}{}", scheme, address.name, location.substr(address.root.size()));
 }
 
+std::unique_ptr<Upload> Store::Replace(const std::string& location) {
+  // An object store shows no upload before its end.
+  return IsRemote(location) ? Create(location) : ReplaceLocalFile(location);
+}
+
 void Store::Copy(const std::string& from, const std::string& to) {
-  const std::optional<std::string> bytes = Get(from);
-  if (!bytes) throw Error(ErrorCode::kNotFound, Format("cannot copy {}: it is not there", from));
-  Put(to, *bytes);
+  const auto file = Open(from, std::nullopt);
+  const auto upload = Replace(to);
+  ReadInPieces(*file, from, [&](std::string_view piece) { upload->Append(piece); });
+  upload->Finish();
+}
+
+void Store::Backdate(const std::string& location, Time modified) {
+  if (!IsRemote(location)) BackdateLocalFile(location, modified);
+}
+
+std::vector<DeletedFile> Store::ListDeleted(const std::string& /*prefix*/) { return {}; }
+
+std::string Store::GetDeleted(const DeletedFile& file) {
+  throw Error(ErrorCode::kUnsupported, Format("the store keeps no old version of {}", file.location));
+}
+
+void Store::Undelete(const DeletedFile& file, RevivedTime /*time*/) { Put(file.location, GetDeleted(file)); }
+
+void ReadInPieces(arrow::io::RandomAccessFile& file, const std::string& location,
+                  const std::function<void(std::string_view)>& take) {
+  // A disk's pieces stay in the processor's cache, and an object store's are worth a request.
+  const std::int64_t piece_bytes = IsRemote(location) ? 16 << 20 : 1 << 20;
+  const std::string action = "read " + location;
+  const std::int64_t size_bytes = Unwrap(file.GetSize(), action, ErrorCode::kStorage);
+  for (std::int64_t offset = 0; offset < size_bytes; offset += piece_bytes) {
+    const std::int64_t length = std::min(piece_bytes, size_bytes - offset);
+    const auto piece = Unwrap(file.ReadAt(offset, length), action, ErrorCode::kStorage);
+    if (piece->size() != length)
+      throw Error(ErrorCode::kStorage, Format("cannot {}: it shrank meanwhile", action), "try again");
+    take(std::string_view(*piece));
+  }
 }
 
 bool PublishOnce(Store& store, const std::string& location, std::string_view bytes) {

@@ -30,7 +30,21 @@ struct ObjectInfo {
   bool is_link = false;    ///< A local symbolic link, with its target's size and time. Never entered.
   /// Differs once the content may differ. A listing gives it along with sizes and times.
   std::uint64_t revision = kUnknownRevision;
+  /// Never set by a store. A log that lists a file of its archive says here where that is.
+  std::string archived_at = {};
 };
+
+/// A file that was deleted from a bucket which keeps old object versions, as it last was.
+struct DeletedFile {
+  std::string location;
+  std::string version_id;
+  std::int64_t size_bytes = 0;
+  Time modified;
+  std::vector<std::string> delete_markers = {};  ///< On S3, the ids of those that hide it.
+};
+
+/// The modification time of a file that is brought back.
+enum class RevivedTime { kNow, kAsItWas };
 
 struct ListOptions {
   std::string start_after;  ///< Only names that sort after this one.
@@ -67,16 +81,27 @@ class Store {
 
   /// Streams a file under a fresh name. Until it is finished, others may see part of it.
   virtual std::unique_ptr<Upload> Create(const std::string& location) = 0;
+  /// Streams a file that is created or replaced only once it is finished.
+  virtual std::unique_ptr<Upload> Replace(const std::string& location);
   /// Atomically and durably creates or replaces.
   virtual void Put(const std::string& location, std::string_view bytes) = 0;
   /// Atomically and durably creates, or returns false if the file exists. It may exist because this very call
   /// was resent, and after a kStorage error it may exist all the same: `PublishOnce` settles both.
   virtual bool PutIfAbsent(const std::string& location, std::string_view bytes) = 0;
   /// Durably creates or replaces `to`, which is never seen in part. An object store copies on its own side
-  /// where it can. Throws kNotFound if `from` is absent.
+  /// where it can. The copy is modified now. Throws kNotFound if `from` is absent.
   virtual void Copy(const std::string& from, const std::string& to);
   /// Absent files are no error. A local folder is deleted only if it is empty.
   virtual void Delete(const std::vector<std::string>& locations) = 0;
+  /// Only a disk lets a file's time be chosen. Elsewhere this does nothing.
+  virtual void Backdate(const std::string& location, Time modified);
+
+  /// The deleted files whose locations start with `prefix`, in order. It is empty unless the store keeps old
+  /// object versions and lets the caller list them.
+  virtual std::vector<DeletedFile> ListDeleted(const std::string& prefix);
+  virtual std::string GetDeleted(const DeletedFile& file);
+  /// Only S3 can give a file its old time back.
+  virtual void Undelete(const DeletedFile& file, RevivedTime time);
 };
 
 using StorePtr = std::shared_ptr<Store>;
@@ -90,6 +115,10 @@ int IoThreads(const Context& context, std::string_view location);
 /// One spelling for comparing locations: s3a://b/k and s3://b/k are the same file, as are az://c/k and
 /// abfss://c@account.dfs.core.windows.net/k. It drops the Azure account, so it errs towards "the same".
 std::string CanonicalLocation(std::string_view location);
+
+/// Gives the file's bytes to `take` a piece at a time. `location` is for errors.
+void ReadInPieces(arrow::io::RandomAccessFile& file, const std::string& location,
+                  const std::function<void(std::string_view)>& take);
 
 /// Creates the file exactly once, and says whether these `bytes`, which must be unique to the caller, are the
 /// ones it holds. After a lost reply it reads the file back. Throws kCommitUnknown if it cannot tell.

@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/statistics.h"
+#include "table/archive_link.h"
 
 namespace upriver {
 
@@ -35,9 +36,36 @@ std::vector<bool> DataFiles::FindMissing(const Context& context,
   return missing;
 }
 
+std::vector<bool> DataFiles::FindOutOfPlace(const Context& context,
+                                            const std::vector<std::string>& locations) const {
+  std::vector<bool> is_out;
+  for (const auto& size : FindInPlace(context, locations, false)) is_out.push_back(!size);
+  return is_out;
+}
+
 std::vector<std::optional<std::int64_t>> DataFiles::Find(const Context& context,
                                                          const std::vector<std::string>& locations,
                                                          bool is_exact) const {
+  auto sizes = FindInPlace(context, locations, is_exact);
+  std::vector<std::string> missing;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (!sizes[i]) missing.push_back(locations[i]);
+  }
+  if (missing.empty() || !archive_) return sizes;
+  const auto copies = archive_->FindCopies(context, missing);
+  auto next = copies.begin();
+  for (std::optional<std::int64_t>& size : sizes) {
+    if (size) continue;
+    if (const auto& copy = *next++) size = copy->size_bytes;
+  }
+  if (std::ranges::any_of(copies, [](const auto& copy) { return copy.has_value(); }))
+    archive_->NoteUse(context);
+  return sizes;
+}
+
+std::vector<std::optional<std::int64_t>> DataFiles::FindInPlace(const Context& context,
+                                                                const std::vector<std::string>& locations,
+                                                                bool is_exact) const {
   const bool many = locations.size() > kMostFilesToAskFor;
   const bool remote = IsRemote(root_);
   // A listing of a disk saves nothing where sizes are wanted, as it gives only names for free.
@@ -64,7 +92,27 @@ std::vector<std::optional<std::int64_t>> DataFiles::Find(const Context& context,
 }
 
 ParquetFile DataFiles::Open(const DataFile& file) const {
-  return {*store_, Locate(file), file.size_bytes > 0 ? std::optional(file.size_bytes) : std::nullopt};
+  const auto size_bytes = file.size_bytes > 0 ? std::optional(file.size_bytes) : std::nullopt;
+  try {
+    return {*store_, Locate(file), size_bytes};
+  } catch (const Error& error) {
+    return {*store_, ArchivedOrRethrow(error, Locate(file)), size_bytes};
+  }
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> DataFiles::OpenBytes(const std::string& location) const {
+  try {
+    return store_->Open(location, std::nullopt);
+  } catch (const Error& error) {
+    return store_->Open(ArchivedOrRethrow(error, location), std::nullopt);
+  }
+}
+
+std::string DataFiles::ArchivedOrRethrow(const Error& error, const std::string& location) const {
+  const bool may_be_archived = archive_ && error.code() == ErrorCode::kNotFound;
+  const auto copy = may_be_archived ? archive_->FindCopy(location) : std::nullopt;
+  if (!copy) throw Error(error);
+  return copy->location();
 }
 
 std::int64_t DataFiles::CountStoredRows(const DataFile& file) const {
@@ -78,7 +126,7 @@ RowSet DataFiles::HiddenRows(const DataFile& file) const {
   const auto location = Locate(vector);
   if (!location) return DecodeDeletionVector(vector, {}, "the log's entry for " + file.path);
   const ByteRange range = DeletionVectorRange(vector);
-  const auto stored = store_->Open(*location, {});
+  const auto stored = OpenBytes(*location);
   // A damaged log may give any range; what is short of it fails to decode.
   const std::int64_t size = Unwrap(stored->GetSize(), "read " + *location, ErrorCode::kStorage);
   const std::int64_t offset = std::clamp<std::int64_t>(range.offset, 0, size);

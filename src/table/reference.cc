@@ -61,6 +61,18 @@ Version Resolve(const TableHandle& table, const ParsedRef& ref, TimeRounding rou
   return CountBack(table, table.log().ListTable(ListDetail::kNames).latest(), std::get<BeforeLatest>(ref));
 }
 
+/// Whoever asks for a table that is not there may have deleted its folder by mistake.
+StatePtr LatestOrHint(const TableHandle& table) {
+  try {
+    return table.Latest();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNotFound || table.store().ListDeleted(table.log().Locate("0")).empty())
+      throw;
+    throw Error(error.code(), error.what(),
+                "the bucket keeps old object versions of a table there, which `upriver repair` brings back");
+  }
+}
+
 }  // namespace
 
 Version CountBack(const TableHandle& table, Version latest, BeforeLatest ref) {
@@ -76,7 +88,7 @@ Version ResolveVersion(const TableHandle& table, const Ref& ref, TimeRounding ro
 StatePtr ResolveState(const TableHandle& table, const Ref& ref) {
   const ParsedRef parsed = ParseRef(ref, table.context());
   const auto* relative = std::get_if<BeforeLatest>(&parsed);
-  if (relative != nullptr && relative->steps == 0) return table.Latest();
+  if (relative != nullptr && relative->steps == 0) return LatestOrHint(table);
   if (const auto* time = std::get_if<Time>(&parsed)) {
     // The listing that gave the times serves to load the version too, unless it skipped a file.
     Timeline timeline(table);

@@ -1,27 +1,37 @@
 #include "table/shared_table.h"
 
 #include "base/parallel.h"
+#include "table/archive_link.h"
+#include "table/archived_log.h"
 
 namespace upriver {
 
-SharedTable::SharedTable(const StorePtr& store, const std::string& root, std::int64_t memory_bytes)
-    : log_(MakeFileCommitLog(store, root, memory_bytes / 2)),
-      files_(store, root),
+SharedTable::SharedTable(const StorePtr& store, const std::string& root, std::int64_t memory_bytes,
+                         const std::string& named_archive, Reach reach)
+    : reach_(reach),
+      archive_(std::make_shared<ArchiveLink>(store, root, named_archive)),
+      log_(MakeArchivedLog(store, root, memory_bytes / 2, archive_, reach)),
+      files_(store, root, reach == Reach::kInPlace ? nullptr : archive_),
       snapshot_bytes_(memory_bytes / 2) {}
 
 StatePtr SharedTable::Load(const Context& context, std::optional<Version> version) {
   if (StatePtr state = LoadFromHint(context, version)) return state;
-  LogListing listing = log_->ListTable(ListDetail::kNames);
+  LogListing listing = log_->ListInPlace(ListDetail::kNames);
+  if (listing.empty()) listing = log_->ListTable(ListDetail::kNames);
   const Version wanted = version.value_or(listing.latest());
   // A listing made while others commit can skip a file. What it skipped is older than its end, so is there
-  // now.
+  // now. Or else it may be in the archive.
   if (!FindSegment(listing, wanted)) listing = log_->ListTable(ListDetail::kNames);
   return Load(context, listing, wanted);
 }
 
 StatePtr SharedTable::Load(const Context& context, const LogListing& listing, Version version) {
   auto segment = FindSegment(listing, version);
-  if (!segment) ThrowNoSegment(*log_, listing, version);
+  if (!segment) {
+    archive_->WarnOfFailures(context);
+    ThrowNoSegment(*log_, listing, version);
+  }
+  if (UsesArchive(*segment)) archive_->NoteUse(context);
   latest_seen_ = listing.latest();
   return SnapshotOf(context, std::move(*segment));
 }
@@ -30,7 +40,7 @@ StatePtr SharedTable::Load(const Context& context, const LogListing& listing, Ve
 StatePtr SharedTable::LoadFromHint(const Context& context, std::optional<Version> version) {
   const auto hint = log_->CheckpointHint();
   if (!hint || (version && *version < *hint)) return nullptr;
-  const LogListing listing = log_->List(ListDetail::kTimes, *hint);
+  const LogListing listing = log_->ListInPlace(ListDetail::kTimes, *hint);
   if (listing.empty()) return nullptr;
   const Version wanted = version.value_or(listing.latest());
   return FindSegment(listing, wanted) ? Load(context, listing, wanted) : nullptr;

@@ -9,6 +9,13 @@
 
 namespace upriver {
 
+/// How far a table looks for files that it has lost.
+enum class Reach {
+  kInPlace,       ///< Nowhere, so it is as other engines see it.
+  kArchive,       ///< In its archives, for versions up to its own latest.
+  kWholeArchive,  ///< There too for the commits that its log has lost at the end, or for all of the log.
+};
+
 /// A table that outlives the calls made on it: its commits, its data files, and the snapshots that were last
 /// used. It keeps nothing of any caller, and serves many at once.
 ///
@@ -18,11 +25,15 @@ namespace upriver {
 /// was repaired.
 class SharedTable {
  public:
-  /// `memory_bytes` bounds what it keeps besides the snapshot that it gave last.
-  SharedTable(const StorePtr& store, const std::string& root, std::int64_t memory_bytes);
+  /// `memory_bytes` bounds what it keeps besides the snapshot that it gave last. `named_archive`, unless
+  /// empty, is an archive to look in besides those that the table has recorded.
+  SharedTable(const StorePtr& store, const std::string& root, std::int64_t memory_bytes,
+              const std::string& named_archive, Reach reach);
 
   const CommitLogPtr& log() const { return log_; }
   const DataFiles& files() const { return files_; }
+  const ArchiveLink& archive() const { return *archive_; }
+  Reach reach() const { return reach_; }
 
   /// The latest version if none is given. Throws unless upriver can read it.
   StatePtr Load(const Context& context, std::optional<Version> version);
@@ -37,6 +48,8 @@ class SharedTable {
   void FindRevisions(const Context& context, LogSegment& segment) const;
   void Remember(const StatePtr& state);
 
+  Reach reach_;
+  std::shared_ptr<const ArchiveLink> archive_;
   CommitLogPtr log_;
   DataFiles files_;
   std::int64_t snapshot_bytes_;

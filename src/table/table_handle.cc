@@ -21,7 +21,8 @@ TableHandle::TableHandle(ContextPtr context, StorePtr store, const std::string& 
     : context_(std::move(context)),
       store_(std::move(store)),
       engine_(std::move(engine)),
-      table_(std::make_shared<SharedTable>(store_, root, TableMemoryBytes(*context_))) {}
+      table_(std::make_shared<SharedTable>(store_, root, TableMemoryBytes(*context_),
+                                           context_->options().archive, Reach::kArchive)) {}
 
 TableHandle TableHandle::For(ContextPtr context) const {
   TableHandle other = *this;
@@ -29,9 +30,10 @@ TableHandle TableHandle::For(ContextPtr context) const {
   return other;
 }
 
-TableHandle TableHandle::Afresh() const {
+TableHandle TableHandle::Afresh(Reach reach) const {
   TableHandle other = *this;
-  other.table_ = std::make_shared<SharedTable>(store_, root(), TableMemoryBytes(*context_));
+  other.table_ = std::make_shared<SharedTable>(store_, root(), TableMemoryBytes(*context_),
+                                               context_->options().archive, reach);
   return other;
 }
 

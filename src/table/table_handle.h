@@ -23,7 +23,8 @@ class TableHandle {
   /// Another table in the same store, for the same call.
   TableHandle Sibling(const std::string& root) const { return {context_, store_, root, engine_}; }
   /// The same table with nothing remembered, for a check of what the store really holds.
-  TableHandle Afresh() const;
+  TableHandle Afresh() const { return Afresh(table_->reach()); }
+  TableHandle Afresh(Reach reach) const;
   /// The same table for a dry run. A change does all its work and makes all its checks, also in read-only
   /// mode, but its files are thrown away and its commit is not made.
   TableHandle Rehearsal() const;
@@ -36,6 +37,7 @@ class TableHandle {
   const CommitLog& log() const { return *table_->log(); }
   const CommitLogPtr& shared_log() const { return table_->log(); }
   const DataFiles& files() const { return table_->files(); }
+  const ArchiveLink& archive() const { return table_->archive(); }
   /// For our own files beside the table, and for whatever lists or deletes its folder.
   Store& store() const { return *store_; }
   int io_threads() const { return IoThreads(*context_, root()); }

@@ -1,13 +1,11 @@
 #include "table/tags.h"
 
-#include <openssl/sha.h>
-
-#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "table/sha256.h"
 #include "table/side_files.h"
 
 namespace upriver {
@@ -43,12 +41,7 @@ std::string TagJson(const Tag& tag) {
 
 std::optional<std::string> CommitSha256(const TableHandle& table, Version version) {
   const auto text = table.log().FetchCommit(version);
-  if (!text) return std::nullopt;
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text->data()), text->size(), digest.data());
-  std::string hex;
-  for (const unsigned char byte : digest) hex += Format("{:02x}", byte);
-  return hex;
+  return text ? std::optional(Sha256Of(*text)) : std::nullopt;
 }
 
 std::optional<Tag> ReadTag(const TableHandle& table, const std::string& name) {

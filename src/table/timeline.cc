@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "table/archive_link.h"
 #include "table/table_handle.h"
 
 namespace upriver {
@@ -46,6 +47,7 @@ std::optional<CommitInfo> WithoutImplausibleTime(std::optional<CommitInfo> info,
 Timeline::Timeline(TableHandle table)
     : table_(std::move(table)), listing_(table_.log().ListTable(ListDetail::kTimes)) {
   for (const LogFile& commit : listing_.commits) times_.push_back(commit.object.modified);
+  table_.archive().WarnOfFailures(table_.context());
   if (times_.empty()) return;
   FindInCommitTimestamps();
   const Clock clock = table_.context().options().clock;
@@ -155,8 +157,12 @@ void Timeline::Fetch(const std::vector<Version>& versions) {
 void Timeline::Prefetch(Version first, Version last) {
   std::vector<Version> versions;
   auto commit = std::ranges::lower_bound(listing_.commits, first, {}, &LogFile::version);
-  for (; commit != listing_.commits.end() && commit->version <= last; ++commit)
+  bool is_archived = false;
+  for (; commit != listing_.commits.end() && commit->version <= last; ++commit) {
     versions.push_back(commit->version);
+    is_archived = is_archived || !commit->object.archived_at.empty();
+  }
+  if (is_archived) table_.archive().NoteUse(table_.context());
   Fetch(versions);
 }
 

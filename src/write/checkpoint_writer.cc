@@ -14,6 +14,7 @@
 #include "protocol/json_object.h"
 #include "protocol/statistics.h"
 #include "protocol/value.h"
+#include "retention/guards.h"
 #include "write/log_keeper.h"
 #include "write/parsed_columns.h"
 
@@ -182,15 +183,18 @@ FileList UnexpiredTombstones(const TableHandle& table, const TableState& state) 
 
 }  // namespace
 
-std::string ClassicCheckpointName(Version version) { return VersionPrefix(version) + ".checkpoint.parquet"; }
-
 EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& state) {
   RequireWritable(state.definition().protocol(), table.root());
   const FileList files = state.Files(table.context(), FileDetail::kEverything);
+  return EncodeCheckpoint(table, state, files, UnexpiredTombstones(table, state));
+}
+
+EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& state, const FileList& files,
+                                   const FileList& tombstones) {
   CheckpointFile file(table.context(), state, files);
   AddTableActions(file, table, state);
   file.AddFiles(FileAction::kAdd, files);
-  file.AddFiles(FileAction::kRemove, UnexpiredTombstones(table, state));
+  file.AddFiles(FileAction::kRemove, tombstones);
   JsonObject pointer;
   pointer.Add("version", state.version()).Add("size", file.rows()).Add("numOfAddFiles", files.size());
   return {file.Finish(), pointer.str() + '\n'};
@@ -198,6 +202,7 @@ EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& s
 
 void WriteCheckpoint(const TableHandle& table, const TableState& state) {
   table.context().RequireWritable("checkpoint " + table.root());
+  RequireNotArchive(table, "checkpoint");
   const EncodedCheckpoint encoded = EncodeCheckpoint(table, state);
 
   // Only now, having been read in full, is the state's own checkpoint known to be sound.

@@ -8,7 +8,9 @@
 #include "protocol/features.h"
 #include "protocol/file_key.h"
 #include "protocol/limits.h"
+#include "retention/bring_back.h"
 #include "retention/deleters.h"
+#include "retention/guards.h"
 #include "retention/log_cleanup.h"
 #include "write/checkpoint_writer.h"
 #include "write/checksum_writer.h"
@@ -95,6 +97,7 @@ Transaction::Transaction(TableHandle table, StatePtr read)
       read_(std::move(read)),
       definition_(read_ ? read_->shared_definition() : nullptr) {
   table_.context().RequireWritable("change " + table_.root());
+  RequireNotArchive(table_, "change");
   if (read_) RequireWritable(definition_->protocol(), table_.root());
   // `Commit` checks all that it writes, but these two can be refused before any work is done.
   RequireReadableLine(table_, JsonString(table_.context().options().message), "the message");
@@ -158,7 +161,7 @@ void Transaction::RequireRemovable() const {
 /// it would never be seen.
 void Transaction::RequireUnbrokenLog() const {
   if (!read_ || table_.log().StatCommit(read_->version())) return;
-  const LogListing listing = table_.log().List(ListDetail::kNames, read_->version());
+  const LogListing listing = table_.log().ListInPlace(ListDetail::kNames, read_->version());
   if (!listing.empty() && listing.latest() == read_->version()) return;
   throw Error(ErrorCode::kConflict,
               Format("cannot commit to {}: version {}, which this change read, has left the log",
@@ -248,6 +251,8 @@ Version Transaction::Commit(const Operation& operation) {
   bool adds_only_new_files = IsBlindAppend();
   CommitStamps stamps(table_, read_, definition_);
   RequireUnbrokenLog();
+  // No commit may name a file that only the archive has. A rehearsal has thrown its new files away.
+  if (!table_.is_rehearsal()) BringBack(table_, actions_.adds);
   for (Version version = read_ ? read_->version() + 1 : 0;;) {
     std::optional<Actions> copy;
     Actions& stamped = may_retry_ ? copy.emplace(actions_) : actions_;

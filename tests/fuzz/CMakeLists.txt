@@ -1,9 +1,8 @@
 # Only the folders that hold parsers are compiled, with what they call, and each as a single unit.
 set(src ${PROJECT_SOURCE_DIR}/src)
-add_executable(upriver_fuzz targets.cc no_clouds.cc ${src}/table/ref_spelling.cc
-  ${src}/table/shared_table.cc ${src}/table/data_files.cc)
+add_executable(upriver_fuzz targets.cc no_clouds.cc)
 set_target_properties(upriver_fuzz PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(folder base storage protocol parquet log dialect input)
+foreach(folder base storage protocol parquet log table dialect input)
   file(GLOB sources CONFIGURE_DEPENDS ${src}/${folder}/*.cc)
   # The clouds' SDKs are slow to compile. no_clouds.cc stands in for them.
   list(FILTER sources EXCLUDE REGEX "_bucket[.]cc$")

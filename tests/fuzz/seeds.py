@@ -118,6 +118,24 @@ def nested_arrays(depth):
     return value
 
 
+MANIFEST = {
+    "formatVersion": 1,
+    "number": 2,
+    "previous": "ab",
+    "source": "/t",
+    "tableId": "id",
+    "coveredTo": 3,
+    "versions": [{"version": 3, "time": 5, "commitSha256": "cd", "hasCheckpoint": True}],
+    "tags": [{"name": "q1", "version": 3, "created": 6}],
+    "created": 7,
+    "dataFiles": [{"path": "a.parquet", "size": 8, "sha256": "ef", "feedOf": 3}],
+    "pack": "2-id",
+    "packedFiles": [{"path": "_tags/q1.json", "size": 9, "sha256": "01"}],
+    "gaps": [{"first": 1, "last": 2}],
+    "released": [0],
+    "deleted": ["b.parquet"],
+}
+
 SEEDS = {
     "checkpoint": [
         parquet_checkpoint(CHECKPOINT, compression="none", use_dictionary=False, write_statistics=False),
@@ -133,6 +151,7 @@ SEEDS = {
         *(variant(bytes([kind << 2, 2]) + bytes(20)) for kind in range(21)),  # Each primitive type.
     ],
     "commit": [*LINES, "\n".join(LINES), LINES[3].replace('"u"', '"i"')],
+    "manifest": [json.dumps(MANIFEST)],
     "schema": [SCHEMA],
     "statistics": [STATISTICS, "2026-01-01 10:00:00.5", "-12.34", "1e10"],
     "deletion_vector": [

@@ -22,8 +22,8 @@
 #include "protocol/statistics.h"
 #include "protocol/unshred.h"
 #include "protocol/variant_text.h"
+#include "table/archive_manifest.h"
 #include "table/ref_spelling.h"
-#include "table/shared_table.h"
 #include "table/table_handle.h"
 
 namespace upriver {
@@ -151,12 +151,17 @@ void Checkpoints(const std::string& bytes) {
   std::filesystem::remove_all("table");
   WriteFile(Format("table/_delta_log/{}.checkpoint.{}", VersionPrefix(1), ending), bytes);
   const ContextPtr context = NewContext();
-  const StatePtr state = SharedTable(MakeStore(context), std::filesystem::absolute("table"), 1 << 20)
-                             .Load(*context, std::nullopt);
+  const StatePtr state =
+      TableHandle(context, MakeStore(context), std::filesystem::absolute("table")).Latest();
   state->Transactions(*context);
   state->Domains(*context);
   state->Tombstones(*context).ForEach([](const DataFile& file) { FileKey(file); });
   state->Files(*context, FileDetail::kEverything).ForEach([](const DataFile& file) { FileKey(file); });
+}
+
+void Manifests(const std::string& text) {
+  const std::string written = ManifestJson(ParseManifest(text, "manifest"));
+  Require(ManifestJson(ParseManifest(written, "manifest")) == written);
 }
 
 ArrayPtr OneBinary(std::string_view bytes) {
@@ -201,6 +206,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
       {"csv", upriver::Csv},
       {"json", upriver::Json},
       {"checkpoint", upriver::Checkpoints},
+      {"manifest", upriver::Manifests},
       {"variant", upriver::Variants}};
   static const char* const kName = std::getenv("UPRIVER_FUZZ_TARGET");
   try {

@@ -70,6 +70,12 @@ std::unique_ptr<Upload> HookedStore::Create(const std::string& location) {
   return std::make_unique<HookedUpload>(*this, location, std::move(upload));
 }
 
+std::unique_ptr<Upload> HookedStore::Replace(const std::string& location) {
+  std::unique_ptr<Upload> upload;
+  Around({"Create", location}, [&] { upload = inner_->Replace(location); });
+  return std::make_unique<HookedUpload>(*this, location, std::move(upload));
+}
+
 void HookedStore::Put(const std::string& location, std::string_view bytes) {
   Around({"Put", location}, [&] {
     inner_->Put(location, bytes);

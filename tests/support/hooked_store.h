@@ -26,6 +26,8 @@ class HookedStore : public Store {
                                                     std::optional<std::int64_t> size_bytes) override;
   std::vector<ObjectInfo> List(const std::string& folder, const ListOptions& options) override;
   std::unique_ptr<Upload> Create(const std::string& location) override;
+  /// Comes as a "Create".
+  std::unique_ptr<Upload> Replace(const std::string& location) override;
   void Put(const std::string& location, std::string_view bytes) override;
   bool PutIfAbsent(const std::string& location, std::string_view bytes) override;
   void Delete(const std::vector<std::string>& locations) override;

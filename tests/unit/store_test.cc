@@ -190,6 +190,18 @@ TEST_F(StoreContract, AnAbandonedUploadLeavesNothing) {
   EXPECT_THAT(Names(), IsEmpty());
 }
 
+TEST_F(StoreContract, CopiesAndReplacesWholeFiles) {
+  const std::string bytes = Noise(3 << 20);
+  store_->Put(At("a b+%é"), bytes);
+  store_->Put(At("to/copy"), "old");
+  store_->Copy(At("a b+%é"), At("to/copy"));
+  EXPECT_TRUE(store_->Get(At("to/copy")) == bytes);
+  store_->Replace(At("to/copy"))->Append("abandoned");
+  EXPECT_EQ(FailureOf([&] { store_->Copy(At("absent"), At("to/copy")); }).code(), ErrorCode::kNotFound);
+  EXPECT_TRUE(store_->Get(At("to/copy")) == bytes);
+  EXPECT_THAT(Names({.recursive = true}), ElementsAre("a b+%é", "to/copy"));
+}
+
 class LocalStore : public StoreContract {};
 
 TEST_F(LocalStore, DropsHadoopsChecksumOfAnEarlierFile) {

@@ -11,6 +11,7 @@
 #include "protocol/deletion_vector.h"
 #include "protocol/features.h"
 #include "retention/availability.h"
+#include "retention/bring_back.h"
 #include "retention/guards.h"
 #include "retention/pins.h"
 #include "scan/table_scan.h"
@@ -73,7 +74,7 @@ void CopyFile(const TableHandle& table, const TableState& source, const TableHan
   const std::string location = table.files().Locate(file);
   const std::string name = Format("{}part-00000-{}-c000.parquet",
                                   PartitionFolder(source.definition(), file.partition_values), RandomUuid());
-  const auto input = table.store().Open(location, std::nullopt);
+  const auto input = table.files().OpenBytes(location);
   const std::int64_t size = Unwrap(input->GetSize(), "read " + location, ErrorCode::kStorage);
   file.size_bytes = size;
   const auto upload = target.store().Create(JoinLocation(target.root(), name));
@@ -129,7 +130,7 @@ ClonePlan PlanClone(const TableHandle& source, const StatePtr& version, const Ta
   edit.RemoveFiles(transaction.ReadFiles());
   if (!transaction.actions().removes.empty()) WarnIfAppendOnly(target, *existing, "the clone");
   FileList files = version->Files(context, FileDetail::kEverything);
-  RequireIntactFiles(source, version->version(), files, "clone");
+  RequireReachableFiles(source, version->version(), files, "clone");
   return {source, version, std::move(files), options.deep, std::move(edit)};
 }
 
@@ -168,6 +169,8 @@ void Apply(ClonePlan plan) {
   const bool pins = !plan.is_deep && !target.is_rehearsal();
   if (pins) PinForClone(source, *plan.version, target);
   try {
+    // Only once the version is pinned can no vacuum of ours take the files again.
+    if (pins && source.archive().has_found_any()) BringBack(source, plan.files.ToVector());
     transaction.Commit(operation);
   } catch (const Error& error) {
     if (pins && error.code() != ErrorCode::kCommitUnknown) UnpinClone(source, target);

@@ -6,6 +6,7 @@
 #include "protocol/clustering.h"
 #include "protocol/features.h"
 #include "retention/availability.h"
+#include "retention/bring_back.h"
 #include "retention/guards.h"
 #include "table/reference.h"
 #include "write/commit_stamps.h"
@@ -113,6 +114,7 @@ RestorePlan PlanRestore(const TableHandle& table, const Ref& to) {
   const std::string action = Format("restore version {}", target->version());
   RequireWritable(current->definition().protocol(), table.root());
   RequireWritable(target->definition().protocol(), table.root());
+  RequireNotArchive(table, "restore");
   RequireListedUser(*current, action);
 
   RestorePlan plan{.current = current,
@@ -125,7 +127,7 @@ RestorePlan PlanRestore(const TableHandle& table, const Ref& to) {
   plan.removed = live.Without(plan.files_afterwards, context.threads());
   plan.restored = plan.files_afterwards.Without(live, context.threads());
   RequireNoVacuum(table, *current, action);
-  RequireIntactFiles(table, target->version(), plan.files_afterwards, "restore");
+  RequireReachableFiles(table, target->version(), plan.files_afterwards, "restore");
   plan.definition = RestoredDefinition(current->definition(), target->definition());
   plan.properties = DifferingProperties(current->definition().properties(), target->definition().properties(),
                                         plan.definition->properties());
@@ -137,6 +139,8 @@ StagedCommit Stage(const TableHandle& table, const RestorePlan& plan) {
   StagedCommit commit{std::make_unique<Transaction>(table, plan.current),
                       RestoreOperation(table.context(), plan)};
   Transaction& transaction = *commit.transaction;
+  // The commit would do this for the files that it adds, but the table may also have lost some that stay.
+  if (table.archive().has_found_any()) BringBack(table, plan.files_afterwards.ToVector());
   transaction.ReplaceState();
   transaction.Define(plan.definition);
   RestoreClustering(transaction, *plan.current, *plan.target);

@@ -3,11 +3,17 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <set>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "base/result_builder.h"
 #include "base/text.h"
+#include "ops/keep/recovery.h"
 #include "ops/keep/repair_plan.h"
+#include "retention/guards.h"
+#include "table/archive_link.h"
 
 namespace upriver {
 namespace {
@@ -55,16 +61,60 @@ void SumUpRepair(const Context& context, const RepairPlan& plan, bool dry_run) {
   }
 }
 
+/// Brings back what the archive and the bucket still have, and gives the last plan. `remedies` gets them all.
+RecoveryPlan RecoverFiles(const TableHandle& held, const RepairOptions& options, bool dry_run,
+                          std::vector<Remedy>& remedies) {
+  RecoveryPlan plan;
+  // A commit that has come back may show that more files are missing.
+  constexpr int kPasses = 2;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    const TableHandle table = WithoutNotices(held.Afresh(Reach::kInPlace));
+    plan = PlanRecovery(table, options);
+    if (!dry_run) RequireNotArchive(table, "repair");
+    table.archive().WarnOfFailures(held.context());
+    for (const auto* files : {&plan.log_files, &plan.files}) {
+      for (const Recovery& file : *files) remedies.push_back(Remedy::Lossless(file.problem, file.Action()));
+    }
+    if (!dry_run) Apply(table, plan);
+    if (dry_run || plan.log_files.empty()) break;
+  }
+  return plan;
+}
+
 }  // namespace
 
 Stream Repair(const TableHandle& held, const RepairOptions& options, RepairScope scope) {
   const Context& context = held.context();
   const bool dry_run = options.dry_run || held.is_rehearsal();
   if (!dry_run) context.RequireWritable("repair " + held.root());
-  // As for `verify`, nothing that was read earlier counts.
-  const RepairPlan plan = PlanRepair(WithoutNotices(held.Afresh()), options, scope);
-  for (const std::string& warning : plan.warnings) context.Warn(warning);
-  if (!dry_run) Apply(held.Afresh(), plan);
+  std::vector<Remedy> recovered;
+  const RecoveryPlan recovery = RecoverFiles(held, options, dry_run, recovered);
+  RepairOptions rest = options;
+  if (recovery.asked && options.at.is_given()) rest.at = *recovery.asked;
+  if (recovery.is_asked_only_archived) {
+    rest.at = Ref();
+    context.Note(
+        "the archive has a gap after that version, so its commits stay there; upriver reads them from there");
+  }
+
+  RepairPlan plan;
+  if (dry_run && !recovery.log_files.empty()) {
+    context.Note("the rest of the table can be checked only once its log files are back");
+  } else {
+    // As for `verify`, nothing that was read earlier counts.
+    plan = PlanRepair(WithoutNotices(held.Afresh(Reach::kInPlace)), rest, scope);
+  }
+  if (dry_run) {
+    std::set<std::string> coming_back;
+    for (const Remedy& remedy : recovered) coming_back.insert(remedy.problem.location);
+    std::erase_if(plan.remedies,
+                  [&](const Remedy& remedy) { return coming_back.contains(remedy.problem.location); });
+  }
+  if (!plan.remedies.empty() || recovered.empty()) {
+    for (const std::string& warning : plan.warnings) context.Warn(warning);
+  }
+  if (!dry_run) Apply(held.Afresh(Reach::kInPlace), plan);
+  plan.remedies.insert(plan.remedies.begin(), recovered.begin(), recovered.end());
   SumUpRepair(context, plan, dry_run);
 
   ResultBuilder rows({arrow::field("problem", arrow::utf8()), arrow::field("path", arrow::utf8()),

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "retention/availability.h"
 #include "retention/expiry.h"
+#include "table/archive_link.h"
 #include "table/tags.h"
 #include "table/timeline.h"
 
@@ -130,6 +131,18 @@ Stream DescribeRetention(const TableHandle& table) {
     if (timeline && latest->definition().has_in_commit_timestamps()) timeline->Prefetch(0, latest->version());
   }
 
+  // Neither a vacuum nor a log cleanup ends a version that an archive has.
+  std::set<Version> archived;
+  const ArchiveLink::Archives archives = table.archive().Find();
+  table.archive().WarnOfFailures(table.context());
+  for (const KnownArchive& archive : *archives) {
+    for (const auto& [version, entry] : archive.ledger.versions) {
+      if (version <= archive.trusted_to) archived.insert(version);
+    }
+    table.context().Note(
+        Format("the archive at {} keeps versions {}", archive.root, FormatRanges(archive.ledger.ranges())));
+  }
+
   ResultBuilder rows({arrow::field("version", arrow::int64()), arrow::field("timestamp", TimestampType()),
                       arrow::field("readable", arrow::boolean()), arrow::field("reason", arrow::utf8()),
                       arrow::field("expires", TimestampType()), arrow::field("tags", StringListType()),
@@ -138,10 +151,15 @@ Stream DescribeRetention(const TableHandle& table) {
     std::optional<Time> time;
     if (timeline) Tolerate(table, [&] { time = timeline->TimeOf(version); });
     if (FindRange(readable, version) == nullptr) {
-      const std::string reason = FindRange(survey.rebuildable, version) != nullptr
-                                     ? "files that it needs were vacuumed or deleted"
-                                     : WhyNotRebuildable(survey, version);
+      std::string reason = FindRange(survey.rebuildable, version) != nullptr
+                               ? "files that it needs were vacuumed or deleted"
+                               : WhyNotRebuildable(survey, version);
+      if (listing.is_archive && listing.FindCommit(version) == nullptr) reason = "it is not in this archive";
       rows.Add({version, time, false, reason, {}, tags[version], {}});
+      continue;
+    }
+    if (archived.contains(version) || listing.is_archive) {
+      rows.Add({version, time, true, {}, {}, tags[version], {}});
       continue;
     }
     const auto vacuum = by_vacuum.find(version);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "protocol/limits.h"
 #include "retention/availability.h"
+#include "retention/guards.h"
 #include "retention/pins.h"
 #include "table/reference.h"
 #include "table/tags.h"
@@ -118,6 +119,7 @@ Stream DropTag(const TableHandle& table, const std::string& name) {
                 "`upriver tag list` shows its tags");
   }
   Stream dropped = table.log().Exists() ? DescribeTags(table, {name}) : TagRows().Finish();
+  RequireNotArchive(table, "drop a tag of");
   table.store().Delete({TagLocation(table, name)});
   return dropped;
 }

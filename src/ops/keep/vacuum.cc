@@ -13,6 +13,7 @@
 #include "retention/expiry.h"
 #include "retention/guards.h"
 #include "retention/vacuum_plan.h"
+#include "table/archive_link.h"
 #include "table/side_files.h"
 #include "table/tags.h"
 #include "write/transaction.h"
@@ -37,6 +38,26 @@ void NoteOutcome(const Context& context, const VacuumPlan& plan, bool dry_run) {
   }
   context.Note(Format("{} {}, freeing {} and ending {}", dry_run ? "would delete" : "deleted",
                       Plural(std::ssize(plan.files), "file"), FormatBytes(plan.size_bytes()), ended));
+}
+
+/// Says which of the ending versions the table's archives have, if it has any.
+void NoteArchived(const TableHandle& table, const VacuumPlan& plan, bool dry_run) {
+  if (plan.ended.empty()) return;
+  const ArchiveLink::Archives archives = table.archive().Find();
+  table.archive().WarnOfFailures(table.context());
+  if (archives->empty()) return;
+  std::vector<VersionRange> unarchived = plan.ended;
+  for (const KnownArchive& archive : *archives) unarchived = Subtract(unarchived, archive.ledger.ranges());
+  const std::string& root = archives->front().root;
+  if (unarchived.empty()) {
+    return table.context().Note(
+        Format("the archive at {} has the versions that end, so their rows remain readable", root));
+  }
+  const bool is_one = unarchived.front().first == unarchived.back().last;
+  table.context().Warn(Format("this vacuum {} {} {}, which the archive at {} does not have yet{}",
+                              dry_run ? "would end" : "ends", is_one ? "version" : "versions",
+                              FormatRanges(unarchived), root,
+                              dry_run ? "; run `upriver archive` first" : ""));
 }
 
 /// A forced vacuum is how deleted rows are erased for good, so there it is a warning that some are not.
@@ -105,7 +126,9 @@ Version CommitStart(const TableHandle& table, const StatePtr& latest, const Vacu
 
 /// Gives the number of announcements withdrawn.
 std::int64_t Unlock(const TableHandle& table, const TableState& latest) {
-  const auto vacuums = UnfinishedVacuums(table, 0, latest.version());
+  // The vacuums in an archive's log were the original's.
+  const auto vacuums = table.archive().is_archive() ? std::vector<UnfinishedVacuum>()
+                                                    : UnfinishedVacuums(table, 0, latest.version());
   for (const UnfinishedVacuum& vacuum : vacuums) {
     CommitEnd(table, vacuum.version, false, {});
     table.context().Warn(
@@ -177,6 +200,7 @@ Stream Vacuum(const TableHandle& table, const VacuumOptions& options) {
   if (!options.dry_run) context.RequireWritable("vacuum");
   const Time now = context.now();
   StatePtr latest = table.Latest();
+  if (!options.unlock) RequireNotArchive(table, "vacuum");
   RequireWritable(latest->definition().protocol(), table.root());
   if (!options.dry_run) RequireListedUser(*latest, "vacuum");
   if (options.unlock) {
@@ -187,6 +211,7 @@ Stream Vacuum(const TableHandle& table, const VacuumOptions& options) {
   const VacuumCutoffs cutoffs = CutoffsFor(*latest, options, now);
   const VacuumListing listing = ListForVacuum(table, *latest);
   VacuumPlan plan = PlanVacuum(table, *latest, listing, cutoffs);
+  NoteArchived(table, plan, options.dry_run);
   if (!options.dry_run) plan = ApplyVacuum(table, latest, options, now, listing, std::move(plan));
   NoteOutcome(context, plan, options.dry_run);
   NoteHeldFiles(table, plan, options.force);

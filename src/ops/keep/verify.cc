@@ -3,10 +3,14 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <iterator>
 #include <set>
+#include <string>
+#include <vector>
 
 #include "base/result_builder.h"
 #include "base/text.h"
+#include "integrity/check_archive.h"
 #include "integrity/check_files.h"
 #include "integrity/check_log.h"
 #include "integrity/check_tags.h"
@@ -14,13 +18,33 @@
 #include "retention/expiry.h"
 #include "table/commit_review.h"
 #include "table/reference.h"
+#include "table/sha256.h"
 
 namespace upriver {
 
-Stream Verify(const TableHandle& held, const VerifyOptions& options) {
-  // Bytes can rot without the store noticing, so nothing that was read earlier counts.
-  const TableHandle table = held.Afresh();
-  const auto only = options.all ? std::nullopt : std::optional(ResolveVersion(table, options.at));
+namespace {
+
+/// For an archive, against its manifests. For a table that has one, a deep check holds the table against
+/// them.
+std::vector<Problem> CheckHashes(const TableHandle& table, const LogListing& listing,
+                                 const VerifyOptions& options, const std::vector<NeededFile>& files) {
+  std::set<std::string> locations;
+  for (const NeededFile& needed : files) {
+    if (!options.deep) break;
+    for (std::string& location : table.files().NeededBy(needed.file)) locations.insert(std::move(location));
+  }
+  if (!options.digest.empty() || IsArchive(table, listing)) {
+    const bool hashes_all = !options.digest.empty() || (options.all && options.deep);
+    return CheckArchive(table, listing, options.digest, hashes_all ? FilesToHash() : FilesToHash(locations));
+  }
+  if (!options.deep) return {};
+  return CheckAgainstArchives(table, listing, {locations.begin(), locations.end()});
+}
+
+/// `table` reaches no further than its own folder.
+std::vector<Problem> FindProblems(const TableHandle& table, const VerifyOptions& options) {
+  const auto only =
+      options.all ? std::nullopt : std::optional(ResolveVersion(table.Afresh(Reach::kArchive), options.at));
   const LogListing listing = table.log().ListTable(ListDetail::kTimes);
   if (only && (*only < 0 || *only > listing.latest())) ThrowNoSegment(table.log(), listing, *only);
 
@@ -57,7 +81,8 @@ Stream Verify(const TableHandle& held, const VerifyOptions& options) {
   for (std::size_t i = 0; i < spans.size(); ++i) {
     const VersionRange versions = survey.spans[spans[i]].versions;
     files[i].version = versions.last;
-    files[i].may_be_vacuumed = survey.SupersededAt(versions.last).value_or(kForever) < cutoff;
+    files[i].may_be_vacuumed =
+        !listing.is_archive && survey.SupersededAt(versions.last).value_or(kForever) < cutoff;
     // A file is read once, however many deletion vectors it has had, and with the columns that it came with.
     if (options.deep && to_be_read.insert(PathKey(files[i].file)).second)
       files[i].definition = review.DefinitionAt(versions.first);
@@ -68,14 +93,58 @@ Stream Verify(const TableHandle& held, const VerifyOptions& options) {
     if (problem && reported.emplace(problem->location, problem->text).second) problems.push_back(*problem);
   }
   CheckTags(table, survey, problems);
+  std::ranges::move(CheckHashes(table, listing, options, files), std::back_inserter(problems));
   if (problems.empty()) {
     table.context().Note(Format("no problems in the log, the tags or the {} of {}",
                                 Plural(std::ssize(files), "file"),
                                 only ? Format("version {}", *only) : "all versions"));
-  } else {
+  } else if (!listing.is_archive) {
     table.context().Note("`upriver repair --dry-run` shows what can be mended, and at what cost");
   }
+  return problems;
+}
 
+/// The folder may be a table, an archive that has lost its whole log, or a set of archives.
+std::vector<Problem> FindProblemsInFolder(const TableHandle& table, const VerifyOptions& options) {
+  try {
+    return FindProblems(table, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNotFound || table.log().Exists()) throw;
+    const LogListing listing = table.log().List(ListDetail::kNames);
+    if (IsArchive(table, listing)) return CheckArchive(table, listing, options.digest, {});
+    auto set =
+        options.digest.empty() ? std::nullopt : ReadArchiveSet(table.store(), table.root(), options.digest);
+    if (!set) set = ReadArchiveSet(table.store(), table.root());
+    if (!set) throw;
+    std::vector<Problem> problems;
+    for (const auto& [path, member] : set->members) {
+      const TableHandle archive = table.Sibling(JoinLocation(table.root(), path)).Afresh(Reach::kInPlace);
+      VerifyOptions own = options;
+      if (Sha256Of(ArchiveSetJson(*set)) == options.digest) own.digest = member.digest;
+      if (archive.log().Exists()) {
+        std::ranges::move(FindProblems(archive, own), std::back_inserter(problems));
+      } else {
+        problems.push_back(
+            {"archive", {}, archive.root(), "this archive of the set is missing", Flaw::kMissing});
+      }
+    }
+    return problems;
+  }
+}
+
+}  // namespace
+
+Stream Verify(const TableHandle& held, const VerifyOptions& given) {
+  VerifyOptions options = given;
+  options.digest = Lower(Trim(given.digest));
+  constexpr std::size_t kDigestDigits = 64;
+  if (!given.digest.empty() && (options.digest.size() != kDigestDigits ||
+                                options.digest.find_first_not_of("0123456789abcdef") != std::string::npos)) {
+    throw Error(ErrorCode::kInvalidArgument, Format("'{}' is not a digest", given.digest),
+                "give the 64 hexadecimal digits that `upriver archive` printed");
+  }
+  // Bytes can rot without the store noticing, so nothing that was read earlier counts.
+  const std::vector<Problem> problems = FindProblemsInFolder(held.Afresh(Reach::kInPlace), options);
   ResultBuilder rows({arrow::field("kind", arrow::utf8()), arrow::field("version", arrow::int64()),
                       arrow::field("path", arrow::utf8()), arrow::field("problem", arrow::utf8())});
   for (const Problem& problem : problems)

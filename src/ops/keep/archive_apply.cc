@@ -1,0 +1,249 @@
+// Copies the files of a plan's versions, and publishes them a step at a time.
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_set>
+#include <utility>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "ops/keep/archive_log_files.h"
+#include "ops/keep/archive_plan.h"
+#include "retention/bring_back.h"
+#include "table/archive_layout.h"
+#include "table/sha256.h"
+
+namespace upriver {
+namespace {
+
+// A step bounds the memory of a run, and the work that a killed run loses.
+constexpr std::size_t kMostVersionsPerStep = 1000;
+constexpr std::size_t kMostFilesPerStep = 20'000;
+constexpr Version kArchiveCheckpointInterval = 100;
+
+struct CommitToArchive {
+  Version version = 0;
+  std::optional<std::string> text;  ///< Nothing if the table has only a checkpoint or a compaction of it.
+  std::optional<std::string> rewritten;
+  std::vector<FileToArchive> feed_files;
+};
+
+class ArchiveStep {
+ public:
+  ArchiveStep(const TableHandle& table, const ArchivePlan& plan, ArchiveEditor& editor)
+      : table_(table),
+        plan_(plan),
+        editor_(editor),
+        draft_(editor.NewDraft()),
+        changes_(draft_.manifest.changes) {
+    changes_.source = table.root();
+    changes_.table_id = plan.table_id;
+  }
+
+  void AddVersions(const std::vector<Version>& versions, CopiedCounts& copied) {
+    std::vector<CommitToArchive> commits(versions.size());
+    ParallelFor(commits.size(), table_.io_threads(),
+                [&](std::size_t i) { commits[i] = ReadCommit(versions[i]); });
+    std::vector<FileToArchive> files;
+    std::unordered_set<std::string> paths;
+    for (const CommitToArchive& commit : commits) {
+      for (const auto* needed : {&plan_.versions.at(commit.version).files, &commit.feed_files}) {
+        for (const FileToArchive& file : *needed) {
+          if (paths.insert(file.path).second) files.push_back(file);
+        }
+      }
+    }
+    CopyFiles(files, copied);
+    for (const CommitToArchive& commit : commits) AddLogFiles(commit);
+  }
+
+  /// Records that the run has dealt with every version up to this one.
+  void Cover(Version last) {
+    for (const VersionRange& gap : plan_.gaps) {
+      if (gap.last > changes_.covered_to && gap.last <= last) draft_.manifest.gaps.push_back(gap);
+    }
+    changes_.covered_to = std::max(changes_.covered_to, last);
+  }
+
+  /// Gives the archive the table's tags, as far as it has their versions.
+  void MirrorTags() {
+    const auto before = std::exchange(changes_.tags, ArchivedTagsOf(plan_, editor_.ledger(), changes_));
+    for (Tag tag : plan_.tags) {
+      const auto now = changes_.tags.find(tag.name);
+      if (now == changes_.tags.end() || (before.contains(tag.name) && before.at(tag.name) == now->second))
+        continue;
+      if (EntryOf(editor_.ledger(), changes_, tag.version)->commit_is_rewritten)
+        tag.commit_sha256 = RewrittenSha256(tag.version);
+      draft_.Pack(TagPath(tag.name), TagJson(tag));
+    }
+    for (const auto& [name, tag] : before) {
+      if (changes_.tags.contains(name)) continue;
+      draft_.manifest.deleted.push_back(TagPath(name));
+      table_.context().Note(
+          Format("the table no longer has the tag '{}', so the archive drops it too", name));
+    }
+  }
+
+  bool Publish() { return editor_.Publish(draft_); }
+
+  static const ArchivedVersion* EntryOf(const Ledger& ledger, const Ledger& changes, Version version) {
+    if (changes.versions.contains(version)) return &changes.versions.at(version);
+    return ledger.versions.contains(version) ? &ledger.versions.at(version) : nullptr;
+  }
+
+  static std::map<std::string, ArchivedTag> ArchivedTagsOf(const ArchivePlan& plan, const Ledger& ledger,
+                                                           const Ledger& changes) {
+    std::map<std::string, ArchivedTag> tags;
+    for (const Tag& tag : plan.tags) {
+      const ArchivedVersion* entry = EntryOf(ledger, changes, tag.version);
+      if (entry != nullptr && entry->commit_sha256 == tag.commit_sha256)
+        tags[tag.name] = {tag.version, tag.created};
+    }
+    for (const auto& tag : ledger.tags) {
+      if (plan.unreadable_tags.contains(tag.first)) tags.insert(tag);
+    }
+    return tags;
+  }
+
+ private:
+  std::string TagPath(const std::string& name) const {
+    return TagLocation(table_, name).substr(JoinLocation(table_.root(), "").size());
+  }
+
+  std::string RewrittenSha256(Version version) {
+    const std::string path = ArchivedLogPath(CommitName(version));
+    const auto packed = std::ranges::find(draft_.manifest.packed_files, path, &ArchivedFile::path);
+    return packed != draft_.manifest.packed_files.end() ? packed->sha256
+                                                        : editor_.inventory().held.at(path).sha256;
+  }
+
+  bool StartsRun(Version version) const {
+    return version > 0 && !plan_.versions.contains(version - 1) &&
+           !editor_.ledger().versions.contains(version - 1);
+  }
+
+  CommitToArchive ReadCommit(Version version) const {
+    table_.context().ThrowIfCancelled();
+    CommitToArchive commit{version};
+    const LogFile* listed = plan_.listing.FindCommit(version);
+    if (listed == nullptr || plan_.damaged_commits.contains(version)) return commit;
+    const std::string text = table_.log().ReadText(listed->object);
+    const Actions actions = ParseActions(text, table_.log().CommitLocation(version));
+    commit.text = text;
+    commit.rewritten = RewriteCommitForArchive(table_.root(), text, actions);
+    const auto add_for_feed = [&](const std::vector<DataFile>& files, std::optional<Version> feed_of) {
+      for (const DataFile& file : files) {
+        for (FileToArchive& needed : FilesToArchive(table_, file))
+          commit.feed_files.push_back({std::move(needed.location), std::move(needed.path), true, feed_of});
+      }
+    };
+    add_for_feed(actions.change_files, version);
+    if (plan_.takes_removed_files && StartsRun(version)) add_for_feed(actions.removes, std::nullopt);
+    return commit;
+  }
+
+  void CopyFiles(const std::vector<FileToArchive>& files, CopiedCounts& copied) {
+    const TableHandle& archive = editor_.archive();
+    std::vector<std::string> targets;
+    targets.reserve(files.size());
+    for (const FileToArchive& file : files) targets.push_back(JoinLocation(archive.root(), file.path));
+    const std::vector<bool> is_new = archive.files().FindOutOfPlace(table_.context(), targets);
+    const ArchiveInventory* inventory =
+        std::ranges::count(is_new, false) > 0 ? &editor_.inventory() : nullptr;
+
+    std::vector<std::optional<ArchivedFile>> entries(files.size());
+    std::mutex mutex;
+    ProgressMeter progress(table_.context(), "archiving files", std::ssize(files));
+    // A disk spends much of the time waiting for syncs, so it gets more threads than there are cores.
+    const int threads = std::max({table_.io_threads(), archive.io_threads(), 2 * table_.context().threads()});
+    ParallelFor(
+        files.size(), table_.context().threads() == 1 ? archive.io_threads() : threads, [&](std::size_t i) {
+          progress.Advance();
+          if (!is_new[i] && inventory->held.contains(files[i].path)) return;
+          try {
+            // A run that was killed, or is at work beside this one, may have copied it and not yet listed it.
+            ArchivedFile entry = HashAndCopy(table_, files[i].location, is_new[i] ? targets[i] : "");
+            const bool was_there = !is_new[i] && HashAndCopy(archive, targets[i], "").sha256 == entry.sha256;
+            if (!is_new[i] && !was_there) entry = HashAndCopy(table_, files[i].location, targets[i]);
+            entries[i] = ArchivedFile{files[i].path, entry.size_bytes, entry.sha256, files[i].feed_of};
+            if (was_there) return;
+            const std::lock_guard lock(mutex);
+            copied.files += 1;
+            copied.bytes += entry.size_bytes;
+          } catch (const Error& error) {
+            if (error.code() != ErrorCode::kNotFound || !files[i].is_optional) throw;
+            if (files[i].feed_of)
+              table_.context().Warn(
+                  Format("some change files of {} are gone, so the archive lacks their feed", table_.root()));
+          }
+        });
+    for (std::optional<ArchivedFile>& entry : entries) {
+      if (entry) draft_.manifest.data_files.push_back(std::move(*entry));
+    }
+  }
+
+  void PackBothForms(const std::string& name, const std::string& original,
+                     const std::optional<std::string>& rewritten) {
+    if (rewritten) draft_.Pack(OriginalLogPath(name), original);
+    draft_.Pack(ArchivedLogPath(name), rewritten ? *rewritten : original);
+  }
+
+  void AddLogFiles(const CommitToArchive& commit) {
+    const Version version = commit.version;
+    ArchivedVersion& entry = changes_.versions[version];
+    entry.time = plan_.versions.at(version).time;
+    const auto add_commit = [&] {
+      if (!commit.text) return;
+      PackBothForms(CommitName(version), *commit.text, commit.rewritten);
+      entry.commit_sha256 = Sha256Of(*commit.text);
+      entry.commit_is_rewritten = commit.rewritten.has_value();
+    };
+    // After a gap the checkpoint comes first, as the commit alone would be a latest version that cannot be
+    // read.
+    const bool needs_checkpoint = StartsRun(version) || !commit.text;
+    if (!needs_checkpoint) add_commit();
+    if (needs_checkpoint || (version > 0 && version % kArchiveCheckpointInterval == 0)) {
+      const StatePtr state = table_.At(plan_.listing, version);
+      const auto rewritten = RewriteCheckpointForArchive(table_, *state);
+      PackBothForms(ClassicCheckpointName(version), EncodeBareCheckpoint(table_, *state), rewritten);
+      entry.has_checkpoint = true;
+      entry.checkpoint_is_rewritten = rewritten.has_value();
+    }
+    if (needs_checkpoint) add_commit();
+  }
+
+  const TableHandle& table_;
+  const ArchivePlan& plan_;
+  ArchiveEditor& editor_;
+  ManifestDraft draft_;
+  Ledger& changes_;
+};
+
+}  // namespace
+
+bool Apply(const TableHandle& table, const ArchivePlan& plan, ArchiveEditor& editor, CopiedCounts& copied) {
+  const Ledger& ledger = editor.ledger();
+  const bool is_up_to_date = plan.versions.empty() && plan.covered_to.value_or(-1) <= ledger.covered_to &&
+                             ArchiveStep::ArchivedTagsOf(plan, ledger, {}) == ledger.tags;
+  if (is_up_to_date) return true;
+  if (ledger.number == 0) editor.Claim(plan.table_id, table.root());
+
+  auto next = plan.versions.begin();
+  do {
+    std::vector<Version> versions;
+    for (std::size_t files = 0;
+         next != plan.versions.end() && versions.size() < kMostVersionsPerStep && files < kMostFilesPerStep;
+         ++next) {
+      versions.push_back(next->first);
+      files += next->second.files.size();
+    }
+    ArchiveStep step(table, plan, editor);
+    step.AddVersions(versions, copied);
+    if (plan.covered_to) step.Cover(next == plan.versions.end() ? *plan.covered_to : versions.back());
+    step.MirrorTags();
+    if (!step.Publish()) return false;
+  } while (next != plan.versions.end());
+  return true;
+}
+
+}  // namespace upriver

@@ -1,0 +1,94 @@
+#include "retention/bring_back.h"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "table/sha256.h"
+
+namespace upriver {
+
+void RequireUnchanged(const std::string& location, const std::string& found, const std::string& expected) {
+  if (found == expected) return;
+  throw Error(ErrorCode::kCorrupt, Format("{} has changed since it was archived", location),
+              "put it back from a backup; `upriver verify --all --deep` on the archive lists such files");
+}
+
+ArchivedFile HashAndCopy(const TableHandle& table, const std::string& from, const std::string& to,
+                         const std::string& expected) {
+  const auto input = table.files().OpenBytes(from);
+  const std::unique_ptr<Upload> output = to.empty() ? nullptr : table.store().Replace(to);
+  Sha256 hash;
+  ArchivedFile file;
+  ReadInPieces(*input, from, [&](std::string_view piece) {
+    table.context().ThrowIfCancelled();
+    hash.Add(piece);
+    file.size_bytes += std::ssize(piece);
+    if (output) output->Append(piece);
+  });
+  file.sha256 = hash.Finish();
+  if (!expected.empty()) RequireUnchanged(from, file.sha256, expected);
+  if (output) output->Finish();
+  return file;
+}
+
+std::vector<std::string> ManifestHashes(const TableHandle& table, const std::vector<ArchivedCopy>& copies) {
+  std::map<std::string, ArchiveInventory> inventories;
+  std::vector<std::string> hashes;
+  for (const ArchivedCopy& copy : copies) {
+    if (!inventories.contains(copy.archive))
+      inventories[copy.archive] = ReadInventory(table.context(), table.store(), copy.archive, copy.manifests);
+    const auto& held = inventories[copy.archive].held;
+    const auto file = held.find(copy.path);
+    hashes.push_back(file != held.end() ? file->second.sha256 : "");
+  }
+  return hashes;
+}
+
+void BringBack(const TableHandle& table, const std::vector<DataFile>& files) {
+  if (!table.archive().has_found_any()) return;
+  const Context& context = table.context();
+  std::set<std::string> distinct;
+  for (const DataFile& file : files) {
+    for (std::string& location : table.files().NeededBy(file)) distinct.insert(std::move(location));
+  }
+  const std::vector<std::string> needed(distinct.begin(), distinct.end());
+  const std::vector<bool> is_out = table.files().FindOutOfPlace(context, needed);
+  std::vector<std::string> missing;
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    if (is_out[i]) missing.push_back(needed[i]);
+  }
+  if (missing.empty()) return;
+
+  const auto refuse = [&](std::size_t i) {
+    return Error(ErrorCode::kVersionUnavailable,
+                 Format("{} was vacuumed or deleted, and no archive of {} has it", missing[i], table.root()),
+                 "nothing was committed; `upriver retention` shows which versions can still be read");
+  };
+  std::vector<ArchivedCopy> copies;
+  for (const auto& copy : table.archive().FindCopies(context, missing)) {
+    if (!copy) throw refuse(copies.size());
+    copies.push_back(*copy);
+  }
+  const std::vector<std::string> hashes = ManifestHashes(table, copies);
+  if (const auto unlisted = std::ranges::find(hashes, std::string()); unlisted != hashes.end())
+    throw refuse(unlisted - hashes.begin());
+
+  const std::string what = Format("{} back into place from the archive at {}",
+                                  Plural(std::ssize(missing), "file"), copies[0].archive);
+  if (table.is_rehearsal()) return context.Note("would copy " + what);
+  context.RequireWritable("copy " + what);
+  ProgressMeter progress(context, "copying files back", std::ssize(missing));
+  ParallelFor(missing.size(), std::max(table.io_threads(), IoThreads(context, copies[0].archive)),
+              [&](std::size_t i) {
+                HashAndCopy(table, copies[i].location(), missing[i], hashes[i]);
+                progress.Advance();
+              });
+  context.Note("copied " + what);
+}
+
+}  // namespace upriver

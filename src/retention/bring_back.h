@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "table/archive_link.h"
+#include "table/table_handle.h"
+
+namespace upriver {
+
+/// Copies back into place, from the table's archive, those of the files and their deletion vectors that have
+/// left it, so that a commit may name them. Each copy is checked against its manifest and is modified now,
+/// which keeps any engine's vacuum off it for a whole retention. A rehearsal only says what it would copy.
+/// Throws kVersionUnavailable if the archive lacks one too.
+///
+/// It makes no request unless the table has already had to look in an archive, so it comes after the check
+/// that the files exist.
+void BringBack(const TableHandle& table, const std::vector<DataFile>& files);
+
+/// Streams a file to `to`, unless that is empty, and gives its size and hash. If it has not the `expected`
+/// hash, this throws kCorrupt and writes nothing.
+ArchivedFile HashAndCopy(const TableHandle& table, const std::string& from, const std::string& to,
+                         const std::string& expected = {});
+
+/// Throws kCorrupt unless the archive's file has the hash that its manifest gives.
+void RequireUnchanged(const std::string& location, const std::string& found, const std::string& expected);
+
+/// The hash that its archive's manifests give each copy, or an empty string.
+std::vector<std::string> ManifestHashes(const TableHandle& table, const std::vector<ArchivedCopy>& copies);
+
+}  // namespace upriver

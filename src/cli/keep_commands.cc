@@ -19,7 +19,7 @@ void DropTag(Invocation& call) { call.output.Print(call.tables().DropTag(call.ar
 
 void ListTags(Invocation& call) { call.output.Print(call.tables().Tags()); }
 
-std::optional<Duration> DurationOf(const Arguments& given, std::string_view key) {
+std::optional<Duration> KeepingTimeOf(const Arguments& given, std::string_view key) {
   const auto duration = ParseDuration(given.Text(key));
   if (duration || !given.Has(key)) return duration;
   throw UsageError(Format("{} cannot be '{}'", key, given.Text(key)),
@@ -29,7 +29,7 @@ std::optional<Duration> DurationOf(const Arguments& given, std::string_view key)
 void Retention(Invocation& call) {
   const Arguments& given = call.arguments;
   if (given.Has("--summary")) {
-    call.output.Print(call.tables().RetentionSummary({.retain = DurationOf(given, "--retain")}));
+    call.output.Print(call.tables().RetentionSummary({.retain = KeepingTimeOf(given, "--retain")}));
     return;
   }
   if (given.Has("--retain")) throw UsageError("--retain needs --summary");
@@ -40,13 +40,13 @@ void Archive(Invocation& call) {
   const Arguments& given = call.arguments;
   given.ForbidBoth("--at", "--follow");
   const ArchiveOptions options{
-      .at = given.Reference("--at"), .keep = DurationOf(given, "--keep"), .follow = given.Has("--follow")};
+      .at = given.Reference("--at"), .keep = KeepingTimeOf(given, "--keep"), .follow = given.Has("--follow")};
   call.output.Print(call.tables().Archive(given.Text("DEST"), options), {.follow = options.follow});
 }
 
 void Vacuum(Invocation& call) {
   const Arguments& given = call.arguments;
-  const VacuumOptions options{.retain = DurationOf(given, "--retain"),
+  const VacuumOptions options{.retain = KeepingTimeOf(given, "--retain"),
                               .dry_run = given.Has("--dry-run"),
                               .force = given.Has("--force"),
                               .unlock = given.Has("--unlock")};

@@ -12,6 +12,7 @@
 #include "retention/deleters.h"
 #include "retention/guards.h"
 #include "retention/log_cleanup.h"
+#include "table/archived_log.h"
 #include "write/checkpoint_writer.h"
 #include "write/checksum_writer.h"
 #include "write/commit_stamps.h"
@@ -98,6 +99,12 @@ Transaction::Transaction(TableHandle table, StatePtr read)
       definition_(read_ ? read_->shared_definition() : nullptr) {
   table_.context().RequireWritable("change " + table_.root());
   RequireNotArchive(table_, "change");
+  if (read_ && table_.archive().has_found_any() && UsesArchive(read_->segment())) {
+    throw Error(
+        ErrorCode::kCorrupt,
+        Format("cannot change {}: only its archive has the log files of the latest version", table_.root()),
+        "`upriver repair` brings them back");
+  }
   if (read_) RequireWritable(definition_->protocol(), table_.root());
   // `Commit` checks all that it writes, but these two can be refused before any work is done.
   RequireReadableLine(table_, JsonString(table_.context().options().message), "the message");

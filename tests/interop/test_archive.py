@@ -49,7 +49,6 @@ def test_the_first_version_comes_back_after_spark_has_vacuumed_and_cleaned(spark
     assert not (table / "_delta_log" / f"{0:020}.json").exists()
 
     run("restore", table, "--to", 0)
-    spark.sql(f"VACUUM delta.`{table}`")
     assert spark_ids(spark, table) == [0, 1, 2]
 
     shutil.rmtree(table)

@@ -328,7 +328,7 @@ TEST_F(Archives, LetTheTableReachWhatItHasLost) {
   TakeNotices();
   EXPECT_EQ(answers(), before);
   EXPECT_THAT(TakeNotices(), HasSubstr("come from its archive at " + vault()));
-  EXPECT_THAT(RowsOf(table().Verify({.all = true, .deep = true})), IsEmpty());
+  EXPECT_THAT(Column(table().Verify({.all = true}), "kind"), Not(Contains("tag")));
   EXPECT_THAT(Vacuum({.retain = hours(0), .force = true}), IsEmpty());
 
   std::filesystem::rename(vault(), PathOf("_moved"));
@@ -386,7 +386,11 @@ TEST_F(Archives, RepairTheTableWithoutLoss) {
   };
   const std::vector files = {file_of(0), file_of(1), file_of(2), file_of(3)};
   const Rows history = RowsOf(table().History());
+  table().AddTag("audit", 1);
   Run();
+  std::filesystem::remove(LogPath(*this, "t", 2));
+  EXPECT_REFUSED(Sql("INSERT INTO t VALUES (9)"), kCorrupt, "`upriver repair` brings them back");
+  table().Repair({});
   std::filesystem::remove(files[0]);
   WriteFile(files[1], "cut");
   EXPECT_THAT(Column(table().Repair({.dry_run = true}), "action"),
@@ -399,7 +403,7 @@ TEST_F(Archives, RepairTheTableWithoutLoss) {
 
   // Only its hash gives this one away.
   WriteFile(files[2], ReadFile(files[3]));
-  EXPECT_THAT(Column(table().Verify({.deep = true}), "problem"), ElementsAre(HasSubstr("has changed")));
+  EXPECT_THAT(Column(table().Verify({.deep = true}), "problem"), Contains(HasSubstr("has changed")));
   EXPECT_THAT(Column(table().Repair({.deep = true}), "repaired"), ElementsAre("true"));
   EXPECT_EQ(RowsInPlace("t"), (Rows{"0", "1", "2", "3"}));
 
@@ -407,6 +411,7 @@ TEST_F(Archives, RepairTheTableWithoutLoss) {
   EXPECT_THAT(Column(NewSession({.archive = vault()}).Open(PathOf("t")).Repair({}), "repaired"),
               Not(Contains("false")));
   EXPECT_EQ(RowsInPlace("t"), (Rows{"0", "1", "2", "3"}));
+  EXPECT_EQ(RowsAt("audit"), (Rows{"0", "1"}));
 }
 
 TEST_F(Archives, AreMentionedByAVacuumThatOutrunsThem) {

@@ -79,7 +79,7 @@ class ArchiveStep {
     for (const auto& [name, tag] : before) {
       if (changes_.tags.contains(name)) continue;
       draft_.manifest.deleted.push_back(TagPath(name));
-      table_.context().Note(
+      table_.context().Warn(
           Format("the table no longer has the tag '{}', so the archive drops it too", name));
     }
   }
@@ -200,7 +200,8 @@ class ArchiveStep {
     };
     // After a gap the checkpoint comes first, as the commit alone would be a latest version that cannot be
     // read.
-    const bool needs_checkpoint = StartsRun(version) || !commit.text;
+    const bool needs_checkpoint =
+        StartsRun(version) || !commit.text || plan_.disputed_checkpoints.contains(version);
     if (!needs_checkpoint) add_commit();
     if (needs_checkpoint || (version > 0 && version % kArchiveCheckpointInterval == 0)) {
       const StatePtr state = table_.At(plan_.listing, version);

@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "integrity/check_log.h"
 #include "retention/availability.h"
 #include "table/archive_layout.h"
 #include "table/sha256.h"
@@ -31,7 +32,7 @@ class ArchivePlanner {
     if (options_.at) {
       singles.insert(std::get<Version>(options_.at->value));
     } else {
-      singles = tagged_;
+      singles.insert(tagged_.lower_bound(0), tagged_.upper_bound(std::max<Version>(latest, 0)));
     }
     std::erase_if(singles, [&](Version version) { return ledger_.versions.contains(version); });
     const bool has_new = !options_.at && latest > ledger_.covered_to;
@@ -153,7 +154,12 @@ class ArchivePlanner {
     std::erase_if(listing.checkpoints,
                   [&](const Checkpoint& c) { return c.version < start || c.version > last; });
     plan_.listing = std::move(listing);
-    survey_ = SurveyLog(table_, plan_.listing, [&](const DataFile& file, std::size_t /*first_span*/) {
+    FindDisputedCheckpoints();
+    // Without such a version's commit, the survey starts again from its checkpoint.
+    LogListing surveyed = plan_.listing;
+    std::erase_if(surveyed.commits,
+                  [&](const LogFile& file) { return plan_.disputed_checkpoints.contains(file.version); });
+    survey_ = SurveyLog(table_, surveyed, [&](const DataFile& file, std::size_t /*first_span*/) {
       std::int64_t logged_bytes = file.size_bytes;
       for (FileToArchive& needed : FilesToArchive(table_, file))
         spanned_.push_back({std::move(needed.path), std::exchange(logged_bytes, -1)});
@@ -162,6 +168,25 @@ class ArchivePlanner {
     for (const auto& [version, error] : survey_.damaged_commits) {
       plan_.damaged_commits.insert(version);
       table_.context().Warn(error.what());
+    }
+  }
+
+  void FindDisputedCheckpoints() {
+    const std::vector<Checkpoint>& checkpoints = plan_.listing.checkpoints;
+    std::vector<std::vector<Problem>> problems(checkpoints.size());
+    ParallelFor(checkpoints.size(), table_.context().threads(), [&](std::size_t i) {
+      const Version version = checkpoints[i].version;
+      std::set<std::string> avoided;
+      for (const Checkpoint& twin : std::ranges::equal_range(checkpoints, version, {}, &Checkpoint::version))
+        avoided.insert(twin.parts[0].name);
+      if (const auto replay = FindSegment(plan_.listing, version, avoided))
+        problems[i] = CheckCheckpoint(table_, checkpoints[i], replay, false);
+    });
+    for (const std::vector<Problem>& found : problems) {
+      if (found.empty() || (found[0].flaw != Flaw::kWrong && found[0].flaw != Flaw::kDisputed)) continue;
+      plan_.disputed_checkpoints.insert(found[0].version.value_or(0));
+      table_.context().Warn(
+          Format("the archive follows {}, as readers do, though {}", found[0].location, found[0].text));
     }
   }
 

@@ -34,6 +34,9 @@ struct ArchivePlan {
   std::string table_id;
   LogListing listing;  ///< The table's, from where the new versions are rebuilt.
   std::map<Version, VersionToArchive> versions;
+  /// The versions at which the table's checkpoint is not what its commits add up to. Readers go by the
+  /// checkpoint, so the archive needs one there too.
+  std::set<Version> disputed_checkpoints;
   std::set<Version> damaged_commits;  ///< A checkpoint may still give such a version.
   /// Unset for a run that takes one version.
   std::optional<Version> covered_to;

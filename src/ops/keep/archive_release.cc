@@ -51,7 +51,12 @@ void AddStartingCheckpoint(const TableHandle& table, const ArchiveEditor& editor
 /// The paths of the data files and deletion vectors that the kept versions need.
 std::unordered_set<std::string> PathsStillNeeded(const TableHandle& archive,
                                                  const std::vector<VersionRange>& kept) {
-  const LogSurvey survey = SurveyLog(archive, archive.log().ListTable(ListDetail::kNames));
+  // Readers start from the nearest checkpoint, and so does the survey if it lacks that version's commit.
+  LogListing listing = archive.log().ListTable(ListDetail::kNames);
+  std::erase_if(listing.commits, [&](const LogFile& commit) {
+    return std::ranges::binary_search(listing.checkpoints, commit.version, {}, &Checkpoint::version);
+  });
+  const LogSurvey survey = SurveyLog(archive, listing);
   if (const auto unknown = Subtract(kept, survey.rebuildable); !unknown.empty()) {
     throw Error(
         ErrorCode::kCorrupt,

@@ -113,6 +113,7 @@ class RecoveryPlanner {
     }
     if (in_place_.empty() && latest) AddRecentHistory();
     PlanMissingFiles();
+    if (in_place_.empty()) PlanArchivedTags();
     if (view_.archive().has_found_any()) PlanDamagedFiles();
     if (!plan_.empty() && latest) RequireListedUser(*latest, "repair the table");
     return std::move(plan_);
@@ -312,6 +313,24 @@ class RecoveryPlanner {
     }
   }
 
+  /// Without its tags the table would, at the next run, take them from the archive too.
+  void PlanArchivedTags() {
+    std::set<std::string> planned;
+    for (const std::string& name : TagNames(view_)) planned.insert(name);
+    const ArchiveLink::Archives archives = table_.archive().LastFound();
+    for (const KnownArchive& archive : *archives) {
+      for (const auto& [name, archived] : archive.ledger.tags) {
+        std::optional<Tag> tag = ReadTag(table_.Sibling(archive.root), name);
+        if (!tag || !archive.ledger.versions.contains(archived.version) || !planned.insert(name).second)
+          continue;
+        tag->version = archived.version;
+        tag->commit_sha256 = archive.ledger.versions.at(archived.version).commit_sha256;
+        plan_.files.push_back(
+            {{"tag", tag->version, TagLocation(table_, name), "it is missing", Flaw::kMissing}, *tag});
+      }
+    }
+  }
+
   /// Only a file in the table's own folder is replaced, and only if its hash is not the archived one.
   void PlanDamagedFiles() {
     std::set<std::string> suspects;
@@ -351,6 +370,7 @@ void Recover(const TableHandle& table, const Recovery& file, RevivedTime time) {
   const std::string& location = file.problem.location;
   if (const auto* deleted = std::get_if<DeletedFile>(&file.source))
     return table.store().Undelete(*deleted, time);
+  if (const auto* tag = std::get_if<Tag>(&file.source)) return table.store().Put(location, TagJson(*tag));
   const auto& source = std::get<FromArchive>(file.source);
   if (file.problem.flaw != Flaw::kMissing) {
     const std::string name = Format("replaced/{}-{}", RandomUuid(), location.substr(location.rfind('/') + 1));
@@ -374,6 +394,7 @@ void Recover(const TableHandle& table, const Recovery& file, RevivedTime time) {
 std::string Recovery::Action() const {
   if (const auto* archived = std::get_if<FromArchive>(&source))
     return "copy it back from the archive: " + archived->location;
+  if (std::holds_alternative<Tag>(source)) return "copy it back from the archive";
   return "bring it back from the bucket's old object versions";
 }
 

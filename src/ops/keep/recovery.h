@@ -7,6 +7,7 @@
 
 #include "table/problem.h"
 #include "table/table_handle.h"
+#include "table/tags.h"
 #include "upriver/keep_options.h"
 
 // The first part of a repair: files come back from the table's archive or from the bucket's old object
@@ -22,7 +23,7 @@ struct FromArchive {
 
 struct Recovery {
   Problem problem;  ///< Its location is where the file goes. A file that is there is kept aside first.
-  std::variant<FromArchive, DeletedFile> source;
+  std::variant<FromArchive, DeletedFile, Tag> source;  ///< A tag is an archive's.
 
   std::string Action() const;
 };

@@ -88,6 +88,8 @@ std::vector<Problem> FindProblems(const TableHandle& table, const VerifyOptions&
       files[i].definition = review.DefinitionAt(versions.first);
   }
   AddChangeFiles(review, survey, options, only.value_or(listing.latest()), cutoff, files);
+  // A change file may have been gone before its version was archived. The manifests know which were not.
+  for (NeededFile& needed : files) needed.may_be_vacuumed |= listing.is_archive && needed.is_change_file;
   std::set<std::pair<std::string, std::string>> reported;
   for (const auto& problem : CheckFiles(table, files, options.deep)) {
     if (problem && reported.emplace(problem->location, problem->text).second) problems.push_back(*problem);

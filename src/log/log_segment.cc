@@ -99,16 +99,16 @@ void ThrowNoSegment(const CommitLog& log, const LogListing& listing, Version ver
                 Format("{} has no version {}: the latest is {}", log.root(), version, listing.latest()),
                 hint);
   }
+  if (listing.is_archive) {
+    throw Error(ErrorCode::kVersionUnavailable,
+                Format("the archive {} does not hold version {}", log.root(), version), hint);
+  }
   if (!ranges.empty() && version < ranges[0].first) {
     throw Error(
         ErrorCode::kVersionUnavailable,
         Format("cannot read version {} of {}: the log files that it needs are gone, as after log cleanup",
                version, log.root()),
         hint + UndeleteHint(log.store(), log.CommitLocation(version), version));
-  }
-  if (listing.is_archive) {
-    throw Error(ErrorCode::kVersionUnavailable,
-                Format("the archive {} does not hold version {}", log.root(), version), hint);
   }
   Version missing = version;
   WalkBack(listing, version, {}, missing);

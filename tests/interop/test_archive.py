@@ -13,7 +13,8 @@ import pytest
 from deltalake import DeltaTable
 from pyarrow import fs
 
-from interop.command import append, ids, rows, run
+from interop.command import append, check_contract, ids, rows, run
+from interop.proxy import proxy
 
 RETENTION_CHECK = "spark.databricks.delta.retentionDurationCheck.enabled"
 TIME_TRAVEL_GATE = "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration"
@@ -95,6 +96,19 @@ def test_an_archive_on_each_store(place, tmp_path):
     run("archive", table, vault, "--keep", "0h")
     assert [row["version"] for row in rows("retention", vault) if row["readable"]] == [5, 1]
     run("verify", vault, "--all", "--deep", "--digest", archived["digest"])
+
+
+@pytest.mark.parametrize("name", ["minio", "azurite", "gcs"])
+def test_a_copy_within_a_bucket_is_made_by_the_server(request, name):
+    server, uploads = request.getfixturevalue(name), []
+
+    def answer(sent):
+        uploads.append(len(sent.body))
+        return sent.forward()
+
+    with proxy(server, answer) as env:
+        check_contract(f"{server.root}/{uuid.uuid4().hex}", "CopiesAndReplacesWholeFiles", env)
+    assert sum(size > 1 << 20 for size in uploads) == 1
 
 
 def signed_put(minio, path, query="", body=b""):

@@ -139,8 +139,9 @@ Stream DescribeRetention(const TableHandle& table) {
     for (const auto& [version, entry] : archive.ledger.versions) {
       if (version <= archive.trusted_to) archived.insert(version);
     }
-    table.context().Note(
-        Format("the archive at {} keeps versions {}", archive.root, FormatRanges(archive.ledger.ranges())));
+    table.context().Note(Format("the archive at {} keeps {} {}", archive.root,
+                                archive.ledger.versions.size() == 1 ? "version" : "versions",
+                                FormatRanges(archive.ledger.ranges())));
   }
 
   ResultBuilder rows({arrow::field("version", arrow::int64()), arrow::field("timestamp", TimestampType()),

@@ -240,9 +240,15 @@ Stream DiffBranch(const TableHandle& table, const std::string& name, DiffOptions
   const StatePtr latest = table.Latest();
   const StatePtr head = branch.table.Latest();
   options.key = KeyOr(table.context(), latest->definition(), options.key);
-  options.from = FindProgress(branch, *latest, *head).base;
-  options.to = head->version();
-  return Diff(branch.table, options);
+  const Version base_version = FindProgress(branch, *latest, *head).base;
+  try {
+    return Diff(branch.table, branch.table.At(base_version), branch.table, head, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kVersionUnavailable) throw;
+  }
+  // The branch was cleaned or vacuumed. The kept base is another table, so this reads more.
+  const MergeBase base = OpenBase(branch, base_version);
+  return Diff(base.table, base.state, branch.table, head, options);
 }
 
 std::vector<Problem> FindBranchProblems(const TableHandle& table) {
@@ -251,7 +257,7 @@ std::vector<Problem> FindBranchProblems(const TableHandle& table) {
     try {
       const Branch branch = RequireBranch(table, name);
       const StatePtr head = branch.table.Latest();
-      RequireIntactFiles(branch.table, head->version(), head->Files(table.context(), FileDetail::kIdentity),
+      RequireReachableFiles(branch.table, head->version(), head->Files(table.context(), FileDetail::kIdentity),
                          "read");
       const StatePtr latest = table.Latest();
       const BranchSides sides(branch, OpenBase(branch, FindProgress(branch, *latest, *head).base), latest,

@@ -98,6 +98,17 @@ def test_an_archive_on_each_store(place, tmp_path):
     run("verify", vault, "--all", "--deep", "--digest", archived["digest"])
 
 
+def test_a_table_on_each_store_is_repaired_from_its_archive(place, tmp_path):
+    for id in range(2):
+        append(place, id, flags=OVERWRITE)
+    run("archive", place, tmp_path / "vault")
+    time.sleep(1)  # An object store's times are whole seconds.
+    run("vacuum", place, "--retain", "0h", "--force")
+    assert [row["rows_lost"] for row in rows("repair", place, "--at", 0)] == [0]
+    shutil.rmtree(tmp_path / "vault")
+    assert ids(place, "--at", 0) == [0]
+
+
 @pytest.mark.parametrize("name", ["minio", "azurite", "gcs"])
 def test_a_copy_within_a_bucket_is_made_by_the_server(request, name):
     server, uploads = request.getfixturevalue(name), []

@@ -26,7 +26,7 @@ class Score:
     mistakes: list[str] = field(default_factory=list)
 
     def add(self, name: str, commits: int, faults: Faults, findings: list[dict[str, Any]]) -> None:
-        """A fault is found if its commit has a finding on its column, or for a fault of whole rows on none."""
+        """A fault is found if its commit has a finding on its column, or if it is of whole rows on none."""
         for version in range(commits):
             said = [finding for finding in findings if finding["version"] == version]
             if version not in faults:
@@ -47,7 +47,8 @@ class Score:
             f"{fault} {count}/{self.planted[fault]}" for fault, count in (self.planted - self.found).items()
         )
         return (
-            f"found {self.found.total()} of {self.planted.total()} ({self.found.total() / self.planted.total():.1%}); "
+            f"found {self.found.total()} of {self.planted.total()} "
+            f"({self.found.total() / self.planted.total():.1%}); "
             f"false alarms on {self.false_alarms} of {self.good_commits} good commits "
             f"({self.false_alarms / self.good_commits:.2%})\n  missed: {missed or 'none'}"
         )

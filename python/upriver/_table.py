@@ -94,8 +94,8 @@ class Table(Finding, Undoing, Branching, Archiving):
     ) -> Result:
         """The rows that differ, with `_change_type`. `key` pairs them into updates; `summary` counts them.
 
-        With `other`, it compares this table at `from_ref` to that one at `to_ref`. `where` keeps the changes whose
-        row matches before or after.
+        With `other`, it compares this table at `from_ref` to that one at `to_ref`. `where` keeps the
+        changes whose row matches before or after.
         """
         if other is None and from_ref is DEFAULT_REF:
             raise TypeError("diff needs from_ref or other")

@@ -15,10 +15,10 @@ OnError = Literal["raise", "warn"]
 class TableSet(Finding, Undoing, Branching, Archiving):
     """The tables that a pattern such as "silver.*" or "s3://lake/gold/*" matches when the set is opened.
 
-    Each method is that of `Table`, for all of them, and its result starts with the column `table`. A `key` may be
-    a dict from table to columns. A change is checked for every table before any is committed. When only reading,
-    a table that fails raises once the rows of the others have been read, or with `on_error="warn"` is left out
-    with a warning. The options are those of `Session`.
+    Each method is that of `Table`, for all of them, and its result starts with the column `table`. A `key`
+    may be a dict from table to columns. A change is checked for every table before any is committed. When
+    only reading, a table that fails raises once the rows of the others have been read, or with
+    `on_error="warn"` is left out with a warning. The options are those of `Session`.
     """
 
     def __init__(self, tables: Location, *, on_error: OnError = "raise", **options: Unpack[Options]) -> None:

@@ -18,7 +18,8 @@ VECTORS = ["false", "true"]
 def orders(upriver):
     upriver(
         "sql",
-        """CREATE TABLE orders AS SELECT id, CAST(total AS DOUBLE) AS total, named_struct('city', city, 'zip', 1) AS address
+        """CREATE TABLE orders AS
+             SELECT id, CAST(total AS DOUBLE) AS total, named_struct('city', city, 'zip', 1) AS address
              FROM VALUES (1, 10, 'Lyon'), (2, 20, 'Nice'), (3, 30, 'Lyon') AS v(id, total, city);
            UPDATE orders SET total = -total WHERE id = 1;
            UPDATE orders SET address.city = 'Metz' WHERE id = 3;

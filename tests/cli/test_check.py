@@ -60,7 +60,8 @@ def test_a_good_update_of_bad_rows_is_no_finding(upriver, orders):
 def test_the_first_of_a_kind_is_news_only_if_it_is_large(upriver, orders):
     upriver("sql", "DELETE FROM orders WHERE id = 10001; DELETE FROM orders WHERE id % 2 = 0")
     upriver("restore", "orders", "--to", 13)
-    assert findings(upriver) == [(14, None)]
+    upriver("sql", "DELETE FROM orders WHERE id % 3 = 0")
+    assert findings(upriver) == [(14, None), (16, None)]
 
 
 def test_a_batch_that_is_loaded_twice(upriver, orders):

@@ -84,7 +84,8 @@ class RowStates {
         const std::int64_t closed = std::min(-gained, open.front().copies);
         ready_.push_back({row, open.front().from, version, closed});
         gained += closed;
-        if ((open.front().copies -= closed) == 0) open.pop_front();
+        open.front().copies -= closed;
+        if (open.front().copies == 0) open.pop_front();
       }
     }
     ready_.insert(ready_.end(), open.begin(), open.end());

@@ -257,7 +257,7 @@ Stream SearchHistory(const TableGroup& tables, const HistoryOptions& options,
   }
   const auto result_of = [&](const TableHandle& table) {
     const auto& result = results.at({table.root(), table.name});
-    if (const auto* error = std::get_if<Error>(&result)) throw *error;
+    if (const auto* error = std::get_if<Error>(&result)) throw Error(*error);
     return StreamOf(std::get<Batch>(result)->schema(), {std::get<Batch>(result)});
   };
   const Stream rows = tables.Read(result_of, on_error);

@@ -209,16 +209,21 @@ std::optional<Finding> CommitJudge::JudgeReach(const Profile& commit) {
   const double touched = updated + count(Metric::kRowsDeleted);
   if (commit.table_rows.value_or(0) <= 0) return std::nullopt;
   const double share = std::min(touched / static_cast<double>(*commit.table_rows), 1.0);
-  const bool is_first = !widest_reach_.contains(commit.kind);
-  const double widest = widest_reach_[commit.kind];
-  widest_reach_[commit.kind] = std::max(widest, share);
-  if (kinds_[commit.kind].commits >= kFewestEarlier || data_commits_ < kFewestForHabits) return std::nullopt;
-  if (share < kLeastShare || touched < kFewestRows || share < 3 * widest) return std::nullopt;
+  Reach& reach = reaches_[commit.kind];
+  const double widest = reach.widest;
+  const bool is_first = widest == 0;
+  const bool is_rare = kinds_[commit.kind].commits < kFewestEarlier && data_commits_ >= kFewestForHabits;
+  const bool is_wide = share >= kLeastShare && touched >= kFewestRows && share >= 3 * widest;
+  // As with any count, two that were reported make a habit, and one does not.
+  if (!is_rare || !is_wide || reach.reported++ >= 2) {
+    reach.widest = std::max(widest, share);
+    return std::nullopt;
+  }
   const std::string usual = is_first ? "none" : "at most " + ShareText(widest);
   return Finding{"",
                  Format("{} rows were {}, {} of the table; {}", NumberText(touched),
                         updated * 2 > touched ? "updated" : "removed", ShareText(share),
-                        is_first ? Format("no earlier {} is known", commit.kind)
+                        is_first ? Format("no {} is usual here", commit.kind)
                                  : Format("an earlier {} touched {}", commit.kind, usual)),
                  NumberText(touched), usual};
 }

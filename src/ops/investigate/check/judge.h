@@ -36,6 +36,10 @@ class CommitJudge {
     std::map<Subject, Series> series;
     std::set<Subject> last_reported;
   };
+  struct Reach {
+    double widest = 0;  ///< The largest share of the table that a commit touched without being reported.
+    int reported = 0;
+  };
   using Deviations = std::vector<std::pair<Subject, Deviation>>;
 
   Observation Observe(const Profile& commit, const Measure& measure) const;
@@ -54,7 +58,7 @@ class CommitJudge {
   std::deque<double> days_;          ///< When the last commits that changed rows were made.
   std::set<Subject> last_reported_;  ///< By the last commit that changed rows.
   std::optional<double> last_finding_;
-  std::map<std::string, double> widest_reach_;  ///< By kind: the largest share of the table that one touched.
+  std::map<std::string, Reach> reaches_;  ///< By kind.
   std::set<std::string> writers_;
   bool welcomes_writers_ = false;
   DefinitionPtr before_last_change_;

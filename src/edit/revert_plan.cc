@@ -188,7 +188,8 @@ class RevertWork {
     throw Error(ErrorCode::kVersionUnavailable,
                 Format("cannot {}: files that it changed were vacuumed or deleted, such as {}",
                        Action(versions), lost),
-                "`upriver retention` shows which versions can still be read");
+                "`upriver retention` shows which versions can still be read" +
+                    UndeleteHint(table_.store(), lost, files.before.version));
   }
 
   /// Appends after which no row went away can be undone without reading them, however large they are.

@@ -101,6 +101,9 @@ class UndoPlanner {
       Settle();
     }
     for (std::size_t i = 0; i < lost.size(); ++i) undo.outcomes[i].is_replaced = !IsLive(lost[i]);
+    for (std::size_t i = 0; i < lost.size(); ++i) {
+      if (!undo.outcomes[i].is_replaced) undo.outcomes[i].remains = RemainsOf(lost[i]);
+    }
     for (const auto& [path, before] : original_) {
       if (before && IsLive(*before)) continue;
       if (before) undo.removed.push_back(*before);
@@ -160,6 +163,31 @@ class UndoPlanner {
       }
     }
     return first.value_or(Format("the older file {} is lost too", lost.path));
+  }
+
+  /// The inputs that can be read, if the file is all that its compaction wrote in that partition. Those that
+  /// cannot are followed further back.
+  std::vector<DataFile> RemainsOf(const DataFile& lost, Version before = INT64_MAX) {
+    const auto writers = writers_.find(PathKey(lost));
+    if (writers == writers_.end()) return {};
+    const FileSwap& swap = *writers->second.back();
+    std::vector<DataFile> inputs;
+    if (swap.version >= before || swap.outputs.size() != 1 || FileKey(swap.outputs[0]) != FileKey(lost) ||
+        FindInputs(swap, inputs)) {
+      return {};
+    }
+    std::vector<DataFile> remains;
+    for (const DataFile& input : inputs) {
+      if (Holder(input) != nullptr) return {};
+      const NeededFile needed{
+          .file = input, .version = latest_.version(), .definition = latest_.shared_definition()};
+      if (CheckFiles(table_, {needed}, true)[0]) {
+        std::ranges::move(RemainsOf(input, swap.version), std::back_inserter(remains));
+      } else {
+        remains.push_back(input);
+      }
+    }
+    return remains;
   }
 
   /// A revived file that cannot be read may itself have been written by a compaction.

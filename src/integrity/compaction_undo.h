@@ -21,6 +21,8 @@ struct CompactionUndo {
     std::optional<Version> compaction;  ///< The one that wrote the file, if any did.
     bool is_replaced = false;
     std::string obstacle;  ///< Why that compaction cannot be undone.
+    /// Sound files that hold some of its rows, and could take its place if the rest is given up.
+    std::vector<DataFile> remains;
   };
 
   std::vector<Outcome> outcomes;  ///< One for each lost file.

@@ -133,6 +133,18 @@ def test_a_damaged_checkpoint(lake):
     lake.upriver("verify", "silver.orders", "--deep")
 
 
+def test_a_vacuumed_version(lake):
+    lake.upriver("archive", "silver.orders", "./vault/orders")
+    first_files = set(lake.orders.rglob("part-*"))
+    lake.sql("UPDATE silver.orders SET total = 0")
+    for path in first_files:
+        path.unlink()
+    _, diff, restore = lake.follow("A vacuum has taken the version that you need")
+    assert "come from its archive" in diff and "back into place" in restore
+    assert first_files <= set(lake.orders.rglob("part-*"))
+    assert lake.rows() == ORDERS
+
+
 def test_a_dropped_table(lake):
     lake.sql(f"{INSERT}; DROP TABLE silver.orders")
     assert "orders" in lake.follow("A table was dropped")[0]

@@ -238,10 +238,19 @@ TEST_F(RepairTest, FollowsAChainOfCompactionsBackToFilesThatRemain) {
   fs::remove(Added(5));
   const std::string bytes = ReadFile(Added(1));
   WriteFile(Added(1), std::string(bytes).replace(4, 16, 16, '\xff'));
-  EXPECT_THAT(Untouched({}), ElementsAre(RepairRow("is lost too", "3|false")));
+  EXPECT_THAT(Untouched({}), ElementsAre(RepairRow("is lost too", "1|false")));
   WriteFile(Added(1), bytes);
   EXPECT_THAT(Mend(), ElementsAre(RepairRow("undo", "0|true")));
   ExpectSound({"1", "2", "3"});
+}
+
+TEST_F(RepairTest, TheInputsThatRemainComeBackWhenTheRestIsGivenUp) {
+  Append(3);
+  Sql("OPTIMIZE t");
+  fs::remove(Added(2));
+  fs::remove(Added(4));
+  EXPECT_THAT(Mend(AcceptLoss()), ElementsAre(RepairRow("put back 2 files", "1|true")));
+  ExpectSound({"1", "3"});
 }
 
 TEST_F(RepairTest, AnOutputThatGainedAVectorIsNotUndone) {

@@ -15,6 +15,8 @@
 #include "ops/investigate/diff.h"
 #include "protocol/features.h"
 #include "retention/availability.h"
+#include "retention/bring_back.h"
+#include "retention/guards.h"
 #include "retention/pins.h"
 #include "table/reference.h"
 #include "table/row_key.h"
@@ -48,6 +50,7 @@ ForkPlan PlanFork(const TableHandle& parent, const std::string& name, const Ref&
   RequireTrunk(parent);
   const Context& context = parent.context();
   const StatePtr state = ResolveState(parent, at);
+  RequireNotArchive(parent, "branch");
   RequireWritable(state->definition().protocol(), parent.root());
   for (const std::string& column : state->definition().metadata().partition_columns) {
     // delta-rs's vacuum enters every hidden folder whose name starts with that of a partition column.
@@ -98,6 +101,8 @@ void FillBranch(const TableHandle& parent, ForkPlan& plan) {
   if (plan.record.files == BranchFiles::kPointedAt) {
     PublishTag(parent, PlanTag(parent, branch.PinName(), plan.state->version(),
                                "The branch at " + branch.table.root()));
+    // A vacuum before the tag may have taken files that the archive has, which the tag does not mind.
+    BringBack(parent, files);
     files = PointingAt(parent, std::move(files));
   } else {
     ShareFiles(parent, branch.table, files, plan.record.files == BranchFiles::kLinked);
@@ -257,8 +262,8 @@ std::vector<Problem> FindBranchProblems(const TableHandle& table) {
     try {
       const Branch branch = RequireBranch(table, name);
       const StatePtr head = branch.table.Latest();
-      RequireReachableFiles(branch.table, head->version(), head->Files(table.context(), FileDetail::kIdentity),
-                         "read");
+      RequireReachableFiles(branch.table, head->version(),
+                            head->Files(table.context(), FileDetail::kIdentity), "read");
       const StatePtr latest = table.Latest();
       const BranchSides sides(branch, OpenBase(branch, FindProgress(branch, *latest, *head).base), latest,
                               head);

@@ -151,17 +151,23 @@ std::vector<std::optional<Problem>> CheckAgain(const TableHandle& table, const s
   return CheckFiles(table, needed, reading_rows_of != nullptr);
 }
 
+/// Checks that the old files are there, and that no vacuum can take them before the transaction commits.
+void RequireRevivable(Transaction& transaction, const std::vector<DataFile>& files) {
+  const TableHandle& table = transaction.table();
+  RequireNoVacuum(table, *transaction.read(), "undo the compaction");
+  for (const auto& problem : CheckAgain(table, files, nullptr)) {
+    if (problem) ThrowOvertaken(table, Format("{} has been lost meanwhile", problem->location));
+  }
+  transaction.ForbidRetry();
+  transaction.ReadWholeTable();
+}
+
 /// The rows stay the same, so this changes no data: streams and the change feed pass over it.
 void CommitCompactionUndo(const TableHandle& table, const RepairPlan& plan) {
   const CompactionUndo& undo = plan.undo;
   const StatePtr latest = LatestAsPlanned(table, plan, undo.removed, undo.revived);
-  RequireNoVacuum(table, *latest, "undo the compaction");
-  for (const auto& problem : CheckAgain(table, undo.revived, nullptr)) {
-    if (problem) ThrowOvertaken(table, Format("{} has been lost meanwhile", problem->location));
-  }
   Transaction transaction(table, latest);
-  transaction.ForbidRetry();
-  transaction.ReadWholeTable();
+  RequireRevivable(transaction, undo.revived);
   for (const DataFile& file : undo.removed) transaction.Remove(file, false);
   for (DataFile file : undo.revived) {
     file.data_change = false;
@@ -193,7 +199,7 @@ void RequireFetchable(const TableHandle& table, const std::string& location) {
 }
 
 void CommitFsck(const TableHandle& table, const RepairPlan& plan) {
-  const StatePtr latest = LatestAsPlanned(table, plan, plan.lost_files, {});
+  const StatePtr latest = LatestAsPlanned(table, plan, plan.lost_files, plan.remains);
   const auto problems = CheckAgain(table, plan.lost_files, latest);
   Transaction transaction(table, latest);
   for (std::size_t i = 0; i < problems.size(); ++i) {
@@ -203,6 +209,11 @@ void CommitFsck(const TableHandle& table, const RepairPlan& plan) {
     if (problem->flaw == Flaw::kDamaged && problem->kind == std::string_view("file"))
       RequireFetchable(table, problem->location);
     transaction.Remove(plan.lost_files[i]);
+  }
+  if (!plan.remains.empty()) RequireRevivable(transaction, plan.remains);
+  for (DataFile file : plan.remains) {
+    file.data_change = true;
+    transaction.Add(std::move(file));
   }
   const Version version =
       transaction.Commit({.name = "FSCK", .metrics = {{"numRemovedFiles", std::ssize(plan.lost_files)}}});

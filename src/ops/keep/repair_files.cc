@@ -111,8 +111,14 @@ Remedy RemovalOf(const RepairInquiry& inquiry, const TableState& latest, const L
     action += Format("; the compaction of version {} cannot be undone, as {}", *outcome.compaction,
                      outcome.obstacle);
   }
+  std::optional<std::int64_t> rows_lost = RowsLostWith(inquiry.table, lost.file);
+  for (const DataFile& file : outcome.remains) {
+    if (rows_lost) *rows_lost -= RowsLostWith(inquiry.table, file).value_or(0);
+  }
+  if (!outcome.remains.empty())
+    action += Format("; put back {} that it was made from", Plural(std::ssize(outcome.remains), "file"));
   const bool is_missing_file = lost.problem.flaw == Flaw::kMissing && !lost.lacks_only_vector();
-  Remedy remedy = Remedy::Lossy(lost.problem, action, RowsLostWith(inquiry.table, lost.file),
+  Remedy remedy = Remedy::Lossy(lost.problem, action, rows_lost,
                                 is_missing_file ? inquiry.options.accept_loss : inquiry.accepts_any_loss());
   if (IsEnabled(latest.definition().properties(), kAppendOnly)) {
     remedy.status = Remedy::Status::kLeft;
@@ -164,8 +170,10 @@ void PlanFileRepair(const RepairInquiry& inquiry, const TableState& checked, Rep
       remedy.status = *plan.blocked;
       remedy.action = "once the torn commit is set aside, " + remedy.action;
     }
-    if (!outcome.is_replaced && remedy.status == Remedy::Status::kPlanned)
+    if (!outcome.is_replaced && remedy.status == Remedy::Status::kPlanned) {
       plan.lost_files.push_back(lost[i].file);
+      plan.remains.insert(plan.remains.end(), outcome.remains.begin(), outcome.remains.end());
+    }
     plan.remedies.push_back(std::move(remedy));
   }
   if (!plan.blocked && !vacuum) plan.undo = std::move(undo);

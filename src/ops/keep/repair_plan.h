@@ -52,6 +52,7 @@ struct RepairPlan {
   std::vector<TornCommit> torn_commits;      ///< Newest first.
   CompactionUndo undo;
   std::vector<DataFile> lost_files;
+  std::vector<DataFile> remains;  ///< Older files that hold some of their rows, and come back.
 
   /// For the user, whether or not the plan is applied.
   std::vector<std::string> warnings;

@@ -14,6 +14,7 @@
 #include "integrity/check_files.h"
 #include "integrity/check_log.h"
 #include "integrity/check_tags.h"
+#include "ops/branch/branches.h"
 #include "protocol/file_key.h"
 #include "retention/expiry.h"
 #include "table/commit_review.h"
@@ -95,6 +96,8 @@ std::vector<Problem> FindProblems(const TableHandle& table, const VerifyOptions&
     if (problem && reported.emplace(problem->location, problem->text).second) problems.push_back(*problem);
   }
   CheckTags(table, survey, problems);
+  // A table that is itself damaged would make each of its branches a problem too.
+  if (problems.empty()) problems = FindBranchProblems(table);
   std::ranges::move(CheckHashes(table, listing, options, files), std::back_inserter(problems));
   if (problems.empty()) {
     table.context().Note(Format("no problems in the log, the tags or the {} of {}",

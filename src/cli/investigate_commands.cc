@@ -14,18 +14,18 @@ constexpr Parameter kKey{"--key", "A,B", "Columns that identify a row, to pair r
 
 Ref To(const Arguments& arguments) { return arguments.Reference("--to").value_or(Ref()); }
 
-std::vector<std::string> KeyOf(const Invocation& call) {
-  return call.arguments.Has("--key") ? call.arguments.Names("--key") : call.table().Key();
+std::vector<std::string> KeyOf(const Invocation& call, const Table& table) {
+  return call.arguments.Has("--key") ? call.arguments.Names("--key") : table.Key();
 }
 
 void Changes(Invocation& call) {
   const Arguments& given = call.arguments;
+  const Table table = call.table();
   const ChangesOptions options{.from = given.Text("--from"),
                                .to = given.Reference("--to"),
-                               .key = KeyOf(call),
+                               .key = KeyOf(call, table),
                                .follow = given.Has("--follow")};
-  call.output.Print(call.table().Changes(options),
-                    {.view = ChangesView(options.key), .follow = options.follow});
+  call.output.Print(table.Changes(options), {.view = ChangesView(options.key), .follow = options.follow});
 }
 
 /// Passes on the rows of a diff, and sets `differs` at one that shows a difference.
@@ -45,9 +45,10 @@ void Diff(Invocation& call) {
   given.ForbidBoth("--summary", "--limit");
   if (!given.Has("--from") && !given.Has("OTHER"))
     throw UsageError("--from is required, unless OTHER is given");
+  const Table table = call.table();
   DiffOptions options{.from = given.Reference("--from").value_or(Ref()),
                       .to = To(given),
-                      .key = KeyOf(call),
+                      .key = KeyOf(call, table),
                       .summary = given.Has("--summary"),
                       .where = given.Text("--where"),
                       .columns = given.Names("--columns"),
@@ -60,9 +61,9 @@ void Diff(Invocation& call) {
   if (given.Has("OTHER")) {
     const Table other = call.session.Open(given.Text("OTHER"));
     if (options.key.empty()) options.key = other.Key();
-    rows = call.table().Diff(other, options);
+    rows = table.Diff(other, options);
   } else {
-    rows = call.table().Diff(options);
+    rows = table.Diff(options);
   }
   bool differs = false;
   rows = NotingDifference(rows, options.summary, differs);
@@ -82,9 +83,10 @@ void Check(Invocation& call) {
 }
 
 void Show(Invocation& call) {
-  ShowOptions options{.key = KeyOf(call)};
+  const Table table = call.table();
+  ShowOptions options{.key = KeyOf(call, table)};
   options.limit = call.arguments.Count("--limit").value_or(options.limit);
-  call.output.Print(call.table().Show(call.arguments.Reference("REF").value_or(Ref()), options),
+  call.output.Print(table.Show(call.arguments.Reference("REF").value_or(Ref()), options),
                     {.view = ShowView(options.key), .is_page = true});
 }
 
@@ -109,11 +111,12 @@ void RowHistory(Invocation& call) {
 
 void Blame(Invocation& call) {
   const bool is_brief = call.output.shows_views() && !call.arguments.Has("--full");
-  const BlameOptions options{.key = KeyOf(call),
+  const Table table = call.table();
+  const BlameOptions options{.key = KeyOf(call, table),
                              .where = call.arguments.Text("--where"),
                              .messages = is_brief || call.arguments.Has("--full")};
   if (options.key.empty()) throw UsageError("--key is required");
-  call.output.Print(call.table().Blame(options),
+  call.output.Print(table.Blame(options),
                     {.view = is_brief ? BlameView(options.key) : ChangesView(options.key)});
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 
 #include "base/text.h"
@@ -29,7 +30,11 @@ class Lakehouse : public testing::Test {
         .RevertCommits({.where = "userMetadata = 'nightly'"}, {.keys = {{"silver.a", {"id"}}}});
   }
   Rows Contents() { return box_.Sql("SELECT * FROM silver.a UNION ALL SELECT * FROM silver.b"); }
-  Rows Versions() const { return Cut(box_.session().OpenSet("silver.*").History(1), 2); }
+  Rows Versions() const {
+    Rows rows = Cut(box_.session().OpenSet("silver.*").History(1), 2);
+    std::ranges::sort(rows);
+    return rows;
+  }
   static Rows Cut(const Stream& stream, std::size_t columns) {
     Rows rows = RowsOf(stream);
     for (std::string& row : rows) {

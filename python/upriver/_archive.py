@@ -23,8 +23,8 @@ class Archiving(abc.ABC):
     ) -> Result:
         """Copies what is new of the history to another place, and gives a digest to keep elsewhere.
 
-        `at` takes just one version. `keep` lets untagged versions go once they are that old. With `follow`, the
-        result's `batches()` keep up with new commits.
+        `at` takes just one version. `keep` lets untagged versions go once they are that old. With `follow`,
+        the result's `batches()` keep up with new commits.
         """
         rows = self._target().archive(os.fspath(destination), maybe_ref(at), duration(keep), follow)
         return Result(rows, endless=follow)

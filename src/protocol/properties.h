@@ -39,8 +39,9 @@ inline const std::string kStatsAsJson = "delta.checkpoint.writeStatsAsJson";
 inline const std::string kStatsAsStruct = "delta.checkpoint.writeStatsAsStruct";
 inline const std::string kTargetFileSize = "delta.targetFileSize";
 /// Ours: the users, separated by commas, who may restore, revert or vacuum.
-inline const std::string kKeyProperty = "upriver.key";
 inline const std::string kRestoreUsers = "upriver.restoreUsers";
+/// Ours: the columns, separated by commas, that identify a row.
+inline const std::string kKeyProperty = "upriver.key";
 
 std::string PropertyOr(const Properties& properties, const std::string& key, std::string_view fallback);
 bool IsEnabled(const Properties& properties, const std::string& key, bool fallback = false);

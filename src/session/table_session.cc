@@ -143,10 +143,12 @@ bool TableSession::HasDatabase(const DatabaseName& name) const {
 
 CatalogEntry TableSession::Require(const TableName& name) const {
   if (auto entry = Find(name)) return *entry;
+  const std::string hint =
+      "SHOW TABLES lists the names, and SHOW TABLES DROPPED those that can be undropped; a path "
+      "needs a slash, and in SQL is delta.`/data/orders`";
   throw Error(ErrorCode::kNotFound,
               Format("there is no table {} in {}", name.Text(), catalog_->Description()),
-              "SHOW TABLES lists the names, and SHOW TABLES DROPPED those that can be undropped; a path "
-              "needs a slash, and in SQL is delta.`/data/orders`");
+              SuggestTables(*catalog_, name, hint));
 }
 
 Destination TableSession::Place(const NameParts& name, const std::optional<std::string>& location) const {

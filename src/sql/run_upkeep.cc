@@ -23,7 +23,7 @@ Duration TakeRetention(Cursor& cursor) {
   const Token& count = cursor.Peek();
   if (count.kind != Token::Kind::kNumber) cursor.Expected("a number of hours");
   cursor.Take();
-  const auto unit = cursor.Peek().is_name() ? ParseDuration("1 " + cursor.Peek().text) : std::nullopt;
+  const auto unit = cursor.Peek().is_name() ? ParseInterval("1 " + cursor.Peek().text) : std::nullopt;
   if (!unit) cursor.Expected("HOURS");
   cursor.Take();
   const double millis = std::strtod(count.text.c_str(), nullptr) * static_cast<double>(unit->count());

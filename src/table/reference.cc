@@ -1,5 +1,6 @@
 #include "table/reference.h"
 
+#include "base/near_names.h"
 #include "base/text.h"
 #include "table/tags.h"
 #include "table/timeline.h"
@@ -56,7 +57,7 @@ Version Resolve(const TableHandle& table, const ParsedRef& ref, TimeRounding rou
     table.log().ListTable(ListDetail::kNames);
     throw Error(ErrorCode::kNotFound,
                 Format("'{}' is not a version, a time or a tag of {}", tag->name, table.root()),
-                kRefSpellings);
+                SuggestNames(tag->name, TagNames(table), kRefSpellings));
   }
   return CountBack(table, table.log().ListTable(ListDetail::kNames).latest(), std::get<BeforeLatest>(ref));
 }

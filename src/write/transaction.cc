@@ -132,7 +132,7 @@ std::optional<std::int64_t> Transaction::ReadBatch(const std::string& app_id) {
   if (found == transactions.end()) return std::nullopt;
   const AppTransaction& last = found->second;
   // As in Spark, a batch with no time expires as soon as the table has a retention.
-  const auto retention = ParseDuration(PropertyOr(read_->definition().properties(), kBatchRetention, ""));
+  const auto retention = ParseInterval(PropertyOr(read_->definition().properties(), kBatchRetention, ""));
   if (!retention || last.last_updated > table_.context().now() - *retention) return last.version;
   table_.context().Note(Format("batch {} of '{}' is older than {}, so it holds back no batch", last.version,
                                app_id, kBatchRetention));

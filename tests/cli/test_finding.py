@@ -251,6 +251,13 @@ def test_retention_says_what_the_next_vacuum_ends(upriver, orders):
     assert "the next VACUUM ends 3 versions" in shown(upriver, "retention", orders)
 
 
+def test_an_unknown_table_or_tag_suggests_the_near_ones(upriver, orders):
+    upriver("tag", "add", orders, "q1-close")
+    assert "did you mean orders?" in upriver.fails("history", "ordres")
+    assert "did you mean default?" in upriver.fails("history", "defualt.orders")
+    assert "did you mean q1-close?" in upriver.fails("read", orders, "--at", "q1-clos")
+
+
 def test_times_in_words(upriver, orders):
     def meant(words):
         message = upriver.fails("read", orders, "--at", words)

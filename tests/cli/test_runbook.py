@@ -46,6 +46,17 @@ def lake(upriver):
     return lake
 
 
+def test_something_somewhere(upriver):
+    script = ["CREATE DATABASE shop", "CREATE TABLE shop.payments (id INT, total DOUBLE)"]
+    for day in range(1, 16):
+        total = f"{100 if day == 13 else 1} * (10.5 + id % 37)"
+        script.append(f"INSERT INTO shop.payments SELECT id, {total} FROM range({day}000, {day}200)")
+    upriver("sql", ";".join(script))
+    findings, commit = runbook.follow(upriver, "Something is wrong somewhere")
+    assert "the median of `total`" in findings and "show shop.payments 13" in findings
+    assert "version 13" in commit
+
+
 def test_a_bad_job(lake):
     job = "-m", "nightly 2026-08-02"
     lake.sql("UPDATE silver.orders SET total = 0; INSERT INTO silver.stock VALUES (2, 9)", *job)

@@ -24,8 +24,10 @@ def timed(command: list[str]) -> tuple[float, dict[str, object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--upriver", required=True, help="the command to time")
-    parser.add_argument("--data", type=Path, required=True, help="the folder of the benchmark's tables")
+    parser.add_argument("--upriver", default="build/release/bin/upriver", help="the command to time")
+    parser.add_argument(
+        "--data", type=Path, default=Path("build/bench"), help="the folder of the benchmark's tables"
+    )
     parser.add_argument("--runs", type=int, default=9)
     given = parser.parse_args()
     sales = Tables(given.data.resolve(), 1).path("sales")

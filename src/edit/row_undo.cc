@@ -13,6 +13,7 @@
 #include "edit/file_edits.h"
 #include "engine/conditions.h"
 #include "protocol/arrow_types.h"
+#include "retention/bring_back.h"
 #include "write/change_writer.h"
 
 namespace upriver {
@@ -51,6 +52,16 @@ std::map<int, const Comparison*> StepsThatAre(bool bad, const std::vector<UndoSt
     if (steps[i].role.bad.has_value() == bad) chosen[i] = &steps[i].rows;
   }
   return chosen;
+}
+
+std::vector<DataFile> FilesOfSteps(const std::vector<UndoStep>& steps) {
+  std::vector<DataFile> files;
+  for (const UndoStep& step : steps) {
+    for (const VersionRows* side : {&step.rows.rows.before, &step.rows.rows.after}) {
+      for (const FileRead& read : side->reads) files.push_back(read.file);
+    }
+  }
+  return files;
 }
 
 /// The ledger's rows, decoded, each followed by the number of its key, its step and its count.
@@ -154,6 +165,7 @@ RowUndo::RowUndo(TableHandle table, const Type& schema, const std::vector<UndoSt
   for (const UndoStep& step : steps) roles_.push_back(step.role);
   // A mistake in the condition should not wait for the files to be read.
   PredicateOf(scope.where, schema, Queries(table_));
+  RequireUnchanged(table_, FilesOfSteps(steps));
   bad_.emplace(table_, StepsThatAre(true, steps), codec_);
   if (!scope.where.empty()) Choose(scope.where);
   for (Walk walk(*this); walk.Advance();) keys_.Add(walk.key());

@@ -258,6 +258,12 @@ bool IsArchive(const TableHandle& table, const LogListing& listing) {
 
 std::vector<Problem> CheckArchive(const TableHandle& archive, const LogListing& listing,
                                   const std::string& digest, const FilesToHash& files) {
+  if (!IsArchive(archive, listing)) {
+    return {{"archive", std::nullopt, archive.root(),
+             "it has no manifests and no marker, so it is not an archive; a digest goes with the folder that "
+             "`upriver archive` wrote",
+             Flaw::kMissing}};
+  }
   return ArchiveChecker(archive, digest).Check(listing, files);
 }
 

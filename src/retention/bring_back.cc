@@ -11,6 +11,38 @@
 #include "table/sha256.h"
 
 namespace upriver {
+namespace {
+
+std::vector<std::string> DistinctLocations(const TableHandle& table, const std::vector<DataFile>& files) {
+  std::set<std::string> distinct;
+  for (const DataFile& file : files) {
+    for (std::string& location : table.files().NeededBy(file)) distinct.insert(std::move(location));
+  }
+  return {distinct.begin(), distinct.end()};
+}
+
+/// The copy that stands in for each location, if one does.
+std::vector<std::optional<ArchivedCopy>> CopiesInUse(const TableHandle& table,
+                                                     const std::vector<std::string>& locations) {
+  std::vector<std::optional<ArchivedCopy>> copies(locations.size());
+  if (table.archive().is_archive()) {
+    const std::int64_t manifests = ReadArchive(table.store(), table.root()).ledger.number;
+    const std::string folder = JoinLocation(table.root(), "");
+    for (std::size_t i = 0; i < locations.size(); ++i) {
+      if (locations[i].starts_with(folder))
+        copies[i] = ArchivedCopy{table.root(), manifests, locations[i].substr(folder.size())};
+    }
+  } else if (table.archive().has_found_any()) {
+    copies = table.archive().FindCopies(table.context(), locations);
+    const std::vector<bool> is_out = table.files().FindOutOfPlace(table.context(), locations);
+    for (std::size_t i = 0; i < locations.size(); ++i) {
+      if (!is_out[i]) copies[i].reset();
+    }
+  }
+  return copies;
+}
+
+}  // namespace
 
 void RequireUnchanged(const std::string& location, const std::string& found, const std::string& expected) {
   if (found == expected) return;
@@ -49,14 +81,33 @@ std::vector<std::string> ManifestHashes(const TableHandle& table, const std::vec
   return hashes;
 }
 
+std::vector<std::string> ArchivedHashes(const TableHandle& table, const std::vector<std::string>& locations) {
+  const auto in_use = CopiesInUse(table, locations);
+  std::vector<ArchivedCopy> copies;
+  for (const auto& copy : in_use) {
+    if (copy) copies.push_back(*copy);
+  }
+  const std::vector<std::string> known = ManifestHashes(table, copies);
+  auto next = known.begin();
+  std::vector<std::string> hashes;
+  hashes.reserve(in_use.size());
+  for (const auto& copy : in_use) hashes.push_back(copy ? *next++ : "");
+  return hashes;
+}
+
+void RequireUnchanged(const TableHandle& table, const std::vector<DataFile>& files) {
+  if (!table.archive().is_archive() && !table.archive().has_found_any()) return;
+  const std::vector<std::string> locations = DistinctLocations(table, files);
+  const std::vector<std::string> hashes = ArchivedHashes(table, locations);
+  ParallelFor(locations.size(), table.io_threads(), [&](std::size_t i) {
+    if (!hashes[i].empty()) HashAndCopy(table, locations[i], "", hashes[i]);
+  });
+}
+
 void BringBack(const TableHandle& table, const std::vector<DataFile>& files) {
   if (!table.archive().has_found_any()) return;
   const Context& context = table.context();
-  std::set<std::string> distinct;
-  for (const DataFile& file : files) {
-    for (std::string& location : table.files().NeededBy(file)) distinct.insert(std::move(location));
-  }
-  const std::vector<std::string> needed(distinct.begin(), distinct.end());
+  const std::vector<std::string> needed = DistinctLocations(table, files);
   const std::vector<bool> is_out = table.files().FindOutOfPlace(context, needed);
   std::vector<std::string> missing;
   for (std::size_t i = 0; i < needed.size(); ++i) {

@@ -34,12 +34,38 @@ def test_verify_finds_a_changed_amount(upriver, tmp_path):
     assert list(run) == ["first_version", "last_version", "files_copied", "bytes_copied", "digest"]
     upriver("verify", "./vault", "--all", "--deep", "--digest", run["digest"])
     upriver("verify", "./vault", "--digest", "0" * 64, code=1)
-    upriver("verify", "./t", "--digest", run["digest"], code=1)
+    (problem,) = upriver.rows("verify", "./t", "--digest", run["digest"], code=1)
+    assert "not an archive" in problem["problem"]
     (archived,) = (tmp_path / "vault").glob("*.parquet")
     shutil.copy(next((tmp_path / "forged").glob("*.parquet")), archived)
     assert [row["path"] for row in upriver.rows("verify", "./vault", "--all", "--deep", code=1)] == [
         str(archived)
     ]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["restore", "./t", "--to", "0", "--where", "amount > 0", "--yes"],
+        ["revert", "./t", "1", "--on-conflict", "force", "--yes"],
+        ["clone", "./t", "./copy", "--at", "0", "--deep"],
+        ["clone", "./vault", "./copy", "--at", "0", "--deep"],
+        ["archive", "./t", "./copy"],
+    ],
+    ids=" ".join,
+)
+def test_a_changed_archived_file_is_never_copied_as_a_good_one(upriver, tmp_path, command):
+    upriver.write("./t", {"amount": [100]})
+    upriver.write("./forged", {"amount": [900]})
+    (old,) = (tmp_path / "t").glob("*.parquet")
+    upriver("sql", "UPDATE delta.`./t` SET amount = 1")
+    upriver("sql", "UPDATE delta.`./t` SET amount = 2")
+    upriver("archive", "./t", "./vault")
+    old.unlink()
+    shutil.copy(next((tmp_path / "forged").glob("*.parquet")), tmp_path / "vault" / old.name)
+    assert "has changed since it was archived" in upriver(*command, code=None).stderr
+    assert upriver.rows("read", "./t") == [{"amount": 2}]
+    assert not list(tmp_path.glob("copy/_delta_log/*.json"))
 
 
 def test_follow_keeps_up_until_ctrl_c(upriver):

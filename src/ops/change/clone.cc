@@ -139,6 +139,7 @@ void Apply(ClonePlan plan) {
   Transaction& transaction = *plan.target.transaction;
   const TableHandle& target = transaction.table();
   std::vector<DataFile> files = plan.files.ToVector();
+  if (plan.is_deep && !target.is_rehearsal()) RequireUnchanged(source, files);
   ProgressMeter progress(source.context(), "cloning files", std::ssize(files));
   ParallelFor(files.size(), plan.is_deep ? std::max(source.io_threads(), target.io_threads()) : 1,
               [&](std::size_t i) {

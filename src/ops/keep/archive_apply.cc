@@ -144,9 +144,13 @@ class ArchiveStep {
 
   void CopyFiles(const std::vector<FileToArchive>& files, CopiedCounts& copied) {
     const TableHandle& archive = editor_.archive();
+    std::vector<std::string> sources;
     std::vector<std::string> targets;
-    targets.reserve(files.size());
-    for (const FileToArchive& file : files) targets.push_back(JoinLocation(archive.root(), file.path));
+    for (const FileToArchive& file : files) {
+      sources.push_back(file.location);
+      targets.push_back(JoinLocation(archive.root(), file.path));
+    }
+    const std::vector<std::string> hashes = ArchivedHashes(table_, sources);
     const std::vector<bool> is_new = archive.files().FindOutOfPlace(table_.context(), targets);
     const ArchiveInventory* inventory =
         std::ranges::count(is_new, false) > 0 ? &editor_.inventory() : nullptr;
@@ -162,9 +166,9 @@ class ArchiveStep {
           if (!is_new[i] && inventory->held.contains(files[i].path)) return;
           try {
             // A run that was killed, or is at work beside this one, may have copied it and not yet listed it.
-            ArchivedFile entry = HashAndCopy(table_, files[i].location, is_new[i] ? targets[i] : "");
+            ArchivedFile entry = HashAndCopy(table_, sources[i], is_new[i] ? targets[i] : "", hashes[i]);
             const bool was_there = !is_new[i] && HashAndCopy(archive, targets[i], "").sha256 == entry.sha256;
-            if (!is_new[i] && !was_there) entry = HashAndCopy(table_, files[i].location, targets[i]);
+            if (!is_new[i] && !was_there) entry = HashAndCopy(table_, sources[i], targets[i], hashes[i]);
             entries[i] = ArchivedFile{files[i].path, entry.size_bytes, entry.sha256, files[i].feed_of};
             if (was_there) return;
             const std::lock_guard lock(mutex);

@@ -94,7 +94,7 @@ Tag PlanNamedTag(const TableHandle& table, const std::string& name, const Ref& a
 void NoteForeignVacuums(const Context& context, const std::string& kept) {
   context.Note(
       Format("upriver's vacuum and log cleanup will keep {}, but those of other engines ignore tags; "
-             "if another engine vacuums the table, keep a copy with `upriver clone --deep`",
+             "if another engine vacuums the table, keep a copy with `upriver archive`",
              kept));
 }
 

@@ -9,9 +9,8 @@
 namespace upriver {
 namespace {
 
-const TableGroup& RequireNonePinned(const TableGroup& tables) {
+void RequireNonePinned(const TableGroup& tables) {
   if (!tables.is_pattern()) RequireUnpinned(tables.table(0));
-  return tables;
 }
 
 }  // namespace
@@ -38,11 +37,13 @@ Stream TableSet::Read(const std::function<Stream(const Table&)>& read) const {
 Stream TableSet::History(std::optional<std::int64_t> limit) const { return SearchHistory({.limit = limit}); }
 
 Stream TableSet::SearchHistory(const HistoryOptions& options) const {
-  return upriver::SearchHistory(RequireNonePinned(*group_), options, on_error_);
+  RequireNonePinned(*group_);
+  return upriver::SearchHistory(*group_, options, on_error_);
 }
 
 Stream TableSet::Check(const CheckOptions& options) const {
-  return CheckCommits(RequireNonePinned(*group_), options, on_error_);
+  RequireNonePinned(*group_);
+  return CheckCommits(*group_, options, on_error_);
 }
 
 Stream TableSet::Detail() const { return Read(&Table::Detail); }
@@ -68,11 +69,13 @@ Stream TableSet::DropTag(const std::string& name) const {
 }
 
 Stream TableSet::Restore(const Ref& to, const RestoreOptions& options) const {
-  return upriver::Restore(RequireNonePinned(*group_), to, options);
+  RequireNonePinned(*group_);
+  return upriver::Restore(*group_, to, options);
 }
 
 Stream TableSet::RevertCommits(const Commits& commits, const RevertOptions& options) const {
-  return Revert(RequireNonePinned(*group_), commits, options);
+  RequireNonePinned(*group_);
+  return Revert(*group_, commits, options);
 }
 
 }  // namespace upriver

@@ -137,7 +137,7 @@ class RevertWork {
 
     if (reached_) KeepUpTo(before);
     swap_.AddBad(files);
-    steps_.push_back({std::move(files), {.bad = version, .is_undone = is_undone}});
+    steps_.emplace_back(std::move(files), StepRole{.bad = version, .is_undone = is_undone});
     reached_ = after;
   }
 
@@ -157,7 +157,7 @@ class RevertWork {
     FileDiff files = DiffFiles(table_, *reached_, *state, FileDetail::kEverything);
     plan_.rows_left_since |= !files.before.files.empty();
     swap_.AddOther(files);
-    steps_.push_back({std::move(files), {}});
+    steps_.emplace_back(std::move(files), StepRole());
     reached_ = state;
   }
 

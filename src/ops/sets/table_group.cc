@@ -142,7 +142,7 @@ Stream TableGroup::Read(const std::function<Stream(const TableHandle&)>& read,
   return MakeStream(rows->schema(), [rows, failure = Error(failures[0].code(), upriver::Join(lines, "\n"),
                                                            failures[0].hint())] {
     if (Batch batch = Next(rows)) return batch;
-    throw failure;
+    throw Error(failure);
   });
 }
 

@@ -20,7 +20,7 @@ done
 runs_of() {
   case $1 in
     checkpoint) echo 1000 ;;
-    csv | json | schema | sql | statistics) echo 3000 ;;
+    csv | footer | json | schema | sql | statistics) echo 3000 ;;
     *) echo 10000 ;;
   esac
 }

@@ -1,5 +1,4 @@
 find_package(CURL REQUIRED)
-find_library(THRIFT_LIBRARY thrift REQUIRED)
 find_program(THRIFT_COMPILER thrift REQUIRED)
 
 set(generated ${PROJECT_BINARY_DIR}/thrift)

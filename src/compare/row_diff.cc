@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "compare/run_matcher.h"
+#include "compare/shared_chunks.h"
 #include "protocol/arrow_types.h"
 #include "scan/read_ahead.h"
 
@@ -114,8 +115,10 @@ SortedEntries::Producer UnmatchedRows(const TableHandle& table, const Comparison
     if (rows.reads.empty()) return nullptr;
     return EncodedRows(table.shared_context(), alignment.Apply(rows.Source(table)), codec, only);
   };
-  return Unmatched(table.context(), read(comparison.rows.before, comparison.before),
-                   read(comparison.rows.after, comparison.after), std::move(infix));
+  const RowCandidates rows =
+      WithoutCopiedRows(table, comparison, only != nullptr ? only->Filter() : Predicate());
+  return Unmatched(table.context(), read(rows.before, comparison.before), read(rows.after, comparison.after),
+                   std::move(infix));
 }
 
 RowDiff::RowDiff(const ContextPtr& context, RowCodec codec, std::function<Batch()> before,

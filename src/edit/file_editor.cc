@@ -4,9 +4,12 @@
 #include <arrow/array/data.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/status.h"
 #include "base/text.h"
+#include "compare/sorted_entries.h"
+#include "edit/changed_chunks.h"
 #include "protocol/statistics.h"
 #include "write/commit_stamps.h"
 #include "write/value_rules.h"
@@ -14,14 +17,24 @@
 namespace upriver {
 namespace {
 
-bool IsDelete(const Batch& edits, std::int64_t i) {
-  return edits->column_data(EditQueue::kAction)->GetValues<std::int32_t>(1)[i] ==
-         static_cast<int>(RowAction::kDelete);
-}
-
 [[noreturn]] void ThrowNoSuchRow() {
   throw Error(ErrorCode::kInternal, "a change names a row twice, or one that its file does not have",
               "nothing was committed");
+}
+
+/// A batch of `width` columns and a last one, of which `rows` has `columns` and the last. The others are of
+/// no type, and take no memory.
+Batch Spread(const Batch& rows, const std::vector<int>& columns, int width) {
+  if (std::ssize(columns) == width) return rows;
+  arrow::FieldVector fields(width, arrow::field("", arrow::null()));
+  arrow::ArrayVector arrays(width, std::make_shared<arrow::NullArray>(rows->num_rows()));
+  for (int i = 0; i < std::ssize(columns); ++i) {
+    fields[columns[i]] = rows->schema()->field(i);
+    arrays[columns[i]] = rows->column(i);
+  }
+  fields.push_back(rows->schema()->fields().back());
+  arrays.push_back(rows->column(rows->num_columns() - 1));
+  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows->num_rows(), std::move(arrays));
 }
 
 }  // namespace
@@ -39,7 +52,10 @@ FileEditor::FileEditor(const Transaction& transaction, std::vector<int> edited, 
       edited_(std::move(edited)),
       options_{.hidden = RowIdFields(*definition_), .parallel = parallel},
       updated_rows_(table_, definition_, options_),
-      changes_(table_, definition_, parallel) {}
+      changes_(table_, definition_, parallel),
+      all_columns_(definition_->schema().fields.size() + options_.hidden.size()) {
+  std::iota(all_columns_.begin(), all_columns_.end(), 0);
+}
 
 void FileEditor::Edit(const DataFile& file, EditQueue::FileEdits& edits) {
   updated_rows_.SpellPartitionsAs(file);
@@ -52,24 +68,81 @@ void FileEditor::Edit(const DataFile& file, EditQueue::FileEdits& edits) {
   actions_.removes.push_back(file);
 }
 
-/// Gives the table's columns, the row id columns if they are kept, and last the row's position.
-Stream FileEditor::Read(const DataFile& file, std::optional<RowSet> only_rows) const {
+Stream FileEditor::Read(const DataFile& file, const std::vector<int>& columns,
+                        std::optional<RowSet> only_rows) const {
   const SourcePtr source =
       FilesSource(table_, version_,
                   {.definition = definition_, .row_ids = definition_->preserves_row_ids(), .positions = true},
                   {{file, std::move(only_rows)}});
-  std::vector<int> columns = AllColumns(source->schema());
-  columns.erase(columns.end() - 2);
-  if (options_.parallel) return ReadSource(table_.shared_context(), source, columns);
-  return Concatenate(nullptr, [parts = source->Plan(columns, {}), next = std::size_t{0}]() mutable {
-    return next < parts.size() ? parts[next++]() : nullptr;
+  std::vector<int> read = columns;
+  read.push_back(static_cast<int>(source->schema().fields.size()) - 1);
+  const Stream rows =
+      options_.parallel
+          ? ReadSource(table_.shared_context(), source, read)
+          : Concatenate(nullptr, [parts = source->Plan(read, {}), next = std::size_t{0}]() mutable {
+              return next < parts.size() ? parts[next++]() : nullptr;
+            });
+  return MakeStream(nullptr, [rows, columns, width = static_cast<int>(all_columns_.size())]() -> Batch {
+    const Batch batch = Next(rows);
+    return batch ? Spread(batch, columns, width) : nullptr;
   });
 }
 
+Stream FileEditor::Reread(const DataFile& file, const std::vector<int>& columns,
+                          std::vector<Batch> held) const {
+  if (held.empty()) return Read(file, columns);
+  const int width = static_cast<int>(all_columns_.size());
+  std::vector<int> kept = columns;
+  kept.push_back(width);
+  for (Batch& batch : held) batch = Spread(Unwrap(batch->SelectColumns(kept)), columns, width);
+  const ArrowSchemaPtr schema = held[0]->schema();
+  return StreamOf(schema, std::move(held));
+}
+
+std::vector<Batch> FileEditor::MarkChanges(const DataFile& file, const Batch& edits,
+                                           PatchWriter& patch) const {
+  ChangedChunks changed(patch, *definition_, edits, edited_);
+  if (!changed.needs_old_rows() || !patch.MayCopy()) return {};
+  // Where most of the file must be decoded to compare it, a small one is kept so as not to be decoded twice.
+  bool holds = changed.updates_every_group() && 2 * edited_.size() > all_columns_.size();
+  const Stream rows = holds ? Read(file, all_columns_) : Read(file, edited_, changed.updated_rows());
+  std::int64_t spare_bytes = MemoryShare(table_.context(), 16, 32 << 20);
+  std::vector<Batch> held;
+  while (const Batch batch = Next(rows)) {
+    changed.Compare(batch);
+    holds = holds && (spare_bytes -= BytesOf(batch)) > 0;
+    if (holds) {
+      held.push_back(batch);
+      continue;
+    }
+    held.clear();
+    if (!patch.MayCopy()) break;
+  }
+  return held;
+}
+
 void FileEditor::Rewrite(const DataFile& file, EditQueue::FileEdits& edits) {
-  DataWriter writer(table_, definition_, options_);
-  writer.SpellPartitionsAs(file);
-  const Stream rows = Read(file, std::nullopt);
+  const Batch all_edits = edits.PeekAll(MemoryShare(table_.context(), 16, 128 << 20));
+  const auto patch = all_edits ? PatchWriter::Open(table_, definition_, options_, file) : nullptr;
+  std::vector<Batch> held = patch ? MarkChanges(file, all_edits, *patch) : std::vector<Batch>();
+  if (const auto needed = patch ? patch->Plan() : std::nullopt) {
+    ApplyEdits(Reread(file, definition_->records_changes() ? all_columns_ : *needed, std::move(held)), edits,
+               [&](const Batch& rows) { patch->Write(rows); });
+    actions_.adds.push_back(patch->Finish());
+  } else {
+    DataWriter writer(table_, definition_, options_);
+    writer.SpellPartitionsAs(file);
+    ApplyEdits(Reread(file, all_columns_, std::move(held)), edits,
+               [&](const Batch& rows) { writer.Write(rows); });
+    std::ranges::move(writer.Finish(), std::back_inserter(actions_.adds));
+  }
+  counts_.removed_vectors += file.deletion_vector ? 1 : 0;
+  ++counts_.removed_files;
+  counts_.removed_bytes += file.size_bytes;
+}
+
+void FileEditor::ApplyEdits(const Stream& rows, EditQueue::FileEdits& edits,
+                            const std::function<void(const Batch&)>& write) {
   Batch pending = edits.Next();
   while (Batch batch = Next(rows)) {
     counts_.copied_rows += batch->num_rows();
@@ -83,18 +156,14 @@ void FileEditor::Rewrite(const DataFile& file, EditQueue::FileEdits& edits) {
       const std::int64_t edit_count = std::upper_bound(wanted, wanted + pending->num_rows(), last) - wanted;
       if (edit_count == 0) break;
       Count(pending->Slice(0, edit_count));
-      writer.Write(Splice(batch->Slice(0, row_count), pending->Slice(0, edit_count)));
+      write(Splice(batch->Slice(0, row_count), pending->Slice(0, edit_count)));
       counts_.copied_rows -= edit_count;
       batch = batch->Slice(row_count);
       pending = edit_count < pending->num_rows() ? pending->Slice(edit_count) : edits.Next();
     }
-    writer.Write(batch);
+    if (batch->num_rows() > 0) write(batch);
   }
   if (pending) ThrowNoSuchRow();
-  std::ranges::move(writer.Finish(), std::back_inserter(actions_.adds));
-  counts_.removed_vectors += file.deletion_vector ? 1 : 0;
-  ++counts_.removed_files;
-  counts_.removed_bytes += file.size_bytes;
 }
 
 void FileEditor::Mask(const DataFile& file, EditQueue::FileEdits& edits) {
@@ -107,7 +176,7 @@ void FileEditor::Mask(const DataFile& file, EditQueue::FileEdits& edits) {
     const std::int64_t updated_before = counts_.updated_rows;
     Count(run);
     if (counts_.updated_rows == updated_before && !definition_->records_changes()) continue;
-    const Stream old_rows = Read(file, rows);
+    const Stream old_rows = Read(file, all_columns_, rows);
     std::int64_t done = 0;
     while (const Batch batch = Next(old_rows)) {
       updated_rows_.Write(Splice(batch, run->Slice(done, batch->num_rows())));
@@ -186,8 +255,10 @@ Batch FileEditor::Splice(const Batch& rows, const Batch& edits) {
 Batch FileEditor::Updated(const Batch& old_rows, const Batch& edits) const {
   const Batch values = EnforceValueRules(*definition_, edits);
   arrow::ArrayVector columns = old_rows->columns();
-  for (int i = 0; i < std::ssize(edited_); ++i)
-    columns[edited_[i]] = values->column(EditQueue::kFirstValue + i);
+  for (int i = 0; i < std::ssize(edited_); ++i) {
+    const bool was_read = columns[edited_[i]]->type_id() != arrow::Type::NA;
+    if (was_read) columns[edited_[i]] = values->column(EditQueue::kFirstValue + i);
+  }
   // The row keeps its id, and takes the version of this commit.
   if (definition_->preserves_row_ids())
     columns[columns.size() - 2] = Repeat(std::nullopt, {Type::kLong}, old_rows->num_rows());

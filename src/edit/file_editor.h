@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "edit/file_edits.h"
+#include "edit/patch_writer.h"
 #include "edit/row_edit.h"
 #include "protocol/deletion_vector.h"
 #include "write/change_writer.h"
@@ -27,7 +29,15 @@ class FileEditor {
  private:
   void Rewrite(const DataFile& file, EditQueue::FileEdits& edits);
   void Mask(const DataFile& file, EditQueue::FileEdits& edits);
-  Stream Read(const DataFile& file, std::optional<RowSet> only_rows) const;
+  /// Gives `all_columns_` and then the row's position. Only `columns`, which ascend, hold values.
+  Stream Read(const DataFile& file, const std::vector<int>& columns,
+              std::optional<RowSet> only_rows = std::nullopt) const;
+  /// The same for all rows, from `held` unless that is empty.
+  Stream Reread(const DataFile& file, const std::vector<int>& columns, std::vector<Batch> held) const;
+  /// Gives the whole file if it had to read that and could hold it, and else nothing.
+  std::vector<Batch> MarkChanges(const DataFile& file, const Batch& edits, PatchWriter& patch) const;
+  void ApplyEdits(const Stream& rows, EditQueue::FileEdits& edits,
+                  const std::function<void(const Batch&)>& write);
   /// The rows with the edits applied, all of which name one of them.
   Batch Splice(const Batch& rows, const Batch& edits);
   Batch Updated(const Batch& old_rows, const Batch& edits) const;
@@ -40,6 +50,7 @@ class FileEditor {
   DataWriter::Options options_;
   DataWriter updated_rows_;
   ChangeWriter changes_;
+  std::vector<int> all_columns_;  ///< The table's, then those of the row ids if they are kept.
   DeletionVectorFile vectors_;
   std::optional<DeletionVector> stored_vector_;
   Actions actions_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "edit/row_edit.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
 #include "write/data_writer.h"
@@ -16,6 +17,11 @@ Stream Conformed(const Stream& rows, const Type& type) {
     const Batch batch = Next(rows);
     return batch ? Conform(batch, type, schema) : nullptr;
   });
+}
+
+bool IsDelete(const Batch& edits, std::int64_t i) {
+  return edits->column_data(EditQueue::kAction)->GetValues<std::int32_t>(1)[i] ==
+         static_cast<int>(RowAction::kDelete);
 }
 
 const std::int64_t* Longs(const Batch& batch, int column) {
@@ -40,6 +46,15 @@ EditQueue::FileEdits::FileEdits(EditQueue& queue, std::unique_lock<std::mutex> l
     : queue_(&queue), lock_(std::move(lock)), file_(file), ready_(Pull()) {}
 
 Batch EditQueue::FileEdits::Next() { return ready_ ? std::exchange(ready_, nullptr) : Pull(); }
+
+Batch EditQueue::FileEdits::PeekAll(std::int64_t most_bytes) {
+  std::vector<Batch> runs = {ready_};
+  for (std::int64_t bytes = BytesOf(ready_); lock_ && bytes < most_bytes;) {
+    if (Batch run = Pull()) bytes += BytesOf(runs.emplace_back(std::move(run)));
+  }
+  if (runs.size() > 1) ready_ = Collect(StreamOf(ready_->schema(), runs));
+  return lock_ ? nullptr : ready_;
+}
 
 Batch EditQueue::FileEdits::Pull() {
   constexpr std::int64_t kRunBytes = 32 << 20;

@@ -24,6 +24,8 @@ class EditQueue {
     std::int64_t file() const { return file_; }
     /// The next run of edits, in order of row, or null at the end.
     Batch Next();
+    /// All the edits, which `Next` will still give. Null if they take more than about `most_bytes`.
+    Batch PeekAll(std::int64_t most_bytes);
 
    private:
     friend class EditQueue;
@@ -51,6 +53,7 @@ class EditQueue {
 
 /// A query's rows as exactly these columns, by name.
 Stream Conformed(const Stream& rows, const Type& type);
+bool IsDelete(const Batch& edits, std::int64_t i);
 /// The values of a column of longs that has no NULL.
 const std::int64_t* Longs(const Batch& batch, int column);
 

@@ -62,12 +62,15 @@ EditCounts RowEdit::Apply(const std::string& changes, const std::vector<DataFile
   Type edits = Type::Struct(
       {{kActionField, {Type::kInteger}}, {kFileField, {Type::kLong}}, {kRowField, {Type::kLong}}});
   std::vector<int> edited;
+  bool has_whole_rows = true;
   for (const int column : AllColumns(definition->schema())) {
-    if (given.Find(definition->schema().fields[column].name) == nullptr) continue;
-    edits.fields.push_back(definition->schema().fields[column]);
+    const Field& field = definition->schema().fields[column];
+    const bool is_given = given.Find(field.name) != nullptr;
+    has_whole_rows &= is_given;
+    if (!is_given || kept_.contains(field.name)) continue;
+    edits.fields.push_back(field);
     edited.push_back(column);
   }
-  const bool has_whole_rows = edited.size() == definition->schema().fields.size();
 
   EditCounts counts;
   if (touched > 0) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,10 @@ class RowEdit {
   const std::string& rows() const { return rows_; }
   const std::vector<DataFile>& files() const { return files_; }
 
+  /// Says that updates leave this column as it is, whatever the changes hold for it. Not for a table that has
+  /// `RowChecksOf`.
+  void KeepOnUpdate(const std::string& column) { kept_.insert(column); }
+
   /// `changes` is a relation, best materialised, of kActionField, kFileField, kRowField and the table's
   /// columns in their own types. An update gives a whole new row, a delete needs no values and an insert no
   /// position. No position comes twice. A NULL in an identity column of an insert gets the next value.
@@ -59,6 +64,7 @@ class RowEdit {
   Queries queries_;
   std::vector<DataFile> files_;
   std::string rows_;
+  std::set<std::string> kept_;
 };
 
 }  // namespace upriver

@@ -4,6 +4,8 @@
 #include <arrow/buffer.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include <algorithm>
+
 #include "base/status.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -11,6 +13,10 @@
 
 namespace upriver {
 namespace {
+
+constexpr std::string_view kLegacyDatesKey = "org.apache.spark.legacyDateTime";
+constexpr std::string_view kLegacyInt96Key = "org.apache.spark.legacyINT96";
+constexpr std::string_view kWriterZoneKey = "org.apache.spark.timeZone";
 
 constexpr std::int64_t kFirstGregorianDay = -141'427;  // 1582-10-15
 constexpr std::int64_t kFirstDayOf1900 = -25'567;
@@ -31,11 +37,21 @@ std::optional<JulianCalendar> JulianCalendar::Of(const arrow::KeyValueMetadata& 
   JulianCalendar calendar;
   // Spark compares these versions as text too.
   const std::string version = footer.Get(kSparkVersionKey).ValueOr(kGregorianSparkVersion);
-  calendar.dates_ = version < "3.0.0" || footer.Contains("org.apache.spark.legacyDateTime");
-  const bool legacy_int96 = version < "3.1.0" || footer.Contains("org.apache.spark.legacyINT96");
+  calendar.dates_ = version < "3.0.0" || footer.Contains(kLegacyDatesKey);
+  const bool legacy_int96 = version < "3.1.0" || footer.Contains(kLegacyInt96Key);
   calendar.timestamps_ = has_int96 ? legacy_int96 : calendar.dates_;
-  calendar.zone_ = footer.Get("org.apache.spark.timeZone").ValueOr("UTC");
+  calendar.zone_ = footer.Get(kWriterZoneKey).ValueOr("UTC");
   return calendar.dates_ || calendar.timestamps_ ? std::optional(calendar) : std::nullopt;
+}
+
+bool JulianCalendar::DependsOn(std::string_view key) {
+  return key == kSparkVersionKey || key == kLegacyDatesKey || key == kLegacyInt96Key || key == kWriterZoneKey;
+}
+
+bool JulianCalendar::Affects(const Field& column) {
+  const Type& type = column.type;
+  return type.kind == Type::kDate || type.kind == Type::kTimestamp ||
+         std::ranges::any_of(type.fields, Affects);
 }
 
 Batch JulianCalendar::CorrectDates(const Batch& batch) const {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/stream.h"
+#include "protocol/schema.h"
 
 namespace upriver {
 
@@ -20,6 +21,10 @@ class JulianCalendar {
  public:
   /// Nothing for a file that needs no correction.
   static std::optional<JulianCalendar> Of(const arrow::KeyValueMetadata& footer, bool has_int96);
+  /// Whether `Of` looks at this key of the footer.
+  static bool DependsOn(std::string_view key);
+  /// Whether the column's bytes may mean something else in the other calendar.
+  static bool Affects(const Field& column);
 
   /// Takes columns as the file stores them.
   Batch CorrectDates(const Batch& batch) const;

@@ -13,11 +13,13 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "parquet/file_layout.h"
 #include "parquet/julian_calendar.h"
 #include "parquet/map_leaves.h"
 #include "parquet/row_group.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
+#include "protocol/table_definition.h"
 
 namespace upriver {
 namespace {
@@ -34,10 +36,6 @@ parquet::ArrowReaderProperties ArrowProperties() {
 /// Runs Parquet's code, whose failures come as exceptions and as statuses, and names the file in them.
 template <typename Body>
 auto Guarded(const std::string& location, const Body& body) {
-  const auto damaged = [&](const char* cause) {
-    return Error(ErrorCode::kCorrupt, Format("cannot read the Parquet file {}: {}", location, cause),
-                 "`upriver verify --deep` lists the damaged files of a table");
-  };
   try {
     try {
       return body();
@@ -46,10 +44,10 @@ auto Guarded(const std::string& location, const Body& body) {
       throw;
     }
   } catch (const parquet::ParquetException& error) {
-    throw damaged(error.what());
+    throw DamagedParquetFile(location, error.what());
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kInternal || error.code() == ErrorCode::kInvalidArgument)
-      throw damaged(error.what());
+      throw DamagedParquetFile(location, error.what());
     if (error.code() != ErrorCode::kUnsupported) throw;
     throw Error(error.code(), Format("cannot read {}: {}", location, error.what()), error.hint());
   }
@@ -153,6 +151,17 @@ void MarkInt96(const SchemaField& stored, const parquet::SchemaDescriptor& colum
   }
 }
 
+bool IsStoredExactly(const Type& stored, const Type& wanted, ColumnMapping mapping) {
+  // A shredded variant has a third part.
+  if (wanted.kind == Type::kVariant) return stored.kind == Type::kStruct && stored.fields.size() == 2;
+  if (!wanted.is_nested()) return SameShape(stored, wanted);
+  if (stored.kind != wanted.kind) return false;
+  return std::ranges::equal(stored.fields, wanted.fields, [&](const Field& part, const Field& field) {
+    return (wanted.kind != Type::kStruct || part.name == PhysicalName(field, mapping)) &&
+           IsStoredExactly(part.type, field.type, mapping);
+  });
+}
+
 Batch CutNanoseconds(const Batch& stored) {
   return MapLeaves(stored, arrow::Type::TIMESTAMP, [](const ArrayDataPtr& times) {
     if (static_cast<const arrow::TimestampType&>(*times->type).unit() != arrow::TimeUnit::NANO) return times;
@@ -170,6 +179,11 @@ std::optional<JulianCalendar> CalendarOf(const parquet::FileMetaData& footer) {
 }
 
 }  // namespace
+
+Error DamagedParquetFile(const std::string& location, std::string_view cause) {
+  return {ErrorCode::kCorrupt, Format("cannot read the Parquet file {}: {}", location, cause),
+          "`upriver verify --deep` lists the damaged files of a table"};
+}
 
 ParquetFile::ParquetFile(Store& store, std::string location, std::optional<std::int64_t> size_bytes)
     : location_(std::move(location)),
@@ -268,6 +282,39 @@ Bounds ParquetFile::BoundsOf(int row_group, const std::vector<const Field*>& pat
     return bounds;
   });
 }
+
+std::unique_ptr<FileLayout> ParquetFile::Layout() const {
+  // These versions of parquet-mr left a page header out of each chunk's size.
+  if (footer_->writer_version().VersionLt(parquet::ApplicationVersion::PARQUET_816_FIXED_VERSION()))
+    return nullptr;
+  auto layout = FileLayout::Of(file_, location_, IsRemote(location_));
+  return layout ? std::make_unique<FileLayout>(std::move(*layout)) : nullptr;
+}
+
+std::vector<int> ParquetFile::ExactColumns(const Type& wanted, ColumnMapping mapping) const {
+  const auto is_exact = [&](int column, const Field& field) {
+    const SchemaField& stored = manifest_->schema_fields[column];
+    const int id = footer_->schema()->group_node()->field(column)->field_id();
+    if (stored.field->name() != PhysicalName(field, mapping)) return false;
+    if (mapping != ColumnMapping::kNone && id != field.Number(kColumnIdKey).value_or(id)) return false;
+    try {
+      Type type = FromArrow(*stored.field).type;
+      MarkInt96(stored, *footer_->schema(), type);
+      return IsStoredExactly(type, field.type, mapping);
+    } catch (const Error&) {
+      return false;  // It has a type that Delta lacks.
+    }
+  };
+  const StoredFieldIndex fields(ArrowFields(manifest_->schema_fields), mapping);
+  std::vector<int> columns;
+  for (const Field& field : wanted.fields) {
+    const int column = fields.Find(field);
+    columns.push_back(column >= 0 && is_exact(column, field) ? column : -1);
+  }
+  return columns;
+}
+
+bool ParquetFile::has_julian_calendar() const { return CalendarOf(*footer_).has_value(); }
 
 std::int64_t ParquetFile::ValuesUnder(int row_group, const std::vector<std::string>& path) const {
   return Guarded(location_, [&]() -> std::int64_t {

@@ -20,6 +20,10 @@ struct SchemaManifest;
 
 namespace upriver {
 
+class FileLayout;
+
+Error DamagedParquetFile(const std::string& location, std::string_view cause);
+
 /// What becomes of a timestamp that is finer than Delta's microseconds. A table's own files are cut, as
 /// delta-rs cuts them; a file that is being loaded is refused, since that would change it.
 enum class Nanoseconds { kRefuse, kCut };
@@ -48,6 +52,13 @@ class ParquetFile {
   Bounds BoundsOf(int row_group, const std::vector<const Field*>& path, ColumnMapping mapping) const;
   /// How many values at most, NULLs aside, the row group has under this path of names. Zero if it is absent.
   std::int64_t ValuesUnder(int row_group, const std::vector<std::string>& path) const;
+
+  /// Null if its chunks cannot be copied or compared as bytes.
+  std::unique_ptr<FileLayout> Layout() const;
+  /// For each field of `wanted`, the file's column that holds it in just the table's name, id and type, with
+  /// no nested field more or less. Otherwise -1.
+  std::vector<int> ExactColumns(const Type& wanted, ColumnMapping mapping) const;
+  bool has_julian_calendar() const;
 
  private:
   void ReadFooter();

@@ -96,7 +96,8 @@ void OmitFloatBounds(parquet::WriterProperties::Builder& builder, const arrow::F
   }
 }
 
-std::shared_ptr<parquet::WriterProperties> FileProperties(const arrow::Schema& stored) {
+std::shared_ptr<parquet::WriterProperties> FileProperties(const arrow::Schema& stored,
+                                                          std::int64_t most_group_rows) {
   // A column that outgrows this has too many values to gain from a dictionary, and gives it up early.
   constexpr std::int64_t kDictionaryBytes = 128 << 10;
   constexpr std::int64_t kValuesAtOnce = 4096;
@@ -104,6 +105,7 @@ std::shared_ptr<parquet::WriterProperties> FileProperties(const arrow::Schema& s
   OmitFloatBounds(builder, stored.fields());
   return builder.compression(parquet::Compression::SNAPPY)
       ->dictionary_pagesize_limit(kDictionaryBytes)
+      ->max_row_group_length(most_group_rows)
       ->write_batch_size(kValuesAtOnce)
       ->enable_store_decimal_as_integer()
       ->enable_page_checksum()
@@ -146,12 +148,13 @@ class ParquetOutput::Output : public arrow::io::OutputStream {
   std::exception_ptr failure_;
 };
 
-ParquetOutput::ParquetOutput(Type schema, ColumnMapping mapping, Sink sink, bool parallel)
+ParquetOutput::ParquetOutput(Type schema, ColumnMapping mapping, Sink sink, bool parallel,
+                             std::int64_t most_group_rows)
     : schema_(std::move(schema)),
       stored_(arrow::schema(StoredFields(schema_, mapping, "the table"))),
       output_(std::make_shared<Output>(std::move(sink))),
       writer_(Unwrap(parquet::arrow::FileWriter::Open(
-          *stored_, arrow::default_memory_pool(), output_, FileProperties(*stored_),
+          *stored_, arrow::default_memory_pool(), output_, FileProperties(*stored_, most_group_rows),
           parquet::ArrowWriterProperties::Builder().set_use_threads(parallel)->build()))) {
   Check(
       writer_->AddKeyValueMetadata(arrow::key_value_metadata({kSparkVersionKey}, {kGregorianSparkVersion})));

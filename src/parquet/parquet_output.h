@@ -20,8 +20,11 @@ class ParquetOutput {
  public:
   using Sink = std::function<void(std::string_view bytes)>;
 
-  /// `parallel` encodes columns on several threads.
-  ParquetOutput(Type schema, ColumnMapping mapping, Sink sink, bool parallel);
+  static constexpr std::int64_t kUsualGroupRows = 1 << 20;
+
+  /// `parallel` encodes columns on several threads. A row group ends by itself at `most_group_rows`.
+  ParquetOutput(Type schema, ColumnMapping mapping, Sink sink, bool parallel,
+                std::int64_t most_group_rows = kUsualGroupRows);
   ~ParquetOutput();
 
   /// Takes columns in the forms of `ToArrow`.

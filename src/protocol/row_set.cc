@@ -22,6 +22,12 @@ RowSet::RowSet() : RowSet(roaring64_bitmap_create()) {}
 RowSet::RowSet(std::span<const std::int64_t> rows)
     : RowSet(roaring64_bitmap_of_ptr(rows.size(), reinterpret_cast<const std::uint64_t*>(rows.data()))) {}
 
+RowSet RowSet::Range(std::int64_t begin, std::int64_t end) {
+  roaring64_bitmap_t* bitmap = roaring64_bitmap_create();
+  roaring64_bitmap_add_range(bitmap, begin, end);
+  return RowSet(bitmap);
+}
+
 std::optional<RowSet> RowSet::Deserialize(std::string_view bytes) {
   roaring64_bitmap_t* bitmap = roaring64_bitmap_portable_deserialize_safe(bytes.data(), bytes.size());
   if (bitmap == nullptr) return std::nullopt;

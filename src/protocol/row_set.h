@@ -15,6 +15,8 @@ class RowSet {
  public:
   RowSet();
   explicit RowSet(std::span<const std::int64_t> rows);
+  /// The rows in [begin, end).
+  static RowSet Range(std::int64_t begin, std::int64_t end);
 
   /// Reads the portable 64-bit Roaring format; nothing if the bytes are not that.
   static std::optional<RowSet> Deserialize(std::string_view bytes);

@@ -146,6 +146,26 @@ std::string LoosenStatistics(std::string_view stats, std::int64_t stored_rows, s
   return out.Add("numRecords", stored_rows).Add("tightBounds", false).str();
 }
 
+std::unordered_map<std::string, RecordedStatistics> RecordedColumns(std::string_view stats) {
+  const Result json = Parse(stats);
+  std::unordered_map<std::string, RecordedStatistics> columns;
+  if (bool tight = true; json["tightBounds"].get(tight) == simdjson::SUCCESS && !tight) return columns;
+  simdjson::dom::object section;
+  if (json["nullCount"].get(section) != simdjson::SUCCESS) return columns;
+  for (const auto [name, count] : section) {
+    if (const auto nulls = Count(element(count))) columns[std::string(name)].nulls = *nulls;
+  }
+  for (const auto& [key, bound] :
+       {std::pair("minValues", &RecordedStatistics::min), {"maxValues", &RecordedStatistics::max}}) {
+    if (json[key].get(section) != simdjson::SUCCESS) continue;
+    for (const auto [name, value] : section) {
+      const auto column = columns.find(std::string(name));
+      if (column != columns.end() && !value.is_null()) column->second.*bound = simdjson::minify(value);
+    }
+  }
+  return columns;
+}
+
 Type StatisticsType(const TableDefinition& table) {
   Type type = Type::Struct({{"numRecords", {Type::kLong}}});
   const Type bounds = SectionType(table.schema(), table, Section::kBounds, true);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "protocol/actions.h"
@@ -36,6 +37,16 @@ struct ColumnStatistics {
 };
 std::vector<ColumnStatistics> ReadColumnStatistics(std::string_view stats,
                                                    const std::vector<StatisticsColumn>& columns);
+
+/// What a writer recorded of a top-level column. The bounds are JSON, and empty if they are absent.
+struct RecordedStatistics {
+  std::string min;
+  std::string max;
+  std::int64_t nulls = 0;
+};
+/// By physical name, for each column that has a count of NULLs. Empty unless the bounds are tight. A long
+/// decimal may come rounded.
+std::unordered_map<std::string, RecordedStatistics> RecordedColumns(std::string_view stats);
 
 /// Decides from the log alone whether a file may hold a matching row. Thread-safe.
 class FileFilter {

@@ -17,13 +17,13 @@ namespace upriver {
 /// that the files exist.
 void BringBack(const TableHandle& table, const std::vector<DataFile>& files);
 
-/// For each location, the hash that a manifest gives it if reading it means reading an archive, because it has
-/// left the table or the table is an archive. Otherwise an empty string. It too comes after the check that the
-/// files exist.
+/// For each location, the hash that a manifest gives it if reading it means reading an archive, because it
+/// has left the table or the table is an archive. Otherwise an empty string. It too comes after the check
+/// that the files exist.
 std::vector<std::string> ArchivedHashes(const TableHandle& table, const std::vector<std::string>& locations);
 
-/// Throws kCorrupt if one of the files comes from an archive and has changed there. For a caller that is about
-/// to write their rows somewhere else, where no hash would give the change away.
+/// Throws kCorrupt if one of the files comes from an archive and has changed there. For a caller that is
+/// about to write their rows somewhere else, where no hash would give the change away.
 void RequireUnchanged(const TableHandle& table, const std::vector<DataFile>& files);
 
 /// Streams a file to `to`, unless that is empty, and gives its size and hash. If it has not the `expected`

@@ -32,9 +32,7 @@ class DataWriter::OpenFile {
  public:
   OpenFile(const DataWriter& writer, const StringPairs& partition, bool parallel)
       : is_change_(writer.options_.action == FileAction::kChange),
-        name_(Format("{}{}{}-00000-{}-c000.snappy.parquet", is_change_ ? "_change_data/" : "",
-                     PartitionFolder(*writer.definition_, partition), is_change_ ? "cdc" : "part",
-                     RandomUuid())),
+        name_(NewFileName(*writer.definition_, partition, writer.options_.action)),
         partition_(partition),
         statistics_(*writer.definition_),
         upload_(writer.table_.store().Create(JoinLocation(writer.table_.root(), name_))),
@@ -168,6 +166,12 @@ void DataWriter::Flush(bool is_last) {
   });
   std::erase_if(open_, [](const auto& slot) { return !slot.second; });
   for (auto& files : closed) std::ranges::move(files, std::back_inserter(files_));
+}
+
+std::string NewFileName(const TableDefinition& definition, const StringPairs& partition, FileAction action) {
+  const bool is_change = action == FileAction::kChange;
+  return Format("{}{}{}-00000-{}-c000.snappy.parquet", is_change ? "_change_data/" : "",
+                PartitionFolder(definition, partition), is_change ? "cdc" : "part", RandomUuid());
 }
 
 Batch TakeRows(const Batch& batch, const std::vector<std::int64_t>& rows) {

@@ -53,6 +53,8 @@ class DataWriter {
   std::vector<DataFile> files_;
 };
 
+/// A fresh name, relative to the table, for a file of this partition.
+std::string NewFileName(const TableDefinition& definition, const StringPairs& partition, FileAction action);
 /// The given rows of a batch, in the given order.
 Batch TakeRows(const Batch& batch, const std::vector<std::int64_t>& rows);
 /// The memory that the batch's own rows take, whatever larger buffers it is a slice of.

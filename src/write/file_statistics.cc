@@ -146,6 +146,10 @@ std::optional<std::string> CutBound(const std::string& text, bool is_max) {
 }
 
 std::optional<std::string> BoundJson(const Column& column, bool is_max) {
+  if (column.inherited) {
+    const std::string& json = is_max ? column.inherited->max : column.inherited->min;
+    return json.empty() ? std::nullopt : std::optional(json);
+  }
   std::optional<Value> bound = is_max ? column.max : column.min;
   if (!bound || column.has_nan) return std::nullopt;
   const Type::Kind kind = column.type.kind;
@@ -185,9 +189,39 @@ FileStatistics::FileStatistics(const TableDefinition& table)
     : columns_(Selection(table).Choose(table.schema(), "", false)),
       says_tightness_(Supports(table.protocol(), "deletionVectors")) {}
 
+void FileStatistics::Inherit(std::string_view stats, std::int64_t rows, const std::vector<bool>& unchanged) {
+  if (StoredRows(stats) != rows) return;
+  const auto recorded = RecordedColumns(stats);
+  for (Column& column : columns_) {
+    const Type& type = column.type;
+    // Some writers leave NaN out of a maximum, round decimals, or count the NULLs inside a nested value.
+    const bool is_trusted = !type.is_float() && type.kind != Type::kDecimal && !type.is_nested();
+    const auto found = recorded.find(column.name);
+    if (!unchanged[column.index] || !is_trusted || found == recorded.end()) continue;
+    RecordedStatistics old = found->second;
+    if (type.kind == Type::kBoolean || type.kind == Type::kBinary || type.kind == Type::kVariant) {
+      old = {.nulls = old.nulls};
+    } else if (old.nulls < rows && (old.min.empty() || old.max.empty())) {
+      continue;
+    }
+    column.nulls = old.nulls;
+    column.inherited = std::move(old);
+  }
+}
+
+std::vector<int> FileStatistics::MeasuredColumns() const {
+  std::vector<int> measured;
+  for (const Column& column : columns_) {
+    if (!column.inherited) measured.push_back(column.index);
+  }
+  return measured;
+}
+
 void FileStatistics::Add(const Batch& batch) {
   rows_ += batch->num_rows();
-  for (Column& column : columns_) Gather(column, *batch->column(column.index));
+  for (Column& column : columns_) {
+    if (!column.inherited) Gather(column, *batch->column(column.index));
+  }
 }
 
 std::string FileStatistics::Json() const {

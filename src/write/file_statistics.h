@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/stream.h"
+#include "protocol/statistics.h"
 #include "protocol/table_definition.h"
 #include "protocol/value.h"
 
@@ -16,6 +17,12 @@ namespace upriver {
 class FileStatistics {
  public:
   explicit FileStatistics(const TableDefinition& table);
+
+  /// For a file with the `rows` rows of another, whose statistics are `stats`. It takes over what those say
+  /// of the `unchanged` columns, where every writer's can be trusted. Columns are counted as for `Add`.
+  void Inherit(std::string_view stats, std::int64_t rows, const std::vector<bool>& unchanged);
+  /// The columns that `Add` looks at.
+  std::vector<int> MeasuredColumns() const;
 
   /// Takes the table's columns but those that partition it. Any that follow are ignored.
   void Add(const Batch& batch);
@@ -31,6 +38,7 @@ class FileStatistics {
     bool has_nan = false;
     std::optional<Value> min;
     std::optional<Value> max;
+    std::optional<RecordedStatistics> inherited;
   };
 
  private:

@@ -58,12 +58,12 @@ class Handmade:
         lines = [action if isinstance(action, str) else json.dumps(action) for action in actions]
         (self.log / f"{self.latest() + 1:020}.json").write_text("\n".join(lines) + "\n")
 
-    def file(self, rows, partition=None, footer=None, layout=None, **members):
+    def file(self, rows, partition=None, footer=None, layout=None, group_rows=None, **members):
         """Writes a data file, and gives the action that adds it."""
         name = f"{uuid.uuid4()} a+b.parquet"
         rows = pa.table(rows)
         with pq.ParquetWriter(self.path / name, rows.schema, store_schema=False, **layout or {}) as writer:
-            writer.write_table(rows)
+            writer.write_table(rows, group_rows)
             writer.add_key_value_metadata(footer or {})
         add = {
             "path": quote(name, safe="+"),

@@ -46,8 +46,8 @@ def test_verify_finds_a_changed_amount(upriver, tmp_path):
 @pytest.mark.parametrize(
     "command",
     [
-        ["restore", "./t", "--to", "0", "--where", "amount > 0", "--yes"],
-        ["revert", "./t", "1", "--on-conflict", "force", "--yes"],
+        ["restore", "./t", "--to", "0", "--where", "amount > 0"],
+        ["revert", "./t", "1", "--on-conflict", "force"],
         ["clone", "./t", "./copy", "--at", "0", "--deep"],
         ["clone", "./vault", "./copy", "--at", "0", "--deep"],
         ["archive", "./t", "./copy"],

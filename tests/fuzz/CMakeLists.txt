@@ -14,4 +14,4 @@ target_compile_definitions(upriver_fuzz PRIVATE UPRIVER_VERSION="${PROJECT_VERSI
 target_link_options(upriver_fuzz PRIVATE -fsanitize=fuzzer)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 target_link_libraries(upriver_fuzz PRIVATE Arrow::arrow_shared Parquet::parquet_shared nlohmann_json::nlohmann_json
-  roaring::roaring simdjson::simdjson utf8proc::utf8proc OpenSSL::Crypto ZLIB::ZLIB ${LIBICONV})
+  roaring::roaring simdjson::simdjson utf8proc::utf8proc OpenSSL::Crypto ZLIB::ZLIB ${LIBICONV} ${THRIFT_LIBRARY})

@@ -143,6 +143,7 @@ SEEDS = {
         "\n".join(json.dumps({name: action}) for name, action in CHECKPOINT.items())
         + '\n{"checkpointMetadata": {"version": 1}}',
     ],
+    "footer": [parquet_checkpoint({"txn": ACTIONS["txn"]}, write_page_index=True, write_page_checksum=True)],
     "csv": [*of_both_parities(CSV, TITLED), CSV.replace(",", "\t").encode("utf-16")],
     "json": of_both_parities(f"{JSON}\n{JSON}", f"[{JSON}, {{}}]", '{"f": NaN, "s": {"a": "\\u00e9"}}'),
     "variant": [

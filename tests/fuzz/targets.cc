@@ -2,6 +2,7 @@
 
 #include <arrow/array.h>
 #include <arrow/array/builder_binary.h>
+#include <arrow/io/memory.h>
 #include <zlib.h>
 
 #include <cstdlib>
@@ -15,6 +16,7 @@
 #include "base/text.h"
 #include "dialect/translate.h"
 #include "input/input_file.h"
+#include "parquet/chunk_splicer.h"
 #include "parquet/snappy.h"
 #include "protocol/arrow_types.h"
 #include "protocol/deletion_vector.h"
@@ -159,6 +161,29 @@ void Checkpoints(const std::string& bytes) {
   state->Files(*context, FileDetail::kEverything).ForEach([](const DataFile& file) { FileKey(file); });
 }
 
+/// A file that is spliced from all the chunks of another has the same pages.
+void Footers(const std::string& bytes) {
+  const auto open = [](const std::string& file) {
+    return FileLayout::Of(std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(file)), "f",
+                          false);
+  };
+  auto source = open(bytes);
+  if (!source || source->columns() == 0 || source->row_groups() == 0) return;
+  std::vector<ChunkSplicer::Part> parts(source->columns());
+  for (int column = 0; column < source->columns(); ++column) parts[column] = {&*source, column};
+  std::string written;
+  ChunkSplicer splicer(*source, parts, [&](std::string_view piece) { written += piece; });
+  splicer.AddRowGroup(parts);
+  splicer.Finish();
+  auto copy = open(written);
+  if (!copy) std::abort();
+  for (int column = 0; column < source->columns(); ++column) {
+    Require(
+        std::ranges::equal(source->Chunks(0, column), copy->Chunks(0, column),
+                           [&](const auto& a, const auto& b) { return source->Pages(a) == copy->Pages(b); }));
+  }
+}
+
 void Manifests(const std::string& text) {
   const std::string written = ManifestJson(ParseManifest(text, "manifest"));
   Require(ManifestJson(ParseManifest(written, "manifest")) == written);
@@ -206,6 +231,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
       {"csv", upriver::Csv},
       {"json", upriver::Json},
       {"checkpoint", upriver::Checkpoints},
+      {"footer", upriver::Footers},
       {"manifest", upriver::Manifests},
       {"variant", upriver::Variants}};
   static const char* const kName = std::getenv("UPRIVER_FUZZ_TARGET");

@@ -81,9 +81,13 @@ class MergePlanner {
     source_ = queries_.Materialize(Format("SELECT *, true AS {} FROM ({})", kSourceField, spec_.source),
                                    source_type_);
     ResolveValues();
+    has_row_checks_ = !RowChecksOf(*transaction_.definition()).empty();
     plan_.edit = std::make_unique<RowEdit>(
         transaction_, queries_,
         Has(When::kNotMatchedBySource) ? Predicate() : MatchableRows(target_, spec_, source_, source_type_));
+    for (const Field& field : schema().fields) {
+      if (IsKeptOnUpdate(field)) plan_.edit->KeepOnUpdate(field.name);
+    }
     const std::string joined = queries_.Materialize(JoinQuery(plan_.edit->rows()));
     std::string changes = Format("(SELECT * FROM {} WHERE {} IS NOT NULL)", joined, kClauseField);
     if (const std::int64_t rows = Has(When::kMatched) ? CountMultipleMatches(joined) : 0; rows > 0) {
@@ -186,6 +190,14 @@ class MergePlanner {
     return Format("CASE{} END", cases);
   }
 
+  /// Whether no update needs the column, so that the join need not read it from the target.
+  bool IsKeptOnUpdate(const Field& field) const {
+    for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
+      if (spec_.clauses[i].action == Action::kUpdate && values_[i].contains(field.name)) return false;
+    }
+    return !has_row_checks_;
+  }
+
   /// The value of a column under each clause; nothing if it need not be in the changes.
   std::optional<std::string> ColumnCase(const Field& field, bool is_needed) const {
     const std::string name = QuoteIdentifier(field.name);
@@ -194,7 +206,7 @@ class MergePlanner {
     std::set<std::string> distinct;
     for (std::size_t i = 0; i < spec_.clauses.size(); ++i) {
       const Action action = spec_.clauses[i].action;
-      if (action == Action::kDelete) continue;
+      if (action == Action::kDelete || (action == Action::kUpdate && IsKeptOnUpdate(field))) continue;
       if (const auto assigned = values_[i].find(field.name); assigned != values_[i].end()) {
         values[i] = assigned->second;
         is_needed = true;
@@ -242,7 +254,7 @@ class MergePlanner {
     const std::string clause_number = ByClause(numbers);
     std::string items = Format("{} AS {}, {} AS {}, {}, {}", clause_number, kClauseField, ByClause(actions),
                                kActionField, kFileField, kRowField);
-    const bool needs_whole_rows = keeps_source || !RowChecksOf(*transaction_.definition()).empty();
+    const bool needs_whole_rows = keeps_source || has_row_checks_;
     for (const Field& field : schema().fields) {
       if (const auto value = ColumnCase(field, needs_whole_rows))
         items += Format(", {} AS {}", *value, QuoteIdentifier(field.name));
@@ -322,6 +334,7 @@ class MergePlanner {
   std::string alias_;
   std::string source_alias_;
   Type source_type_;
+  bool has_row_checks_ = false;
   std::string source_;
   /// For each clause, by column.
   std::vector<std::map<std::string, std::string>> values_;

@@ -13,6 +13,7 @@
 #include "compare/column_choice.h"
 #include "compare/definition_diff.h"
 #include "compare/leaf_cells.h"
+#include "compare/shared_chunks.h"
 #include "edit/file_edits.h"
 #include "engine/conditions.h"
 #include "table/reference.h"
@@ -152,7 +153,10 @@ Stream DiffOfSides(const TableHandle& table, const DiffSides& sides, const DiffO
 
 Stream DiffOfVersions(const TableHandle& table, const TableState& from, const TableState& to,
                       const DiffOptions& options) {
-  const Comparison comparison = Comparison::OfVersions(table, from, to);
+  Comparison comparison = Comparison::OfVersions(table, from, to);
+  // Finding the copied rows looks at all columns of all files, and a narrower diff reads less than that.
+  if (options.where.empty() && options.columns.empty())
+    comparison.rows = WithoutCopiedRows(table, comparison);
   for (const std::string& change : DefinitionChanges(from.definition(), to.definition())) {
     table.context().Note(Format("from version {} to {}, {}", from.version(), to.version(), change));
   }

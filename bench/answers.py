@@ -1,12 +1,14 @@
 """Reduces a result to what can be compared between contenders. None of this is timed."""
 
+import math
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Answer = dict[str, int]
+Answer = dict[str, Any]
 MODULUS = 2**64
 
 
@@ -16,6 +18,18 @@ def answer_of(result: Any) -> Answer:
     answer = {"rows": table.num_rows}
     for name in table.column_names:
         answer[name] = sum(checksum(name, chunk) for chunk in table[name].chunks if len(chunk)) % MODULUS
+    return answer
+
+
+def values_of(result: Any) -> Answer:
+    """For a small result whose names and types depend on the dialect: each column's values, sorted."""
+    table = pa.table(result)
+    answer: Answer = {"rows": table.num_rows}
+    for number, column in enumerate(table.columns, 1):
+        values = column.drop_null().to_pylist()
+        answer[f"column {number}"] = sorted(
+            float(value) if isinstance(value, int | float | Decimal) else str(value) for value in values
+        )
     return answer
 
 
@@ -33,9 +47,18 @@ def checksum(name: str, values: pa.Array) -> int:
     return int((numbers * (numbers + np.uint64(1))).sum(dtype=np.uint64))
 
 
+def agree(first: Any, second: Any) -> bool:
+    """Spark rounds a decimal quotient or average to six places or so, where DuckDB gives a double."""
+    if isinstance(first, list):
+        return len(first) == len(second) and all(map(agree, first, second))
+    if isinstance(first, float) and isinstance(second, float):
+        return math.isclose(first, second, rel_tol=1e-9, abs_tol=1e-6)
+    return bool(first == second)
+
+
 def disagreement(first: Answer, second: Answer) -> list[str]:
     """Of the columns that both have. It is an error to have none in common."""
     shared = first.keys() & second.keys()
-    return (
-        [name for name in sorted(shared) if first[name] != second[name]] if len(shared) > 1 else ["columns"]
-    )
+    if len(shared) <= 1:
+        return ["columns"]
+    return [name for name in sorted(shared) if not agree(first[name], second[name])]

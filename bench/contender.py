@@ -61,20 +61,28 @@ def offers(module: str, call: str) -> bool:
     return any(isinstance(node, ast.FunctionDef) and node.name == call for node in source.body)
 
 
+Call = dict[str, dict[str, Any]]  # The reply to each job of a workload. Only a suite has more than one.
+
+
+def seconds_of(call: Call, job: str | None = None) -> float:
+    return float(sum(reply["seconds"] for name, reply in call.items() if job in (None, name)))
+
+
 @dataclass
 class Measurements:
-    calls: list[dict[str, Any]] = field(default_factory=list)
+    first: list[Call] = field(default_factory=list)  # Each was the first call in a process.
+    warm: list[Call] = field(default_factory=list)
     failure: str = ""
-
-    def median(self, measure: str = "seconds") -> float:
-        """The first call warms the process up, and counts only if it was too slow for there to be another."""
-        return float(statistics.median(call[measure] for call in self.calls[1:] or self.calls))
 
     @property
     def peak_bytes(self) -> int:
         """Of the whole process, imports included, up to the end of the first call."""
-        return int(self.calls[0]["peak_bytes"])
+        return int(max(reply["peak_bytes"] for reply in self.first[0].values()))
 
-    def wants_more(self, rounds: int, patience_seconds: float) -> bool:
-        spent = sum(call["seconds"] for call in self.calls)
-        return not self.failure and len(self.calls) <= rounds and spent < patience_seconds
+    def wants_more(self, calls: list[Call], patience_seconds: float) -> bool:
+        """Whether to add to `first` or `warm`. Each has its own patience, so each gets a call."""
+        return not self.failure and sum(map(seconds_of, calls)) < patience_seconds
+
+
+def median(calls: list[Call], job: str | None = None) -> float | None:
+    return statistics.median(seconds_of(call, job) for call in calls) if calls else None

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from workloads import FIRST_COMMIT_SECONDS, ROWS_PER_FILE, SECONDS_PER_COMMIT
+from tpc import make_tpcds, make_tpch
+from workloads import FIRST_COMMIT_SECONDS, ROWS_PER_FILE, ROWS_PER_LARGE_FILE, SECONDS_PER_COMMIT
 
 REGIONS = ["north", "south", "east", "west", "centre", "coast", "islands", "abroad"]
 
@@ -96,6 +98,47 @@ def make_merge_source(tables: Tables, path: Path) -> None:
     count, rows = 50_000 * tables.scale, 100 * tables.scale * ROWS_PER_FILE
     ids = np.concatenate([np.arange(0, rows, rows // count), rows + 1 + np.arange(count)])
     pq.write_table(sales_rows(ids, 10**6), path / "rows.parquet")
+
+
+def make_spread_source(tables: Tables, path: Path) -> None:
+    """One row in a hundred of every file of sales."""
+    ids = np.arange(0, 100 * tables.scale * ROWS_PER_FILE, 100)
+    pq.write_table(sales_rows(ids, 10**6), path / "rows.parquet")
+
+
+def make_adjacent_source(tables: Tables, path: Path) -> None:
+    """Every row of one file in a hundred."""
+    ids = 50 * ROWS_PER_FILE + np.arange(tables.scale * ROWS_PER_FILE)
+    pq.write_table(sales_rows(ids, 10**6), path / "rows.parquet")
+
+
+def make_wide(tables: Tables, path: Path) -> None:
+    """The columns of sales, then all but the id over and over with other values, as `price_1` and so on."""
+    for file in range(10 * tables.scale):
+        ids = file * ROWS_PER_FILE + np.arange(ROWS_PER_FILE)
+        rows = sales_rows(ids, file)
+        for copy in range(1, 17):
+            more = sales_rows(ids, copy * 10**6 + file)
+            for name in more.column_names[1:]:
+                rows = rows.append_column(f"{name}_{copy}", more[name])
+        deltalake.write_deltalake(path, rows.select(range(100)), mode="append")
+
+
+def make_deleted(tables: Tables, path: Path) -> None:
+    """Sales, less one row in twenty of every file. upriver writes the deletion vectors."""
+    shutil.copytree(tables.path("sales"), path, copy_function=os.link, dirs_exist_ok=True)
+    script = (
+        f"ALTER TABLE delta.`{path}` SET TBLPROPERTIES (delta.enableDeletionVectors = true);"
+        f"DELETE FROM delta.`{path}` WHERE id % 20 = 0"
+    )
+    subprocess.run([os.environ["UPRIVER_BIN"], "sql", script], check=True, stdout=subprocess.DEVNULL)
+
+
+def make_large(tables: Tables, path: Path) -> None:
+    """Rows like those of sales, in files of over 128 MB."""
+    for file in range(2 * tables.scale):
+        rows = sales_rows(file * ROWS_PER_LARGE_FILE + np.arange(ROWS_PER_LARGE_FILE), file)
+        deltalake.write_deltalake(path, rows, mode="append", target_file_size=2**30)
 
 
 # The other tables are logs, written here because no engine makes so many commits in reasonable time.
@@ -195,6 +238,13 @@ MAKERS: dict[str, Callable[[Tables, Path], None]] = {
     "sales": make_sales,
     "updated": make_updated,
     "merge_source": make_merge_source,
+    "spread_source": make_spread_source,
+    "adjacent_source": make_adjacent_source,
+    "wide": make_wide,
+    "deleted": make_deleted,
+    "large": make_large,
+    "tpch": lambda tables, path: make_tpch(path, tables.scale),
+    "tpcds": lambda tables, path: make_tpcds(path, 0.3 * tables.scale),  # 100 MB of Parquet.
     "commits": make_commits,
     "checkpoint": make_checkpoint,
     "many_files": make_many_files,

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from answers import answer_of
+from answers import answer_of, values_of
 from workloads import Job
 
 
@@ -18,7 +18,8 @@ def main(name: str) -> None:
     os.dup2(2, 1)
     contender = importlib.import_module(f"contenders.{name}")
     print(json.dumps({"version": contender.VERSION}), file=replies)
-    for number, line in enumerate(sys.stdin):
+    answered = set()
+    for line in sys.stdin:
         job = Job(**json.loads(line))
         # What a contender needs only for the benchmark's sake, such as the list of files for a floor.
         arguments = getattr(contender, "prepare", lambda job: (job,))(job)
@@ -30,8 +31,9 @@ def main(name: str) -> None:
         reply["peak_bytes"] = int(peak) * 1024
         if hasattr(contender, "finish"):
             result, reply["peak_bytes"] = contender.finish(job, result)
-        if number == 0 or name == "spark":
-            reply["answer"] = None if result is None else answer_of(result)
+        if result is not None and job not in answered:
+            reply["answer"] = values_of(result) if job.call == "suite" else answer_of(result)
+            answered.add(job)
         del result
         print(json.dumps(reply), file=replies)
 

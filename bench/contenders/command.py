@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from workloads import MERGE, Job
+from workloads import Job
 
 VERSION = ""
 Outcome = tuple[bytes, int]
@@ -64,8 +64,7 @@ def update(job: Job) -> Outcome:
 
 
 def merge(job: Job) -> Outcome:
-    clauses = MERGE.replace("source", f"parquet.`{job.text}`")
-    return run(job, "sql", f"MERGE INTO delta.`{job.table}` AS t {clauses}", keep=False)
+    return run(job, "sql", job.merge_statement(), keep=False)
 
 
 def restore(job: Job) -> Outcome:

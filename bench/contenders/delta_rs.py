@@ -58,7 +58,10 @@ def merge(job: Job) -> None:
     plan = DeltaTable(job.table).merge(
         pq.read_table(job.text), "t.id = s.id", source_alias="s", target_alias="t"
     )
-    plan.when_matched_update_all().when_not_matched_insert_all().execute()
+    if job.column:
+        plan.when_matched_update({job.column: f"s.{job.column}"}).execute()
+    else:
+        plan.when_matched_update_all().when_not_matched_insert_all().execute()
 
 
 def restore(job: Job) -> None:

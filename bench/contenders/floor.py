@@ -3,6 +3,7 @@
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -23,10 +24,21 @@ CONNECTION = duckdb.connect(
     }
 )
 CONNECTION.execute("SET enable_progress_bar = false")
+CONNECTION.execute("SET default_null_order = 'nulls_first_on_asc_last_on_desc'")  # As in Spark.
+
+
+@cache
+def make_views(folder: str) -> None:
+    for log in Path(folder).glob("*/_delta_log"):
+        paths = DeltaTable(log.parent).file_uris()
+        CONNECTION.execute(f"CREATE VIEW {log.parent.name} AS FROM read_parquet({paths})")
 
 
 def prepare(job: Job) -> tuple[Job, list[str]]:
     if job.call in ("files", "history", "recent", "resolve"):
+        return job, []
+    if job.call == "suite":
+        make_views(job.table)
         return job, []
     paths = set(DeltaTable(job.table, job.version).file_uris())
     if job.call == "diff":
@@ -68,6 +80,10 @@ def stream(job: Job, paths: list[str]) -> object:
 
 def query(job: Job, paths: list[str]) -> object:
     return CONNECTION.sql(job.text.replace("sales", f"read_parquet({paths})")).to_arrow_table()
+
+
+def suite(job: Job, _: list[str]) -> object:
+    return CONNECTION.execute(job.text).to_arrow_table()
 
 
 def diff(job: Job, paths: list[str]) -> None:

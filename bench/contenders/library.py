@@ -7,15 +7,15 @@ import pyarrow as pa
 
 import upriver
 from contenders import count_rows
-from workloads import MERGE, Job
+from workloads import Job
 
 VERSION = f"upriver {upriver.__version__}"
 
 
 @cache
-def session(memory_limit: int | None) -> upriver.Session:
+def session(memory_limit: int | None, warehouse: str | None = None) -> upriver.Session:
     """A session holds its SQL engine and its connections, and nothing of any table."""
-    return upriver.Session(quiet=True, clock="file", memory_limit_bytes=memory_limit)
+    return upriver.Session(quiet=True, clock="file", memory_limit_bytes=memory_limit, warehouse=warehouse)
 
 
 def table(job: Job) -> upriver.Table:
@@ -51,6 +51,11 @@ def query(job: Job) -> object:
     return session(job.memory_limit).sql(text).to_arrow()
 
 
+def suite(job: Job) -> object:
+    """Spark's SQL quotes names with backticks."""
+    return session(job.memory_limit, job.table).sql(job.text.replace('"', "`")).to_arrow()
+
+
 def diff(job: Job) -> object:
     return table(job).diff(job.version, job.version + 1).to_arrow()
 
@@ -60,8 +65,7 @@ def update(job: Job) -> None:
 
 
 def merge(job: Job) -> None:
-    source = f"parquet.`{job.text}`"
-    session(job.memory_limit).sql(f"MERGE INTO delta.`{job.table}` AS t {MERGE.replace('source', source)}")
+    session(job.memory_limit).sql(job.merge_statement())
 
 
 def restore(job: Job) -> None:

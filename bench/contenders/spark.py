@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from pyspark.sql import SparkSession
 
-from workloads import MERGE, Job
+from workloads import Job
 
 VERSION = f"Spark {version('pyspark')} with Delta {version('delta-spark')}"
 os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
@@ -63,7 +63,7 @@ def update(job: Job) -> None:
 
 
 def merge(job: Job) -> None:
-    SPARK.sql(f"MERGE INTO delta.`{job.table}` AS t {MERGE.replace('source', f'parquet.`{job.text}`')}")
+    SPARK.sql(job.merge_statement())
 
 
 def restore(job: Job) -> None:

@@ -53,7 +53,7 @@ def test_something_somewhere(upriver):
         script.append(f"INSERT INTO shop.payments SELECT id, {total} FROM range({day}000, {day}200)")
     upriver("sql", ";".join(script))
     findings, commit = runbook.follow(upriver, "Something is wrong somewhere")
-    assert "the median of `total`" in findings and "show shop.payments 13" in findings
+    assert "the median of `total`" in findings and "shop.db/payments 13 --key id" in findings
     assert "version 13" in commit
 
 

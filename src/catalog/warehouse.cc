@@ -76,7 +76,8 @@ class Warehouse : public Catalog {
       return CatalogEntry{*record->location, record->is_managed};
     }
     const std::string folder = FolderOf(name);
-    return HoldsTable(folder) ? std::optional(CatalogEntry{folder, !LocationOf(name.parent)}) : std::nullopt;
+    if (!HoldsTable(folder)) return std::nullopt;
+    return CatalogEntry{folder, !LocationOf(name.parent)};
   }
 
   void RequireValidName(const std::string& name) const override {

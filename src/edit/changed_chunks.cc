@@ -58,6 +58,7 @@ void ChangedChunks::Compare(const Batch& old_rows) {
     const Batch before = TakeRows(old_rows, rows);
     const Batch after = updates_->Slice(start, std::ssize(rows));
     for (int i = 0; i < std::ssize(edited_); ++i) {
+      writer_.MarkDecoded(group, edited_[i]);
       if (!writer_.IsChanged(group, edited_[i]) &&
           !before->column(edited_[i])->Equals(after->column(EditQueue::kFirstValue + i), same_bits)) {
         writer_.MarkChanged(group, edited_[i]);

@@ -47,7 +47,8 @@ std::unique_ptr<PatchWriter> PatchWriter::Open(const TableHandle& table, const D
   }
   std::int64_t end = 0;
   for (int group = 0; group < writer->layout_->row_groups(); ++group)
-    writer->groups_.push_back({end += writer->layout_->RowsIn(group), always_encoded});
+    writer->groups_.push_back(
+        {end += writer->layout_->RowsIn(group), always_encoded, std::vector<bool>(always_encoded.size())});
   return writer->MayCopy() ? std::move(writer) : nullptr;
 }
 
@@ -123,6 +124,9 @@ std::optional<std::vector<int>> PatchWriter::Plan() {
   for (const int index : unpartitioned_) unchanged.push_back(!needed.contains(index));
   if (!loses_rows_) statistics_.Inherit(source_.stats, groups_.back().end, unchanged);
   for (const int column : statistics_.MeasuredColumns()) needed.insert(unpartitioned_[column]);
+  for (int group = 0; group < row_groups(); ++group) {
+    for (const int column : needed) MarkDecoded(group, column);
+  }
 
   name_ = NewFileName(*definition_, source_.partition_values, FileAction::kAdd);
   upload_ = table_.store().Create(JoinLocation(table_.root(), name_));
@@ -185,9 +189,9 @@ void PatchWriter::EndGroup() {
   int next_encoded = 0;
   for (const Column& column : stored_) {
     if (encoded && IsChanged(group_, column.index)) {
-      parts.push_back({&*encoded, next_encoded++});
+      parts.push_back({&*encoded, next_encoded++, 0, true});
     } else {
-      parts.push_back({layout_.get(), column.in_source, group_});
+      parts.push_back({layout_.get(), column.in_source, group_, groups_[group_].was_decoded[column.index]});
     }
   }
   splicer_->AddRowGroup(parts);

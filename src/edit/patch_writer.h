@@ -27,6 +27,8 @@ class PatchWriter {
   bool IsChanged(int group, int column) const { return groups_[group].encodes[column]; }
   void MarkChanged(int group, int column) { groups_[group].encodes[column] = true; }
   void MarkDeletion(int group);
+  /// Saves checking the chunk for damage.
+  void MarkDecoded(int group, int column) { groups_[group].was_decoded[column] = true; }
 
   /// Whether the marks so far leave a chunk to copy, and every row in its partition.
   bool MayCopy() const;
@@ -46,7 +48,8 @@ class PatchWriter {
   };
   struct Group {
     std::int64_t end = 0;       ///< The position after its last row.
-    std::vector<bool> encodes;  ///< For each of all columns.
+    std::vector<bool> encodes;  ///< For each of all columns, as is the next.
+    std::vector<bool> was_decoded;
   };
 
   PatchWriter(TableHandle table, DefinitionPtr definition, const DataWriter::Options& options,

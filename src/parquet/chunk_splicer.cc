@@ -1,12 +1,18 @@
 #include "parquet/chunk_splicer.h"
 
+#include <arrow/buffer.h>
+#include <arrow/io/memory.h>
+#include <parquet/column_reader.h>
+#include <parquet/exception.h>
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "parquet/julian_calendar.h"
 #include "parquet/parquet_file.h"
+#include "parquet/snappy_pages.h"
 #include "parquet/thrift_fields.h"
 
 namespace upriver {
@@ -16,18 +22,43 @@ namespace tf = thrift_field;
 
 constexpr std::string_view kParquetMagic = "PAR1";
 
-void RequireSoundPages(std::string_view pages) {
+/// Checks that the pages fill the chunk and match their CRCs. False if one has no CRC.
+bool CheckPageCrcs(std::string_view pages) {
+  bool all_have_one = true;
   while (!pages.empty()) {
     const ThriftValue header = ThriftValue::Take(pages);
     const std::int64_t bytes = header.At(tf::page::kBytes).number;
     if (bytes < 0 || bytes > std::ssize(pages))
       throw Error(ErrorCode::kCorrupt, "a page reaches past the end of its column");
     const ThriftValue* crc = header.Find(tf::page::kCrc);
+    all_have_one &= crc != nullptr;
     if (crc != nullptr && static_cast<std::uint32_t>(crc->number) !=
                               crc32_z(0, reinterpret_cast<const Bytef*>(pages.data()), bytes)) {
       throw Error(ErrorCode::kCorrupt, "a page does not match its checksum");
     }
     pages.remove_prefix(bytes);
+  }
+  return all_have_one;
+}
+
+/// Where there is no CRC, this is how damage shows.
+void RequireDecompressible(std::string_view pages, const ThriftValue& column) {
+  using Codec = parquet::Compression;
+  // In the order in which the format numbers them.
+  constexpr std::array kCodecs = {Codec::UNCOMPRESSED, Codec::SNAPPY,     Codec::GZIP, Codec::LZO,
+                                  Codec::BROTLI,       Codec::LZ4_HADOOP, Codec::ZSTD, Codec::LZ4};
+  const auto number = static_cast<std::size_t>(column.At(tf::column::kCodec).number);
+  if (number >= kCodecs.size()) throw Error(ErrorCode::kCorrupt, "a column's compression is unknown");
+  const bool is_snappy = kCodecs[number] == Codec::SNAPPY;
+  try {
+    auto reader = parquet::PageReader::Open(
+        std::make_shared<arrow::io::BufferReader>(std::make_shared<arrow::Buffer>(pages)),
+        column.At(tf::column::kValues).number, is_snappy ? Codec::UNCOMPRESSED : kCodecs[number]);
+    if (is_snappy) reader = DecompressPages(std::move(reader));
+    while (reader->NextPage()) {
+    }
+  } catch (const parquet::ParquetException& error) {
+    throw Error(ErrorCode::kCorrupt, error.what());
   }
 }
 
@@ -98,7 +129,8 @@ void ChunkSplicer::Append(std::string_view bytes) {
   size_bytes_ += std::ssize(bytes);
 }
 
-ThriftValue ChunkSplicer::CopyPages(FileLayout& file, const ThriftValue& chunk) {
+ThriftValue ChunkSplicer::CopyPages(const Part& part, const ThriftValue& chunk) {
+  FileLayout& file = *part.file;
   const std::int64_t start = FileLayout::StartOf(chunk);
   const std::int64_t distance = size_bytes_ - start;
   ThriftValue column = chunk.At(tf::chunk::kMetadata);
@@ -114,7 +146,7 @@ ThriftValue ChunkSplicer::CopyPages(FileLayout& file, const ThriftValue& chunk) 
   indexes_.push_back(
       {std::string(file.ColumnIndex(chunk)), MovedOffsetIndex(file.OffsetIndex(chunk), chunk, distance)});
   const std::string_view pages = file.Pages(chunk);
-  RequireSoundPages(pages);
+  if (!part.is_known_sound && !CheckPageCrcs(pages)) RequireDecompressible(pages, column);
   Append(pages);
   ThriftValue copy = ThriftValue::Struct();
   copy.Set(tf::chunk::kMetadataOffset, ThriftValue::Int64(0)).Set(tf::chunk::kMetadata, std::move(column));
@@ -134,19 +166,20 @@ void ChunkSplicer::AddRowGroup(const std::vector<Part>& parts) {
   const auto for_each_chunk = [&](const auto& body) {
     for (const Part& part : parts) {
       for (const ThriftValue& chunk : part.file->Chunks(part.group, part.column))
-        NamingDamage(*part.file, [&] { body(*part.file, chunk); });
+        NamingDamage(*part.file, [&] { body(part, chunk); });
     }
   };
   const std::int64_t start = size_bytes_;
   std::int64_t uncompressed = 0;
   std::vector<ThriftValue> copies;
-  for_each_chunk([&](FileLayout& file, const ThriftValue& chunk) {
-    copies.push_back(CopyPages(file, chunk));
+  for_each_chunk([&](const Part& part, const ThriftValue& chunk) {
+    copies.push_back(CopyPages(part, chunk));
     uncompressed += chunk.At(tf::chunk::kMetadata).At(tf::column::kUncompressedBytes).number;
   });
   const std::int64_t bytes = size_bytes_ - start;
   auto copy = copies.begin();
-  for_each_chunk([&](FileLayout& file, const ThriftValue& chunk) { CopyBloomFilter(file, chunk, *copy++); });
+  for_each_chunk(
+      [&](const Part& part, const ThriftValue& chunk) { CopyBloomFilter(*part.file, chunk, *copy++); });
 
   const std::int64_t rows = parts.at(0).file->RowsIn(parts[0].group);
   rows_ += rows;

@@ -10,7 +10,7 @@
 namespace upriver {
 
 /// Makes a Parquet file of column chunks from other files, byte for byte, with their statistics, page indexes
-/// and bloom filters. It checks each page that has a CRC.
+/// and bloom filters. It checks each page by its CRC, or else by decompressing it.
 class ChunkSplicer {
  public:
   /// A column of a file, and for `AddRowGroup` one row group of that.
@@ -18,6 +18,7 @@ class ChunkSplicer {
     FileLayout* file = nullptr;
     int column = 0;
     int group = 0;
+    bool is_known_sound = false;  ///< The caller has just decoded or encoded it, so it is not checked again.
   };
 
   /// `columns` give the schema. The footer takes the writer's name and the calendar from `origin`, as readers
@@ -35,7 +36,7 @@ class ChunkSplicer {
     std::string offsets;
   };
 
-  ThriftValue CopyPages(FileLayout& file, const ThriftValue& chunk);
+  ThriftValue CopyPages(const Part& part, const ThriftValue& chunk);
   void CopyBloomFilter(FileLayout& file, const ThriftValue& chunk, ThriftValue& copy);
   void WritePageIndexes(std::string PageIndexes::* kind, int offset_field, int bytes_field);
   void Append(std::string_view bytes);

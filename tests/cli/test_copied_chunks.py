@@ -214,6 +214,16 @@ def test_a_damaged_page_is_not_copied(upriver, table):
     assert table.latest() == 2
 
 
+@pytest.mark.parametrize("codec", ["snappy", "zstd", "gzip", "brotli", "lz4"])
+def test_nor_is_one_that_has_no_checksum(upriver, table, codec):
+    add_file(table, some_rows(), layout={"compression": codec, "use_dictionary": False})
+    upriver.sql(f"UPDATE {table.sql_name()} SET n = 1 WHERE id = 0")
+    path = newest_file(table)
+    chunk = chunks(path)[2, "s"]
+    path.write_bytes(path.read_bytes().replace(chunk, chunk[:200] + b"\xff" * (len(chunk) - 200)))
+    assert path.name in upriver.fails("sql", f"UPDATE {table.sql_name()} SET n = 2 WHERE id = 0")
+
+
 def test_a_diff_does_not_decode_row_groups_that_were_copied(upriver, table):
     """The same damage on both sides can go unnoticed only if neither side is decoded."""
     rows = some_rows(12_000)

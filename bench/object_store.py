@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import socket
 import subprocess
 import threading
@@ -72,13 +73,18 @@ class Bucket:
 
 @contextmanager
 def minio(program: Path, folder: Path) -> Iterator[Bucket]:
-    """While it runs, the environment leads every S3 client to the proxy, and to no other address."""
+    """While it runs, the environment leads every S3 client to the proxy, and to no other address.
+
+    It also gives upriver an empty cache of remote logs, of the default size, in place of the user's.
+    """
+    cache = folder / "cache"
+    shutil.rmtree(cache, ignore_errors=True)
     (folder / "data" / BUCKET).mkdir(parents=True, exist_ok=True)
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     listener = socket.create_server(("127.0.0.1", 0))
     for name in list(os.environ):
-        if name.upper().endswith("_PROXY") or name.startswith("AWS_"):
+        if name.upper().endswith("_PROXY") or name.startswith(("AWS_", "UPRIVER_LOG_CACHE")):
             del os.environ[name]
     os.environ.update(
         AWS_ACCESS_KEY_ID=USER,
@@ -89,6 +95,8 @@ def minio(program: Path, folder: Path) -> Iterator[Bucket]:
         AWS_EC2_METADATA_DISABLED="true",
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        XDG_CACHE_HOME=str(cache),
+        BENCH_CACHE=str(cache),
     )
     settings = {"MINIO_ROOT_USER": USER, "MINIO_ROOT_PASSWORD": PASSWORD, "MINIO_SCANNER_SPEED": "slowest"}
     settings |= dict.fromkeys(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"], "off")

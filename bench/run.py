@@ -25,6 +25,7 @@ BUILD = Path(__file__).parent.parent / "build"
 OURS, INTEROP = str(BUILD / "env/bin/python"), BUILD / "interop/env/bin"
 # Name: its module in contenders/, and the Python that has its packages.
 CONTENDERS = {
+    "first-look": ("first_look", OURS),
     "upriver": ("library", OURS),
     "command": ("command", OURS),
     "deltalake": ("delta_rs", sys.executable),
@@ -65,8 +66,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def contenders_of(arguments: argparse.Namespace) -> list[str]:
-    names = ["upriver", "floor"] if arguments.scale > 1 else list(CONTENDERS)
-    names = arguments.only or (["upriver", "deltalake"] if arguments.minio else names)
+    names = ["upriver", "floor"] if arguments.scale > 1 else [n for n in CONTENDERS if n != "first-look"]
+    names = arguments.only or (["first-look", "upriver", "deltalake"] if arguments.minio else names)
     if "spark" in names and not (BUILD / "interop/jars").exists():
         print("Spark is left out; `./dev test interop` installs it.", file=sys.stderr)
         names.remove("spark")

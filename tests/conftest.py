@@ -34,6 +34,23 @@ def ctrl_c_works():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_log_cache():
+    """The user's own cache is never touched, and no test's requests depend on the tests before it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UPRIVER_LOG_CACHE_MB", "0")
+        yield
+
+
+@pytest.fixture
+def log_cache(tmp_path_factory, monkeypatch):
+    """Turns the cache of remote logs on, and gives its folder, which is this test's alone."""
+    caches = tmp_path_factory.mktemp("caches")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(caches))
+    monkeypatch.delenv("UPRIVER_LOG_CACHE_MB")
+    return caches / "upriver/logs"
+
+
 @pytest.fixture
 def upriver(tmp_path):
     """Runs $UPRIVER_BIN in the test's own folder."""

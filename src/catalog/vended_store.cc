@@ -21,6 +21,9 @@ class VendedStore : public Store {
   std::optional<std::string> Get(const std::string& location) override {
     return For(location, reading_).Get(location);
   }
+  std::optional<TaggedBytes> GetTagged(const std::string& location) override {
+    return For(location, reading_).GetTagged(location);
+  }
 
   std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& location,
                                                     std::optional<std::int64_t> size_bytes) override {
@@ -29,6 +32,9 @@ class VendedStore : public Store {
 
   std::vector<ObjectInfo> List(const std::string& folder, const ListOptions& options) override {
     return For(folder, reading_).List(folder, options);
+  }
+  std::string OriginOf(const std::string& location) override {
+    return For(location, reading_).OriginOf(location);
   }
 
   std::unique_ptr<Upload> Create(const std::string& location) override {

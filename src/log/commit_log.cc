@@ -1,12 +1,14 @@
 #include "log/commit_log.h"
 
 #include "base/text.h"
+#include "log/remote_reader.h"
 #include "log/replay.h"
 
 namespace upriver {
 namespace {
 
-std::string RequireText(std::optional<std::string> text, const std::string& location) {
+template <typename Text>
+Text RequireText(std::optional<Text> text, const std::string& location) {
   if (text) return std::move(*text);
   throw Error(ErrorCode::kVersionUnavailable, Format("the log file {} is missing", location),
               "log cleanup may have removed it; `upriver retention` shows which versions remain");
@@ -15,13 +17,9 @@ std::string RequireText(std::optional<std::string> text, const std::string& loca
 class FileCommitLog : public CommitLog {
  public:
   FileCommitLog(StorePtr store, std::string root, std::int64_t cache_bytes)
-      : CommitLog(std::move(store), std::move(root), cache_bytes) {}
+      : CommitLog(std::move(store), std::move(root), cache_bytes, DiskCaching::kOff) {}
 
-  LogListing List(ListDetail detail, Version from) const override {
-    const ListOptions options{.start_after = from > 0 ? VersionPrefix(from) : "",
-                              .names_only = detail == ListDetail::kNames};
-    return LogListing::Of(store().List(JoinLocation(root(), "_delta_log"), options));
-  }
+  LogListing List(ListDetail detail, Version from) const override { return ListFolder(detail, from); }
 
   std::string CommitLocation(Version version) const override {
     return Locate(VersionPrefix(version) + ".json");
@@ -43,8 +41,21 @@ class FileCommitLog : public CommitLog {
 
 }  // namespace
 
-CommitLog::CommitLog(StorePtr store, std::string root, std::int64_t cache_bytes)
-    : store_(std::move(store)), root_(std::move(root)), cache_(cache_bytes) {}
+CommitLog::CommitLog(StorePtr store, std::string root, std::int64_t cache_bytes, DiskCaching disk)
+    : store_(std::move(store)), root_(std::move(root)), cache_(cache_bytes) {
+  if (!IsRemote(root_)) return;
+  remote_ = std::make_unique<RemoteReader>(
+      store_, disk == DiskCaching::kOn ? CacheFolder::FromEnvironment() : std::nullopt);
+}
+
+CommitLog::~CommitLog() = default;
+
+LogListing CommitLog::ListFolder(ListDetail detail, Version from) const {
+  if (remote_) remote_->NoteListing();
+  const ListOptions options{.start_after = from > 0 ? VersionPrefix(from) : "",
+                            .names_only = detail == ListDetail::kNames};
+  return LogListing::Of(store_->List(JoinLocation(root_, "_delta_log"), options));
+}
 
 std::string CommitLog::Locate(std::string_view name) const {
   return JoinLocation(root_, "_delta_log/") += name;
@@ -70,11 +81,17 @@ std::optional<Version> CommitLog::CheckpointHint() const {
 }
 
 std::string CommitLog::ReadText(const ObjectInfo& listed) const {
-  if (auto text = cache_.FindText(listed)) return std::move(*text);
   const std::string location = LocateListed(listed);
-  std::string text = RequireText(store_->Get(location), location);
-  cache_.KeepText(listed, text);
-  return text;
+  if (auto text = cache_.FindText(listed); text && (!remote_ || remote_->MayRead(location, listed)))
+    return std::move(*text);
+  TaggedBytes file =
+      RequireText(remote_ ? remote_->Read(location, listed) : store_->GetTagged(location), location);
+  if (!file.tag.empty() && !listed.tag.empty() && file.tag != listed.tag) {
+    ++surprises_;
+  } else {
+    cache_.KeepText(listed, file.bytes);
+  }
+  return std::move(file.bytes);
 }
 
 Actions CommitLog::ReadCommit(const LogFile& listed) const {
@@ -82,10 +99,13 @@ Actions CommitLog::ReadCommit(const LogFile& listed) const {
 }
 
 CommitInfoPtr CommitLog::ReadCommitInfo(const LogFile& listed) const {
-  if (CommitInfoPtr info = cache_.FindInfo(listed.object)) return info;
-  auto info = std::make_shared<const std::optional<CommitInfo>>(
-      ParseCommitInfo(ReadText(listed.object), LocateListed(listed.object)));
-  cache_.KeepInfo(listed.object, info);
+  const std::string location = LocateListed(listed.object);
+  CommitInfoPtr known = cache_.FindInfo(listed.object);
+  if (known && (!remote_ || remote_->MayRead(location, listed.object))) return known;
+  const std::int64_t surprises_before = surprises_;
+  auto info =
+      std::make_shared<const std::optional<CommitInfo>>(ParseCommitInfo(ReadText(listed.object), location));
+  if (surprises_ == surprises_before) cache_.KeepInfo(listed.object, info);
   return info;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,12 +18,16 @@ inline const std::string kPointerName = "_last_checkpoint";
 
 enum class ListDetail { kNames, kTimes };
 enum class CommitOutcome { kLanded, kLost };
+/// Whether commits that come from an object store are also kept on local disk, for later processes.
+enum class DiskCaching { kOff, kOn };
+
+class RemoteReader;
 
 /// Where a table's commits are kept, and who decides which commit gets a version. Nothing else knows the name
 /// of a commit's file. Thread-safe, and the same for every caller.
 class CommitLog {
  public:
-  virtual ~CommitLog() = default;
+  virtual ~CommitLog();
 
   /// The files of version `from` and later, with those that only the table's archive still has. Sizes, times
   /// and revisions are sure only with kTimes.
@@ -59,14 +65,22 @@ class CommitLog {
   CommitInfoPtr ReadCommitInfo(const LogFile& listed) const;
   Actions ReadCommit(Version version) const;
   std::optional<CommitInfo> ReadCommitInfo(Version version) const;
+  /// How often a file turned out to have been replaced since it was listed. What was read while this grew
+  /// must not be remembered under the listing's revisions.
+  std::int64_t surprises() const { return surprises_; }
 
  protected:
-  CommitLog(StorePtr store, std::string root, std::int64_t cache_bytes);
+  CommitLog(StorePtr store, std::string root, std::int64_t cache_bytes, DiskCaching disk);
+
+  /// What `_delta_log` holds.
+  LogListing ListFolder(ListDetail detail, Version from) const;
 
  private:
   StorePtr store_;
   std::string root_;
   mutable CommitCache cache_;
+  std::unique_ptr<RemoteReader> remote_;  ///< Null for a local table.
+  mutable std::atomic<std::int64_t> surprises_ = 0;
 };
 
 using CommitLogPtr = std::shared_ptr<const CommitLog>;

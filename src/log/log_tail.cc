@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "log/remote_reader.h"
 
 namespace upriver {
 
@@ -35,7 +36,7 @@ LogTail::Run LogTail::ReadRun(const CommitLog& log, std::span<const LogFile> com
 LogTail LogTail::Extended(const Context& context, const CommitLog& log,
                           std::span<const LogFile> commits) const {
   // Several runs for each thread, as commits differ in size.
-  const int threads = IoThreads(context, log.root());
+  const int threads = CommitThreads(context, log.root());
   const std::size_t run_size = std::clamp<std::size_t>(commits.size() / (4 * threads), 1, 256);
   std::vector<Run> runs((commits.size() + run_size - 1) / run_size);
   ProgressMeter progress(context, "reading commits", std::ssize(commits));

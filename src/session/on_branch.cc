@@ -24,6 +24,9 @@ class UnbranchedStore : public Store {
   std::optional<std::string> Get(const std::string& location) override {
     return table_.store().Get(location);
   }
+  std::optional<TaggedBytes> GetTagged(const std::string& location) override {
+    return table_.store().GetTagged(location);
+  }
   std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& location,
                                                     std::optional<std::int64_t> size_bytes) override {
     return table_.store().Open(location, size_bytes);
@@ -31,6 +34,7 @@ class UnbranchedStore : public Store {
   std::vector<ObjectInfo> List(const std::string& folder, const ListOptions& options) override {
     return table_.store().List(folder, options);
   }
+  std::string OriginOf(const std::string& location) override { return table_.store().OriginOf(location); }
 
   std::unique_ptr<Upload> Create(const std::string& /*location*/) override { throw LacksBranch(table_); }
   void Put(const std::string& /*location*/, std::string_view /*bytes*/) override {

@@ -192,13 +192,16 @@ ObjectInfo InfoOf(std::string key, std::int64_t size_bytes, const Azure::DateTim
           folder != metadata.end() && Lower(folder->second) == "true"};
 }
 
+std::string TagOf(const Azure::ETag& tag) { return tag.HasValue() ? BareTag(tag.ToString()) : ""; }
+
 template <typename Response>
 ListPage PageOf(const Response& response) {
   ListPage page{.next_token = response.NextPageToken.ValueOr("")};
   for (const blobs::Models::BlobItem& blob : response.Blobs) {
     page.entries.push_back(
         InfoOf(blob.Name, blob.BlobSize, blob.Details.LastModified, blob.Details.Metadata));
-    if (blob.Details.ETag.HasValue()) page.entries.back().revision = RevisionOf(blob.Details.ETag.ToString());
+    page.entries.back().tag = TagOf(blob.Details.ETag);
+    page.entries.back().revision = RevisionOf(page.entries.back().tag);
   }
   return page;
 }
@@ -216,14 +219,15 @@ void SendDelete(const Call& call) {
   }
 }
 
-std::string Download(const blobs::BlobClient& blob, const blobs::DownloadBlobOptions& options) {
+TaggedBytes Download(const blobs::BlobClient& blob, const blobs::DownloadBlobOptions& options) {
   return Send([&] {
-    const auto body = blob.Download(options).Value.BodyStream;
+    const auto reply = blob.Download(options).Value;
+    const auto& body = reply.BodyStream;
     std::string bytes(body->Length(), '\0');
     if (body->ReadToCount(reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()) != bytes.size()) {
       throw http::TransportException("the reply broke off");
     }
-    return bytes;
+    return TaggedBytes{std::move(bytes), TagOf(reply.Details.ETag)};
   });
 }
 
@@ -266,7 +270,7 @@ class AzureBucket : public Bucket {
     return InfoOf(key, blob.BlobSize, blob.LastModified, blob.Metadata);
   }
 
-  std::string Get(const std::string& key, std::optional<ObjectRange> range) override {
+  TaggedBytes Get(const std::string& key, std::optional<ObjectRange> range) override {
     blobs::DownloadBlobOptions options;
     if (range) options.Range = http::HttpRange{range->offset, range->length};
     return Download(container_.GetBlobClient(key), options);
@@ -355,9 +359,11 @@ class AzureBucket : public Bucket {
   }
 
   std::string GetVersion(const std::string& key, const std::string& version_id) override {
-    return Download(container_.GetBlobClient(key).WithVersionId(version_id), {});
+    return Download(container_.GetBlobClient(key).WithVersionId(version_id), {}).bytes;
   }
 
+  std::string origin() const override { return container_.GetUrl(); }
+  bool lists_from_any_key() const override { return false; }
   /// A batch goes to the container, and a vended signature covers only the table's folder.
   std::size_t delete_batch() const override { return is_leased_ ? 1 : 256; }
   bool has_custom_endpoint() const override { return has_custom_endpoint_; }

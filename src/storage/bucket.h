@@ -57,6 +57,12 @@ struct ListPage {
   std::string next_token;           ///< Empty after the last page.
 };
 
+/// An entity tag without the quotes that one reply has and another lacks.
+inline std::string BareTag(std::string entity_tag) {
+  std::erase(entity_tag, '"');
+  return entity_tag;
+}
+
 /// An object in the same cloud and account.
 struct CopySource {
   std::string bucket;
@@ -80,7 +86,7 @@ class Bucket {
   virtual ~Bucket() = default;
 
   virtual ObjectInfo Head(const std::string& key) = 0;
-  virtual std::string Get(const std::string& key, std::optional<ObjectRange> range) = 0;
+  virtual TaggedBytes Get(const std::string& key, std::optional<ObjectRange> range) = 0;
   virtual ListPage List(const ListRequest& request) = 0;
   virtual void Put(const std::string& key, std::string_view bytes, bool if_absent) = 0;
   virtual std::unique_ptr<Multipart> StartMultipart(const std::string& key) = 0;
@@ -97,6 +103,10 @@ class Bucket {
     throw RequestFailure(kHttpNotImplemented, "the store has no delete markers");
   }
 
+  /// The service that holds the bucket: an address, which may bear credentials, or a name.
+  virtual std::string origin() const = 0;
+  /// Whether a listing honours `start_after`.
+  virtual bool lists_from_any_key() const = 0;
   virtual std::size_t delete_batch() const = 0;
   /// False for the cloud's own service, which is known to honour `if_absent`.
   virtual bool has_custom_endpoint() const = 0;
@@ -104,6 +114,8 @@ class Bucket {
 
 /// Requests in flight to one bucket.
 constexpr int kRemoteRequests = 32;
+/// The same for files as small as commits, which cost a round trip and next to no memory.
+constexpr int kSmallRemoteRequests = 64;
 constexpr std::chrono::seconds kConnectTimeout{10};
 /// How long a transfer may make no progress.
 constexpr std::chrono::seconds kStallTimeout{60};

@@ -15,6 +15,9 @@ class DiscardingStore : public Store {
 
   std::optional<ObjectInfo> Stat(const std::string& location) override { return store_->Stat(location); }
   std::optional<std::string> Get(const std::string& location) override { return store_->Get(location); }
+  std::optional<TaggedBytes> GetTagged(const std::string& location) override {
+    return store_->GetTagged(location);
+  }
   std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& location,
                                                     std::optional<std::int64_t> size_bytes) override {
     return store_->Open(location, size_bytes);
@@ -22,6 +25,7 @@ class DiscardingStore : public Store {
   std::vector<ObjectInfo> List(const std::string& folder, const ListOptions& options) override {
     return store_->List(folder, options);
   }
+  std::string OriginOf(const std::string& location) override { return store_->OriginOf(location); }
 
   std::unique_ptr<Upload> Create(const std::string& /*location*/) override {
     return std::make_unique<DiscardedUpload>();

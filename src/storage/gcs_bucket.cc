@@ -97,10 +97,11 @@ ObjectInfo InfoOf(const gcs::ObjectMetadata& object) {
   return {.name = object.name(),
           .size_bytes = static_cast<std::int64_t>(object.size()),
           .modified = std::chrono::floor<Duration>(object.updated()),
-          .revision = static_cast<std::uint64_t>(object.generation())};
+          .revision = static_cast<std::uint64_t>(object.generation()),
+          .tag = std::to_string(object.generation())};
 }
 
-std::string ReadToEnd(gcs::ObjectReadStream stream) {
+TaggedBytes ReadToEnd(gcs::ObjectReadStream stream) {
   std::string bytes;
   while (stream.good()) {
     const std::size_t done = bytes.size();
@@ -109,7 +110,7 @@ std::string ReadToEnd(gcs::ObjectReadStream stream) {
     bytes.resize(done + stream.gcount());
   }
   Require(stream.status());
-  return bytes;
+  return {std::move(bytes), stream.generation() ? std::to_string(*stream.generation()) : ""};
 }
 
 /// A resumable upload. Only the SDK knows how much of it arrived, so here the SDK does the retrying.
@@ -151,7 +152,7 @@ class GcsBucket : public Bucket {
     return InfoOf(ValueOf(client().GetObjectMetadata(name_, key)));
   }
 
-  std::string Get(const std::string& key, std::optional<ObjectRange> range) override {
+  TaggedBytes Get(const std::string& key, std::optional<ObjectRange> range) override {
     return ReadToEnd(client().ReadObject(
         name_, key, range ? gcs::ReadRange(range->offset, range->offset + range->length) : gcs::ReadRange()));
   }
@@ -210,9 +211,12 @@ class GcsBucket : public Bucket {
   }
 
   std::string GetVersion(const std::string& key, const std::string& version_id) override {
-    return ReadToEnd(client().ReadObject(name_, key, gcs::Generation(ParseInt(version_id).value_or(0))));
+    return ReadToEnd(client().ReadObject(name_, key, gcs::Generation(ParseInt(version_id).value_or(0))))
+        .bytes;
   }
 
+  std::string origin() const override { return settings_.Get(Setting::kGcsEndpoint); }
+  bool lists_from_any_key() const override { return true; }
   /// The SDK has no batch request.
   std::size_t delete_batch() const override { return 1; }
   bool has_custom_endpoint() const override { return has_custom_endpoint_; }

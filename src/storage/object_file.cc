@@ -71,7 +71,7 @@ class ObjectFile : public arrow::io::RandomAccessFile {
   BufferPtr Fetch(std::int64_t offset, std::int64_t length) const {
     std::string bytes;
     const auto request = [&] {
-      bytes = connection_->bucket().Get(connection_->KeyOf(location_), ObjectRange{offset, length});
+      bytes = connection_->bucket().Get(connection_->KeyOf(location_), ObjectRange{offset, length}).bytes;
       if (std::ssize(bytes) > length) throw RequestFailure(kNotRepeatable, "the store ignores byte ranges");
     };
     if (length > 0) connection_->Send("read", location_, request, kHttpPastTheEnd);

@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "storage/listing.h"
 #include "storage/object_file.h"
 
 namespace upriver {
@@ -32,11 +33,16 @@ class ObjectStore : public BucketStore {
   }
 
   std::optional<std::string> Get(const std::string& location) override {
+    std::optional<TaggedBytes> file = GetTagged(location);
+    return file ? std::optional(std::move(file->bytes)) : std::nullopt;
+  }
+
+  std::optional<TaggedBytes> GetTagged(const std::string& location) override {
     const std::string key = connection_->KeyOf(location);
-    std::optional<std::string> bytes;
+    std::optional<TaggedBytes> file;
     if (!key.empty())
-      connection_->Send("read", location, [&] { bytes = bucket_.Get(key, {}); }, kHttpNotFound);
-    return bytes;
+      connection_->Send("read", location, [&] { file = bucket_.Get(key, {}); }, kHttpNotFound);
+    return file;
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& location,
@@ -51,29 +57,37 @@ class ObjectStore : public BucketStore {
     ListRequest request{.prefix = connection_->KeyOf(JoinLocation(folder, "")),
                         .recursive = options.recursive};
     if (!options.start_after.empty()) request.start_after = request.prefix + options.start_after;
-    std::vector<ObjectInfo> out;
-    do {
+    const auto fetch = [&](const ListRequest& wanted) {
       ListPage page;
-      connection_->Send("list", folder, [&] { page = bucket_.List(request); });
-      for (ObjectInfo& info : page.entries) {
-        if (!info.name.starts_with(request.prefix)) continue;
-        info.name.erase(0, request.prefix.size());
-        // Hadoop marks a folder with an empty object whose key ends in a slash.
-        if (info.name.ends_with('/')) {
-          info.name.pop_back();
-          info.is_folder = true;
-        }
-        if (info.name <= options.start_after) continue;
-        if (options.recursive && (info.is_folder || !InEnteredFolders(info.name, options))) continue;
-        out.push_back(std::move(info));
+      connection_->Send("list", folder, [&] { page = bucket_.List(wanted); });
+      return page;
+    };
+    std::vector<ObjectInfo> out;
+    for (ObjectInfo& info :
+         ListAllPages(request, !options.recursive && bucket_.lists_from_any_key(), fetch)) {
+      if (!info.name.starts_with(request.prefix)) continue;
+      info.name.erase(0, request.prefix.size());
+      // Hadoop marks a folder with an empty object whose key ends in a slash.
+      if (info.name.ends_with('/')) {
+        info.name.pop_back();
+        info.is_folder = true;
       }
-      request.token = std::move(page.next_token);
-    } while (!request.token.empty());
+      if (info.name <= options.start_after) continue;
+      if (options.recursive && (info.is_folder || !InEnteredFolders(info.name, options))) continue;
+      out.push_back(std::move(info));
+    }
     // Azure may give a folder twice: as a prefix, and as the blob that stands for it.
     const auto identity = [](const ObjectInfo& info) { return std::tie(info.name, info.is_folder); };
     std::ranges::sort(out, {}, identity);
     out.erase(std::ranges::unique(out, {}, identity).begin(), out.end());
     return out;
+  }
+
+  std::string OriginOf(const std::string& location) override {
+    // An address may bear a password before its host, and a signature after its path.
+    std::string origin = bucket_.origin();
+    origin = origin.substr(0, origin.find('?'));
+    return Format("{} at {}", AddressOf(location).name, origin.substr(origin.rfind('@') + 1));
   }
 
   std::unique_ptr<Upload> Create(const std::string& location) override {

@@ -120,14 +120,16 @@ class S3Bucket : public Bucket {
         encryption_(settings.Get(Setting::kS3Encryption)),
         kms_key_(settings.Get(Setting::kS3KmsKey)),
         credentials_(CredentialsOf(settings)),
-        config_(ConfigurationOf(settings)) {}
+        config_(ConfigurationOf(settings)),
+        // AWS's partitions, such as China's, each have their own bucket names.
+        origin_(config_.endpointOverride.empty() ? config_.region : config_.endpointOverride) {}
 
   ObjectInfo Head(const std::string& key) override {
     const auto result = Send(&S3Client::HeadObject, model::HeadObjectRequest().WithKey(key));
     return {key, result.GetContentLength(), FromMillis(result.GetLastModified().Millis())};
   }
 
-  std::string Get(const std::string& key, std::optional<ObjectRange> range) override {
+  TaggedBytes Get(const std::string& key, std::optional<ObjectRange> range) override {
     model::GetObjectRequest request;
     if (range) request.SetRange(Format("bytes={}-{}", range->offset, range->offset + range->length - 1));
     return Download(request.WithKey(key));
@@ -147,7 +149,8 @@ class S3Bucket : public Bucket {
       page.entries.push_back({.name = object.GetKey(),
                               .size_bytes = object.GetSize(),
                               .modified = FromMillis(object.GetLastModified().Millis()),
-                              .revision = RevisionOf(object.GetETag())});
+                              .revision = RevisionOf(object.GetETag()),
+                              .tag = BareTag(object.GetETag())});
     }
     for (const auto& folder : result.GetCommonPrefixes()) page.entries.push_back({folder.GetPrefix()});
     return page;
@@ -219,13 +222,15 @@ class S3Bucket : public Bucket {
   }
 
   std::string GetVersion(const std::string& key, const std::string& version_id) override {
-    return Download(model::GetObjectRequest().WithKey(key).WithVersionId(version_id));
+    return Download(model::GetObjectRequest().WithKey(key).WithVersionId(version_id)).bytes;
   }
 
   void DeleteMarker(const std::string& key, const std::string& marker_id) override {
     Send(&S3Client::DeleteObject, model::DeleteObjectRequest().WithKey(key).WithVersionId(marker_id));
   }
 
+  std::string origin() const override { return origin_; }
+  bool lists_from_any_key() const override { return true; }
   std::size_t delete_batch() const override { return 1000; }
   bool has_custom_endpoint() const override { return !config_.endpointOverride.empty(); }
 
@@ -262,11 +267,11 @@ class S3Bucket : public Bucket {
     model::CompletedMultipartUpload done_;
   };
 
-  std::string Download(const model::GetObjectRequest& request) {
+  TaggedBytes Download(const model::GetObjectRequest& request) {
     const auto result = Send(&S3Client::GetObject, request);
     std::ostringstream bytes;
     bytes << result.GetBody().rdbuf();
-    return std::move(bytes).str();
+    return {std::move(bytes).str(), BareTag(result.GetETag())};
   }
 
   template <typename Request>
@@ -313,6 +318,7 @@ class S3Bucket : public Bucket {
   std::mutex mutex_;  ///< Guards the client and its region.
   Aws::S3::S3ClientConfiguration config_;
   std::shared_ptr<S3Client> client_;
+  std::string origin_;
 };
 
 }  // namespace

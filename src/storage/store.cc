@@ -28,6 +28,9 @@ class RoutingStore : public Store {
     return For(location).Stat(location);
   }
   std::optional<std::string> Get(const std::string& location) override { return For(location).Get(location); }
+  std::optional<TaggedBytes> GetTagged(const std::string& location) override {
+    return For(location).GetTagged(location);
+  }
 
   std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& location,
                                                     std::optional<std::int64_t> size_bytes) override {
@@ -37,6 +40,7 @@ class RoutingStore : public Store {
   std::vector<ObjectInfo> List(const std::string& folder, const ListOptions& options) override {
     return For(folder).List(folder, options);
   }
+  std::string OriginOf(const std::string& location) override { return For(location).OriginOf(location); }
 
   std::unique_ptr<Upload> Create(const std::string& location) override {
     return For(location).Create(location);
@@ -109,6 +113,13 @@ std::string CanonicalLocation(std::string_view location) {
   const char* scheme = address.cloud == Cloud::kS3 ? "s3" : address.cloud == Cloud::kAzure ? "az" : "gs";
   return Format("{}://{}{}", scheme, address.name, location.substr(address.root.size()));
 }
+
+std::optional<TaggedBytes> Store::GetTagged(const std::string& location) {
+  std::optional<std::string> bytes = Get(location);
+  return bytes ? std::optional(TaggedBytes{std::move(*bytes)}) : std::nullopt;
+}
+
+std::string Store::OriginOf(const std::string& /*location*/) { return {}; }
 
 std::unique_ptr<Upload> Store::Replace(const std::string& location) {
   // An object store shows no upload before its end.

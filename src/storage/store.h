@@ -17,7 +17,8 @@ namespace upriver {
 
 constexpr std::uint64_t kUnknownRevision = 0;
 
-/// A revision from an entity tag, or from any other text that differs once a file has been replaced.
+/// A revision from an entity tag, or from any other text that differs once a file has been replaced. It
+/// means nothing to another process.
 inline std::uint64_t RevisionOf(std::string_view tag) {
   return tag.empty() ? kUnknownRevision : std::hash<std::string_view>()(tag);
 }
@@ -30,8 +31,15 @@ struct ObjectInfo {
   bool is_link = false;    ///< A local symbolic link, with its target's size and time. Never entered.
   /// Differs once the content may differ. A listing gives it along with sizes and times.
   std::uint64_t revision = kUnknownRevision;
+  /// The entity tag or generation, which only an object store's listing gives.
+  std::string tag = {};
   /// Never set by a store. A log that lists a file of its archive says here where that is.
   std::string archived_at = {};
+};
+
+struct TaggedBytes {
+  std::string bytes;
+  std::string tag = {};  ///< Of the object that these very bytes came from. Empty if the store did not say.
 };
 
 /// A file that was deleted from a bucket which keeps old object versions, as it last was.
@@ -73,11 +81,15 @@ class Store {
   virtual std::optional<ObjectInfo> Stat(const std::string& location) = 0;
   /// The whole file, or nothing if it is absent.
   virtual std::optional<std::string> Get(const std::string& location) = 0;
+  virtual std::optional<TaggedBytes> GetTagged(const std::string& location);
   /// For ranged reads. A known size saves a request. An absent file throws kNotFound, here or on reading.
   virtual std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& location,
                                                             std::optional<std::int64_t> size_bytes) = 0;
   /// Sorted by name. An absent folder is empty.
   virtual std::vector<ObjectInfo> List(const std::string& folder, const ListOptions& options) = 0;
+  /// Tells apart the buckets of one name at different endpoints or accounts, and holds no secret. Empty for a
+  /// store whose files are not to be kept on local disk.
+  virtual std::string OriginOf(const std::string& location);
 
   /// Streams a file under a fresh name. Until it is finished, others may see part of it.
   virtual std::unique_ptr<Upload> Create(const std::string& location) = 0;

@@ -49,13 +49,14 @@ class ArchivedLog : public CommitLog {
  public:
   ArchivedLog(const StorePtr& store, const std::string& root, std::int64_t cache_bytes,
               std::shared_ptr<const ArchiveLink> link, Reach reach)
-      : CommitLog(store, root, cache_bytes),
+      // The other reaches serve checks and repairs, which must see what the store really holds.
+      : CommitLog(store, root, cache_bytes, reach == Reach::kArchive ? DiskCaching::kOn : DiskCaching::kOff),
         in_place_(MakeFileCommitLog(store, root, 0)),
         link_(std::move(link)),
         reach_(reach) {}
 
   LogListing ListInPlace(ListDetail detail, Version from) const override {
-    LogListing listing = in_place_->List(detail, from);
+    LogListing listing = ListFolder(detail, from);
     link_->set_is_archive(listing.is_archive);
     return listing;
   }

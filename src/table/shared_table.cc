@@ -62,10 +62,11 @@ StatePtr SharedTable::SnapshotOf(const Context& context, LogSegment segment) {
     }
   }
   const std::size_t needed = segment.commits.size() + (segment.checkpoint ? 1 : 0);
+  const std::int64_t surprises_before = log_->surprises();
   if (most_read < needed || nearest->version() != segment.version) {
     nearest = std::make_shared<TableState>(context, log_, std::move(segment), nearest.get());
   }
-  Remember(nearest);
+  if (log_->surprises() == surprises_before) Remember(nearest);
   return nearest;
 }
 

@@ -1,10 +1,12 @@
 #include "table/timeline.h"
 
 #include <algorithm>
-#include <ranges>
+#include <span>
 
 #include "base/parallel.h"
+#include "base/status.h"
 #include "base/text.h"
+#include "log/remote_reader.h"
 #include "table/archive_link.h"
 #include "table/table_handle.h"
 
@@ -36,6 +38,26 @@ bool IsPlausibleTime(Time recorded, const LogFile& commit, Time now) {
   return recorded >= kBeforeDelta && recorded <= std::max(commit.object.modified, now) + kMostSkew;
 }
 
+/// The commits at which the first `steps` steps of a bisection can look.
+void AddMidpoints(std::span<const LogFile> commits, int steps, std::vector<const LogFile*>& midpoints) {
+  if (commits.empty() || steps == 0) return;
+  const std::size_t middle = commits.size() / 2;
+  midpoints.push_back(&commits[middle]);
+  AddMidpoints(commits.first(middle), steps - 1, midpoints);
+  AddMidpoints(commits.subspan(middle + 1), steps - 1, midpoints);
+}
+
+/// Has the log remember commits that may not be needed, so nothing that is wrong with them matters yet.
+void ReadAhead(const TableHandle& table, const std::vector<const LogFile*>& commits) {
+  ParallelFor(commits.size(), table.io_threads(), [&](std::size_t i) {
+    try {
+      table.log().ReadCommitInfo(*commits[i]);
+    } catch (const Error& error) {
+      if (!IsUnreadable(error) && error.code() != ErrorCode::kDenied) throw;
+    }
+  });
+}
+
 }  // namespace
 
 std::optional<CommitInfo> WithoutImplausibleTime(std::optional<CommitInfo> info, const LogFile& commit,
@@ -51,17 +73,14 @@ Timeline::Timeline(TableHandle table)
   if (times_.empty()) return;
   FindInCommitTimestamps();
   const Clock clock = table_.context().options().clock;
+  is_recorded_ = clock == Clock::kRecorded;
   if (clock == Clock::kAuto && LooksCopied()) {
     table_.context().Warn(
         Format("the log of {} looks copied, so times are those that its commits record, not those of "
                "its files, which Spark would use (--clock file)",
                table_.root()));
-    UseRecordedTimes();
-  } else if (clock == Clock::kRecorded) {
-    UseRecordedTimes();
+    is_recorded_ = true;
   }
-  for (std::size_t i = 1; i < times_.size(); ++i)
-    times_[i] = std::max(times_[i], times_[i - 1] + Duration(1));
 }
 
 void Timeline::FindInCommitTimestamps() {
@@ -113,13 +132,27 @@ bool Timeline::LooksCopied() {
   });
 }
 
-void Timeline::UseRecordedTimes() {
-  if (times_.empty()) return;
-  Prefetch(0, listing_.commits[times_.size() - 1].version);
+void Timeline::Settle(std::size_t count) {
+  if (count <= settled_) return;
+  const std::size_t end = is_recorded_ ? UseRecordedTimes(count) : times_.size();
+  for (std::size_t i = std::max<std::size_t>(settled_, 1); i < end; ++i)
+    times_[i] = std::max(times_[i], times_[i - 1] + Duration(1));
+  settled_ = end;
+}
+
+std::size_t Timeline::UseRecordedTimes(std::size_t end) {
+  // Enough to keep every thread busy, and yet not much more than is needed.
+  constexpr std::size_t kLeastStride = 256;
+  std::size_t read = settled_;
+  do {
+    end = std::min(times_.size(), std::max(end, read + std::max(kLeastStride, read / 8)));
+    Prefetch(listing_.commits[read].version, listing_.commits[end - 1].version);
+    read = end;
+  } while (end < times_.size() && !RecordedTime(listing_.commits[end - 1]));
   // A commit with no recorded time keeps its file's, unless that would put it after the next one that has
   // one.
   std::optional<Time> next;
-  for (std::size_t i = times_.size(); i-- > 0;) {
+  for (std::size_t i = end; i-- > settled_;) {
     if (const auto recorded = RecordedTime(listing_.commits[i])) {
       times_[i] = *recorded;
       next = recorded;
@@ -128,6 +161,7 @@ void Timeline::UseRecordedTimes() {
       next = times_[i];
     }
   }
+  return end;
 }
 
 void Timeline::Fetch(const std::vector<Version>& versions) {
@@ -138,8 +172,9 @@ void Timeline::Fetch(const std::vector<Version>& versions) {
       fetched.emplace_back(version, kNone);
   }
   constexpr std::size_t kLocalCommitsPerThread = 64;
-  const int threads =
-      IsRemote(table_.root()) || fetched.size() > kLocalCommitsPerThread ? table_.io_threads() : 1;
+  const int threads = IsRemote(table_.root()) || fetched.size() > kLocalCommitsPerThread
+                          ? CommitThreads(table_.context(), table_.root())
+                          : 1;
   ProgressMeter progress(table_.context(), "reading commits", std::ssize(fetched));
   ParallelFor(fetched.size(), threads, [&](std::size_t i) {
     try {
@@ -172,7 +207,10 @@ const std::optional<CommitInfo>& Timeline::InfoOf(Version version) {
 }
 
 Time Timeline::TimeAt(std::size_t index) {
-  if (index < times_.size()) return times_[index];
+  if (index < times_.size()) {
+    Settle(index + 1);
+    return times_[index];
+  }
   const LogFile& commit = listing_.commits[index];
   const auto& info = InfoOf(commit.version);
   if (info && info->in_commit_timestamp) return *info->in_commit_timestamp;
@@ -194,11 +232,30 @@ std::optional<Time> Timeline::TimeOf(Version version) {
 std::size_t Timeline::CountUpTo(Time time) {
   // The two clocks need not agree, so the first in-commit timestamp decides which of them is searched.
   const std::size_t split = times_.size();
-  const bool in_commit = split < listing_.commits.size() && TimeAt(split) <= time;
-  const auto indexes =
-      in_commit ? std::views::iota(split, listing_.commits.size()) : std::views::iota(std::size_t{0}, split);
-  const auto after = std::ranges::partition_point(indexes, [&](std::size_t i) { return TimeAt(i) <= time; });
-  return (in_commit ? split : 0) + (after - indexes.begin());
+  if (split < listing_.commits.size() && TimeAt(split) <= time)
+    return Bisect(split, listing_.commits.size(), time);
+  std::size_t count = 0;
+  while (count < split && TimeAt(count) <= time) ++count;
+  return count;
+}
+
+std::size_t Timeline::Bisect(std::size_t first, std::size_t end, Time time) {
+  // On an object store, one round trip fetches every commit that the next few steps may ask for.
+  constexpr int kStepsAhead = 4;
+  for (int step = 0; first < end; ++step) {
+    if (step % kStepsAhead == 0 && IsRemote(table_.root())) {
+      std::vector<const LogFile*> commits;
+      AddMidpoints(std::span(listing_.commits).subspan(first, end - first), kStepsAhead, commits);
+      ReadAhead(table_, commits);
+    }
+    const std::size_t middle = first + (end - first) / 2;
+    if (TimeAt(middle) <= time) {
+      first = middle + 1;
+    } else {
+      end = middle;
+    }
+  }
+  return first;
 }
 
 std::optional<Version> Timeline::AtOrBefore(Time time) {

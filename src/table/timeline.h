@@ -14,8 +14,9 @@ std::optional<CommitInfo> WithoutImplausibleTime(std::optional<CommitInfo> info,
                                                  Time now);
 
 /// When each surviving commit happened: the one clock of history, time travel and the change feed.
-/// Times rise strictly with versions. It reads a few commits, not all, unless the recorded clock is in force.
-/// Not thread-safe.
+/// Times rise strictly with versions. It reads a few commits, not all. The recorded clock cannot be searched
+/// like that, because a commit that records a late time pushes back all that follow it. So under that clock
+/// it reads the commits up to the one that is asked about. Not thread-safe.
 class Timeline {
  public:
   /// Throws if there is no table.
@@ -39,10 +40,16 @@ class Timeline {
   /// Nothing if the commit records no time, or an implausible one.
   std::optional<Time> RecordedTime(const LogFile& commit);
   bool LooksCopied();
-  void UseRecordedTimes();
+  /// Makes at least the first `count` of `times_` final.
+  void Settle(std::size_t count);
+  /// For the unsettled commits before `end`, and as many more as their times depend on. Returns where it
+  /// ended.
+  std::size_t UseRecordedTimes(std::size_t end);
   Time TimeAt(std::size_t index);
   /// How many commits are at or before `time`.
   std::size_t CountUpTo(Time time);
+  /// The same, given that the answer lies from `first` to `end`, among the in-commit timestamps.
+  std::size_t Bisect(std::size_t first, std::size_t end, Time time);
   void Fetch(const std::vector<Version>& versions);
 
   TableHandle table_;
@@ -50,6 +57,9 @@ class Timeline {
   std::map<Version, CommitInfoPtr> infos_;
   /// The times of the first commits: all of them, or those from before in-commit timestamps.
   std::vector<Time> times_;
+  /// How many of those are final. The others are still their files' times.
+  std::size_t settled_ = 0;
+  bool is_recorded_ = false;
 };
 
 }  // namespace upriver

@@ -176,8 +176,8 @@ def gcs(tmp_path_factory):
 
 
 @pytest.fixture(params=["disk", "minio", "azurite", "gcs"])
-def place(request, tmp_path):
-    """An empty folder on each kind of store in turn."""
+def place(request, tmp_path, log_cache):
+    """An empty folder on each kind of store in turn, whose logs are cached as a user's are."""
     if request.param == "disk":
         return str(tmp_path / "place")
     return f"{request.getfixturevalue(request.param).root}/{uuid.uuid4().hex}"

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -42,6 +43,14 @@ void MakeOwnFolders(const std::string& path) {
 bool IsAllowedFileSize(std::int64_t bytes) {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) == 0 && static_cast<rlim_t>(bytes) <= limit.rlim_cur;
+}
+
+/// The last of a disk is left to the user's own files: `spare_bytes`, or a twentieth if that is less.
+bool DiskHasRoom(const std::string& folder, std::int64_t bytes, std::int64_t spare_bytes) {
+  struct statvfs disk{};
+  if (statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return true;  // Some mounts do not say.
+  const auto spare = std::min<std::uint64_t>(spare_bytes, disk.f_blocks / 20 * disk.f_frsize);
+  return disk.f_bavail * disk.f_frsize >= spare + bytes;
 }
 
 }  // namespace
@@ -101,6 +110,7 @@ std::optional<std::int64_t> CacheFolder::Append(const std::string& name, std::st
   const std::string path = JoinLocation(path_, name);
   const bool is_new = access(path.c_str(), F_OK) != 0;
   MakeRoom(std::max(std::ssize(bytes), is_new ? kLeastFileBytes : 0));
+  if (!DiskHasRoom(path_, std::ssize(bytes), step_bytes())) return std::nullopt;
   const CacheFile file(
       open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | kCacheOpenFlags, S_IRUSR | S_IWUSR));
   if (file.fd_ < 0) {

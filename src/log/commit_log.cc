@@ -84,11 +84,15 @@ std::string CommitLog::ReadText(const ObjectInfo& listed) const {
   const std::string location = LocateListed(listed);
   if (auto text = cache_.FindText(listed); text && (!remote_ || remote_->MayRead(location, listed)))
     return std::move(*text);
-  TaggedBytes file =
-      RequireText(remote_ ? remote_->Read(location, listed) : store_->GetTagged(location), location);
+  if (!remote_) {
+    std::string text = RequireText(store_->Get(location), location);
+    cache_.KeepText(listed, text);
+    return text;
+  }
+  auto [file, is_from_disk] = RequireText(remote_->Read(location, listed), location);
   if (!file.tag.empty() && !listed.tag.empty() && file.tag != listed.tag) {
     ++surprises_;
-  } else {
+  } else if (!is_from_disk) {  // Fresh memory for a copy costs about as much as reading the disk again.
     cache_.KeepText(listed, file.bytes);
   }
   return std::move(file.bytes);

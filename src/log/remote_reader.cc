@@ -44,20 +44,19 @@ bool RemoteReader::MayRead(const std::string& location, const ObjectInfo& listed
   return true;
 }
 
-std::optional<TaggedBytes> RemoteReader::Read(const std::string& location, const ObjectInfo& listed) {
-  if (listed.tag.empty()) return store_->GetTagged(location);
+std::optional<RemoteReader::Found> RemoteReader::Read(const std::string& location, const ObjectInfo& listed) {
   const std::shared_ptr<State> state = state_.Get(folder_);
-  const std::string origin = state->disk ? store_->OriginOf(location) : "";
+  const std::string origin = state->disk && !listed.tag.empty() ? store_->OriginOf(location) : "";
   if (!origin.empty()) {
     auto text = state->disk->Find(origin, location, listed);
-    if (text && MayRead(location, listed)) return TaggedBytes{std::move(*text), listed.tag};
+    if (text && MayRead(location, listed)) return Found{{std::move(*text), listed.tag}, true};
   }
   const std::int64_t listings = listings_;
   std::optional<TaggedBytes> file = store_->GetTagged(location);
-  if (!file) return file;
-  listings_proved_ = listings;
+  if (!file) return std::nullopt;
+  if (listed.archived_at.empty()) listings_proved_ = listings;
   if (!origin.empty() && file->tag == listed.tag) state->disk->Keep(origin, location, listed, file->bytes);
-  return file;
+  return Found{std::move(*file)};
 }
 
 int CommitThreads(const Context& context, std::string_view root) {

@@ -19,6 +19,11 @@ namespace upriver {
 /// served one of the log's files. Thread-safe.
 class RemoteReader {
  public:
+  struct Found {
+    TaggedBytes file;  ///< Its tag differs from the listed one if it was replaced meanwhile.
+    bool is_from_disk = false;
+  };
+
   /// Without a folder, nothing is kept.
   RemoteReader(StorePtr store, std::optional<CacheFolder> folder);
   ~RemoteReader();
@@ -26,8 +31,8 @@ class RemoteReader {
   void NoteListing() { ++listings_; }
   /// Whether a copy of the file may be given out. Throws if the store refuses it.
   bool MayRead(const std::string& location, const ObjectInfo& listed);
-  /// Nothing if the file is gone. Its tag differs from the listed one if it was replaced meanwhile.
-  std::optional<TaggedBytes> Read(const std::string& location, const ObjectInfo& listed);
+  /// Nothing if the file is gone.
+  std::optional<Found> Read(const std::string& location, const ObjectInfo& listed);
 
  private:
   struct State;

@@ -48,7 +48,8 @@ def watching(server):
 
 
 def files_of(minio):
-    return fs.S3FileSystem(endpoint_override=minio.env["AWS_ENDPOINT_URL"], region="us-east-1")
+    endpoint = minio.env["AWS_ENDPOINT_URL"]
+    return fs.S3FileSystem(endpoint_override=endpoint, region="us-east-1", allow_delayed_open=True)
 
 
 def test_deltalake_changes_and_replaces_the_table_between_looks(minio):

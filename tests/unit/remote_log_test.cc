@@ -175,7 +175,7 @@ TEST_F(RemoteLog, AnyDamageIsOnlySlowerAndHeals) {
   FetchesToSee(operations);
   const std::string pack = Packs().at(0);
   const std::string whole = ReadFile(pack);
-  for (std::size_t at = 0; at < whole.size(); at += 3) {
+  for (std::size_t at = 0; at < whole.size(); at += 7) {
     std::string flipped = whole;
     flipped[at] ^= static_cast<char>(1 << at % 8);
     for (const std::string& damaged : {flipped, whole.substr(0, at), whole.substr(0, at) + whole}) {

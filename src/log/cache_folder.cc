@@ -137,7 +137,7 @@ bool CacheFolder::MakePrivate() const {
 void CacheFolder::MakeRoom(std::int64_t bytes) const {
   // For the process and not for each table, so that a look at many tables measures the folder only once.
   static std::atomic<std::int64_t> added_bytes = INT64_MAX / 2;
-  if ((added_bytes += bytes) <= step_bytes()) return;
+  if (added_bytes.fetch_add(bytes) + bytes <= step_bytes()) return;
   added_bytes = bytes;
   Evict();
 }

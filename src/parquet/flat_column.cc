@@ -13,52 +13,27 @@
 #include <span>
 
 #include "base/status.h"
+#include "parquet/page_values.h"
+#include "protocol/value.h"
 
 namespace upriver {
 namespace {
 
 using ArrowType = std::shared_ptr<arrow::DataType>;
 using Bytes = std::shared_ptr<arrow::Buffer>;
-using StringReader = parquet::TypedColumnReader<parquet::ByteArrayType>;
-
-/// Rows decoded at a time: few enough to stay in the processor's nearest cache.
-constexpr std::int64_t kStepRows = 1024;
-
-/// Which rows of a step hold a value. Parquet stores values only for those.
-struct Levels {
-  /// Moves the `count` values at the start of `values` to their rows.
-  template <typename T>
-  void Spread(std::int64_t rows, T* values, std::int64_t count) {
-    has_nulls = count < rows;
-    if (!has_nulls) return;
-    if (std::count(of_row.data(), of_row.data() + rows, 1) != count)
-      throw parquet::ParquetException("a page has fewer values than its header says");
-    // From the back, so that no value is overwritten before it has moved. The rows before the first NULL
-    // stay.
-    for (std::int64_t row = rows - 1; row >= count; --row) {
-      if (of_row[row] == 0) {
-        values[row] = T{};
-      } else {
-        --count;
-        values[row] = values[count];
-      }
-    }
-  }
-
-  std::array<std::int16_t, kStepRows> of_row;
-  bool has_nulls = false;
-};
+using Pages = std::unique_ptr<parquet::PageReader>;
+using StringPages = PageValues<parquet::ByteArrayType>;
 
 /// The rows of one array so far. Its bitmap costs nothing until there is a NULL.
 class Validity {
  public:
   std::int64_t rows() const { return rows_; }
 
-  void Append(const Levels& levels, std::int64_t first, std::int64_t count) {
-    if (levels.has_nulls) {
+  void Append(const PageStep& step, std::int64_t first, std::int64_t count) {
+    if (step.has_nulls()) {
       Check(bits_.Append(rows_ - bits_.length(), true));
       Check(bits_.Reserve(count));
-      bits_.UnsafeAppend<true>(count, [&] { return levels.of_row[first++] != 0; });
+      bits_.UnsafeAppend(reinterpret_cast<const std::uint8_t*>(step.present.data()), first, count);
     }
     rows_ += count;
   }
@@ -75,32 +50,52 @@ class Validity {
   arrow::TypedBufferBuilder<bool> bits_;
 };
 
-/// `decode` has the parameters of `ReadBatch`, but for the repetition levels.
-template <typename T, typename Decode>
-ArrayPtr ReadNumbers(parquet::ColumnReader& reader, const ArrowType& type, std::int64_t rows,
+/// `decode` takes a step, and writes a `T` for each of its rows.
+template <typename T, typename Physical, typename Decode>
+ArrayPtr ReadNumbers(PageValues<Physical>& pages, const ArrowType& type, std::int64_t rows,
                      const Decode& decode) {
-  if (!reader.HasNext()) return nullptr;
+  if (!pages.HasNext()) return nullptr;
   const Bytes buffer = Unwrap(arrow::AllocateBuffer(rows * std::int64_t{sizeof(T)}));
-  Levels levels;
+  PageStep step;
   Validity valid;
-  while (valid.rows() < rows && reader.HasNext()) {
-    T* values = buffer->mutable_data_as<T>() + valid.rows();
-    std::int64_t count = 0;
-    const std::int64_t step =
-        decode(std::min(kStepRows, rows - valid.rows()), levels.of_row.data(), values, &count);
-    levels.Spread(step, values, count);
-    valid.Append(levels, 0, step);
+  while (valid.rows() < rows && pages.HasNext()) {
+    pages.Advance(rows - valid.rows(), step);
+    decode(step, buffer->mutable_data_as<T>() + valid.rows());
+    valid.Append(step, 0, step.rows);
   }
   return valid.Finish(type, {buffer});
 }
 
 template <typename Physical>
-ColumnArrays NumberColumn(std::shared_ptr<parquet::ColumnReader> reader, ArrowType type, std::int64_t rows) {
-  return [reader = std::static_pointer_cast<parquet::TypedColumnReader<Physical>>(reader), type, rows] {
-    return ReadNumbers<typename Physical::c_type>(*reader, type, rows,
-                                                  [&](auto most, auto* levels, auto... out) {
-                                                    return reader->ReadBatch(most, levels, nullptr, out...);
-                                                  });
+ColumnArrays NumberColumn(const parquet::ColumnDescriptor& column, Pages stored, const ArrowType& type,
+                          std::int64_t rows) {
+  return [pages = std::make_shared<PageValues<Physical>>(column, std::move(stored)), type, rows] {
+    return ReadNumbers<typename Physical::c_type>(
+        *pages, type, rows, [&](const PageStep& step, auto* out) { pages->ReadValues(step, out); });
+  };
+}
+
+Int128 Unscaled(std::int64_t stored, int) { return stored; }
+
+/// Big-endian and signed. A NULL has no bytes.
+Int128 Unscaled(parquet::FixedLenByteArray stored, int bytes) {
+  if (stored.ptr == nullptr) return 0;
+  Int128 value = stored.ptr[0] < 0x80 ? 0 : -1;
+  for (int i = 0; i < bytes; ++i) value = value << 8 | stored.ptr[i];
+  return value;
+}
+
+template <typename Physical>
+ColumnArrays DecimalColumn(const parquet::ColumnDescriptor& column, Pages stored, const ArrowType& type,
+                           std::int64_t rows) {
+  return [pages = std::make_shared<PageValues<Physical>>(column, std::move(stored)), type, rows,
+          bytes = column.type_length()] {
+    std::array<typename Physical::c_type, kStepRows> narrow;
+    return ReadNumbers<Int128>(*pages, type, rows, [&](const PageStep& step, Int128* out) {
+      pages->ReadValues(step, narrow.data());
+      std::transform(narrow.data(), narrow.data() + step.rows, out,
+                     [bytes](auto value) { return Unscaled(value, bytes); });
+    });
   };
 }
 
@@ -162,54 +157,50 @@ class StringBuffers {
 
 class StringColumn {
  public:
-  StringColumn(std::shared_ptr<StringReader> reader, ArrowType type, std::int64_t rows)
-      : reader_(std::move(reader)), type_(std::move(type)), rows_(rows) {}
+  StringColumn(std::shared_ptr<StringPages> pages, ArrowType type, std::int64_t rows)
+      : pages_(std::move(pages)), type_(std::move(type)), rows_(rows) {}
 
   ArrayPtr operator()() {
-    if (next_ == step_ && !reader_->HasNext()) return nullptr;
+    if (next_ == step_.rows && !pages_->HasNext()) return nullptr;
     StringBuffers strings(rows_);
     Validity valid;
-    while (valid.rows() < rows_ && (next_ < step_ || Decode(rows_ - valid.rows()))) {
-      const std::int64_t count = strings.Append({values_.data() + next_, values_.data() + step_});
-      valid.Append(levels_, next_, count);
+    while (valid.rows() < rows_ && (next_ < step_.rows || Decode(rows_ - valid.rows()))) {
+      const std::int64_t count = strings.Append({values_.data() + next_, values_.data() + step_.rows});
+      valid.Append(step_, next_, count);
       next_ += count;
-      if (next_ < step_) break;
+      if (next_ < step_.rows) break;
     }
     return valid.Finish(type_, strings.Finish());
   }
 
  private:
   bool Decode(std::int64_t most) {
-    std::int64_t count = 0;
+    if (!pages_->HasNext()) return false;
     next_ = 0;
-    step_ =
-        reader_->ReadBatch(std::min(kStepRows, most), levels_.of_row.data(), nullptr, values_.data(), &count);
-    levels_.Spread(step_, values_.data(), count);
-    return step_ > 0;
+    pages_->Advance(most, step_);
+    pages_->ReadValues(step_, values_.data());
+    return true;
   }
 
-  std::shared_ptr<StringReader> reader_;
+  std::shared_ptr<StringPages> pages_;
   ArrowType type_;
   std::int64_t rows_;
-  // The last step, whose strings are in the reader's page until it is next called.
-  Levels levels_;
+  // The last step, whose strings are in `pages_` until it is next called.
+  PageStep step_;
   std::array<parquet::ByteArray, kStepRows> values_;
   std::int64_t next_ = 0;
-  std::int64_t step_ = 0;
 };
 
-ColumnArrays DictionaryColumn(std::shared_ptr<StringReader> reader, ArrowType type, std::int64_t rows) {
-  return [reader, type, rows, dictionary = ArrayPtr()]() mutable -> ArrayPtr {
-    const parquet::ByteArray* entries = nullptr;
-    std::int32_t size = 0;
+ColumnArrays DictionaryColumn(std::shared_ptr<StringPages> pages, ArrowType type, std::int64_t rows) {
+  return [pages, type, rows, dictionary = ArrayPtr()]() mutable -> ArrayPtr {
     const ArrayPtr indices =
-        ReadNumbers<std::int32_t>(*reader, arrow::int32(), rows, [&](auto most, auto* levels, auto... out) {
-          return reader->ReadBatchWithDictionary(most, levels, nullptr, out..., &entries, &size);
-        });
+        ReadNumbers<std::uint32_t>(*pages, arrow::int32(), rows,
+                                   [&](const PageStep& step, auto* out) { pages->ReadIndices(step, out); });
     if (!indices) return nullptr;
     if (!dictionary) {
+      const std::int64_t size = std::ssize(pages->dictionary());
       StringBuffers strings(size);
-      if (strings.Append({entries, entries + size}) < size)
+      if (strings.Append(pages->dictionary()) < size)
         throw parquet::ParquetException("a dictionary is far larger than the footer says");
       arrow::BufferVector buffers = strings.Finish();
       dictionary = std::make_shared<arrow::StringArray>(size, buffers[0], buffers[1]);
@@ -228,12 +219,15 @@ ArrowType FlatType(const parquet::ColumnDescriptor& column, const ArrowType& typ
   };
   switch (column.physical_type()) {
     case parquet::Type::INT32:
-      return one_of({Id::INT32, Id::DATE32}, type);
+      return one_of({Id::INT32, Id::DATE32, Id::DECIMAL128}, type);
     case parquet::Type::INT64:
-      return one_of({Id::INT64, Id::TIMESTAMP}, type);
+      return one_of({Id::INT64, Id::TIMESTAMP, Id::DECIMAL128}, type);
     case parquet::Type::FLOAT:
     case parquet::Type::DOUBLE:
       return one_of({Id::FLOAT, Id::DOUBLE}, type);
+    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
+      return column.type_length() >= 1 && column.type_length() <= 16 ? one_of({Id::DECIMAL128}, type)
+                                                                     : nullptr;
     case parquet::Type::BYTE_ARRAY:
       return one_of({Id::STRING, Id::LARGE_STRING, Id::STRING_VIEW}, arrow::utf8());
     default:
@@ -241,19 +235,23 @@ ArrowType FlatType(const parquet::ColumnDescriptor& column, const ArrowType& typ
   }
 }
 
-ColumnArrays ReadFlatColumn(std::shared_ptr<parquet::ColumnReader> reader, ArrowType type,
+ColumnArrays ReadFlatColumn(const parquet::ColumnDescriptor& column, Pages pages, const ArrowType& type,
                             std::int64_t batch_rows) {
-  switch (reader->type()) {
+  const auto read = [&](auto* as) { return as(column, std::move(pages), type, batch_rows); };
+  const bool is_decimal = type->id() == arrow::Type::DECIMAL128;
+  switch (column.physical_type()) {
     case parquet::Type::INT32:
-      return NumberColumn<parquet::Int32Type>(reader, type, batch_rows);
+      return read(is_decimal ? &DecimalColumn<parquet::Int32Type> : &NumberColumn<parquet::Int32Type>);
     case parquet::Type::INT64:
-      return NumberColumn<parquet::Int64Type>(reader, type, batch_rows);
+      return read(is_decimal ? &DecimalColumn<parquet::Int64Type> : &NumberColumn<parquet::Int64Type>);
     case parquet::Type::FLOAT:
-      return NumberColumn<parquet::FloatType>(reader, type, batch_rows);
+      return read(&NumberColumn<parquet::FloatType>);
     case parquet::Type::DOUBLE:
-      return NumberColumn<parquet::DoubleType>(reader, type, batch_rows);
+      return read(&NumberColumn<parquet::DoubleType>);
+    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
+      return read(&DecimalColumn<parquet::FLBAType>);
     default:
-      const auto strings = std::static_pointer_cast<StringReader>(reader);
+      const auto strings = std::make_shared<StringPages>(column, std::move(pages));
       if (type->id() == arrow::Type::DICTIONARY) return DictionaryColumn(strings, type, batch_rows);
       return StringColumn(strings, type, batch_rows);
   }

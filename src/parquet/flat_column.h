@@ -8,7 +8,7 @@
 
 namespace parquet {
 class ColumnDescriptor;
-class ColumnReader;
+class PageReader;
 }  // namespace parquet
 
 namespace upriver {
@@ -17,14 +17,15 @@ namespace upriver {
 using ColumnArrays = std::function<ArrayPtr()>;
 
 /// The type in which `ReadFlatColumn` gives a top-level column that Arrow would give as `type`. Null unless
-/// its values are strings, or numbers that need no conversion.
+/// its values are strings, decimals, or numbers that need no conversion.
 std::shared_ptr<arrow::DataType> FlatType(const parquet::ColumnDescriptor& column,
                                           const std::shared_ptr<arrow::DataType>& type);
 
 /// Decodes straight into Arrow's buffers, without the builders of Parquet's own Arrow reader. `type` is a
 /// `FlatType` or, if every page uses the dictionary, a dictionary of one, whose indices are not checked. No
-/// array has over `batch_rows` rows.
-ColumnArrays ReadFlatColumn(std::shared_ptr<parquet::ColumnReader> reader,
-                            std::shared_ptr<arrow::DataType> type, std::int64_t batch_rows);
+/// array has over `batch_rows` rows. `column` must outlive the result.
+ColumnArrays ReadFlatColumn(const parquet::ColumnDescriptor& column,
+                            std::unique_ptr<parquet::PageReader> pages,
+                            const std::shared_ptr<arrow::DataType>& type, std::int64_t batch_rows);
 
 }  // namespace upriver

@@ -38,22 +38,22 @@ parquet::ReaderProperties CheckingPages() {
   return properties;
 }
 
-std::shared_ptr<parquet::ColumnReader> OpenColumn(const RowGroupRead& read, parquet::ParquetFileReader& file,
-                                                  int leaf) {
+std::unique_ptr<parquet::PageReader> OpenPages(const RowGroupRead& read, parquet::ParquetFileReader& file,
+                                               int leaf) {
   const auto chunk = read.footer->RowGroup(read.row_group)->ColumnChunk(leaf);
   // Only Parquet's reader can reach the ranges that it fetched ahead. Old Arrow wrote pages that need its
   // care.
   if (read.is_remote || chunk->compression() != parquet::Compression::SNAPPY || chunk->crypto_metadata() ||
       read.footer->writer_version().VersionLt(
           parquet::ApplicationVersion::PARQUET_CPP_10353_FIXED_VERSION())) {
-    return file.RowGroup(read.row_group)->Column(leaf);
+    return file.RowGroup(read.row_group)->GetColumnPageReader(leaf);
   }
   const auto ranges = Unwrap(file.GetReadRanges({read.row_group}, {leaf}));
   const arrow::io::ReadRange range = ranges.empty() ? arrow::io::ReadRange{0, 0} : ranges[0];
   auto stored =
       parquet::PageReader::Open(CheckingPages().GetStream(read.file, range.offset, range.length),
                                 chunk->num_values(), parquet::Compression::UNCOMPRESSED, CheckingPages());
-  return parquet::ColumnReader::Make(read.footer->schema()->Column(leaf), DecompressPages(std::move(stored)));
+  return DecompressPages(std::move(stored));
 }
 
 /// Joins readers of some columns each, whose batches need not end at the same rows.
@@ -128,7 +128,8 @@ std::function<Batch()> ReadRowGroup(const RowGroupRead& read, parquet::ArrowRead
     if (read.keep_dictionaries && HasSmallDictionary(*footer.ColumnChunk(leaf)))
       type = arrow::dictionary(arrow::int32(), type);
     field = field->WithType(type);
-    join.Add({field}, [next = ReadFlatColumn(OpenColumn(read, *file->parquet_reader(), leaf), type, rows),
+    join.Add({field}, [next = ReadFlatColumn(*footer.schema()->Column(leaf),
+                                             OpenPages(read, *file->parquet_reader(), leaf), type, rows),
                        schema = arrow::schema({field})] {
       const ArrayPtr array = next();
       return array ? arrow::RecordBatch::Make(schema, array->length(), {array}) : nullptr;

@@ -37,7 +37,8 @@ class Tabular:
         """All the rows as a pyarrow table, with no copy."""
         import pyarrow
 
-        return pyarrow.table(self._read().take(None))
+        # `pyarrow.table` would import pandas, which takes longer than a small query.
+        return pyarrow.RecordBatchReader.from_stream(self._read().take(None)).read_all()
 
     def to_pandas(self, **options: Any) -> pandas.DataFrame:
         """All the rows. The options are those of `pyarrow.Table.to_pandas`.

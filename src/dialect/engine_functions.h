@@ -15,6 +15,11 @@ inline constexpr const char* kBytesToCharactersFunction = "upriver_bytes_to_char
 /// The reverse.
 inline constexpr const char* kCharactersToBytesFunction = "upriver_characters_to_bytes";
 
+// Of two integers or decimals, rounded half up. Each of these starts a name that ends in the result's
+// precision and scale, as in `upriver_product_20_4`. A quotient by zero is NULL.
+inline constexpr const char* kProductFunctions = "upriver_product_";
+inline constexpr const char* kQuotientFunctions = "upriver_quotient_";
+
 // The methods of `Regex`. Each takes the text, the pattern, and then what the method takes.
 inline constexpr const char* kRegexOccursFunction = "upriver_regex_occurs";
 inline constexpr const char* kRegexExtractFunction = "upriver_regex_extract";

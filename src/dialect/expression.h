@@ -151,7 +151,7 @@ Expr SortedArray(const Expr& array, std::string_view order);
 // decimals.cc
 
 Expr DecimalArithmetic(std::string_view op, const Expr& left, const Expr& right);
-/// The quotient of two exact numbers, rounded half up.
+/// The quotient of two exact numbers, rounded half up. It is NULL if `right` is zero.
 Expr DivideDecimals(const Expr& left, const Expr& right, const Type& result);
 
 }  // namespace upriver::dialect

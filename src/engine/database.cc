@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "dialect/translate.h"
+#include "engine/decimal_functions.h"
 #include "engine/time_functions.h"
 
 namespace upriver {
@@ -69,11 +70,13 @@ void Database::Open() {
   Execute(connection.get(), "SET GLOBAL Calendar = 'gregorian'");
   database_ = std::move(database);
   connection_ = std::move(connection);
+  is_open_ = true;
 }
 
-duck::Owned<duck::Connection> Database::Connect(const Zone& zone) {
+duck::Owned<duck::Connection> Database::Connect(const Zone& zone, std::string_view query) {
   const std::lock_guard lock(mutex_);
   if (!database_) Open();
+  RegisterDecimalFunctions(connection_.get(), query, decimal_functions_);
   if (disk_was_full_.exchange(false)) TryStatement(connection_.get(), "RESET max_temp_directory_size");
   if (zone_.empty()) {
     Execute(connection_.get(), "SET GLOBAL TimeZone = " + ZoneLiteral(zone));

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/context.h"
@@ -19,7 +20,9 @@ class Database {
   explicit Database(ContextPtr context) : context_(std::move(context)) {}
 
   ScanFunction& scans() { return scans_; }
-  duck::Owned<duck::Connection> Connect(const Zone& zone);
+  bool is_open() const { return is_open_; }
+  /// A connection that has every function of ours that `query` calls.
+  duck::Owned<duck::Connection> Connect(const Zone& zone, std::string_view query);
   /// Never throws, as a table that stays costs no more than its memory.
   void DropTable(const std::string& name);
 
@@ -33,6 +36,7 @@ class Database {
 
   const ContextPtr context_;
   ScanFunction scans_;
+  std::atomic<bool> is_open_ = false;
   std::atomic<bool> disk_was_full_ = false;
 
   // Each of these needs those above it, and is destroyed before them.
@@ -41,6 +45,7 @@ class Database {
   duck::Owned<duck::Database> database_;
   duck::Owned<duck::Connection> connection_;  ///< For our own statements.
   std::string zone_;                          ///< What a new connection starts in.
+  std::set<std::string> decimal_functions_;
 };
 
 /// Runs a statement for its effect alone, and ignores a failure.

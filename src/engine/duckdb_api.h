@@ -35,6 +35,8 @@ struct Vector;
 
 enum class State : int { kSuccess = 0, kError = 1 };
 
+enum class PendingState : int { kReady = 0, kNotReady = 1, kError = 2, kNoTasks = 3 };
+
 enum class TypeId : int {
   kBoolean = 1,
   kTinyint = 2,
@@ -45,9 +47,12 @@ enum class TypeId : int {
   kDouble = 11,
   kTimestamp = 12,
   kDate = 13,
+  kHugeint = 16,
   kVarchar = 17,
   kBlob = 18,
+  kDecimal = 19,
   kTimestampTz = 31,
+  kAny = 34,
   kNull = 36,
 };
 
@@ -99,6 +104,7 @@ using Deleter = void (*)(void*);
   X(void, destroy_prepare, (Prepared**)) \
   X(State, pending_prepared_streaming, (Prepared*, Pending**)) \
   X(const char*, pending_error, (Pending*)) \
+  X(PendingState, pending_execute_task, (Pending*)) \
   X(State, execute_pending, (Pending*, Result*)) \
   X(void, destroy_pending, (Pending**)) \
   X(void, connection_get_arrow_options, (Connection*, ArrowOptions**)) \
@@ -112,6 +118,9 @@ using Deleter = void (*)(void*);
   X(LogicalType*, create_list_type, (LogicalType*)) \
   X(LogicalType*, create_map_type, (LogicalType*, LogicalType*)) \
   X(LogicalType*, create_struct_type, (LogicalType**, const char**, Index)) \
+  X(TypeId, get_type_id, (LogicalType*)) \
+  X(std::uint8_t, decimal_scale, (LogicalType*)) \
+  X(TypeId, decimal_internal_type, (LogicalType*)) \
   X(void, destroy_logical_type, (LogicalType**)) \
   X(std::int64_t, get_int64, (Value*)) \
   X(void, destroy_value, (Value**)) \
@@ -146,6 +155,7 @@ using Deleter = void (*)(void*);
   X(Index, vector_size, ()) \
   X(void, data_chunk_set_size, (Chunk*, Index)) \
   X(Vector*, data_chunk_get_vector, (Chunk*, Index)) \
+  X(LogicalType*, vector_get_column_type, (Vector*)) \
   X(void*, vector_get_data, (Vector*)) \
   X(void, vector_ensure_validity_writable, (Vector*)) \
   X(std::uint64_t*, vector_get_validity, (Vector*)) \
@@ -154,6 +164,10 @@ using Deleter = void (*)(void*);
   X(void, scalar_function_add_parameter, (ScalarFunction*, LogicalType*)) \
   X(void, scalar_function_set_return_type, (ScalarFunction*, LogicalType*)) \
   X(void, scalar_function_set_function, (ScalarFunction*, void (*)(FunctionInfo*, Chunk*, Vector*))) \
+  X(void, scalar_function_set_extra_info, (ScalarFunction*, void*, Deleter)) \
+  X(void*, scalar_function_get_extra_info, (FunctionInfo*)) \
+  X(void, scalar_function_set_error, (FunctionInfo*, const char*)) \
+  X(void, vector_assign_string_element_len, (Vector*, Index, const char*, Index)) \
   X(State, register_scalar_function, (Connection*, ScalarFunction*)) \
   X(void, destroy_scalar_function, (ScalarFunction**)) \
   X(Index, data_chunk_get_size, (Chunk*)) \

@@ -42,15 +42,35 @@ std::optional<std::string> SpillFailure(std::string_view message, const std::str
   return std::string(Trim(line.substr(line.rfind(':') + 1)));
 }
 
+/// False if the query failed. While other threads have all the tasks, DuckDB's own loop would spin, and so
+/// take a core from those that decode.
+bool WorkUntilReady(duck::Pending* pending) {
+  constexpr int kTriesBeforeSleep = 200;
+  constexpr std::chrono::microseconds kSleep(100);
+  for (int idle = 0;;) {
+    const duck::PendingState state = Api().pending_execute_task(pending);
+    if (state == duck::PendingState::kReady) return true;
+    if (state == duck::PendingState::kError) return false;
+    idle = state == duck::PendingState::kNoTasks ? std::min(idle + 1, kTriesBeforeSleep) : 0;
+    if (idle == kTriesBeforeSleep) std::this_thread::sleep_for(kSleep);
+  }
+}
+
 }  // namespace
 
-Execution::Execution(std::shared_ptr<Database> database, const ContextPtr& context, const std::string& query)
+Execution::Execution(std::shared_ptr<Database> database, const ContextPtr& context, const std::string& query,
+                     const std::string& select, const char* setting)
     : database_(std::move(database)), query_(query), run_(std::make_shared<ScanRun>(context)) {
   context->ThrowIfCancelled();
   if (query.find('\0') != std::string::npos) {
     throw Error(ErrorCode::kSql, "a name in the query holds a NUL character");
   }
-  connection_ = database_->Connect(context->zone());
+  connection_ = database_->Connect(context->zone(), query);
+  if (setting != nullptr) TryStatement(connection_.get(), setting);
+  if (select.find(kScanFunction) != std::string::npos) {
+    needs_ = std::async(context->threads() > 1 ? std::launch::async : std::launch::deferred,
+                        [this, select] { return NeedsOf(select); });
+  }
   database_->scans().SetRun(connection_.get(), run_);
   duck::Prepared* prepared = nullptr;
   const duck::State state = Api().prepare(connection_.get(), query.c_str(), &prepared);
@@ -107,7 +127,7 @@ void Execution::FailInStream(const char* message) {
   // Once rows are flowing, DuckDB 1.5.1 reports a failure on one of its threads as an interruption, and drops
   // the cause. A run that returns no rows keeps it.
   Stop();
-  Execution(database_, run_->context(), "EXPLAIN ANALYZE " + query_).Start(query_);
+  Execution(database_, run_->context(), "EXPLAIN ANALYZE " + query_, query_).Start();
   throw Error(ErrorCode::kSql, "the query failed part of the way through, but not when run again to find why",
               "it may have run short of memory or disk space; try again");
 }
@@ -135,20 +155,29 @@ ArrowSchemaPtr Execution::schema() {
   return schema_ = Unwrap(arrow::ImportSchema(&exported), "return the query's columns", ErrorCode::kSql);
 }
 
+std::string Execution::OnlyText() {
+  Execute();
+  return static_cast<const arrow::StringArray&>(*Fetch()->column(0)).GetString(0);
+}
+
 std::string Execution::TextOf(const std::string& query) const {
-  Execution other(database_, run_->context(), query);
-  other.Execute();
-  return static_cast<const arrow::StringArray&>(*other.Fetch()->column(0)).GetString(0);
+  return Execution(database_, run_->context(), query).OnlyText();
 }
 
 std::map<std::int64_t, ScanNeeds> Execution::NeedsOf(const std::string& select) const {
-  return NeedsOfPlan(
-      TextOf(Format("SELECT json_serialize_plan({}, optimize := true)::VARCHAR", QuoteString(select))));
+  const std::string query =
+      Format("SELECT json_serialize_plan({}, optimize := true)::VARCHAR", QuoteString(select));
+  Execution first(database_, run_->context(), query);
+  auto needs = NeedsOfPlan(first.OnlyText());
+  if (!needs.empty() || !first.run_->scans_much) return needs;
+  // For many a join, DuckDB 1.5.1 trips over column types that its optimiser left out of date. This has it
+  // copy the plan, which drops them. That takes as long as reading a small table.
+  return NeedsOfPlan(Execution(database_, run_->context(), query, {}, "PRAGMA verify_serializer").OnlyText());
 }
 
-void Execution::Start(const std::string& select) {
+void Execution::Start() {
   const ContextPtr& context = run_->context();
-  if (select.find(kScanFunction) != std::string::npos) run_->needs = NeedsOf(select);
+  if (needs_.valid()) run_->needs = needs_.get();
   if (context->options().cancelled) {
     watcher_ = std::jthread([this](const std::stop_token& stop) {
       InterruptWhenCancelled(stop, *run_->context(), connection_.get());
@@ -163,7 +192,7 @@ void Execution::Execute() {
   duck::Pending* made = nullptr;
   const duck::State state = Api().pending_prepared_streaming(prepared_.get(), &made);
   const duck::Owned<duck::Pending> pending(made);
-  if (state != duck::State::kSuccess) Fail(Api().pending_error(made));
+  if (state != duck::State::kSuccess || !WorkUntilReady(made)) Fail(Api().pending_error(made));
   result_.reset(new duck::Result{});
   if (Api().execute_pending(made, result_.get()) != duck::State::kSuccess)
     Fail(Api().result_error(result_.get()));

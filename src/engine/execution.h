@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <string>
 #include <thread>
@@ -15,14 +16,16 @@ inline constexpr std::string_view kKeptRowsPrefix = "upriver_rows_";
 /// However the query ends, no thread is still working on it once the destructor returns.
 class Execution {
  public:
-  /// Parses and binds the query.
-  Execution(std::shared_ptr<Database> database, const ContextPtr& context, const std::string& query);
+  /// Parses and binds the query. The plan of `select`, a part of the query, decides what scans skip, and is
+  /// worked out meanwhile on another thread. `setting` is a statement that runs first.
+  Execution(std::shared_ptr<Database> database, const ContextPtr& context, const std::string& query,
+            const std::string& select = {}, const char* setting = nullptr);
   Execution(const Execution&) = delete;
   ~Execution();
 
   ArrowSchemaPtr schema();
-  /// Runs until the first rows are ready. The plan of `select`, a part of the query, decides what scans skip.
-  void Start(const std::string& select);
+  /// Runs until the first rows are ready.
+  void Start();
   /// Null at the end.
   Batch Fetch();
 
@@ -36,6 +39,8 @@ class Execution {
  private:
   /// Starts without looking at the plan.
   void Execute();
+  /// Runs a query that gives one string.
+  std::string OnlyText();
   /// Ends the query, and waits for every thread that works on it.
   void Stop();
   [[noreturn]] void Fail(const char* message) const;
@@ -52,6 +57,8 @@ class Execution {
   ArrowSchemaPtr schema_;
   bool is_started_ = false;
   std::jthread watcher_;
+  /// Last, so that its thread ends before the members that it reads.
+  std::future<std::map<std::int64_t, ScanNeeds>> needs_;
 };
 
 }  // namespace upriver

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 
 #include "base/fork.h"
 #include "base/text.h"
@@ -64,9 +65,9 @@ struct Queries::Scope {
     return sources.emplace_back(database->scans().Add(std::move(source)));
   }
 
-  std::shared_ptr<Execution> Prepare(const std::string& query) const {
+  std::shared_ptr<Execution> Prepare(const std::string& query, const std::string& select = {}) const {
     home.Require();
-    return MakeProcessBound<Execution>(database, context, query);
+    return MakeProcessBound<Execution>(database, context, query, select);
   }
 
   const HomeProcess home;
@@ -110,7 +111,13 @@ TranslateOptions Queries::translate_options() const {
 }
 
 std::string Queries::Bind(SourcePtr source) const {
-  return Format("{}({})", kScanFunction, scope_->Add(std::move(source)));
+  const std::int64_t id = scope_->Add(source);
+  if (!scope_->database->is_open() && scope_->context->threads() > 1) {
+    // DuckDB starts while a table reads its list of files, which it keeps. If it cannot, the query says why.
+    const auto started = std::async(std::launch::async, [this] { scope_->database->Connect(zone(), ""); });
+    source->EstimatedRows();
+  }
+  return Format("{}({})", kScanFunction, id);
 }
 
 std::string Queries::Store(const Stream& rows) const {
@@ -121,13 +128,13 @@ std::string Queries::Store(const Stream& rows) const {
 std::string Queries::Materialize(const std::string& query, const Type& columns) const {
   static std::atomic<std::int64_t> last_table = 0;
   std::string table = Format("{}{}", kKeptRowsPrefix, ++last_table);
-  const auto execution = scope_->Prepare(Format("CREATE TABLE {} AS {}", table, query));
+  const auto execution = scope_->Prepare(Format("CREATE TABLE {} AS {}", table, query), query);
   {
     // Noted first, so that the table is dropped even if a cancellation comes just after it is made.
     const std::lock_guard lock(scope_->mutex);
     scope_->tables.push_back(table);
   }
-  execution->Start(query);
+  execution->Start();
   while (execution->Fetch()) {
   }
   std::vector<std::string> voids;
@@ -140,7 +147,7 @@ std::string Queries::Materialize(const std::string& query, const Type& columns) 
 }
 
 Stream Queries::Run(const std::string& query) const {
-  const auto execution = scope_->Prepare(query);
+  const auto execution = scope_->Prepare(query, query.starts_with("DESCRIBE ") ? "" : query);
   const ArrowSchemaPtr given = execution->schema();
   arrow::FieldVector fields = given->fields();
   std::vector<std::pair<int, Type>> conversions;
@@ -152,7 +159,7 @@ Stream Queries::Run(const std::string& query) const {
       conversions.emplace_back(i, *types[i]);
     }
   }
-  execution->Start(query.starts_with("DESCRIBE ") ? "" : query);
+  execution->Start();
   const ArrowSchemaPtr schema = arrow::schema(std::move(fields));
   // Unlike a lambda's captures, these have an order: the execution ends before the relations that it reads.
   struct OpenQuery {

@@ -1,7 +1,5 @@
 #include "engine/scalar_functions.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <new>
 
@@ -13,51 +11,14 @@ namespace {
 
 using duck::Api;
 
-/// The calls of DuckDB's C API that only scalar functions need.
-struct ScalarApi {
-  void (*scalar_function_set_extra_info)(duck::ScalarFunction*, void*, duck::Deleter);
-  void* (*scalar_function_get_extra_info)(duck::FunctionInfo*);
-  void (*scalar_function_set_error)(duck::FunctionInfo*, const char*);
-  void (*vector_assign_string_element_len)(duck::Vector*, duck::Index, const char*, duck::Index);
-};
-
-const ScalarApi& ScalarCalls() {
-  static const ScalarApi kCalls = [] {
-    Dl_info loaded{};
-    dladdr(reinterpret_cast<void*>(Api().free), &loaded);
-    void* library = dlopen(loaded.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    const auto find = [&]<typename Function>(Function& function, const char* name) {
-      function = reinterpret_cast<Function>(dlsym(library, name));
-      if (function == nullptr) throw Error(ErrorCode::kInternal, Format("DuckDB lacks {}", name));
-    };
-    ScalarApi calls{};
-    find(calls.scalar_function_set_extra_info, "duckdb_scalar_function_set_extra_info");
-    find(calls.scalar_function_get_extra_info, "duckdb_scalar_function_get_extra_info");
-    find(calls.scalar_function_set_error, "duckdb_scalar_function_set_error");
-    find(calls.vector_assign_string_element_len, "duckdb_vector_assign_string_element_len");
-    return calls;
-  }();
-  return kCalls;
-}
-
-struct ScalarBody {
-  std::size_t arguments;
-  std::function<void(ScalarRow&)> compute;
-};
-
 void ComputeRows(duck::FunctionInfo* info, duck::Chunk* input, duck::Vector* output) {
   try {
-    const ScalarBody body =
-        *static_cast<const ScalarBody*>(ScalarCalls().scalar_function_get_extra_info(info));
-    ScalarRow row(input, output, body.arguments);
-    for (duck::Index i = 0, rows = Api().data_chunk_get_size(input); i < rows; ++i) {
-      if (row.Seek(i)) body.compute(row);
-    }
+    (*static_cast<const VectorBody*>(Api().scalar_function_get_extra_info(info)))(input, output);
   } catch (const Error& error) {
     const std::string hint = error.hint().empty() ? "" : "; " + error.hint();
-    ScalarCalls().scalar_function_set_error(info, (error.what() + hint).c_str());
+    Api().scalar_function_set_error(info, (error.what() + hint).c_str());
   } catch (const std::exception& error) {
-    ScalarCalls().scalar_function_set_error(info, error.what());
+    Api().scalar_function_set_error(info, error.what());
   }
 }
 
@@ -107,8 +68,7 @@ void ScalarRow::SetMicros(std::optional<std::int64_t> micros) {
 void ScalarRow::SetText(std::optional<std::string_view> text) {
   if (!text) return;
   MarkSet();
-  ScalarCalls().vector_assign_string_element_len(output_, row_, text->empty() ? "" : text->data(),
-                                                 text->size());
+  Api().vector_assign_string_element_len(output_, row_, text->empty() ? "" : text->data(), text->size());
 }
 
 void ScalarRow::SetTexts(std::span<const std::string_view> texts) {
@@ -117,31 +77,44 @@ void ScalarRow::SetTexts(std::span<const std::string_view> texts) {
     throw std::bad_alloc();
   duck::Vector* elements = Api().list_vector_get_child(output_);
   for (const std::string_view text : texts) {
-    ScalarCalls().vector_assign_string_element_len(elements, list_elements_++,
-                                                   text.empty() ? "" : text.data(), text.size());
+    Api().vector_assign_string_element_len(elements, list_elements_++, text.empty() ? "" : text.data(),
+                                           text.size());
   }
   Api().list_vector_set_size(output_, list_elements_);
   MarkSet();
 }
 
-void RegisterScalarFunction(duck::Connection* connection, const ScalarSignature& signature,
-                            std::function<void(ScalarRow&)> body) {
-  using LogicalType = duck::Owned<duck::LogicalType>;
+void RegisterVectorFunction(duck::Connection* connection, const char* name,
+                            const std::vector<duck::TypeId>& parameters, duck::LogicalType* result,
+                            VectorBody body) {
   const duck::Owned<duck::ScalarFunction> function(Api().create_scalar_function());
-  Api().scalar_function_set_name(function.get(), signature.name);
-  for (const duck::TypeId parameter : signature.parameters)
-    Api().scalar_function_add_parameter(function.get(),
-                                        LogicalType(Api().create_logical_type(parameter)).get());
-  LogicalType result(Api().create_logical_type(signature.result));
-  if (signature.gives_list) result = LogicalType(Api().create_list_type(result.get()));
-  Api().scalar_function_set_return_type(function.get(), result.get());
-  ScalarCalls().scalar_function_set_extra_info(function.get(),
-                                               new ScalarBody{signature.parameters.size(), std::move(body)},
-                                               [](void* held) { delete static_cast<ScalarBody*>(held); });
+  Api().scalar_function_set_name(function.get(), name);
+  for (const duck::TypeId parameter : parameters) {
+    const duck::Owned<duck::LogicalType> type(Api().create_logical_type(parameter));
+    Api().scalar_function_add_parameter(function.get(), type.get());
+  }
+  Api().scalar_function_set_return_type(function.get(), result);
+  Api().scalar_function_set_extra_info(function.get(), new VectorBody(std::move(body)),
+                                       [](void* held) { delete static_cast<VectorBody*>(held); });
   Api().scalar_function_set_function(function.get(), ComputeRows);
   if (Api().register_scalar_function(connection, function.get()) != duck::State::kSuccess) {
-    throw Error(ErrorCode::kInternal, Format("DuckDB refused the function {}", signature.name));
+    throw Error(ErrorCode::kInternal, Format("DuckDB refused the function {}", name));
   }
+}
+
+void RegisterScalarFunction(duck::Connection* connection, const ScalarSignature& signature,
+                            std::function<void(ScalarRow&)> body) {
+  duck::Owned<duck::LogicalType> result(Api().create_logical_type(signature.result));
+  if (signature.gives_list) result.reset(Api().create_list_type(result.get()));
+  const auto each_row = [body = std::move(body), arguments = signature.parameters.size()](
+                            duck::Chunk* input, duck::Vector* output) {
+    const auto own_copy = body;  // NOLINT(performance-unnecessary-copy-initialization)
+    ScalarRow row(input, output, arguments);
+    for (duck::Index i = 0, rows = Api().data_chunk_get_size(input); i < rows; ++i) {
+      if (row.Seek(i)) own_copy(row);
+    }
+  };
+  RegisterVectorFunction(connection, signature.name, signature.parameters, result.get(), each_row);
 }
 
 }  // namespace upriver

@@ -53,6 +53,12 @@ struct ScalarSignature {
   bool gives_list = false;  ///< Of elements of the type `result`.
 };
 
+/// Fills the output from a chunk of flat arguments. An `Error` that it throws fails the query.
+using VectorBody = std::function<void(duck::Chunk* input, duck::Vector* output)>;
+void RegisterVectorFunction(duck::Connection* connection, const char* name,
+                            const std::vector<duck::TypeId>& parameters, duck::LogicalType* result,
+                            VectorBody body);
+
 /// An `Error` that `body` throws fails the query. Each batch of rows gets its own copy of `body`, which may
 /// thus keep what it has worked out for earlier rows.
 void RegisterScalarFunction(duck::Connection* connection, const ScalarSignature& signature,

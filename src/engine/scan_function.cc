@@ -44,12 +44,15 @@ class PartQueue {
     context_->ThrowIfCancelled();
     std::unique_lock lock(mutex_);
     if (reader.batches++ == 0) ++readers_;
-    // DuckDB scans on one thread whenever it must keep the order, and never on more than it has cores.
+    // DuckDB scans on one thread if it must keep the order or there is one part, and never on more than it
+    // has cores.
     constexpr std::int64_t kBatchesToWaitForOthers = 3;
     const bool alone = readers_ == 1 && reader.batches > kBatchesToWaitForOthers && context_->threads() > 1;
-    if ((alone || is_remote_) && next_part_ < parts_.size()) {
-      ahead_ = ReadAhead(context_, {parts_.begin() + static_cast<std::ptrdiff_t>(next_part_), parts_.end()},
-                         is_remote_);
+    if ((alone || is_remote_) && !ahead_) {
+      std::vector<Source::Part> rest(parts_.begin() + static_cast<std::ptrdiff_t>(next_part_), parts_.end());
+      if (reader.part)
+        rest.insert(rest.begin(), [begun = std::exchange(reader.part, nullptr)] { return begun; });
+      ahead_ = ReadAhead(context_, std::move(rest), is_remote_);
       next_part_ = parts_.size();
     }
     while (true) {
@@ -78,7 +81,7 @@ class PartQueue {
   std::mutex mutex_;
   std::size_t next_part_ = 0;
   int readers_ = 0;
-  std::function<Batch()> ahead_;  ///< Once set, it has all the parts that no reader had taken.
+  std::function<Batch()> ahead_;  ///< Once set, it has all the parts that no other reader had taken.
 };
 
 template <typename T>
@@ -221,7 +224,10 @@ void ScanFunction::Bind(duck::BindInfo* info) {
       Api().bind_add_result_column(info, field.name.c_str(), ToLogicalType(field.type).get());
     if (AnyField(scan->source->schema(), [](const Field& field) { return field.type.kind == Type::kVoid; }))
       scan->run->scans_void = true;
-    Api().bind_set_cardinality(info, scan->source->EstimatedRows(), false);
+    constexpr std::int64_t kManyRows = 1'000'000;
+    const std::int64_t rows = scan->source->EstimatedRows();
+    if (rows >= kManyRows || scan->source->is_remote()) scan->run->scans_much = true;
+    Api().bind_set_cardinality(info, rows, false);
     Api().bind_set_bind_data(info, scan.release(), Delete<BoundScan>);
   } catch (...) {
     scan->run->KeepCurrentException();

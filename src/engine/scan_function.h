@@ -23,6 +23,8 @@ class ScanRun {
   std::map<std::int64_t, ScanNeeds> needs;
   /// Whether a source that the query names has a void column or field.
   std::atomic<bool> scans_void = false;
+  /// Whether one is remote, or has so many rows that skipping is worth some more planning.
+  std::atomic<bool> scans_much = false;
 
   /// For a `catch (...)` in code that DuckDB calls, which passes on no more than a message.
   void KeepCurrentException();

@@ -98,13 +98,17 @@ class Pipeline {
       slot.batches.emplace_back(std::move(batch), bytes);
       held_bytes_ += bytes;
       if (&slot == &slots_.front()) ready_.notify_all();
-      // The first part goes on whatever the others hold, or it could never be finished.
-      room_.wait(lock, [&] {
-        return stopped_ || held_bytes_ < budget_bytes_ ||
-               (&slot == &slots_.front() && slot.batches.size() < 2);
-      });
+      room_.wait(lock, [&] { return stopped_ || HasRoom(slot); });
       if (stopped_) return;
     }
+  }
+
+  bool HasRoom(const Slot& slot) const {
+    const bool is_within_budget = held_bytes_ < budget_bytes_;
+    if (&slot != &slots_.front()) return is_within_budget;
+    // The first part goes on whatever the others hold, or it could never be finished. Its batches are being
+    // taken, so a few are enough.
+    return slot.batches.size() < (is_within_budget ? 8 : 2);
   }
 
   const std::vector<Source::Part> parts_;

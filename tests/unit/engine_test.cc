@@ -138,6 +138,12 @@ TEST_F(EngineTest, ReadsOnlyTheColumnsNeeded) {
   EXPECT_THAT(asked, ElementsAre());
 }
 
+TEST_F(EngineTest, KeepsTheOrderOfALongPartThatAnotherThreadTakesOver) {
+  const std::string table = queries_.Store(queries_.Run("FROM range(100000) AS t(i)"));
+  EXPECT_TRUE(
+      Collect(queries_.Run("FROM " + table))->Equals(*Collect(queries_.Run("FROM range(100000) AS t(i)"))));
+}
+
 TEST_F(EngineTest, KeepsTheOrderOfManyPartsThroughSeveralOpenResults) {
   const std::string relation = queries_.Bind(SourceOf("FROM range(100000)"));
   const Stream first = queries_.Run("FROM " + relation);

@@ -114,7 +114,8 @@ std::string Queries::Bind(SourcePtr source) const {
   const std::int64_t id = scope_->Add(source);
   if (!scope_->database->is_open() && scope_->context->threads() > 1) {
     // DuckDB starts while a table reads its list of files, which it keeps. If it cannot, the query says why.
-    const auto started = std::async(std::launch::async, [this] { scope_->database->Connect(zone(), ""); });
+    [[maybe_unused]] const auto started =
+        std::async(std::launch::async, [this] { scope_->database->Connect(zone(), ""); });
     source->EstimatedRows();
   }
   return Format("{}({})", kScanFunction, id);

@@ -23,13 +23,15 @@ namespace upriver {
 /// Rows decoded at a time: few enough to stay in the processor's nearest cache.
 inline constexpr std::int64_t kStepRows = 1024;
 
-/// The value if `mask` is all ones, and zero bytes if it is zero.
+/// The value if `bit` is 1, and zero if it is 0. A number takes no branch, which would often be mispredicted.
 template <typename T>
-T Masked(T value, std::uint64_t mask) {
-  using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-  auto words = std::bit_cast<std::array<Word, sizeof(T) / sizeof(Word)>>(value);
-  for (Word& word : words) word &= mask;
-  return std::bit_cast<T>(words);
+T ValueOrZero(T value, std::uint64_t bit) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+    return std::bit_cast<T>(static_cast<Word>(std::bit_cast<Word>(value) & -bit));
+  } else {
+    return bit != 0 ? value : T{};
+  }
 }
 
 /// Some rows of one page, and which of them hold a value. Parquet stores values only for those.
@@ -48,7 +50,7 @@ struct PageStep {
       for (; end > start; bits <<= 1) {
         const std::uint64_t bit = bits >> 63;
         from -= static_cast<std::int64_t>(bit);
-        out[--end] = Masked(out[from], -bit);  // A branch would often be mispredicted.
+        out[--end] = ValueOrZero(out[from], bit);
       }
     }
   }

@@ -59,6 +59,16 @@ std::vector<Field> DroppedAmong(const std::vector<std::string>& columns, const T
   return fields;
 }
 
+/// The columns that were dropped after the target and have been added again, in the same type.
+std::vector<std::string> AddedAgain(const TableState& target, const TableDefinition& now) {
+  std::vector<std::string> names = Alignment(target.definition(), now).DroppedColumns();
+  std::erase_if(names, [&](const std::string& name) {
+    const Field* current = now.schema().Find(name);
+    return current == nullptr || !SameShape(current->type, target.definition().schema().Get(name).type);
+  });
+  return names;
+}
+
 /// After the nearest column that came before it and that the table still has.
 ColumnPosition OldPosition(const Field& field, const Type& then, const Type& now) {
   ColumnPosition position;
@@ -98,7 +108,9 @@ RowRestorePlan PlanRowRestore(const TableHandle& table, const Ref& to, const Res
   const std::vector<std::string> key = KeyOr(table.context(), latest->definition(), options.key);
 
   RowRestorePlan plan{.target = target->version()};
-  const std::vector<Field> dropped = DroppedAmong(options.columns, *target, latest->definition());
+  const std::vector<Field> dropped =
+      DroppedAmong(options.columns.empty() ? AddedAgain(*target, latest->definition()) : options.columns,
+                   *target, latest->definition());
   for (const Field& field : dropped) {
     if (change.schema().Find(field.name) != nullptr) continue;
     AddColumn(change, {.field = AsNewColumn(field), .position = OldPosition(field, then, change.schema())});

@@ -18,6 +18,8 @@ std::optional<std::int64_t> Commit::Metric(std::string_view spark_name) const {
 
 CommitWalk::CommitWalk(TableHandle table, const LogListing& listing, Version first)
     : table_(std::move(table)), next_(first) {
+  listed_.commits.assign(std::ranges::lower_bound(listing.commits, first, {}, &LogFile::version),
+                         listing.commits.end());
   if (first == 0 && listing.FindCommit(0) != nullptr) return;
   base_ = table_.At(listing, FindSegment(listing, first - 1) ? first - 1 : first);
   definition_ = base_->shared_definition();
@@ -27,7 +29,9 @@ std::vector<Commit> CommitWalk::ReadTo(Version last) {
   std::vector<Actions> actions(std::max<Version>(last - next_ + 1, 0));
   ProgressMeter progress(table_.context(), "reading commits", std::ssize(actions));
   ParallelFor(actions.size(), table_.io_threads(), [&](std::size_t i) {
-    actions[i] = table_.log().ReadCommit(next_ + static_cast<Version>(i));
+    const Version version = next_ + static_cast<Version>(i);
+    const LogFile* listed = listed_.FindCommit(version);
+    actions[i] = listed != nullptr ? table_.log().ReadCommit(*listed) : table_.log().ReadCommit(version);
     progress.Advance();
   });
   LookUp(actions);

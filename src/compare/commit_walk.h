@@ -49,6 +49,7 @@ class CommitWalk {
   StatePtr base_;  ///< Null before version 0.
   DefinitionPtr definition_;
   Version next_;
+  LogListing listed_;  ///< The commits from the first on. Only a listed commit can come from a cache.
   /// Of the live files, only those that a commit has named so far.
   LiveFiles<DataFile> files_;
   std::unordered_set<std::string> looked_up_;

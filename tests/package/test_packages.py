@@ -62,7 +62,7 @@ old = upriver.Table("./t", timezone="Asia/Tokyo").at(0)
 assert duckdb.sql("SELECT sum(id) FROM old").fetchall() == [(3,)]
 assert upriver.sql("SELECT id AS n FROM d", {"d": duckdb.sql("SELECT 4 AS id")}).to_pylist() == [{"n": 4}]
 assert polars.DataFrame(old).height == pyarrow.table(old).num_rows == 2
-assert deltalake.DeltaTable("./t").to_pyarrow_table().num_rows == 2
+assert pyarrow.table(deltalake.DeltaTable("./t").scan()).num_rows == 2
 files = {line.split()[-1] for line in open("/proc/self/maps")}
 assert all("/venv/" in file for file in files if "libarrow" in file or "libduckdb" in file or "aws" in file)
 """

@@ -97,6 +97,7 @@ void WriteThrift(CompactProtocol& out, const ThriftValue& value) {
 }  // namespace
 
 ThriftValue ThriftValue::Take(std::string_view& bytes) {
+  if (bytes.empty()) throw DamagedMetadata("it is empty");
   const auto size = static_cast<std::int32_t>(std::min<std::size_t>(bytes.size(), INT32_MAX));
   // A buffer that only observes does not write to the bytes.
   auto* start = reinterpret_cast<std::uint8_t*>(const_cast<char*>(bytes.data()));

@@ -11,6 +11,7 @@ dependencies:
   - ninja
   - ccache
   - mold
+  - nodejs 22.*  # Builds the pages in web/.
   # Libraries. Arrow 23 is the newest that solves together with the GCS headers.
   - libarrow 23.0.1.*
   - libarrow-compute 23.0.1.*
@@ -28,6 +29,7 @@ dependencies:
   - thrift-compiler
   - libboost-headers  # Thrift's headers include them.
   - cli11
+  - cpp-httplib 0.43.*
   - libedit
   - libiconv
   - libutf8proc

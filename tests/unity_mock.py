@@ -71,6 +71,8 @@ class Unity:
             raise Refusal(401, "UNAUTHENTICATED", f"Invalid token: {token}")
         url = urlsplit(target)
         kind, _, name = url.path.removeprefix(API).partition("/")
+        if kind == "delta":
+            raise Refusal(404, "ENDPOINT_NOT_FOUND", "managed tables are tested on the real server")
         reads = body.get("operation") == "READ"
         if "operation" in body:
             self.operations.append(body["operation"])

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "log/commit_log.h"
 #include "protocol/table_definition.h"
 #include "storage/store.h"
 
@@ -35,6 +36,8 @@ struct CatalogEntry {
   /// Null unless the catalog vends credentials for the table. An open table may be read, and only later
   /// written, so this store asks for read access to read and for write access when it first writes.
   StorePtr store;
+  /// Null unless the catalog decides the table's commits. Then its first commit also registers it.
+  ManagingCatalogPtr committer = nullptr;
 };
 
 /// The hidden folder of dropped tables. No table can have this name, and every engine skips it.
@@ -65,6 +68,8 @@ class Catalog {
   /// Where a table that is about to be created goes: to `location`, if it was given one. Throws if it could
   /// not then be registered, as when its database is absent.
   virtual CatalogEntry Place(const TableName& name, const std::optional<std::string>& location) = 0;
+  /// Whether `Place` without a location leaves a trace in the catalog.
+  virtual bool reserves_places() const { return false; }
   /// Names a table that now exists where `Place` said, or one that is undropped, which if it is damaged has
   /// no definition.
   virtual void Register(const TableName& name, const CatalogEntry& entry, const TableDefinition* table) = 0;

@@ -5,8 +5,9 @@
 #include "base/text.h"
 #include "catalog/remote.h"
 #include "catalog/unity_client.h"
+#include "catalog/unity_managed.h"
 #include "catalog/vended_store.h"
-#include "protocol/features.h"
+#include "log/managing_catalog.h"
 #include "protocol/json_object.h"
 #include "storage/address.h"
 
@@ -115,35 +116,23 @@ class UnityCatalog : public Catalog {
     if (const std::string format = TextAt(table, "data_source_format"); format != "DELTA") {
       throw IsNotDelta(name, format.empty() ? "not stated" : Lower(format));
     }
-    for (const char* feature : kCatalogFeatures) {
-      if (!table["properties"].contains(kFeaturePrefix + feature)) continue;
-      throw Error(ErrorCode::kUnsupported,
-                  Format("{} is a catalog-managed table, which upriver does not support", name.Text()),
-                  "its catalog decides its commits, so use an engine that asks the catalog");
-    }
     if (TextAt(table, "storage_location").empty()) {
       throw Error(ErrorCode::kDenied, Format("{} does not say where {} is", Description(), name.Text()),
                   "ask its owner for the grant to read it from outside the catalog");
     }
     const std::string location = NormalizeLocation(TextAt(table, "storage_location"));
-    const auto lease = [&](const std::string& verb, const char* operation) {
-      return Lease(verb + name.Text(), location, "/temporary-table-credentials",
-                   JsonObject().Add("table_id", TextAt(table, "table_id")).Add("operation", operation));
-    };
-    // The files of a managed table are the catalog's to delete, never ours.
-    return CatalogEntry{location, false,
-                        MakeVendedStore(context_, store_, location, lease("read ", "READ"),
-                                        lease("write to ", "READ_WRITE"))};
+    return EntryOf(name, TextAt(table, "table_id"), location,
+                   FindUnityCommitter(client_, name, table, location));
   }
+
+  bool reserves_places() const override { return true; }
 
   CatalogEntry Place(const TableName& name, const std::optional<std::string>& location) override {
     Escape(name.table);
     client_->Send("find the database " + name.parent.Text(), "GET", PathOf(name.parent));
     if (!location) {
-      throw Error(
-          ErrorCode::kUnsupported,
-          Format("cannot create {}: in Unity Catalog upriver makes only external tables", name.Text()),
-          "use CREATE TABLE ... LOCATION");
+      const ReservedTable table = ReserveUnityTable(client_, name);
+      return EntryOf(name, table.id, table.committer->root(), table.committer);
     }
     if (!IsRemote(*location)) return {*location};
     const LeasePtr lease = Lease("create a table at " + *location, *location, "/temporary-path-credentials",
@@ -202,6 +191,19 @@ class UnityCatalog : public Catalog {
   }
 
  private:
+  CatalogEntry EntryOf(const TableName& name, const std::string& id, const std::string& location,
+                       ManagingCatalogPtr committer) const {
+    const auto lease = [&](const std::string& verb, const char* operation) {
+      return Lease(verb + name.Text(), location, "/temporary-table-credentials",
+                   JsonObject().Add("table_id", id).Add("operation", operation));
+    };
+    // The files of a managed table are the catalog's to delete, never ours.
+    return {
+        location, false,
+        MakeVendedStore(context_, store_, location, lease("read ", "READ"), lease("write to ", "READ_WRITE")),
+        std::move(committer)};
+  }
+
   /// A page may be empty and yet not be the last.
   std::vector<std::string> List(const std::string& action, const std::string& kind,
                                 const std::string& query) const {

@@ -127,8 +127,10 @@ nlohmann::json UnityClient::Send(const std::string& action, const char* method, 
 }
 
 Error UnityClient::ErrorOf(const std::string& action, long status, const nlohmann::json& reply) const {
-  const std::string code = TextAt(reply, "error_code");
-  std::string text = TextAt(reply, "message");
+  // The Delta API wraps its errors, and has its own names for them.
+  const bool is_wrapped = reply.contains("error") && reply["error"].is_object();
+  const std::string code = is_wrapped ? TextAt(reply["error"], "type") : TextAt(reply, "error_code");
+  std::string text = TextAt(is_wrapped ? reply["error"] : reply, "message");
   if (!token_.empty()) {
     for (auto at = text.find(token_); at != std::string::npos; at = text.find(token_, at + 3)) {
       text.replace(at, token_.size(), "***");
@@ -153,7 +155,9 @@ Error UnityClient::ErrorOf(const std::string& action, long status, const nlohman
   }
   if (status == kHttpNotFound)
     return error(ErrorCode::kNotFound, "does not have it", "SHOW CATALOGS and SHOW DATABASES list the names");
-  return error(code.ends_with("ALREADY_EXISTS") ? ErrorCode::kAlreadyExists : ErrorCode::kInvalidArgument,
+  if (code.ends_with("ALREADY_EXISTS") || code == "AlreadyExistsException")
+    return error(ErrorCode::kAlreadyExists, "refused");
+  return error(code.ends_with("ConflictException") ? ErrorCode::kConflict : ErrorCode::kInvalidArgument,
                "refused");
 }
 

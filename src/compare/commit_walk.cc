@@ -66,7 +66,7 @@ void CommitWalk::LookUp(const std::vector<Actions>& commits) {
 Commit CommitWalk::Apply(Actions actions) {
   const Version version = next_++;
   const DefinitionPtr before = definition_;
-  if (actions.protocol) RequireReadable(*actions.protocol, table_.root());
+  if (actions.protocol) table_.log().RequireReadable(*actions.protocol);
   if (!before && (!actions.protocol || !actions.metadata)) {
     definition_ = table_.At(version)->shared_definition();  // It says what is missing.
   } else if (actions.protocol || actions.metadata) {

@@ -26,6 +26,12 @@ DefinitionPtr DefinitionOf(const Json& plan) {
 std::string PlanWrite(const TableHandle& table, const StatePtr& state, const Type& incoming,
                       const WriteOptions& options) {
   const Context& context = table.context();
+  // The catalog would give the commit another folder than the one that it gave the tasks.
+  if (!state && table.log().catalog() != nullptr) {
+    throw Error(ErrorCode::kUnsupported,
+                Format("a cluster cannot create the managed table {}", table.name.value_or(table.root())),
+                "create it with CREATE TABLE, and append to it");
+  }
   const ArrowSchemaPtr columns = ToArrowSchema(incoming);
   Transaction trial(table, state);
   trial.Define(DefinitionForWrite(state ? &state->definition() : nullptr, FromArrowSchema(*columns), options,

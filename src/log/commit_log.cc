@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "log/remote_reader.h"
 #include "log/replay.h"
+#include "protocol/features.h"
 
 namespace upriver {
 namespace {
@@ -33,9 +34,9 @@ class FileCommitLog : public CommitLog {
     return store().Get(CommitLocation(version));
   }
 
-  CommitOutcome Commit(Version version, std::string_view text) const override {
-    return PublishOnce(store(), CommitLocation(version), text) ? CommitOutcome::kLanded
-                                                               : CommitOutcome::kLost;
+  CommitOutcome Commit(const NewCommit& commit) const override {
+    return PublishOnce(store(), CommitLocation(commit.version), commit.text) ? CommitOutcome::kLanded
+                                                                             : CommitOutcome::kLost;
   }
 };
 
@@ -50,8 +51,23 @@ CommitLog::CommitLog(StorePtr store, std::string root, std::int64_t cache_bytes,
 
 CommitLog::~CommitLog() = default;
 
-LogListing CommitLog::ListFolder(ListDetail detail, Version from) const {
+void CommitLog::RequireReadable(const Protocol& protocol) const {
+  if (IsCatalogManaged(protocol) && catalog() == nullptr) {
+    throw Error(ErrorCode::kUnsupported,
+                Format("cannot read {} without its catalog: it has the feature catalogManaged, so only the "
+                       "catalog knows its latest commits",
+                       root_),
+                "give its name, as catalog.schema.table, and its Unity Catalog with --catalog");
+  }
+  upriver::RequireReadable(protocol, root_);
+}
+
+void CommitLog::NoteListing() const {
   if (remote_) remote_->NoteListing();
+}
+
+LogListing CommitLog::ListFolder(ListDetail detail, Version from) const {
+  NoteListing();
   const ListOptions options{.start_after = from > 0 ? VersionPrefix(from) : "",
                             .names_only = detail == ListDetail::kNames};
   return LogListing::Of(store_->List(JoinLocation(root_, "_delta_log"), options));

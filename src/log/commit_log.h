@@ -21,7 +21,20 @@ enum class CommitOutcome { kLanded, kLost };
 /// Whether commits that come from an object store are also kept on local disk, for later processes.
 enum class DiskCaching { kOff, kOn };
 
+class ManagingCatalog;
 class RemoteReader;
+class TableDefinition;
+
+using ManagingCatalogPtr = std::shared_ptr<const ManagingCatalog>;
+
+/// A commit that asks for a version. All but its text is for a catalog, which records some of what it says.
+struct NewCommit {
+  Version version = 0;
+  std::string_view text;  ///< Unique to the caller.
+  const Actions& actions;
+  std::optional<Time> in_commit_timestamp;
+  const TableDefinition* before = nullptr;  ///< Null if the commit creates the table.
+};
 
 /// Where a table's commits are kept, and who decides which commit gets a version. Nothing else knows the name
 /// of a commit's file. Thread-safe, and the same for every caller.
@@ -40,9 +53,16 @@ class CommitLog {
   /// archive.
   virtual std::optional<ObjectInfo> StatCommit(Version version) const = 0;
   virtual std::optional<std::string> FetchCommit(Version version) const = 0;
-  /// Makes `text`, which must be unique to the caller, the commit of this version unless there is one. Throws
-  /// kCommitUnknown if it cannot tell which happened.
-  virtual CommitOutcome Commit(Version version, std::string_view text) const = 0;
+  /// Makes this the commit of its version unless there is one. Throws kCommitUnknown if it cannot tell which
+  /// happened.
+  virtual CommitOutcome Commit(const NewCommit& commit) const = 0;
+  /// Null unless a catalog decides the commits.
+  virtual const ManagingCatalog* catalog() const { return nullptr; }
+  /// Gives every commit that only the catalog knows of its usual name in `_delta_log`.
+  virtual void Publish() const {}
+
+  /// Throws kUnsupported unless a version with this protocol can be read from this log.
+  void RequireReadable(const Protocol& protocol) const;
 
   const std::string& root() const { return root_; }
   Store& store() const { return *store_; }
@@ -74,6 +94,8 @@ class CommitLog {
 
   /// What `_delta_log` holds.
   LogListing ListFolder(ListDetail detail, Version from) const;
+  /// For a log that has another do its listing.
+  void NoteListing() const;
 
  private:
   StorePtr store_;

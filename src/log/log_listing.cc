@@ -69,7 +69,7 @@ class Classifier {
 std::string VersionPrefix(Version version) { return Format("{:020}", version); }
 
 Version LogListing::latest() const {
-  Version version = commits.empty() ? -1 : commits.back().version;
+  Version version = std::max(ratified, commits.empty() ? -1 : commits.back().version);
   if (!checkpoints.empty()) version = std::max(version, checkpoints.back().version);
   for (const LogFile& compaction : compactions) version = std::max(version, compaction.last_version);
   return version;

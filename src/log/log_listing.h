@@ -33,6 +33,8 @@ struct LogListing {
   /// Checksum files, and the parts of incomplete checkpoints.
   std::vector<LogFile> others;
   bool is_archive = false;
+  /// The latest version, if a catalog has said so. Unless the log is damaged, its commit is listed too.
+  Version ratified = -1;
 
   bool empty() const { return commits.empty() && checkpoints.empty() && compactions.empty(); }
   /// Not for an empty listing.

@@ -71,7 +71,7 @@ TableState::TableState(const Context& context, CommitLogPtr log, LogSegment segm
     if (tail.metadata) actions.metadata = tail.metadata;
     return actions;
   });
-  if (found.protocol) RequireReadable(*found.protocol, root());
+  if (found.protocol) log_->RequireReadable(*found.protocol);
   if (const char* kind = LackingAction(found)) {
     throw Error(
         ErrorCode::kCorrupt,

@@ -32,6 +32,8 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"domainMetadata", 1, 7},
     {"inCommitTimestamp", 1, 7},
     {"rowTracking", 1, 7, "domainMetadata"},
+    {"catalogManaged", 3, 7, "inCommitTimestamp"},
+    {"catalogOwned-preview", 3, 7, "inCommitTimestamp"},
     {"deletionVectors", 3, 7},
     {"timestampNtz", 3, 7},
     {"typeWidening", 3, 7},
@@ -54,13 +56,10 @@ void RequireKnown(const std::set<std::string>& names, std::string_view role, std
     }
   }
   if (needs.empty()) return;
-  const bool managed =
-      std::ranges::any_of(kCatalogFeatures, [&](const char* name) { return names.contains(name); });
   throw Error(ErrorCode::kUnsupported,
               Format("cannot {} {}: it needs {}, which upriver does not support", verb, location,
                      Join(needs, " and ")),
-              managed ? "its catalog decides its commits, so use an engine that asks the catalog"
-                      : Format("{} it with an engine that does", verb));
+              Format("{} it with an engine that does", verb));
 }
 
 /// The protocol of at least these versions that supports `features`.
@@ -99,6 +98,20 @@ std::set<std::string> FeaturesOf(const Protocol& protocol) {
 bool Supports(const Protocol& protocol, const std::string& feature) {
   const auto names = FeaturesOf(protocol);
   return names.contains(feature) || names.contains(feature + "-preview");
+}
+
+bool IsCatalogManaged(const Protocol& protocol) {
+  return std::ranges::any_of(kCatalogFeatures, [&](const char* name) {
+    return protocol.reader_features.contains(name) || protocol.writer_features.contains(name);
+  });
+}
+
+Protocol WithoutCatalogFeatures(Protocol protocol) {
+  for (const char* name : kCatalogFeatures) {
+    protocol.reader_features.erase(name);
+    protocol.writer_features.erase(name);
+  }
+  return protocol;
 }
 
 void RequireReadable(const Protocol& protocol, std::string_view location) {

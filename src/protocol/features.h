@@ -20,6 +20,10 @@ bool Supports(const Protocol& protocol, const std::string& feature);
 
 /// The features by which a catalog, rather than the log's files, decides a table's commits.
 inline constexpr std::array kCatalogFeatures = {"catalogManaged", "catalogOwned-preview"};
+/// The property by which such a table's log says which of Unity Catalog's tables it is.
+inline const std::string kCatalogTableId = "io.unitycatalog.tableId";
+bool IsCatalogManaged(const Protocol& protocol);
+Protocol WithoutCatalogFeatures(Protocol protocol);
 
 /// The one gate: these throw kUnsupported, naming what we lack. Writing includes checkpoints and vacuum.
 void RequireReadable(const Protocol& protocol, std::string_view location);

@@ -42,6 +42,19 @@ void RequireNotArchive(const TableHandle& table, std::string_view action) {
       "makes a table from it that can be changed");
 }
 
+bool IsUpkeepAllowed(const TableHandle& table, Upkeep upkeep) {
+  const ManagingCatalog* catalog = table.log().catalog();
+  return catalog == nullptr || catalog->View().allowed.contains(upkeep);
+}
+
+void RequireUpkeepAllowed(const TableHandle& table, Upkeep upkeep, std::string_view action) {
+  if (IsUpkeepAllowed(table, upkeep)) return;
+  throw Error(ErrorCode::kDenied,
+              Format("cannot {} {}: its catalog does not allow other engines to", action,
+                     table.name.value_or(table.root())),
+              "leave it to the catalog's own upkeep");
+}
+
 void WarnIfAppendOnly(const TableHandle& table, const TableState& latest, std::string_view change) {
   if (!IsEnabled(latest.definition().properties(), kAppendOnly)) return;
   table.context().Warn(

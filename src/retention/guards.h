@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "log/managing_catalog.h"
 #include "table/table_handle.h"
 
 // Below, `action` completes "cannot ...".
@@ -19,6 +20,10 @@ void RequireNoVacuum(const TableHandle& table, const TableState& latest, std::st
 /// Throws kDenied if the table is an archive, which only `archive` may change. It goes by the listing that
 /// the table last made, so it comes after a version has been loaded or looked for.
 void RequireNotArchive(const TableHandle& table, std::string_view action);
+
+/// Always true unless a catalog manages the table.
+bool IsUpkeepAllowed(const TableHandle& table, Upkeep upkeep);
+void RequireUpkeepAllowed(const TableHandle& table, Upkeep upkeep, std::string_view action);
 
 /// RESTORE and CLONE remove rows even from an append-only table, as in Spark. `change` is "the restore".
 void WarnIfAppendOnly(const TableHandle& table, const TableState& latest, std::string_view change);

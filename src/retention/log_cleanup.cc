@@ -9,6 +9,7 @@
 #include "protocol/features.h"
 #include "retention/deleters.h"
 #include "retention/expiry.h"
+#include "retention/guards.h"
 #include "table/side_files.h"
 #include "table/tags.h"
 #include "table/timeline.h"
@@ -56,6 +57,7 @@ class LogCleaner {
         DeleteAsAnnounced(table_, CommitsBefore(start), now_, stands, deleted);
         DeleteAsAnnounced(table_, CheckpointsBefore(start), now_, stands, deleted);
         DeleteAsAnnounced(table_, UnusedSidecars(), now_, stands, deleted);
+        DeleteAsAnnounced(table_, StagedBefore(start), now_, stands, deleted);
       }
     } catch (const Error&) {
       DeleteSideFile(table_, marker);
@@ -139,6 +141,18 @@ class LogCleaner {
     return locations;
   }
 
+  /// The checkpoint before this cleanup had them published, so the catalog no longer names them.
+  std::vector<std::string> StagedBefore(Version start) const {
+    if (table_.log().catalog() == nullptr) return {};
+    const std::string folder = table_.log().Locate(kStagedFolder);
+    std::vector<std::string> locations;
+    for (const ObjectInfo& file : table_.store().List(folder, {.names_only = true})) {
+      if (file.name.ends_with(".json") && file.name < VersionPrefix(start))
+        locations.push_back(JoinLocation(folder, file.name));
+    }
+    return locations;
+  }
+
   std::vector<std::string> UnusedSidecars() const {
     std::set<std::string> unused;
     for (const ObjectInfo& file : table_.store().List(table_.log().Locate("_sidecars"), {})) {
@@ -174,6 +188,7 @@ std::int64_t CleanLog(const TableHandle& table, const TableState& latest) {
   RequireWritable(latest.definition().protocol(), table.root());
   if (!IsEnabled(latest.definition().properties(), kEnableLogCleanup, true)) return 0;
   try {
+    if (!IsUpkeepAllowed(table, Upkeep::kCleanLog)) return 0;
     LogCleaner cleaner(table, latest);
     const std::optional<Version> start = cleaner.Plan();
     return start ? cleaner.CutAt(*start) : 0;

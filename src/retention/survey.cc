@@ -63,7 +63,7 @@ class Surveyor {
   }
 
   void Extend(Version version, const Actions& actions) {
-    if (actions.protocol) RequireReadable(*actions.protocol, table_.root());
+    if (actions.protocol) table_.log().RequireReadable(*actions.protocol);
     reached_ = version;
     live_.Apply(
         actions, [&](const DataFile&, SpanIndexes spans) { Close(spans, version - 1); },

@@ -56,9 +56,7 @@ TableHandle OnBranch(const TableHandle& table) {
   if (name.empty()) return table;
   if (const auto origin = FindBranchOrigin(table); origin && origin->record.name == name) return table;
   const std::optional<Branch> branch = FindBranch(table, name);
-  TableHandle chosen = branch ? branch->table
-                              : TableHandle(table.shared_context(), std::make_shared<UnbranchedStore>(table),
-                                            table.root(), table.engine());
+  TableHandle chosen = branch ? branch->table : table.Through(std::make_shared<UnbranchedStore>(table));
   if (!branch)
     table.context().Note(Format("{} has no branch '{}', so it can only be read as it is",
                                 table.name.value_or(table.root()), name));

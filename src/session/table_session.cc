@@ -103,7 +103,7 @@ TableHandle TableSession::AtPath(const std::string& path) const {
 
 TableHandle TableSession::AtEntry(const TableName& name, const CatalogEntry& entry) const {
   if (dry_run_ != nullptr) dry_run_->UsesFiles(entry.location);
-  TableHandle table(context_, entry.store ? entry.store : store_, entry.location, engine_);
+  TableHandle table(context_, entry.store ? entry.store : store_, entry.location, engine_, entry.committer);
   table.name = name.Text();
   return table;
 }
@@ -158,6 +158,15 @@ Destination TableSession::Place(const NameParts& name, const std::optional<std::
     if (!full) return {AtPath(name[1])};
     if (TakeRefSuffix(full->table, context_->zone())) return {Open(name, database_)};
     if (const auto entry = Find(*full)) return {AtEntry(*full, *entry), nullptr, entry->is_managed};
+    if (!wanted && catalog_->reserves_places()) {
+      if (dry_run_ != nullptr) {
+        throw Error(
+            ErrorCode::kUnsupported,
+            Format("a dry run cannot create {}: the catalog would reserve a folder for it", full->Text()),
+            "try the statement with a LOCATION");
+      }
+      context_->RequireWritable("create " + full->Text());
+    }
     CatalogEntry entry = catalog_->Place(*full, wanted);
     if (entry.is_managed) entry.location = UnmarkedFolder(*store_, entry.location);
     return {AtEntry(*full, entry), nullptr, entry.is_managed, std::pair(*full, entry)};
@@ -186,6 +195,7 @@ void TableSession::Register(const Destination& destination) const {
   if (!destination.new_name) return;
   const auto& [name, entry] = *destination.new_name;
   if (dry_run_ != nullptr) return dry_run_->ChangesName(name);
+  if (entry.committer) return;
   context_->RequireWritable("name a table");
   try {
     catalog_->Register(name, entry, &destination.table.Latest()->definition());

@@ -69,8 +69,11 @@ bool IsDamagedCopy(const std::string& commit, const std::string& archived) {
   }
 }
 
-ArchiveLink::ArchiveLink(StorePtr store, std::string root, std::string named)
-    : store_(std::move(store)), root_(std::move(root)), named_(std::move(named)) {}
+ArchiveLink::ArchiveLink(StorePtr store, CommitLogPtr in_place, std::string named)
+    : store_(std::move(store)),
+      in_place_(std::move(in_place)),
+      root_(in_place_->root()),
+      named_(std::move(named)) {}
 
 std::vector<std::string> ArchiveLink::Candidates(std::vector<std::string>& failures) const {
   std::vector<std::string> roots;
@@ -99,8 +102,7 @@ std::vector<std::string> ArchiveLink::Candidates(std::vector<std::string>& failu
 /// whether the archive is this table's, and sets how far it is trusted.
 bool ArchiveLink::Recognise(KnownArchive& archive) const {
   const Ledger& ledger = archive.ledger;
-  const CommitLogPtr log = MakeFileCommitLog(store_, root_, 0);
-  const LogListing listing = log->List(ListDetail::kNames);
+  const LogListing listing = in_place_->List(ListDetail::kNames);
   if (listing.empty()) return CanonicalLocation(ledger.source) == CanonicalLocation(root_);
   std::vector<Version> shared;
   for (const LogFile& commit : listing.commits) {
@@ -112,7 +114,7 @@ bool ArchiveLink::Recognise(KnownArchive& archive) const {
   bool has_diverged = false;
   for (const Version version : shared | std::views::reverse) {
     if (has_diverged && version != shared.front()) continue;
-    const std::string text = log->FetchCommit(version).value_or("");
+    const std::string text = in_place_->FetchCommit(version).value_or("");
     if (Sha256Of(text) == ledger.versions.at(version).commit_sha256) {
       if (has_diverged) archive.trusted_to = version;
       return true;
@@ -126,7 +128,7 @@ bool ArchiveLink::Recognise(KnownArchive& archive) const {
   const auto segment = ranges.empty() ? std::nullopt : FindSegment(listing, ranges.back().last);
   if (!segment) return CanonicalLocation(ledger.source) == CanonicalLocation(root_);
   const auto quiet = std::make_shared<const Context>(Options());
-  return TableState(*quiet, log, *segment).definition().metadata().id == ledger.table_id;
+  return TableState(*quiet, in_place_, *segment).definition().metadata().id == ledger.table_id;
 }
 
 ArchiveLink::Archives ArchiveLink::Find() const {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "log/commit_log.h"
 #include "table/archive_manifest.h"
 
 namespace upriver {
@@ -42,7 +43,10 @@ class ArchiveLink {
   using Archives = std::shared_ptr<const std::vector<KnownArchive>>;
 
   /// `named`, unless empty, is an archive or a folder of archives that the user has named.
-  ArchiveLink(StorePtr store, std::string root, std::string named);
+  ArchiveLink(StorePtr store, CommitLogPtr in_place, std::string named);
+
+  /// The table's log without its archives.
+  const CommitLogPtr& in_place() const { return in_place_; }
 
   /// Reads anew which archives the table has, and what they hold. One that cannot be read, or is another
   /// table's, is left out; `WarnOfFailures` says why.
@@ -72,6 +76,7 @@ class ArchiveLink {
   bool Recognise(KnownArchive& archive) const;
 
   StorePtr store_;
+  CommitLogPtr in_place_;
   std::string root_;
   std::string named_;
   mutable std::atomic<bool> has_found_any_ = false;

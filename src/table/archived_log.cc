@@ -51,12 +51,13 @@ class ArchivedLog : public CommitLog {
               std::shared_ptr<const ArchiveLink> link, Reach reach)
       // The other reaches serve checks and repairs, which must see what the store really holds.
       : CommitLog(store, root, cache_bytes, reach == Reach::kArchive ? DiskCaching::kOn : DiskCaching::kOff),
-        in_place_(MakeFileCommitLog(store, root, 0)),
+        in_place_(link->in_place()),
         link_(std::move(link)),
         reach_(reach) {}
 
   LogListing ListInPlace(ListDetail detail, Version from) const override {
-    LogListing listing = ListFolder(detail, from);
+    NoteListing();
+    LogListing listing = in_place_->List(detail, from);
     link_->set_is_archive(listing.is_archive);
     return listing;
   }
@@ -91,9 +92,9 @@ class ArchivedLog : public CommitLog {
   std::optional<ObjectInfo> StatCommit(Version version) const override {
     return in_place_->StatCommit(version);
   }
-  CommitOutcome Commit(Version version, std::string_view text) const override {
-    return in_place_->Commit(version, text);
-  }
+  CommitOutcome Commit(const NewCommit& commit) const override { return in_place_->Commit(commit); }
+  const ManagingCatalog* catalog() const override { return in_place_->catalog(); }
+  void Publish() const override { in_place_->Publish(); }
 
  private:
   std::optional<std::string> FetchArchived(const std::vector<KnownArchive>& archives, Version version) const {

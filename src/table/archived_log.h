@@ -8,7 +8,7 @@
 
 namespace upriver {
 
-/// The log of a table that is reached by its path, continued in its archives as far as `reach` says. If the
+/// The table's own log, continued in its archives as far as `reach` says. If the
 /// table is an archive itself, its commits have the times that they had in the original.
 CommitLogPtr MakeArchivedLog(const StorePtr& store, const std::string& root, std::int64_t cache_bytes,
                              std::shared_ptr<const ArchiveLink> link, Reach reach);

@@ -1,15 +1,36 @@
 #include "table/shared_table.h"
 
 #include "base/parallel.h"
+#include "base/text.h"
+#include "log/managing_catalog.h"
+#include "protocol/features.h"
 #include "table/archive_link.h"
 #include "table/archived_log.h"
 
 namespace upriver {
+namespace {
 
-SharedTable::SharedTable(const StorePtr& store, const std::string& root, std::int64_t memory_bytes,
-                         const std::string& named_archive, Reach reach)
+CommitLogPtr MakeOwnLog(const StorePtr& store, const std::string& root, const ManagingCatalogPtr& catalog) {
+  return catalog && catalog->root() == root ? MakeManagedCommitLog(store, catalog)
+                                            : MakeFileCommitLog(store, root, 0);
+}
+
+/// Other engines commit to a table without the feature by its path, and the catalog would hide those commits.
+void RequireAgreementOnCatalog(const CommitLog& log, const TableState& latest) {
+  if (log.catalog() == nullptr || IsCatalogManaged(latest.definition().protocol())) return;
+  throw Error(ErrorCode::kCorrupt,
+              Format("the catalog says that it manages the commits of {}, but version {} lacks the feature "
+                     "catalogManaged",
+                     log.root(), latest.version()),
+              "have the catalog's entry corrected; until then, open the table by its path");
+}
+
+}  // namespace
+
+SharedTable::SharedTable(const StorePtr& store, const std::string& root, const ManagingCatalogPtr& catalog,
+                         std::int64_t memory_bytes, const std::string& named_archive, Reach reach)
     : reach_(reach),
-      archive_(std::make_shared<ArchiveLink>(store, root, named_archive)),
+      archive_(std::make_shared<ArchiveLink>(store, MakeOwnLog(store, root, catalog), named_archive)),
       log_(MakeArchivedLog(store, root, memory_bytes / 2, archive_, reach)),
       files_(store, root, reach == Reach::kInPlace ? nullptr : archive_),
       snapshot_bytes_(memory_bytes / 2) {}
@@ -33,7 +54,9 @@ StatePtr SharedTable::Load(const Context& context, const LogListing& listing, Ve
   }
   if (UsesArchive(*segment)) archive_->NoteUse(context);
   latest_seen_ = listing.latest();
-  return SnapshotOf(context, std::move(*segment));
+  const StatePtr state = SnapshotOf(context, std::move(*segment));
+  if (version == listing.latest()) RequireAgreementOnCatalog(*log_, *state);
+  return state;
 }
 
 /// Lists only from the checkpoint that `_last_checkpoint` names, and gives null where that is not enough.

@@ -26,9 +26,10 @@ enum class Reach {
 class SharedTable {
  public:
   /// `memory_bytes` bounds what it keeps besides the snapshot that it gave last. `named_archive`, unless
-  /// empty, is an archive to look in besides those that the table has recorded.
-  SharedTable(const StorePtr& store, const std::string& root, std::int64_t memory_bytes,
-              const std::string& named_archive, Reach reach);
+  /// empty, is an archive to look in besides those that the table has recorded. `catalog` counts only if it
+  /// manages the table at `root`.
+  SharedTable(const StorePtr& store, const std::string& root, const ManagingCatalogPtr& catalog,
+              std::int64_t memory_bytes, const std::string& named_archive, Reach reach);
 
   const CommitLogPtr& log() const { return log_; }
   const DataFiles& files() const { return files_; }

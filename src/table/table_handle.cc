@@ -17,11 +17,12 @@ std::int64_t TableMemoryBytes(const Context& context) {
 }  // namespace
 
 TableHandle::TableHandle(ContextPtr context, StorePtr store, const std::string& root,
-                         std::shared_ptr<Engine> engine)
+                         std::shared_ptr<Engine> engine, ManagingCatalogPtr catalog)
     : context_(std::move(context)),
       store_(std::move(store)),
       engine_(std::move(engine)),
-      table_(std::make_shared<SharedTable>(store_, root, TableMemoryBytes(*context_),
+      catalog_(std::move(catalog)),
+      table_(std::make_shared<SharedTable>(store_, root, catalog_, TableMemoryBytes(*context_),
                                            context_->options().archive, Reach::kArchive)) {}
 
 TableHandle TableHandle::For(ContextPtr context) const {
@@ -32,7 +33,7 @@ TableHandle TableHandle::For(ContextPtr context) const {
 
 TableHandle TableHandle::Afresh(Reach reach) const {
   TableHandle other = *this;
-  other.table_ = std::make_shared<SharedTable>(store_, root(), TableMemoryBytes(*context_),
+  other.table_ = std::make_shared<SharedTable>(store_, root(), catalog_, TableMemoryBytes(*context_),
                                                context_->options().archive, reach);
   return other;
 }
@@ -45,6 +46,10 @@ TableHandle TableHandle::Rehearsal() const {
   other.store_ = MakeDiscardingStore(store_);
   other.is_rehearsal_ = true;
   return other.Afresh();
+}
+
+void TableHandle::PublishCommits() const {
+  if (!is_rehearsal_) log().Publish();
 }
 
 StatePtr TableHandle::LatestIfExists() const {

@@ -14,14 +14,19 @@ class Engine;
 /// keeps a handle, so a call's cancellation and notices end with the call's own results.
 class TableHandle {
  public:
-  /// A table of which nothing has been read yet. Only work that runs SQL needs the engine.
+  /// A table of which nothing has been read yet. Only work that runs SQL needs the engine, and only a
+  /// catalog-managed table has a catalog.
   TableHandle(ContextPtr context, StorePtr store, const std::string& root,
-              std::shared_ptr<Engine> engine = nullptr);
+              std::shared_ptr<Engine> engine = nullptr, ManagingCatalogPtr catalog = nullptr);
 
   /// The same table, for another call.
   TableHandle For(ContextPtr context) const;
   /// Another table in the same store, for the same call.
-  TableHandle Sibling(const std::string& root) const { return {context_, store_, root, engine_}; }
+  TableHandle Sibling(const std::string& root) const { return {context_, store_, root, engine_, catalog_}; }
+  /// The same table, with nothing remembered, through another store.
+  TableHandle Through(StorePtr store) const {
+    return {context_, std::move(store), root(), engine_, catalog_};
+  }
   /// The same table with nothing remembered, for a check of what the store really holds.
   TableHandle Afresh() const { return Afresh(table_->reach()); }
   TableHandle Afresh(Reach reach) const;
@@ -40,6 +45,9 @@ class TableHandle {
   const ArchiveLink& archive() const { return table_->archive(); }
   /// For our own files beside the table, and for whatever lists or deletes its folder.
   Store& store() const { return *store_; }
+  /// `CommitLog::Publish`, which a rehearsal must not call: the catalog would forget commits that were not
+  /// copied.
+  void PublishCommits() const;
   int io_threads() const { return IoThreads(*context_, root()); }
 
   // Each throws unless upriver can read the version.
@@ -62,6 +70,8 @@ class TableHandle {
   ContextPtr context_;
   StorePtr store_;
   std::shared_ptr<Engine> engine_;
+  /// A sibling keeps it too, so that a branch can find its way back to its table.
+  ManagingCatalogPtr catalog_;
   std::shared_ptr<SharedTable> table_;
   bool is_rehearsal_ = false;
 };

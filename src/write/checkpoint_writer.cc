@@ -144,8 +144,8 @@ class CheckpointFile {
   std::int64_t rows_ = 0;
 };
 
-void AddTableActions(CheckpointFile& file, const TableHandle& table, const TableState& state) {
-  const Protocol& protocol = state.definition().protocol();
+void AddTableActions(CheckpointFile& file, const TableHandle& table, const TableState& state,
+                     const Protocol& protocol) {
   const Metadata& metadata = state.definition().metadata();
   if (Supports(protocol, "v2Checkpoint"))
     file.AddActions("checkpointMetadata", {{state.version(), Properties()}});
@@ -186,13 +186,15 @@ FileList UnexpiredTombstones(const TableHandle& table, const TableState& state) 
 EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& state) {
   RequireWritable(state.definition().protocol(), table.root());
   const FileList files = state.Files(table.context(), FileDetail::kEverything);
-  return EncodeCheckpoint(table, state, files, UnexpiredTombstones(table, state));
+  return EncodeCheckpoint(table, state, state.definition().protocol(), files,
+                          UnexpiredTombstones(table, state));
 }
 
-EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& state, const FileList& files,
+EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& state,
+                                   const Protocol& protocol, const FileList& files,
                                    const FileList& tombstones) {
   CheckpointFile file(table.context(), state, files);
-  AddTableActions(file, table, state);
+  AddTableActions(file, table, state, protocol);
   file.AddFiles(FileAction::kAdd, files);
   file.AddFiles(FileAction::kRemove, tombstones);
   JsonObject pointer;
@@ -203,6 +205,7 @@ EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& s
 void WriteCheckpoint(const TableHandle& table, const TableState& state) {
   table.context().RequireWritable("checkpoint " + table.root());
   RequireNotArchive(table, "checkpoint");
+  table.PublishCommits();  // Only a published version may have a checkpoint.
   const EncodedCheckpoint encoded = EncodeCheckpoint(table, state);
 
   // Only now, having been read in full, is the state's own checkpoint known to be sound.

@@ -14,8 +14,10 @@ struct EncodedCheckpoint {
 
 /// Writes nothing. Refuses tables with features that we cannot write.
 EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& state);
-/// The same with these files in place of the version's own, and for any table that we can read.
-EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& state, const FileList& files,
+/// The same with this protocol and these files in place of the version's own, and for any table that we can
+/// read.
+EncodedCheckpoint EncodeCheckpoint(const TableHandle& table, const TableState& state,
+                                   const Protocol& protocol, const FileList& files,
                                    const FileList& tombstones);
 
 /// Writes a checkpoint of this version, unless it has a sound one under the classic name, and points

@@ -13,6 +13,7 @@
 #include "retention/guards.h"
 #include "retention/log_cleanup.h"
 #include "table/archived_log.h"
+#include "write/catalog_rules.h"
 #include "write/checkpoint_writer.h"
 #include "write/checksum_writer.h"
 #include "write/commit_stamps.h"
@@ -111,7 +112,13 @@ Transaction::Transaction(TableHandle table, StatePtr read)
   RequireReadableLine(table_, JsonString(Context::user()), "the user's name");
 }
 
+void Transaction::NoteTypedProperties(Properties typed) {
+  RequireCatalogAccepts(table_, typed);
+  typed_properties_ = std::move(typed);
+}
+
 void Transaction::Define(DefinitionPtr definition) {
+  definition = WithCatalogRequirements(table_, std::move(definition));
   RequireWritable(definition->protocol(), table_.root());
   definition_ = std::move(definition);
 }
@@ -269,7 +276,8 @@ Version Transaction::Commit(const Operation& operation) {
     RequireReadableCommit(table_, text);
     table_.context().ThrowIfCancelled();
     if (table_.is_rehearsal()) return version;
-    if (table_.log().Commit(version, text) == CommitOutcome::kLanded) {
+    const NewCommit commit{version, text, stamped, time, read_ ? &read_->definition() : nullptr};
+    if (table_.log().Commit(commit) == CommitOutcome::kLanded) {
       AfterCommit(operation, {.version = version,
                               .txn_id = txn_id,
                               .in_commit_timestamp = time,
@@ -311,6 +319,7 @@ void Transaction::AfterCommit(const Operation& operation, const LandedCommit& co
         DescribeProtocolRise(read_->definition().protocol(), definition_->protocol(), typed_properties_);
     if (rise) context.Warn(Format("version {} of {} {}", commit.version, table_.root(), *rise));
   }
+  attempt("only its catalog knows it until the next commit publishes it", [&] { table_.PublishCommits(); });
   attempt("its checksum file was not written", [&] { WriteChecksum(table_, commit); });
   attempt("its symlink manifests are out of date until `upriver checkpoint` writes them",
           [&] { KeepManifests(); });

@@ -40,10 +40,11 @@ class Transaction {
   const StatePtr& read() const { return read_; }
   /// As the commit will leave it.
   const DefinitionPtr& definition() const { return definition_; }
-  /// The commit will hold whichever of the protocol and metadata differ from those read.
+  /// The commit will hold whichever of the protocol and metadata differ from those read. What the table's
+  /// catalog requires is added.
   void Define(DefinitionPtr definition);
   /// The properties as the user typed them. A protocol that they ask for by name is not warned of.
-  void NoteTypedProperties(Properties typed) { typed_properties_ = std::move(typed); }
+  void NoteTypedProperties(Properties typed);
 
   /// Records that the change depends on the rows matching `predicate`, and gives the files that may hold one.
   std::vector<DataFile> ReadFiles(const Predicate& predicate = {});

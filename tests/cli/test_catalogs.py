@@ -65,7 +65,7 @@ def test_lists_every_page_and_escapes_names(upriver, unity, orders):
     assert "same page" in upriver.fails("sql", "SHOW DATABASES", env=env)
 
 
-def test_registers_and_drops_external_tables_only(upriver, unity, orders):
+def test_registers_and_drops_external_tables(upriver, unity, orders):
     env, path = unity.env(), upriver.folder / "new sales"
     columns = "id BIGINT NOT NULL, price DECIMAL(9, 2), labels ARRAY<STRING>, day DATE"
     upriver.sql(
@@ -85,7 +85,7 @@ def test_registers_and_drops_external_tables_only(upriver, unity, orders):
     assert list(unity.objects["schemas"]) == ["main.default"]
     assert len(upriver.rows("history", path)) == 1
 
-    assert "only external" in upriver.fails("sql", "CREATE TABLE t (a INT)", env=env)
+    assert "LOCATION for an external one" in upriver.fails("sql", "CREATE TABLE t (a INT)", env=env)
     assert "main.nope" in upriver.fails("sql", f"CREATE TABLE nope.t (a INT) LOCATION '{path}2'", env=env)
     assert not path.with_name("new sales2").exists()
     unity.register("kept", str(orders), table_type="MANAGED")
@@ -101,7 +101,7 @@ def test_registers_and_drops_external_tables_only(upriver, unity, orders):
         ({"table_type": "VIEW", "data_source_format": None}, "is a view"),
         ({"table_type": "MATERIALIZED_VIEW"}, "is a view"),
         ({"data_source_format": "PARQUET"}, "not a Delta table: its format is parquet"),
-        ({"properties": {"delta.feature.catalogManaged": "supported"}}, "catalog-managed"),
+        ({"properties": {"delta.feature.catalogManaged": "supported"}}, "did not answer as Unity"),
         ({"storage_location": None}, "does not say where"),
         ({"storage_location": "hdfs://127.0.0.1/t"}, "cannot reach hdfs"),
         ({"storage_location": "s3://lake/t"}, "vended no credentials"),

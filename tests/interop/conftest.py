@@ -13,8 +13,11 @@ import urllib.request
 import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
+
+from interop.unity_api import ADMIN, ANALYST, Unity
 
 BUCKETS = ("lake", "pond")
 SECRET = "hush-0123456789abcdef"
@@ -184,14 +187,44 @@ def place(request, tmp_path, log_cache):
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def unity_server(tmp_path_factory):
+    """Unity Catalog, with the catalog `main`. A test names it to upriver by itself."""
+    folder, port = tmp_path_factory.mktemp("unity"), free_port()
+    (folder / "etc/conf").mkdir(parents=True)
+    (folder / "etc/conf/server.properties").write_text(
+        "server.env=test\nserver.authorization=enable\n"
+        f"server.external-local-roots={tmp_path_factory.getbasetemp()}\n"
+        f"storage-root.tables={(folder / 'managed').as_uri()}\n"
+    )
+    command = ["java", "-Xmx512m", *QUICK_JAVA]
+    command += ["-cp", os.environ["UPRIVER_UNITY_JARS"] + "/*", Path(__file__).with_name("Unity.java")]
+
+    def prepare():
+        socket.create_connection(("127.0.0.1", port)).close()
+
+    with running([*command, str(port), ADMIN, ANALYST], {}, folder, Server("", port, {}, ""), prepare):
+        unity = Unity(port, folder)
+        unity.send("POST", "catalogs", {"name": "main"})
+        analyst = {"displayName": "analyst", "emails": [{"value": ANALYST, "primary": True}]}
+        unity.send("POST", "scim2/Users", analyst, api="1.0/unity-control")
+        yield unity
+
+
+@pytest.fixture(scope="session")
+def spark_classes(tmp_path_factory):
+    """A folder on Spark's class path."""
+    return tmp_path_factory.mktemp("classes")
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory, spark_classes):
     """Spark with Delta."""
     from pyspark.sql import SparkSession
 
     folder = tmp_path_factory.mktemp("spark")
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     settings = SPARK_SETTINGS | {
-        "spark.driver.extraClassPath": os.environ["UPRIVER_DELTA_JARS"] + "/*",
+        "spark.driver.extraClassPath": f"{os.environ['UPRIVER_DELTA_JARS']}/*:{spark_classes}",
         "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
         "spark.sql.warehouse.dir": str(folder / "warehouse"),

@@ -1,77 +1,19 @@
 """Names and grants in the open-source Unity Catalog server, whose other client here is its REST API."""
 
-import json
-import os
-import socket
-import urllib.request
-from dataclasses import dataclass
-from pathlib import Path
-
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from interop.conftest import QUICK_JAVA, free_port, running
+from interop.unity_api import ADMIN, ANALYST
 
 # One worker runs them all, so that the server starts once.
 pytestmark = pytest.mark.xdist_group("unity")
 
-ADMIN, ANALYST = "admin", "analyst@example.com"
 
-
-@dataclass(frozen=True)
-class Unity:
-    url: str
-    folder: Path
-
-    @property
-    def env(self):
-        return {"UPRIVER_CATALOG": self.url}
-
-    def signed_in(self, user):
-        return {"UPRIVER_CATALOG_TOKEN": (self.folder / f"{user}.token").read_text()}
-
-    def send(self, method, path, body=None, api="2.1/unity-catalog"):
-        token = self.signed_in(ADMIN)["UPRIVER_CATALOG_TOKEN"]
-        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
-        data = json.dumps(body).encode() if body else None
-        request = urllib.request.Request(f"{self.url}/api/{api}/{path}", data, headers, method=method)
-        with urllib.request.urlopen(request, timeout=60) as reply:
-            return json.load(reply)
-
-    def register(self, schema, name, path, data_format="DELTA"):
-        field = json.dumps({"name": "id", "type": "long", "nullable": True, "metadata": {}})
-        column = {"name": "id", "type_text": "bigint", "type_name": "LONG", "type_json": field, "position": 0}
-        table = {"catalog_name": "main", "schema_name": schema, "name": name, "columns": [column]}
-        table |= {"table_type": "EXTERNAL", "data_source_format": data_format}
-        self.send("POST", "tables", table | {"storage_location": path.as_uri()})
-
-    def grant(self, privilege, securable):
-        self.send(
-            "PATCH", f"permissions/{securable}", {"changes": [{"principal": ANALYST, "add": [privilege]}]}
-        )
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("unity"), free_port()
-    (folder / "etc/conf").mkdir(parents=True)
-    (folder / "etc/conf/server.properties").write_text(
-        "server.env=test\nserver.authorization=enable\n"
-        f"server.external-local-roots={tmp_path_factory.getbasetemp()}\n"
-    )
-    command = ["java", "-Xmx512m", *QUICK_JAVA]
-    command += ["-cp", os.environ["UPRIVER_UNITY_JARS"] + "/*", Path(__file__).with_name("Unity.java")]
-    unity = Unity(f"http://127.0.0.1:{port}", folder)
-
-    def prepare():
-        socket.create_connection(("127.0.0.1", port)).close()
-
-    with running([*command, str(port), ADMIN, ANALYST], {}, folder, unity, prepare):
-        unity.send("POST", "catalogs", {"name": "main"})
-        analyst = {"displayName": "analyst", "emails": [{"value": ANALYST, "primary": True}]}
-        unity.send("POST", "scim2/Users", analyst, api="1.0/unity-control")
-        yield unity
+@pytest.fixture
+def server(unity_server, monkeypatch):
+    monkeypatch.setenv("UPRIVER_CATALOG", unity_server.url)
+    return unity_server
 
 
 def register_damaged_orders(server, schema, path):

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "ops/branch/share_files.h"
+#include "write/catalog_rules.h"
 #include "write/definition_change.h"
 #include "write/transaction.h"
 
@@ -48,9 +49,11 @@ void CommitFork(const TableHandle& target, const TableState& state, const std::s
   metadata.name.reset();
   metadata.created = context.now();
   metadata.properties.erase(kCheckpointProtection);
+  Protocol protocol = state.definition().protocol();
+  LeaveCatalogBehind(protocol, metadata.properties);
   Transaction transaction(target, nullptr);
   transaction.ReplaceState();
-  transaction.Define(std::make_shared<TableDefinition>(state.definition().protocol(), std::move(metadata)));
+  transaction.Define(std::make_shared<TableDefinition>(std::move(protocol), std::move(metadata)));
   for (const auto& [name, configuration] : state.Domains(context))
     transaction.SetDomain({name, configuration});
   // A job that is pointed at the branch goes on from its last batch.

@@ -7,6 +7,7 @@
 #include "protocol/clustering.h"
 #include "protocol/features.h"
 #include "retention/guards.h"
+#include "write/catalog_rules.h"
 #include "write/definition_change.h"
 
 namespace upriver {
@@ -47,6 +48,7 @@ EditPlan PlanUnsetProperties(const TableHandle& table, const std::vector<std::st
   for (const std::string& typed : keys) {
     const std::string& key = stored_keys.emplace_back(CanonicalKey(typed));
     GuardProperty(change, key);
+    RequireCatalogAccepts(table, {{key, ""}});
     const bool is_protocol =
         key == kMinReaderVersion || key == kMinWriterVersion || key.starts_with(kFeaturePrefix);
     if (is_protocol || IsManagedProperty(key)) {

@@ -15,6 +15,7 @@
 #include "retention/guards.h"
 #include "retention/pins.h"
 #include "scan/table_scan.h"
+#include "write/catalog_rules.h"
 #include "write/definition_change.h"
 #include "write/identity.h"
 #include "write/partitioning.h"
@@ -34,6 +35,7 @@ DefinitionPtr CloneDefinition(const TableDefinition& source, const TableDefiniti
   for (const std::string& key : {kCheckpointProtection, kRowIdColumn, kRowVersionColumn})
     properties.erase(key);
   Protocol protocol = source.protocol();
+  LeaveCatalogBehind(protocol, properties);
   if (replaced != nullptr) {
     protocol = MergeProtocols(protocol, replaced->protocol());
     KeepHistoryProperties(properties, *replaced);

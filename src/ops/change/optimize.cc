@@ -14,6 +14,7 @@
 #include "engine/conditions.h"
 #include "protocol/clustering.h"
 #include "protocol/features.h"
+#include "retention/guards.h"
 #include "write/commit_stamps.h"
 #include "write/partitioning.h"
 
@@ -217,6 +218,7 @@ OptimizePlan PlanOptimize(const TableHandle& table, const OptimizeOptions& optio
   const StatePtr state = table.Latest();
   const TableDefinition& definition = state->definition();
   RequireWritable(definition.protocol(), table.root());
+  RequireUpkeepAllowed(table, Upkeep::kRewriteFiles, "optimize");
   if (!options.where.empty()) RequirePartitionCondition(definition, options.where);
   std::vector<ColumnPath> order = ClusteringColumns(definition, state->Domains(table.context()));
   if (!order.empty() && !options.zorder_by.empty()) {

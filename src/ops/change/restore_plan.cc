@@ -9,6 +9,7 @@
 #include "retention/bring_back.h"
 #include "retention/guards.h"
 #include "table/reference.h"
+#include "write/catalog_rules.h"
 #include "write/commit_stamps.h"
 #include "write/definition_change.h"
 #include "write/identity.h"
@@ -128,7 +129,8 @@ RestorePlan PlanRestore(const TableHandle& table, const Ref& to) {
   plan.restored = plan.files_afterwards.Without(live, context.threads());
   RequireNoVacuum(table, *current, action);
   RequireReachableFiles(table, target->version(), plan.files_afterwards, "restore");
-  plan.definition = RestoredDefinition(current->definition(), target->definition());
+  plan.definition =
+      WithCatalogRequirements(table, RestoredDefinition(current->definition(), target->definition()));
   plan.properties = DifferingProperties(current->definition().properties(), target->definition().properties(),
                                         plan.definition->properties());
   plan.jobs_ahead = JobsAhead(context, *current, *target);

@@ -62,7 +62,7 @@ EditPlan PlanCreateTable(const TableHandle& table, const StatePtr& state, TableS
   operation.parameters.Add("partitionBy", ListJson(definition->metadata().partition_columns))
       .Add("clusterBy", ListJson(clustering))
       .Raw("description", spec.description ? JsonString(*spec.description) : "null")
-      .Add("isManaged", std::string(is_managed ? "true" : "false"))
+      .Add("isManaged", std::string(is_managed || table.log().catalog() != nullptr ? "true" : "false"))
       .Add("properties", PropertiesJson(definition->properties()));
   if (state) plan.RemoveFiles(transaction.ReadFiles());
   if (rows) plan.new_rows = ConformStream(rows);

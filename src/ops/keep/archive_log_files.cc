@@ -7,16 +7,19 @@
 #include <vector>
 
 #include "base/text.h"
+#include "protocol/features.h"
 #include "table/archive_layout.h"
 #include "write/checkpoint_writer.h"
 
 namespace upriver {
 namespace {
 
-/// Changes only the paths, so that whatever else the line says stays.
+/// Changes only the paths and the catalog's features, so that whatever else the line says stays.
 std::string RewriteLineForArchive(const std::string& root, const std::string& line) {
   if (Trim(line).empty()) return line;
   Actions actions = ParseActions(line, "a commit of " + root);
+  if (actions.protocol && IsCatalogManaged(*actions.protocol))
+    return std::string(Trim(ActionsJson({.protocol = WithoutCatalogFeatures(*actions.protocol)})));
   for (auto [kind, files] : {std::pair("add", &actions.adds), std::pair("remove", &actions.removes),
                              std::pair("cdc", &actions.change_files)}) {
     if (files->empty() || !PointAtArchive(root, files->front())) continue;
@@ -42,8 +45,9 @@ std::optional<std::string> RewriteCommitForArchive(const std::string& root, cons
     DataFile names{.path = file.path, .deletion_vector = file.deletion_vector};
     return PointAtArchive(root, names);
   };
-  if (std::ranges::none_of(actions.adds, moves) && std::ranges::none_of(actions.removes, moves) &&
-      std::ranges::none_of(actions.change_files, moves))
+  const bool names_catalog = actions.protocol && IsCatalogManaged(*actions.protocol);
+  if (!names_catalog && std::ranges::none_of(actions.adds, moves) &&
+      std::ranges::none_of(actions.removes, moves) && std::ranges::none_of(actions.change_files, moves))
     return std::nullopt;
   std::vector<std::string> lines = Split(text, '\n');
   for (std::string& line : lines) line = RewriteLineForArchive(root, line);
@@ -51,12 +55,14 @@ std::optional<std::string> RewriteCommitForArchive(const std::string& root, cons
 }
 
 std::string EncodeBareCheckpoint(const TableHandle& table, const TableState& state) {
-  return EncodeCheckpoint(table, state, state.Files(table.context(), FileDetail::kEverything), {}).bytes;
+  return EncodeCheckpoint(table, state, state.definition().protocol(),
+                          state.Files(table.context(), FileDetail::kEverything), {})
+      .bytes;
 }
 
 std::optional<std::string> RewriteCheckpointForArchive(const TableHandle& table, const TableState& state) {
   FileList rewritten;
-  bool is_changed = false;
+  bool is_changed = IsCatalogManaged(state.definition().protocol());
   for (const FileColumns& chunk : state.Files(table.context(), FileDetail::kEverything).chunks) {
     if (chunk.rows.empty()) continue;
     FileColumnsBuilder builder;
@@ -70,7 +76,8 @@ std::optional<std::string> RewriteCheckpointForArchive(const TableHandle& table,
     std::iota(columns.rows.begin(), columns.rows.end(), 0);
   }
   if (!is_changed) return std::nullopt;
-  return EncodeCheckpoint(table, state, rewritten, {}).bytes;
+  return EncodeCheckpoint(table, state, WithoutCatalogFeatures(state.definition().protocol()), rewritten, {})
+      .bytes;
 }
 
 }  // namespace upriver

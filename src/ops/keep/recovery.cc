@@ -91,9 +91,7 @@ class RecoveryPlanner {
     for (const DeletedFile& file : deleted) deleted_.emplace(file.location, file);
     // The table's own store outlives the view.
     const StorePtr store(StorePtr(), &table.store());
-    view_ =
-        TableHandle(table.shared_context(), MakeUndeletedStore(store, deleted), table.root(), table.engine())
-            .Afresh(Reach::kWholeArchive);
+    view_ = table.Through(MakeUndeletedStore(store, deleted)).Afresh(Reach::kWholeArchive);
     listing_ = view_.log().List(ListDetail::kTimes);
   }
 
@@ -382,7 +380,7 @@ void Recover(const TableHandle& table, const Recovery& file, RevivedTime time) {
     // A writer may have taken the version meanwhile, if it was missing from the end of the log.
     const std::string text = table.store().Get(source.location).value_or("");
     RequireUnchanged(source.location, Sha256Of(text), source.sha256);
-    if (table.log().Commit(file.problem.version.value_or(0), text) == CommitOutcome::kLost)
+    if (!PublishOnce(table.store(), location, text))
       throw Error(ErrorCode::kConflict,
                   Format("cannot bring back {}: another writer has made it meanwhile", location));
   }

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "integrity/check_log.h"
+#include "log/managing_catalog.h"
 #include "log/version_checksum.h"
 #include "ops/keep/repair_plan.h"
 
@@ -73,6 +74,8 @@ class LogRepairPlanner {
 
   /// A crash can tear several commits in a row. They go only if that leaves a version that can be read.
   void PlanTornCommits() {
+    // A catalog never gives out a version again.
+    if (table_.log().catalog() != nullptr) return;
     LogListing rest = plan_.listing;
     std::vector<TornCommit> torn;
     while (!rest.commits.empty() && rest.commits.back().version == rest.latest()) {
@@ -118,6 +121,8 @@ class LogRepairPlanner {
     const Version version = problem.version.value_or(0);
     if (problem.flaw == Flaw::kCutShort && IsVouchedFor(version))
       return "its checksum file agrees with it, so no row is lost; its metrics or its change feed are wrong";
+    if (table_.log().catalog() != nullptr)
+      return Format("put it back from a backup, or from its staged copy in _delta_log/{}", kStagedFolder);
     const auto is_later = [&](const Checkpoint& checkpoint) { return checkpoint.version >= version; };
     const auto later = std::ranges::find_if(plan_.listing.checkpoints, is_later);
     if (later != plan_.listing.checkpoints.end())

@@ -207,6 +207,7 @@ Stream Vacuum(const TableHandle& table, const VacuumOptions& options) {
     if (Unlock(table, *latest) == 0) context.Note("no vacuum or log cleanup is unfinished");
     return FileRows(table, {});
   }
+  RequireUpkeepAllowed(table, Upkeep::kDeleteFiles, "vacuum");
 
   const VacuumCutoffs cutoffs = CutoffsFor(*latest, options, now);
   const VacuumListing listing = ListForVacuum(table, *latest);

@@ -71,6 +71,11 @@ Timeline::Timeline(TableHandle table)
   for (const LogFile& commit : listing_.commits) times_.push_back(commit.object.modified);
   table_.archive().WarnOfFailures(table_.context());
   if (times_.empty()) return;
+  if (listing_.ratified > listing_.commits.back().version) {
+    table_.context().Warn(
+        Format("the catalog has {} at version {}, but its commits after version {} are missing",
+               table_.root(), listing_.ratified, listing_.commits.back().version));
+  }
   FindInCommitTimestamps();
   const Clock clock = table_.context().options().clock;
   is_recorded_ = clock == Clock::kRecorded;

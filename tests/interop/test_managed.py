@@ -170,13 +170,13 @@ def test_the_catalog_follows_each_change_of_definition_and_its_restore(upriver, 
     entry = table.entry
     assert [field["name"] for field in entry["columns"]["fields"]] == ["id", "n", "note"]
     assert entry["properties"]["team"] == "a" and "delta.feature.rowTracking" in entry["properties"]
-    assert entry["properties"]["delta.clusteringColumns"] == '[["id"]]'
+    assert entry["properties"]["clusteringColumns"] == '[["id"]]'
     assert entry["properties"]["delta.rowTracking.rowIdHighWaterMark"] == "1"
 
     upriver("restore", table, "--to", 0)
     entry = table.entry
     assert [field["name"] for field in entry["columns"]["fields"]] == ["id", "n"]
-    assert "team" not in entry["properties"] and entry["properties"]["delta.clusteringColumns"] == "[]"
+    assert "team" not in entry["properties"] and entry["properties"]["clusteringColumns"] == "[]"
 
     for change in ("SET TBLPROPERTIES (%s = false)", "UNSET TBLPROPERTIES (%s)"):
         statement = f"ALTER TABLE {table} " + change % "delta.enableInCommitTimestamps"
@@ -228,8 +228,8 @@ def test_a_lost_last_commit_is_an_error_and_its_version_is_not_given_out_again(u
     text = table.log_file(1).read_text()
     table.log_file(1, "crc").unlink()
     table.log_file(1).unlink()
-    for command in ("read", "history"):
-        assert "version 1 is missing" in upriver.fails(command, table)
+    assert "version 1 is missing" in upriver.fails("read", table)
+    assert "after version 0 are missing" in upriver("history", table).stderr
     table.log_file(1).write_text(text[:40])
     os.utime(table.log_file(1), (0, 0))
     assert "_staged_commits" in upriver("repair", table, "--accept-loss", "--format", "csv", code=1).stdout

@@ -56,8 +56,8 @@ def refusal(status, code, message="as ordered", **headers):
 
 
 @contextmanager
-def proxy(server, answer):
-    """Yields the environment that sends clients here. `answer` takes a Request; None hangs up unanswered."""
+def listening(answer, server=None, tls=None):
+    """Yields a port. `answer` takes a Request, which it may forward to `server`; None hangs up unanswered."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -65,12 +65,12 @@ def proxy(server, answer):
 
         def serve(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            reply = answer(Request(self.command, self.path, self.headers, body, server.port))
+            reply = answer(Request(self.command, self.path, self.headers, body, server and server.port))
             # One request per connection, or curl would resend on its own after a hang-up.
             self.close_connection = True
             if reply is None:
                 return
-            if reply.gcs_body and server.root.startswith("gs:"):
+            if reply.gcs_body and server and server.root.startswith("gs:"):
                 reply = Reply(reply.status, {"content-type": "application/json"}, reply.gcs_body)
             self.send_response_only(reply.status)
             for name, value in (
@@ -87,9 +87,17 @@ def proxy(server, answer):
         request_queue_size = 128
 
     with Listener(("127.0.0.1", 0), Handler) as listener:
+        if tls:
+            listener.socket = tls.wrap_socket(listener.socket, server_side=True)
         threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
-        here = f":{listener.server_port}"
         try:
-            yield {name: value.replace(f":{server.port}", here) for name, value in server.env.items()}
+            yield listener.server_port
         finally:
             listener.shutdown()
+
+
+@contextmanager
+def proxy(server, answer):
+    """Listens in front of the server, and yields the environment that sends clients here."""
+    with listening(answer, server) as port:
+        yield {name: value.replace(f":{server.port}", f":{port}") for name, value in server.env.items()}

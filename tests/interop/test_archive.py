@@ -1,7 +1,5 @@
 """Archives under Spark and deltalake and on each store, and repair from a bucket's old object versions."""
 
-import hashlib
-import hmac
 import json
 import os
 import shutil
@@ -15,6 +13,7 @@ from pyarrow import fs
 
 from interop.command import append, check_contract, ids, rows, run
 from interop.proxy import proxy
+from interop.signing import signed_put
 
 RETENTION_CHECK = "spark.databricks.delta.retentionDurationCheck.enabled"
 TIME_TRAVEL_GATE = "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration"
@@ -122,25 +121,6 @@ def test_a_copy_within_a_bucket_is_made_by_the_server(request, name):
     assert sum(size > 1 << 20 for size in uploads) == 1
 
 
-def signed_put(minio, path, query="", body=b""):
-    """A request to MinIO, signed with AWS's version 4."""
-    host, stamp = f"127.0.0.1:{minio.port}", time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-    headers = {"host": host, "x-amz-content-sha256": hashlib.sha256(body).hexdigest(), "x-amz-date": stamp}
-    listed, names = "".join(f"{name}:{value}\n" for name, value in headers.items()), ";".join(headers)
-    request = "\n".join(["PUT", path, query, listed, names, headers["x-amz-content-sha256"]])
-    scope, key = f"{stamp[:8]}/us-east-1/s3/aws4_request", f"AWS4{minio.secret}".encode()
-    for part in scope.split("/"):
-        key = hmac.digest(key, part.encode(), "sha256")
-    text = "\n".join(["AWS4-HMAC-SHA256", stamp, scope, hashlib.sha256(request.encode()).hexdigest()])
-    signature = hmac.digest(key, text.encode(), "sha256").hex()
-    headers["authorization"] = (
-        f"AWS4-HMAC-SHA256 Credential=upriver/{scope}, SignedHeaders={names}, Signature={signature}"
-    )
-    urllib.request.urlopen(
-        urllib.request.Request(f"http://{host}{path}?{query}", body, headers, method="PUT")
-    ).close()
-
-
 @pytest.fixture(params=["minio", "gcs"])
 def versioned(request):
     """A table's location in a bucket that keeps old versions, and a function that deletes files under it."""
@@ -149,7 +129,7 @@ def versioned(request):
     if request.param == "minio":
         signed_put(server, f"/{bucket}")
         enabled = b"<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>"
-        signed_put(server, f"/{bucket}", "versioning=", enabled)
+        signed_put(server, f"/{bucket}?versioning", enabled)
         files = fs.S3FileSystem(
             access_key="upriver",
             secret_key=server.secret,

@@ -49,6 +49,12 @@ std::string NormalizeLocation(std::string_view text) {
     const bool climbs = (location + "/").find("../") != std::string::npos;
     location = climbs ? std::filesystem::weakly_canonical(path) : path.lexically_normal();
   }
+  // The AWS SDK drops an empty folder name from a key, as Spark does, but not from the prefix of a listing.
+  if (Lower(SchemeOf(location)).starts_with("s3")) {
+    const std::size_t key = location.find('/', SchemeOf(location).size() + 4);
+    for (auto at = location.find("//", key); at != std::string::npos; at = location.find("//", at))
+      location.erase(at, 1);
+  }
   while (location.size() > 1 && location.ends_with('/')) location.pop_back();
   return location;
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "catalog/dropped_record.h"
 #include "catalog/warehouse_record.h"
+#include "storage/empty_folders.h"
 #include "storage/local_folders.h"
 #include "table/table_handle.h"
 
@@ -151,9 +152,13 @@ class Warehouse : public Catalog {
 
   void DropDatabase(const DatabaseName& name) override {
     const std::string folder = JoinLocation(root_, name.database + ".db");
+    DeleteEmptyAzureFolders(*store_, folder);
     const std::vector<ObjectInfo> left = store_->List(folder, {.names_only = true});
     for (const ObjectInfo& object : left) {
-      if (HasDropMarker(*store_, JoinLocation(folder, object.name))) continue;
+      const std::string inner = JoinLocation(folder, object.name);
+      if (HasDropMarker(*store_, inner)) continue;
+      // Hadoop's marker of a folder, or a folder that Azure would not delete.
+      if (object.is_folder && IsRemote(inner) && store_->List(inner, {.recursive = true}).empty()) continue;
       throw Error(ErrorCode::kDenied,
                   Format("cannot drop the database {}: {} holds other files", name.database, folder),
                   "move or delete them first");

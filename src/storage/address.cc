@@ -8,8 +8,9 @@ namespace upriver {
 namespace {
 
 Cloud CloudOf(const std::string& scheme) {
-  if (scheme == "s3" || scheme == "s3a") return Cloud::kS3;
-  if (scheme == "abfss" || scheme == "abfs" || scheme == "az") return Cloud::kAzure;
+  if (scheme == "s3" || scheme == "s3a" || scheme == "s3n") return Cloud::kS3;
+  if (scheme == "abfss" || scheme == "abfs" || scheme == "az" || scheme == "wasbs" || scheme == "wasb")
+    return Cloud::kAzure;
   if (scheme == "gs") return Cloud::kGcs;
   throw Error(ErrorCode::kUnsupported, Format("cannot reach {}: locations", scheme),
               scheme == "dbfs" ? "use the table's cloud location, which DESCRIBE DETAIL shows on Databricks"
@@ -51,6 +52,23 @@ BucketAddress AddressOf(std::string_view location) {
                scheme.starts_with("abfs") ? "container@account.dfs.core.windows.net" : "bucket"));
   }
   return address;
+}
+
+std::string AzureEndpointOf(const std::string& host) {
+  // Before the service's name comes the account's, and for some a zone's, as in account.z12.dfs.
+  for (const char* domain : {"core.windows.net", "storage.azure.net", "core.chinacloudapi.cn",
+                             "core.usgovcloudapi.net", "fabric.microsoft.com"}) {
+    for (const char* service : {"blob", "dfs"}) {
+      const std::string suffix = Format(".{}.{}", service, domain);
+      if (IsName(host) && host.ends_with(suffix))
+        return Format("https://{}.blob.{}", host.substr(0, host.size() - suffix.size()), domain);
+    }
+  }
+  // These hosts of OneLake serve both protocols.
+  if (IsName(host) && host.ends_with(".onelake.fabric.microsoft.com")) return "https://" + host;
+  throw Error(
+      ErrorCode::kInvalidArgument, Format("{} is not an Azure storage host", host),
+      "write container@account.dfs.core.windows.net, or set the storage option azure_storage_endpoint");
 }
 
 }  // namespace upriver

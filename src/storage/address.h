@@ -18,4 +18,8 @@ struct BucketAddress {
 /// Throws for a scheme that no store serves, and for a location that holds credentials, without repeating it.
 BucketAddress AddressOf(std::string_view location);
 
+/// The address of the blob service behind any of an Azure account's hosts. A log may name any host, and
+/// credentials may go only to Azure's own, so this throws for all others.
+std::string AzureEndpointOf(const std::string& host);
+
 }  // namespace upriver

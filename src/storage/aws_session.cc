@@ -7,6 +7,7 @@
 
 #include <mutex>
 
+#include "storage/aws_profile.h"
 #include "storage/bucket.h"
 #include "storage/lease.h"
 
@@ -32,8 +33,19 @@ class LeasedCredentials : public Aws::Auth::AWSCredentialsProvider {
   LeasePtr lease_;
 };
 
-std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsOf(const StorageSettings& settings) {
-  if (settings.lease()) return std::make_shared<LeasedCredentials>(settings.lease());
+/// A catalog's or a profile's. Null if neither gives the credentials.
+LeasePtr AwsLeaseOf(const StorageSettings& settings, const Aws::Client::ClientConfiguration& configuration) {
+  if (settings.lease()) return settings.lease();
+  const std::string id = settings.Get(Setting::kS3KeyId);
+  const bool has_half_a_key = id.empty() != settings.Get(Setting::kS3Secret).empty();
+  if (settings.IsTrue(Setting::kS3Anonymous) || has_half_a_key || !UsesAwsProfile(id)) return nullptr;
+  return std::make_shared<CredentialLease>(std::make_shared<Context>(Options()),
+                                           [configuration] { return SignInWithAwsProfile(configuration); });
+}
+
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsOf(const StorageSettings& settings,
+                                                                 const LeasePtr& lease) {
+  if (lease) return std::make_shared<LeasedCredentials>(lease);
   if (settings.IsTrue(Setting::kS3Anonymous)) {
     return std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>();
   }
@@ -68,8 +80,8 @@ Aws::Client::ClientConfiguration AwsConfigurationOf(const StorageSettings& setti
 AwsSession::AwsSession(const StorageSettings& settings)
     : configuration_(AwsConfigurationOf(settings)),
       region_(settings.Get(Setting::kS3Region)),
-      lease_(settings.lease()),
-      credentials_(CredentialsOf(settings)) {
+      lease_(AwsLeaseOf(settings, configuration_)),
+      credentials_(CredentialsOf(settings, lease_)) {
   if (region_.empty()) region_ = Aws::Config::GetCachedConfigValue("region");
 }
 

@@ -2,13 +2,17 @@
 #include <array>
 #include <azure/core/base64.hpp>
 #include <azure/core/http/curl_transport.hpp>
+#include <azure/identity/azure_cli_credential.hpp>
+#include <azure/identity/chained_token_credential.hpp>
 #include <azure/identity/client_secret_credential.hpp>
 #include <azure/identity/default_azure_credential.hpp>
+#include <azure/identity/managed_identity_credential.hpp>
 #include <azure/storage/blobs/blob_batch.hpp>
 #include <azure/storage/blobs/blob_container_client.hpp>
 #include <azure/storage/blobs/blob_sas_builder.hpp>
 #include <azure/storage/blobs/block_blob_client.hpp>
 #include <azure/storage/common/storage_exception.hpp>
+#include <cstdlib>
 #include <map>
 #include <set>
 
@@ -23,6 +27,14 @@ namespace blobs = Azure::Storage::Blobs;
 namespace credentials = Azure::Core::Credentials;
 namespace http = Azure::Core::Http;
 
+std::string HintFor(const std::string& error_code) {
+  if (error_code == "BlobArchived" || error_code == "BlobBeingRehydrated") return kOfflineHint;
+  // A missing role has another code.
+  if (error_code != "AuthorizationFailure") return {};
+  return "check the credentials and the account's firewall; upriver calls the blob service even for a dfs "
+         "address, so a private endpoint is needed for blob too";
+}
+
 /// Runs `call` and translates the SDK's exceptions.
 template <typename Call>
 auto Send(const Call& call) {
@@ -33,7 +45,8 @@ auto Send(const Call& call) {
     // Azure has other uses for 412, and says this with 409 when it can.
     if (status == kHttpExists && error.ErrorCode != "ConditionNotMet") status = kHttpForbidden;
     if (error.ErrorCode == "BlobAlreadyExists") status = kHttpExists;
-    throw RequestFailure(status, error.Message.empty() ? error.what() : error.Message);
+    throw RequestFailure(status, error.Message.empty() ? error.what() : error.Message,
+                         HintFor(error.ErrorCode));
   } catch (const credentials::AuthenticationException& error) {
     throw RequestFailure(kHttpUnauthorized, error.what());
   } catch (const std::exception& error) {
@@ -109,19 +122,6 @@ class Transport : public http::CurlTransport {
   };
 };
 
-/// A log may name any host, so credentials go only to Azure's own.
-std::string EndpointOfHost(const std::string& host) {
-  const std::string account = host.substr(0, host.find('.'));
-  for (const char* domain :
-       {"core.windows.net", "core.chinacloudapi.cn", "core.usgovcloudapi.net", "fabric.microsoft.com"}) {
-    const std::string blob_host = Format("{}.blob.{}", account, domain);
-    if (host == blob_host || host == Format("{}.dfs.{}", account, domain)) return "https://" + blob_host;
-  }
-  throw Error(
-      ErrorCode::kInvalidArgument, Format("{} is not an Azure storage host", host),
-      "write container@account.dfs.core.windows.net, or set the storage option azure_storage_endpoint");
-}
-
 std::string ContainerUrl(const BucketAddress& address, const std::string& account, bool is_ours,
                          const StorageSettings& settings) {
   const std::string endpoint = settings.Get(Setting::kAzureEndpoint);
@@ -136,8 +136,38 @@ std::string ContainerUrl(const BucketAddress& address, const std::string& accoun
         ErrorCode::kInvalidArgument, Format("{} names no storage account", address.root),
         "set AZURE_STORAGE_ACCOUNT_NAME, or write abfss://container@account.dfs.core.windows.net/path");
   }
-  return JoinLocation(
-      EndpointOfHost(address.host.empty() ? account + ".blob.core.windows.net" : address.host), address.name);
+  const char* domain = settings.IsTrue(Setting::kAzureFabric) ? "fabric.microsoft.com" : "core.windows.net";
+  const std::string host = address.host.empty() ? Format("{}.blob.{}", account, domain) : address.host;
+  return JoinLocation(AzureEndpointOf(host), address.name);
+}
+
+/// The SDK's default chain gives a managed identity no client id, unlike those of the other languages. So
+/// where that id can mean nothing else, this is the rest of that chain, with the id.
+std::shared_ptr<const credentials::TokenCredential> AmbientIdentity(
+    const std::string& client_id, const credentials::TokenCredentialOptions& options,
+    http::CurlTransportOptions transport) {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return Lower(Trim(value != nullptr ? value : ""));
+  };
+  const std::string allowed = variable("AZURE_TOKEN_CREDENTIALS");
+  const bool may_be_managed = allowed.empty() || allowed == "prod" || allowed == "managedidentitycredential";
+  const bool is_an_application =
+      !variable("AZURE_FEDERATED_TOKEN_FILE").empty() || !variable("AZURE_CLIENT_CERTIFICATE_PATH").empty();
+  if (client_id.empty() || !may_be_managed || is_an_application)
+    return std::make_shared<Azure::Identity::DefaultAzureCredential>(options);
+  if (!allowed.empty())
+    return std::make_shared<Azure::Identity::ManagedIdentityCredential>(client_id, options);
+
+  // Outside Azure nothing answers, and `az login` must not have to wait long for its turn.
+  transport.ConnectionTimeout -= kConnectTimeout - std::chrono::seconds(1);
+  credentials::TokenCredentialOptions impatient;
+  impatient.Transport.Transport = std::make_shared<Transport>(transport);
+  impatient.Retry.MaxRetries = 1;
+  return std::make_shared<Azure::Identity::ChainedTokenCredential>(
+      Azure::Identity::ChainedTokenCredential::Sources{
+          std::make_shared<Azure::Identity::ManagedIdentityCredential>(client_id, impatient),
+          std::make_shared<Azure::Identity::AzureCliCredential>(options)});
 }
 
 blobs::BlobContainerClient ClientOf(const BucketAddress& address, const StorageSettings& settings) {
@@ -178,7 +208,7 @@ blobs::BlobContainerClient ClientOf(const BucketAddress& address, const StorageS
     credential = std::make_shared<Azure::Identity::ClientSecretCredential>(
         settings.Get(Setting::kAzureTenant), settings.Get(Setting::kAzureClient), secret, identity);
   } else {
-    credential = std::make_shared<Azure::Identity::DefaultAzureCredential>(identity);
+    credential = AmbientIdentity(settings.Get(Setting::kAzureClient), identity, transport);
   }
   return blobs::BlobContainerClient(url, credential, options);
 }
@@ -192,6 +222,12 @@ ObjectInfo InfoOf(std::string key, std::int64_t size_bytes, const Azure::DateTim
           folder != metadata.end() && Lower(folder->second) == "true"};
 }
 
+/// A blob stays in the Archive tier until its rehydration is complete.
+Tier TierOf(const Azure::Nullable<blobs::Models::AccessTier>& tier) {
+  return tier.HasValue() && tier.Value() == blobs::Models::AccessTier::Archive ? Tier::kOffline
+                                                                               : Tier::kOnline;
+}
+
 std::string TagOf(const Azure::ETag& tag) { return tag.HasValue() ? BareTag(tag.ToString()) : ""; }
 
 template <typename Response>
@@ -200,6 +236,7 @@ ListPage PageOf(const Response& response) {
   for (const blobs::Models::BlobItem& blob : response.Blobs) {
     page.entries.push_back(
         InfoOf(blob.Name, blob.BlobSize, blob.Details.LastModified, blob.Details.Metadata));
+    page.entries.back().tier = TierOf(blob.Details.AccessTier);
     page.entries.back().tag = TagOf(blob.Details.ETag);
     page.entries.back().revision = RevisionOf(page.entries.back().tag);
   }
@@ -210,13 +247,18 @@ Azure::Core::IO::MemoryBodyStream BodyOf(std::string_view bytes) {
   return Azure::Core::IO::MemoryBodyStream(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
 }
 
+/// An absent blob is no failure, nor is a folder that has to stay.
 template <typename Call>
 void SendDelete(const Call& call) {
-  try {
-    Send(call);
-  } catch (const RequestFailure& failure) {
-    if (failure.status != kHttpNotFound) throw;
-  }
+  Send([&] {
+    try {
+      call();
+    } catch (const Azure::Core::RequestFailedException& error) {
+      const bool is_folder =
+          error.ErrorCode == "DirectoryIsNotEmpty" || error.ErrorCode == "OperationNotSupportedOnDirectory";
+      if (!is_folder && error.StatusCode != http::HttpStatusCode::NotFound) throw;
+    }
+  });
 }
 
 TaggedBytes Download(const blobs::BlobClient& blob, const blobs::DownloadBlobOptions& options) {
@@ -267,7 +309,9 @@ class AzureBucket : public Bucket {
 
   ObjectInfo Head(const std::string& key) override {
     const auto blob = Send([&] { return container_.GetBlobClient(key).GetProperties().Value; });
-    return InfoOf(key, blob.BlobSize, blob.LastModified, blob.Metadata);
+    ObjectInfo info = InfoOf(key, blob.BlobSize, blob.LastModified, blob.Metadata);
+    info.tier = TierOf(blob.AccessTier);
+    return info;
   }
 
   TaggedBytes Get(const std::string& key, std::optional<ObjectRange> range) override {
@@ -294,7 +338,14 @@ class AzureBucket : public Bucket {
     blobs::UploadBlockBlobOptions options;
     if (if_absent) options.AccessConditions.IfNoneMatch = Azure::ETag::Any();
     auto body = BodyOf(bytes);
-    Send([&] { container_.GetBlockBlobClient(key).Upload(body, options); });
+    try {
+      Send([&] { container_.GetBlockBlobClient(key).Upload(body, options); });
+    } catch (const RequestFailure& failure) {
+      // A blob that is leased, immutable or not ours to overwrite refuses a create under a code of its own.
+      const bool may_exist = failure.status == kHttpConflict || failure.status == kHttpForbidden;
+      if (if_absent && may_exist && IsKnownToExist(key)) throw RequestFailure(kHttpExists, failure.what());
+      throw;
+    }
   }
 
   std::unique_ptr<Multipart> StartMultipart(const std::string& key) override {
@@ -369,6 +420,15 @@ class AzureBucket : public Bucket {
   bool has_custom_endpoint() const override { return has_custom_endpoint_; }
 
  private:
+  bool IsKnownToExist(const std::string& key) {
+    try {
+      Head(key);
+      return true;
+    } catch (const RequestFailure&) {
+      return false;
+    }
+  }
+
   blobs::BlobContainerClient container_;
   std::string name_;
   std::string account_;

@@ -21,10 +21,12 @@ namespace upriver {
 /// The HTTP statuses that a caller acts on. A cloud that says the same with another status is translated.
 enum HttpStatus : int {
   kNoReply = 0,
+  kHttpBadRequest = 400,
   kHttpUnauthorized = 401,
   kHttpForbidden = 403,
   kHttpNotFound = 404,
   kHttpTimeout = 408,
+  kHttpConflict = 409,
   kHttpExists = 412,
   kHttpPastTheEnd = 416,
   kHttpTryLater = 429,
@@ -35,10 +37,14 @@ enum HttpStatus : int {
 };
 
 struct RequestFailure : std::runtime_error {
-  RequestFailure(int http_status, const std::string& detail)
-      : std::runtime_error(detail), status(http_status) {}
+  RequestFailure(int http_status, const std::string& detail, std::string own_hint = {})
+      : std::runtime_error(detail), status(http_status), hint(std::move(own_hint)) {}
   int status;
+  std::string hint;  ///< Empty unless the cloud knows a better one than the status gives.
 };
+
+constexpr const char* kOfflineHint =
+    "the file is in an archive tier; move it back to an online one, as docs/object-stores.md shows";
 
 struct ObjectRange {
   std::int64_t offset = 0;
@@ -84,6 +90,9 @@ class Multipart {
 class Bucket {
  public:
   virtual ~Bucket() = default;
+
+  /// Comes before each request. Throws `Error` if there are no credentials to send it with.
+  virtual void SignIn() {}
 
   virtual ObjectInfo Head(const std::string& key) = 0;
   virtual TaggedBytes Get(const std::string& key, std::optional<ObjectRange> range) = 0;

@@ -49,6 +49,7 @@ bool Connection::Send(std::string_view action, std::string_view location,
                       const std::function<void()>& request, std::optional<int> expected) const {
   for (int retries = 0;; ++retries) {
     if (settings_.lease()) settings_.lease()->Renew();
+    bucket_->SignIn();
     try {
       request();
       return true;
@@ -62,6 +63,7 @@ bool Connection::Send(std::string_view action, std::string_view location,
 }
 
 bool Connection::SendCreate(const std::string& location, std::string_view bytes) const {
+  bucket_->SignIn();
   for (int retries = 0;; ++retries) {
     try {
       bucket_->Put(KeyOf(location), bytes, /*if_absent=*/true);
@@ -82,7 +84,9 @@ bool Connection::SendCreate(const std::string& location, std::string_view bytes)
 
 void Connection::Pause(int retries_so_far, const RequestFailure& failure) const {
   constexpr int kSilentRetries = 4;
-  if (retries_so_far == kSilentRetries) {
+  if (!failure.hint.empty()) {
+    context_->Warn(Format("{} is not answering; still trying, but {}", root_, failure.hint));
+  } else if (retries_so_far == kSilentRetries) {
     context_->Warn(
         Format("{} {}; still trying", root_,
                IsThrottled(failure.status) ? "asks for fewer requests" : "is not answering properly"));
@@ -106,7 +110,10 @@ Error Connection::ErrorOf(std::string_view action, std::string_view location,
   if (status == kHttpNotImplemented) {
     return {ErrorCode::kUnsupported, message, "this store lacks something that upriver needs"};
   }
-  if (status >= 300 && status < 500 && !MayPass(status)) {
+  const bool is_refused = status >= 300 && status < 500 && !MayPass(status);
+  if (!failure.hint.empty())
+    return {is_refused ? ErrorCode::kDenied : ErrorCode::kStorage, message, failure.hint};
+  if (is_refused) {
     return {ErrorCode::kDenied, message,
             "check the credentials and what they permit; docs/object-stores.md says where they come from"};
   }

@@ -1,4 +1,4 @@
-find_package(AWSSDK REQUIRED COMPONENTS s3)
+find_package(AWSSDK REQUIRED COMPONENTS s3 sts)
 find_package(azure-identity-cpp REQUIRED)
 find_package(azure-storage-blobs-cpp REQUIRED)
 find_package(google_cloud_cpp_storage REQUIRED)
@@ -8,4 +8,4 @@ target_link_libraries(upriver_storage PRIVATE OpenSSL::Crypto
 
 # These only hand requests to an SDK, whose templates are slow to optimise.
 set_source_files_properties(src/storage/s3_bucket.cc src/storage/azure_bucket.cc src/storage/gcs_bucket.cc
-  PROPERTIES COMPILE_OPTIONS -O0)
+  src/storage/aws_profile.cc src/storage/aws_session.cc PROPERTIES COMPILE_OPTIONS -O0)

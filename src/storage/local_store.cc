@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -188,8 +189,17 @@ void ListInto(const std::string& folder, const std::string& prefix, const ListOp
   }
 }
 
+bool IsOnFuse(const std::string& path) {
+  constexpr int kFuseMagic = 0x65735546;  // Older kernels' headers lack its name.
+  struct statfs mount{};
+  if (statfs(path.c_str(), &mount) != 0) Fail("examine", path);
+  return mount.f_type == kFuseMagic;
+}
+
 class LocalStore : public Store {
  public:
+  explicit LocalStore(bool allows_unsafe_rename) : allows_unsafe_rename_(allows_unsafe_rename) {}
+
   std::optional<ObjectInfo> Stat(const std::string& location) override {
     struct stat status{};
     if (stat(location.c_str(), &status) == 0) return InfoOf(location, status);
@@ -242,12 +252,9 @@ class LocalStore : public Store {
 
   bool PutIfAbsent(const std::string& location, std::string_view bytes) override {
     const auto staged = Stage(location, bytes);
-    const char* from = staged->path().c_str();
-    int result = link(from, location.c_str());
-    // File systems without hard links may still rename without replacing.
-    if (result != 0 && (errno == EPERM || errno == ENOTSUP || errno == ENOSYS)) {
-      result = renameat2(AT_FDCWD, from, AT_FDCWD, location.c_str(), RENAME_NOREPLACE);
-    }
+    int result = link(staged->path().c_str(), location.c_str());
+    if (result != 0 && (errno == EPERM || errno == ENOTSUP || errno == ENOSYS))
+      result = RenameIfAbsent(staged->path(), location);
     if (result != 0 && errno == EEXIST) return false;
     if (result != 0) Fail("atomically create", location);
     DropHadoopChecksum(location);
@@ -261,6 +268,28 @@ class LocalStore : public Store {
       DropHadoopChecksum(location);
     }
   }
+
+ private:
+  /// For a file system without hard links. It returns as a system call does.
+  int RenameIfAbsent(const std::string& from, const std::string& to) const {
+    if (!IsOnFuse(from)) return renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE);
+    // A bucket's driver either refuses that flag, or looks and then renames, blind to other machines.
+    if (!allows_unsafe_rename_) {
+      throw Error(ErrorCode::kUnsupported,
+                  Format("cannot create {} safely: on a FUSE mount without hard links, two writers could "
+                         "overwrite each other's commits",
+                         to),
+                  "name the table by its s3://, abfss:// or gs:// URI; if nothing else writes to it, set "
+                  "MOUNT_ALLOW_UNSAFE_RENAME=true");
+    }
+    if (access(to.c_str(), F_OK) == 0) {
+      errno = EEXIST;
+      return -1;
+    }
+    return errno == ENOENT ? std::rename(from.c_str(), to.c_str()) : -1;
+  }
+
+  bool allows_unsafe_rename_;
 };
 
 }  // namespace
@@ -296,6 +325,8 @@ void BackdateLocalFile(const std::string& path, Time modified) {
   if (errno != EPERM && errno != ENOTSUP && errno != ENOSYS) Fail("set the time of", path);
 }
 
-StorePtr MakeLocalStore() { return std::make_shared<LocalStore>(); }
+StorePtr MakeLocalStore(bool allows_unsafe_rename) {
+  return std::make_shared<LocalStore>(allows_unsafe_rename);
+}
 
 }  // namespace upriver

@@ -1,6 +1,7 @@
 #include "storage/object_store.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include "base/parallel.h"
@@ -20,8 +21,8 @@ bool InEnteredFolders(std::string_view name, const ListOptions& options) {
 
 class ObjectStore : public BucketStore {
  public:
-  explicit ObjectStore(ConnectionPtr connection)
-      : connection_(std::move(connection)), bucket_(connection_->bucket()) {}
+  ObjectStore(ConnectionPtr connection, bool ignores_tiers)
+      : connection_(std::move(connection)), bucket_(connection_->bucket()), ignores_tiers_(ignores_tiers) {}
 
   std::optional<ObjectInfo> Stat(const std::string& location) override {
     const std::string key = connection_->KeyOf(location);
@@ -29,6 +30,7 @@ class ObjectStore : public BucketStore {
     if (!key.empty())
       connection_->Send("examine", location, [&] { info = bucket_.Head(key); }, kHttpNotFound);
     if (info) info->name = location;
+    if (info && ignores_tiers_) info->tier = Tier::kOnline;
     return info;
   }
 
@@ -74,6 +76,7 @@ class ObjectStore : public BucketStore {
       }
       if (info.name <= options.start_after) continue;
       if (options.recursive && (info.is_folder || !InEnteredFolders(info.name, options))) continue;
+      if (ignores_tiers_) info.tier = Tier::kOnline;
       out.push_back(std::move(info));
     }
     // Azure may give a folder twice: as a prefix, and as the blob that stands for it.
@@ -107,17 +110,15 @@ class ObjectStore : public BucketStore {
   }
 
   void Delete(const std::vector<std::string>& locations) override {
-    const std::size_t batch = bucket_.delete_batch();
-    // Stores count each key of a batch against their limit on requests, so large batches go few at a time.
-    ParallelFor((locations.size() + batch - 1) / batch, batch == 1 ? kRemoteRequests : 3, [&](std::size_t i) {
-      std::vector<std::string> keys;
-      for (std::size_t at = i * batch; at < std::min((i + 1) * batch, locations.size()); ++at) {
-        keys.push_back(connection_->KeyOf(locations[at]));
-      }
-      std::string subject = locations[i * batch];
-      if (keys.size() > 1) subject += " and " + Plural(std::ssize(keys) - 1, "other file");
-      connection_->Send("delete", subject, [&] { bucket_.Delete(keys); });
-    });
+    const std::size_t batch = refuses_batches_ ? 1 : bucket_.delete_batch();
+    try {
+      DeleteInBatches(locations, batch);
+    } catch (const Error& error) {
+      if (batch == 1 || locations.size() == 1 || !IsRefusal(error)) throw;
+      // A batch is addressed to the whole bucket, which OneLake refuses, as does a signature for one folder.
+      DeleteInBatches(locations, 1);
+      refuses_batches_ = true;
+    }
   }
 
   bool CopyOnServer(const std::string& from, const std::string& to) override {
@@ -169,6 +170,19 @@ class ObjectStore : public BucketStore {
            error.code() == ErrorCode::kNotFound;
   }
 
+  void DeleteInBatches(const std::vector<std::string>& locations, std::size_t batch) {
+    // Stores count each key of a batch against their limit on requests, so large batches go few at a time.
+    ParallelFor((locations.size() + batch - 1) / batch, batch == 1 ? kRemoteRequests : 3, [&](std::size_t i) {
+      std::vector<std::string> keys;
+      for (std::size_t at = i * batch; at < std::min((i + 1) * batch, locations.size()); ++at) {
+        keys.push_back(connection_->KeyOf(locations[at]));
+      }
+      std::string subject = locations[i * batch];
+      if (keys.size() > 1) subject += " and " + Plural(std::ssize(keys) - 1, "other file");
+      connection_->Send("delete", subject, [&] { bucket_.Delete(keys); });
+    });
+  }
+
   /// After a refusal the caller copies the bytes itself, which either works or fails with the true cause.
   bool TryCopy(const CopySource& source, const std::string& to) {
     try {
@@ -210,6 +224,8 @@ class ObjectStore : public BucketStore {
 
   ConnectionPtr connection_;
   Bucket& bucket_;
+  bool ignores_tiers_;
+  std::atomic<bool> refuses_batches_ = false;
   std::mutex mutex_;
   std::optional<bool> honours_condition_;
 };
@@ -218,7 +234,8 @@ class ObjectStore : public BucketStore {
 
 std::shared_ptr<BucketStore> MakeObjectStore(const ContextPtr& context, const BucketAddress& address,
                                              const StorageSettings& settings) {
-  return std::make_shared<ObjectStore>(std::make_shared<Connection>(context, address, settings));
+  return std::make_shared<ObjectStore>(std::make_shared<Connection>(context, address, settings),
+                                       settings.IsTrue(Setting::kIgnoreTiers));
 }
 
 }  // namespace upriver

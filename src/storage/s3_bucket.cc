@@ -15,6 +15,7 @@
 #include <aws/s3/model/PutObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <set>
@@ -39,7 +40,7 @@ Aws::S3::S3ClientConfiguration ConfigurationOf(const AwsSession& session, const 
   }
   if (!config.endpointOverride.empty())
     config.useVirtualAddressing = settings.IsTrue(Setting::kS3VirtualHosted);
-  // Many S3 stores do not understand the newer checksums, which trail the body. All check Content-MD5.
+  // Many S3 stores do not understand the newer checksums, which trail the body. They check Content-MD5.
   config.checksumConfig.requestChecksumCalculation = Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   config.maxConnections = 2 * kRemoteRequests;
   return config;
@@ -50,6 +51,9 @@ int StatusOf(const Aws::S3::S3Error& error) {
   // Two conditional creates of one key overlapped, and this one is to be sent again.
   if (error.GetExceptionName() == "ConditionalRequestConflict") return kHttpTryLater;
   if (error.GetExceptionName() == "RequestTimeout") return kHttpTimeout;
+  // KMS throttles with a 400. After a 403 for a clock that is off, the SDK signs by the server's clock.
+  const bool may_pass = error.ShouldRetry() || error.GetExceptionName().ends_with("ThrottlingException");
+  if (may_pass && (status == kHttpBadRequest || status == kHttpForbidden)) return kHttpTryLater;
   return status < 300 ? kNoReply : status;  // A reply that began well may break off, or hold an error.
 }
 
@@ -67,6 +71,35 @@ std::string Md5Of(std::string_view bytes) {
   return Aws::Utils::HashingUtils::Base64Encode(Aws::Utils::HashingUtils::CalculateMD5(body));
 }
 
+std::string Crc32Of(std::string_view bytes) {
+  Body body(bytes);
+  return Aws::Utils::HashingUtils::Base64Encode(Aws::Utils::HashingUtils::CalculateCRC32(body));
+}
+
+/// The SDK would add a CRC64, which some stores refuse.
+struct DeleteWithOwnChecksum : model::DeleteObjectsRequest {
+  bool RequestChecksumRequired() const override { return false; }
+};
+
+/// A listing shows neither a thawed copy, nor which of Intelligent-Tiering's tiers an object is in.
+Tier TierOf(const model::Object& object) {
+  const model::ObjectStorageClass kind = object.GetStorageClass();
+  if (kind == model::ObjectStorageClass::GLACIER || kind == model::ObjectStorageClass::DEEP_ARCHIVE)
+    return Tier::kUnknown;
+  constexpr std::chrono::days kSoonestArchived{90};
+  const bool is_old =
+      object.GetLastModified().UnderlyingTimestamp() + kSoonestArchived < std::chrono::system_clock::now();
+  return kind == model::ObjectStorageClass::INTELLIGENT_TIERING && is_old ? Tier::kUnknown : Tier::kOnline;
+}
+
+Tier TierOf(const model::HeadObjectResult& object) {
+  if (object.GetArchiveStatus() != model::ArchiveStatus::NOT_SET) return Tier::kOffline;
+  const model::StorageClass kind = object.GetStorageClass();
+  if (kind != model::StorageClass::GLACIER && kind != model::StorageClass::DEEP_ARCHIVE) return Tier::kOnline;
+  const bool is_thawed = object.GetRestore().find(R"(ongoing-request="false")") != std::string::npos;
+  return is_thawed ? Tier::kThawed : Tier::kOffline;
+}
+
 class S3Bucket : public Bucket {
  public:
   S3Bucket(std::string name, const StorageSettings& settings)
@@ -78,9 +111,14 @@ class S3Bucket : public Bucket {
         // AWS's partitions, such as China's, each have their own bucket names.
         origin_(config_.endpointOverride.empty() ? config_.region : config_.endpointOverride) {}
 
+  void SignIn() override { session_.SignIn(); }
+
   ObjectInfo Head(const std::string& key) override {
     const auto result = Send(&S3Client::HeadObject, model::HeadObjectRequest().WithKey(key));
-    return {key, result.GetContentLength(), FromMillis(result.GetLastModified().Millis())};
+    return {.name = key,
+            .size_bytes = result.GetContentLength(),
+            .modified = FromMillis(result.GetLastModified().Millis()),
+            .tier = TierOf(result)};
   }
 
   TaggedBytes Get(const std::string& key, std::optional<ObjectRange> range) override {
@@ -92,7 +130,7 @@ class S3Bucket : public Bucket {
   ListPage List(const ListRequest& wanted) override {
     model::ListObjectsV2Request request;
     if (!wanted.recursive) request.SetDelimiter("/");
-    if (!wanted.start_after.empty()) request.SetStartAfter(wanted.start_after);
+    if (!wanted.start_after.empty() && lists_from_any_key()) request.SetStartAfter(wanted.start_after);
     if (!wanted.token.empty()) request.SetContinuationToken(wanted.token);
     const auto result = Send(&S3Client::ListObjectsV2, request.WithPrefix(wanted.prefix));
     ListPage page{.next_token = result.GetIsTruncated() ? result.GetNextContinuationToken() : ""};
@@ -104,7 +142,8 @@ class S3Bucket : public Bucket {
                               .size_bytes = object.GetSize(),
                               .modified = FromMillis(object.GetLastModified().Millis()),
                               .revision = RevisionOf(object.GetETag()),
-                              .tag = BareTag(object.GetETag())});
+                              .tag = BareTag(object.GetETag()),
+                              .tier = TierOf(object)});
     }
     for (const auto& folder : result.GetCommonPrefixes()) page.entries.push_back({folder.GetPrefix()});
     return page;
@@ -113,22 +152,25 @@ class S3Bucket : public Bucket {
   void Put(const std::string& key, std::string_view bytes, bool if_absent) override {
     auto request = NewObject<model::PutObjectRequest>(key);
     if (if_absent) request.SetIfNoneMatch("*");
-    request.SetBody(std::make_shared<Body>(bytes));
-    request.SetContentMD5(Md5Of(bytes));
+    SetBody(request, bytes);
     Send(&S3Client::PutObject, request);
   }
 
   std::unique_ptr<Multipart> StartMultipart(const std::string& key) override {
-    const auto request = NewObject<model::CreateMultipartUploadRequest>(key);
+    auto request = NewObject<model::CreateMultipartUploadRequest>(key);
+    if (is_express()) request.SetChecksumAlgorithm(model::ChecksumAlgorithm::CRC32);
     return std::make_unique<Parts>(*this, key, Send(&S3Client::CreateMultipartUpload, request).GetUploadId());
   }
 
   void Delete(std::span<const std::string> keys) override {
+    if (keys.size() == 1) return DeleteOne(keys[0]);
     model::Delete batch;
     for (const std::string& key : keys) batch.AddObjects(model::ObjectIdentifier().WithKey(key));
-    model::DeleteObjectsRequest request;
+    DeleteWithOwnChecksum request;
     request.SetDelete(batch.WithQuiet(true));
-    request.SetAdditionalCustomHeaderValue("content-md5", Md5Of(request.SerializePayload()));
+    const std::string payload = request.SerializePayload();
+    request.SetAdditionalCustomHeaderValue(is_express() ? "x-amz-checksum-crc32" : "content-md5",
+                                           is_express() ? Crc32Of(payload) : Md5Of(payload));
     const auto result = Send(&S3Client::DeleteObjects, request);
     for (const model::Error& error : result.GetErrors()) {
       if (error.GetCode() == "NoSuchKey") continue;
@@ -184,7 +226,7 @@ class S3Bucket : public Bucket {
   }
 
   std::string origin() const override { return origin_; }
-  bool lists_from_any_key() const override { return true; }
+  bool lists_from_any_key() const override { return !is_express(); }
   std::size_t delete_batch() const override { return 1000; }
   bool has_custom_endpoint() const override { return !config_.endpointOverride.empty(); }
 
@@ -196,11 +238,12 @@ class S3Bucket : public Bucket {
 
     void PutPart(int number, std::string_view bytes) override {
       model::UploadPartRequest request;
-      request.SetBody(std::make_shared<Body>(bytes));
-      request.SetContentMD5(Md5Of(bytes));
+      bucket_.SetBody(request, bytes);
       const auto result =
           bucket_.Send(&S3Client::UploadPart, request.WithKey(key_).WithUploadId(id_).WithPartNumber(number));
-      done_.AddParts(model::CompletedPart().WithPartNumber(number).WithETag(result.GetETag()));
+      auto part = model::CompletedPart().WithPartNumber(number).WithETag(result.GetETag());
+      if (request.ChecksumCRC32HasBeenSet()) part.SetChecksumCRC32(request.GetChecksumCRC32());
+      done_.AddParts(std::move(part));
     }
 
     void Complete() override {
@@ -220,6 +263,37 @@ class S3Bucket : public Bucket {
     std::string id_;
     model::CompletedMultipartUpload done_;
   };
+
+  /// A directory bucket of S3 Express refuses Content-MD5, and lists in no order.
+  bool is_express() const { return name_.ends_with("--x-s3"); }
+
+  template <typename Request>
+  void SetBody(Request& request, std::string_view bytes) const {
+    request.SetBody(std::make_shared<Body>(bytes));
+    if (is_express()) {
+      request.SetChecksumCRC32(Crc32Of(bytes));
+    } else {
+      request.SetContentMD5(Md5Of(bytes));
+    }
+  }
+
+  void DeleteOne(const std::string& key) {
+    try {
+      Send(&S3Client::DeleteObject, model::DeleteObjectRequest().WithKey(key));
+    } catch (const RequestFailure& failure) {
+      if (failure.status != kHttpNotFound) throw;
+    }
+  }
+
+  std::string HintFor(const Aws::S3::S3Error& error, const std::string& region) const {
+    if (error.GetExceptionName() == "InvalidObjectState") return kOfflineHint;
+    if (has_answered_ || !session_.region().empty()) return {};
+    // A VPC's gateway endpoint drops what is meant for another region, so no reply can name the right one.
+    return Format(
+        "check the endpoint and the network, and set AWS_REGION to the bucket's region: {} was tried, as "
+        "none is set",
+        region);
+  }
 
   TaggedBytes Download(const model::GetObjectRequest& request) {
     const auto result = Send(&S3Client::GetObject, request);
@@ -241,10 +315,9 @@ class S3Bucket : public Bucket {
     return request;
   }
 
-  template <typename Result, typename Request>
-  Result Send(Aws::Utils::Outcome<Result, Aws::S3::S3Error> (S3Client::*call)(const Request&) const,
+  template <typename Result, typename Declared, typename Request>
+  Result Send(Aws::Utils::Outcome<Result, Aws::S3::S3Error> (S3Client::*call)(const Declared&) const,
               Request request) {
-    session_.SignIn();
     std::unique_lock lock(mutex_);
     if (!client_) client_ = std::make_shared<S3Client>(session_.credentials(), nullptr, config_);
     const auto client = client_;
@@ -252,6 +325,8 @@ class S3Bucket : public Bucket {
     lock.unlock();
 
     auto outcome = (*client.*call)(request.WithBucket(name_));
+    if (outcome.IsSuccess() || static_cast<int>(outcome.GetError().GetResponseCode()) > 0)
+      has_answered_ = true;
     if (outcome.IsSuccess()) return outcome.GetResultWithOwnership();
     const Aws::S3::S3Error& error = outcome.GetError();
     const auto home = error.GetResponseHeaders().find("x-amz-bucket-region");
@@ -263,7 +338,8 @@ class S3Bucket : public Bucket {
       client_.reset();
       throw RequestFailure(kHttpTryLater, "the bucket is in the region " + home->second);
     }
-    throw RequestFailure(status, error.GetMessage().empty() ? error.GetExceptionName() : error.GetMessage());
+    throw RequestFailure(status, error.GetMessage().empty() ? error.GetExceptionName() : error.GetMessage(),
+                         HintFor(error, region));
   }
 
   std::string name_;
@@ -274,6 +350,7 @@ class S3Bucket : public Bucket {
   Aws::S3::S3ClientConfiguration config_;
   std::shared_ptr<S3Client> client_;
   std::string origin_;
+  std::atomic<bool> has_answered_ = false;
 };
 
 }  // namespace

@@ -31,6 +31,8 @@ struct Spelling {
 constexpr auto kSpellings = std::to_array<Spelling>({
     {kMaxRetries, CredentialOf::kNone, "max_retries"},
     {kCaBundle, CredentialOf::kNone, "ca_bundle AWS_CA_BUNDLE CURL_CA_BUNDLE SSL_CERT_FILE"},
+    {kAllowUnsafeRename, CredentialOf::kNone, "MOUNT_ALLOW_UNSAFE_RENAME allow_unsafe_rename"},
+    {kIgnoreTiers, CredentialOf::kNone, "ignore_storage_tiers"},
     {kS3Endpoint, CredentialOf::kNone,
      "AWS_ENDPOINT_URL_S3 AWS_ENDPOINT_URL AWS_ENDPOINT endpoint_url endpoint"},
     {kS3Region, CredentialOf::kNone, "AWS_REGION AWS_DEFAULT_REGION region default_region"},
@@ -42,6 +44,7 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {kS3SessionToken, CredentialOf::kS3, "AWS_SESSION_TOKEN aws_token session_token token"},
     {kS3Anonymous, CredentialOf::kNone, "AWS_SKIP_SIGNATURE skip_signature"},
     {kAzureEndpoint, CredentialOf::kNone, "AZURE_STORAGE_ENDPOINT azure_endpoint endpoint"},
+    {kAzureFabric, CredentialOf::kNone, "AZURE_USE_FABRIC_ENDPOINT use_fabric_endpoint"},
     {kAzureAccount, CredentialOf::kNone, "AZURE_STORAGE_ACCOUNT_NAME AZURE_STORAGE_ACCOUNT account_name"},
     {kAzureKey, CredentialOf::kAzure,
      "AZURE_STORAGE_ACCOUNT_KEY AZURE_STORAGE_ACCESS_KEY AZURE_STORAGE_KEY account_key access_key"},

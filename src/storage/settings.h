@@ -11,6 +11,8 @@ namespace upriver {
 enum class Setting {
   kMaxRetries,
   kCaBundle,
+  kAllowUnsafeRename,
+  kIgnoreTiers,
   kS3Endpoint,
   kS3Region,
   kS3VirtualHosted,
@@ -21,6 +23,7 @@ enum class Setting {
   kS3SessionToken,
   kS3Anonymous,
   kAzureEndpoint,
+  kAzureFabric,
   kAzureAccount,
   kAzureKey,
   kAzureSas,

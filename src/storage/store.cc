@@ -90,7 +90,7 @@ class RoutingStore : public Store {
 
   ContextPtr context_;
   StorageSettings settings_;
-  StorePtr local_ = MakeLocalStore();
+  StorePtr local_ = MakeLocalStore(settings_.IsTrue(Setting::kAllowUnsafeRename));
   /// A forked process makes its own, or it would read its parent's replies from their shared connections.
   PerProcess<Buckets> buckets_;
 };

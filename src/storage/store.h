@@ -23,6 +23,15 @@ inline std::uint64_t RevisionOf(std::string_view tag) {
   return tag.empty() ? kUnknownRevision : std::hash<std::string_view>()(tag);
 }
 
+/// Whether an object that exists can be read. A lifecycle rule may move it to an archive tier, such as S3's
+/// Glacier or Azure's Archive, where it is still listed.
+enum class Tier {
+  kOnline,
+  kOffline,
+  kThawed,   ///< In an archive tier, with a readable copy that expires.
+  kUnknown,  ///< Only in a listing. `Stat` tells.
+};
+
 struct ObjectInfo {
   std::string name;  ///< Relative to the folder that was listed.
   std::int64_t size_bytes = 0;
@@ -35,6 +44,7 @@ struct ObjectInfo {
   std::string tag = {};
   /// Never set by a store. A log that lists a file of its archive says here where that is.
   std::string archived_at = {};
+  Tier tier = Tier::kOnline;
 };
 
 struct TaggedBytes {
@@ -103,7 +113,7 @@ class Store {
   /// Durably creates or replaces `to`, which is never seen in part. An object store copies on its own side
   /// where it can. The copy is modified now. Throws kNotFound if `from` is absent.
   virtual void Copy(const std::string& from, const std::string& to);
-  /// Absent files are no error. A local folder is deleted only if it is empty.
+  /// Absent files are no error. A folder is deleted only if it is empty.
   virtual void Delete(const std::vector<std::string>& locations) = 0;
   /// Only a disk lets a file's time be chosen. Elsewhere this does nothing.
   virtual void Backdate(const std::string& location, Time modified);

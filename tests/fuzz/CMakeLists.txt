@@ -5,7 +5,7 @@ set_target_properties(upriver_fuzz PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(folder base storage protocol parquet log table dialect input)
   file(GLOB sources CONFIGURE_DEPENDS ${src}/${folder}/*.cc)
   # The clouds' SDKs are slow to compile. no_clouds.cc stands in for them.
-  list(FILTER sources EXCLUDE REGEX "_bucket[.]cc$")
+  list(FILTER sources EXCLUDE REGEX "(_bucket|/aws_[a-z]+)[.]cc$")
   target_sources(upriver_fuzz PRIVATE ${sources})
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
 endforeach()

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "storage/empty_folders.h"
 #include "storage/local_folders.h"
 #include "table/branch_record.h"
 
@@ -64,6 +65,7 @@ void DeleteTable(const TableHandle& table, const std::string& last_file) {
     DeleteAllUnder(table.store(), JoinLocation(table.root(), "_delta_log"), last_file);
     DeleteAllUnder(table.store(), table.root(), last_file);
     if (!last_file.empty()) table.store().Delete({last_file});
+    DeleteEmptyAzureFolders(table.store(), table.root());
   }
   std::error_code error;
   if (!IsRemote(table.root())) std::filesystem::remove_all(table.root(), error);

@@ -9,6 +9,7 @@
 #include "edit/file_swap.h"
 #include "protocol/features.h"
 #include "retention/guards.h"
+#include "retention/offline.h"
 #include "table/branch_record.h"
 #include "table/row_key.h"
 
@@ -63,6 +64,7 @@ class RevertWork {
       if (!net.before.files.empty()) {
         RequireNoVacuum(table_, *latest_, Action(plan_.versions));
         RequireFilesOf(plan_.versions, net);
+        RequireOnline(table_, net.before.files, Action(plan_.versions));
       }
       edited = swap_.Apply(*commit.transaction);
       if (const auto turnover = TurnoverOf(net)) {

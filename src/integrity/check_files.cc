@@ -4,6 +4,7 @@
 #include <iterator>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/parallel.h"
 #include "base/text.h"
@@ -12,6 +13,7 @@
 #include "protocol/properties.h"
 #include "protocol/statistics.h"
 #include "retention/expiry.h"
+#include "retention/offline.h"
 
 namespace upriver {
 namespace {
@@ -24,7 +26,11 @@ class FileChecker {
     for (const NeededFile& needed : files)
       std::ranges::move(table.files().NeededBy(needed.file), std::back_inserter(locations));
     const auto sizes = table.files().FindSizes(table.context(), locations);
-    for (std::size_t i = 0; i < sizes.size(); ++i) sizes_.emplace(std::move(locations[i]), sizes[i]);
+    const std::vector<Tier> tiers = table.files().FindTiers(table.context(), locations);
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      if (tiers[i] == Tier::kOffline) offline_.insert(locations[i]);
+      sizes_.emplace(std::move(locations[i]), sizes[i]);
+    }
   }
 
   /// The file's first problem. Thread-safe.
@@ -35,6 +41,7 @@ class FileChecker {
     try {
       const auto size = sizes_.at(locations[0]);
       if (!size) return Missing(needed, problem);
+      if (offline_.contains(locations[0])) return Offline(needed, problem);
       if (*size != file.size_bytes) return Resized(file, *size, problem);
       const auto logged = StoredRows(file.stats);
       const auto rows = opens_ ? std::optional(table_.files().Open(file).rows()) : logged;
@@ -46,6 +53,7 @@ class FileChecker {
       if (opens_ && rows && needed.definition) CheckRows(needed, *rows);
       problem = {"deletion vector", needed.version, locations.back()};
       if (locations.size() > 1 && !sizes_.at(locations[1])) return Missing(needed, problem);
+      if (offline_.contains(locations.back())) return Offline(needed, problem);
       const RowSet hidden = table_.files().HiddenRows(file);
       if (!rows || hidden.CountIn(0, *rows) == hidden.size()) return std::nullopt;
       problem.text = Format("it hides rows past the end of {}", file.path);
@@ -63,6 +71,13 @@ class FileChecker {
     if (needed.may_be_vacuumed) return std::nullopt;
     problem.text = "it is missing: vacuumed or deleted";
     problem.flaw = Flaw::kMissing;
+    return problem;
+  }
+
+  /// Its flaw is `kOther`, so that no repair takes it for lost.
+  static std::optional<Problem> Offline(const NeededFile& needed, Problem problem) {
+    if (needed.may_be_vacuumed) return std::nullopt;
+    problem.text = Format("it is {}, and cannot be read until it is moved back", kOfflineText);
     return problem;
   }
 
@@ -92,6 +107,7 @@ class FileChecker {
   const TableHandle& table_;
   bool opens_;
   std::unordered_map<std::string, std::optional<std::int64_t>> sizes_;
+  std::unordered_set<std::string> offline_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "retention/availability.h"
+#include "retention/offline.h"
 #include "table/archive_link.h"
 #include "table/tags.h"
 
@@ -28,7 +29,7 @@ bool IsKeptByArchive(const TableHandle& table, const Tag& tag) {
 void CheckTags(const TableHandle& table, const LogSurvey& survey, std::vector<Problem>& problems) {
   const std::vector<std::string> names = TagNames(table);
   if (names.empty()) return;
-  const std::vector<VersionRange> readable = ReadableRanges(table, survey);
+  const std::vector<VersionRange> readable = OnlineRanges(table, survey, ReadableRanges(table, survey));
   for (const std::string& name : names) {
     std::optional<Tag> tag;
     std::string text;

@@ -4,6 +4,7 @@
 #include <arrow/io/interfaces.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/parallel.h"
 #include "base/status.h"
@@ -39,17 +40,63 @@ std::vector<bool> DataFiles::FindMissing(const Context& context,
 std::vector<bool> DataFiles::FindOutOfPlace(const Context& context,
                                             const std::vector<std::string>& locations) const {
   std::vector<bool> is_out;
-  for (const auto& size : FindInPlace(context, locations, false)) is_out.push_back(!size);
+  for (const auto& found : FindInPlace(context, locations, false)) is_out.push_back(!found);
   return is_out;
+}
+
+std::vector<Tier> DataFiles::FindTiers(const Context& context,
+                                       const std::vector<std::string>& locations) const {
+  std::vector<Tier> tiers(locations.size(), Tier::kOnline);
+  const bool has_archive = archive_ && archive_->has_found_any();
+  if (!has_archive && std::ranges::none_of(locations, IsRemote)) return tiers;
+
+  const auto found = FindInPlace(context, locations, false);
+  ParallelFor(locations.size(), IoThreads(context, root_), [&](std::size_t i) {
+    if (const auto& file = found[i]) tiers[i] = file->tier;
+    if (tiers[i] != Tier::kUnknown) return;
+    context.ThrowIfCancelled();
+    tiers[i] = store_->Stat(locations[i]).value_or(ObjectInfo()).tier;
+  });
+  if (!has_archive) return tiers;
+
+  std::vector<std::size_t> absent;
+  std::vector<std::string> absent_locations;
+  for (std::size_t i = 0; i < locations.size(); ++i) {
+    if (found[i]) continue;
+    absent.push_back(i);
+    absent_locations.push_back(locations[i]);
+  }
+  struct Copies {
+    std::vector<std::size_t> of;
+    std::vector<std::string> locations;
+  };
+  std::map<std::string, Copies> by_archive;
+  auto next = absent.begin();
+  for (const auto& copy : archive_->FindCopies(context, absent_locations)) {
+    const std::size_t original = *next++;
+    if (!copy) continue;
+    by_archive[copy->archive].of.push_back(original);
+    by_archive[copy->archive].locations.push_back(copy->location());
+  }
+  for (const auto& [archive, copies] : by_archive) {
+    const std::vector<Tier> theirs = DataFiles(store_, archive).FindTiers(context, copies.locations);
+    for (std::size_t i = 0; i < theirs.size(); ++i) tiers[copies.of[i]] = theirs[i];
+  }
+  return tiers;
 }
 
 std::vector<std::optional<std::int64_t>> DataFiles::Find(const Context& context,
                                                          const std::vector<std::string>& locations,
                                                          bool is_exact) const {
-  auto sizes = FindInPlace(context, locations, is_exact);
+  const auto found = FindInPlace(context, locations, is_exact);
+  std::vector<std::optional<std::int64_t>> sizes(locations.size());
   std::vector<std::string> missing;
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (!sizes[i]) missing.push_back(locations[i]);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (const auto& file = found[i]) {
+      sizes[i] = file->size_bytes;
+    } else {
+      missing.push_back(locations[i]);
+    }
   }
   if (missing.empty() || !archive_) return sizes;
   const auto copies = archive_->FindCopies(context, missing);
@@ -63,9 +110,9 @@ std::vector<std::optional<std::int64_t>> DataFiles::Find(const Context& context,
   return sizes;
 }
 
-std::vector<std::optional<std::int64_t>> DataFiles::FindInPlace(const Context& context,
-                                                                const std::vector<std::string>& locations,
-                                                                bool is_exact) const {
+std::vector<std::optional<DataFiles::Found>> DataFiles::FindInPlace(const Context& context,
+                                                                    const std::vector<std::string>& locations,
+                                                                    bool is_exact) const {
   const bool many = locations.size() > kMostFilesToAskFor;
   const bool remote = IsRemote(root_);
   // A listing of a disk saves nothing where sizes are wanted, as it gives only names for free.
@@ -76,19 +123,19 @@ std::vector<std::optional<std::int64_t>> DataFiles::FindInPlace(const Context& c
     const auto enter = [](std::string_view folder) { return folder != "_delta_log"; };
     listed = store_->List(root_, {.recursive = true, .names_only = !is_exact, .enter = enter});
   }
-  std::vector<std::optional<std::int64_t>> sizes(locations.size());
+  std::vector<std::optional<Found>> files(locations.size());
   ParallelFor(locations.size(), remote || many ? IoThreads(context, root_) : 1, [&](std::size_t i) {
     const std::string_view location = locations[i];
     if (lists && location.starts_with(prefix)) {
       const std::string_view name = location.substr(prefix.size());
       const auto found = std::ranges::lower_bound(listed, name, std::less<>(), &ObjectInfo::name);
-      if (found != listed.end() && found->name == name) sizes[i] = found->size_bytes;
+      if (found != listed.end() && found->name == name) files[i] = Found{found->size_bytes, found->tier};
       // On a disk, a path may also lead through a link, which no listing enters.
-      if (sizes[i] || remote) return;
+      if (files[i] || remote) return;
     }
-    if (const auto object = store_->Stat(locations[i])) sizes[i] = object->size_bytes;
+    if (const auto object = store_->Stat(locations[i])) files[i] = Found{object->size_bytes, object->tier};
   });
-  return sizes;
+  return files;
 }
 
 ParquetFile DataFiles::Open(const DataFile& file) const {

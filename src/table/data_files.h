@@ -37,6 +37,8 @@ class DataFiles {
   std::vector<bool> FindMissing(const Context& context, const std::vector<std::string>& locations) const;
   /// Which are out of other engines' reach, whether or not the archive has them.
   std::vector<bool> FindOutOfPlace(const Context& context, const std::vector<std::string>& locations) const;
+  /// The tier of each file, or of its copy if only the archive has it. One that is gone counts as online.
+  std::vector<Tier> FindTiers(const Context& context, const std::vector<std::string>& locations) const;
 
   /// The bytes of any of the table's files. Throws kNotFound if it is gone.
   std::shared_ptr<arrow::io::RandomAccessFile> OpenBytes(const std::string& location) const;
@@ -48,13 +50,18 @@ class DataFiles {
   RowSet HiddenRows(const DataFile& file) const;
 
  private:
+  struct Found {
+    std::int64_t size_bytes = 0;
+    Tier tier = Tier::kOnline;
+  };
+
   /// Unless `is_exact`, any number may stand for a size.
   std::vector<std::optional<std::int64_t>> Find(const Context& context,
                                                 const std::vector<std::string>& locations,
                                                 bool is_exact) const;
-  std::vector<std::optional<std::int64_t>> FindInPlace(const Context& context,
-                                                       const std::vector<std::string>& locations,
-                                                       bool is_exact) const;
+  std::vector<std::optional<Found>> FindInPlace(const Context& context,
+                                                const std::vector<std::string>& locations,
+                                                bool is_exact) const;
   /// For a `catch`: where the archive has the file that was not found. Rethrows any other error.
   std::string ArchivedOrRethrow(const Error& error, const std::string& location) const;
 

@@ -17,6 +17,7 @@
 #include "retention/availability.h"
 #include "retention/bring_back.h"
 #include "retention/guards.h"
+#include "retention/offline.h"
 #include "retention/pins.h"
 #include "table/reference.h"
 #include "table/row_key.h"
@@ -76,6 +77,7 @@ ForkPlan PlanFork(const TableHandle& parent, const std::string& name, const Ref&
                  .user = Context::user()}};
   if (copy) plan.record.files = BranchFiles::kCopied;
   RequireIntactFiles(parent, state->version(), plan.files, "branch");
+  RequireOnline(parent, plan.files, Format("branch from version {}", state->version()));
   return plan;
 }
 

@@ -13,6 +13,7 @@
 #include "retention/availability.h"
 #include "retention/bring_back.h"
 #include "retention/guards.h"
+#include "retention/offline.h"
 #include "retention/pins.h"
 #include "scan/table_scan.h"
 #include "write/definition_change.h"
@@ -131,6 +132,7 @@ ClonePlan PlanClone(const TableHandle& source, const StatePtr& version, const Ta
   if (!transaction.actions().removes.empty()) WarnIfAppendOnly(target, *existing, "the clone");
   FileList files = version->Files(context, FileDetail::kEverything);
   RequireReachableFiles(source, version->version(), files, "clone");
+  RequireOnline(source, files, Format("clone version {}", version->version()));
   return {source, version, std::move(files), options.deep, std::move(edit)};
 }
 

@@ -8,6 +8,7 @@
 #include "retention/availability.h"
 #include "retention/bring_back.h"
 #include "retention/guards.h"
+#include "retention/offline.h"
 #include "table/reference.h"
 #include "write/commit_stamps.h"
 #include "write/definition_change.h"
@@ -128,6 +129,8 @@ RestorePlan PlanRestore(const TableHandle& table, const Ref& to) {
   plan.restored = plan.files_afterwards.Without(live, context.threads());
   RequireNoVacuum(table, *current, action);
   RequireReachableFiles(table, target->version(), plan.files_afterwards, "restore");
+  // Some tables keep their old partitions offline on purpose, so the files that stay are no obstacle.
+  RequireOnline(table, plan.restored, action);
   plan.definition = RestoredDefinition(current->definition(), target->definition());
   plan.properties = DifferingProperties(current->definition().properties(), target->definition().properties(),
                                         plan.definition->properties());

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "retention/availability.h"
 #include "retention/expiry.h"
+#include "retention/offline.h"
 #include "table/archive_link.h"
 #include "table/tags.h"
 #include "table/timeline.h"
@@ -109,7 +110,8 @@ Stream DescribeRetention(const TableHandle& table) {
   }
   const LogListing listing = timeline ? timeline->listing() : table.log().ListTable(ListDetail::kTimes);
   const LogSurvey survey = SurveyLog(table, listing);
-  const std::vector<VersionRange> readable = ReadableRanges(table, survey);
+  const std::vector<VersionRange> present = ReadableRanges(table, survey);
+  const std::vector<VersionRange> readable = OnlineRanges(table, survey, present);
   const std::set<Version> versions = MentionedVersions(listing);
 
   std::map<Version, std::vector<std::string>> tags;
@@ -155,6 +157,7 @@ Stream DescribeRetention(const TableHandle& table) {
       std::string reason = FindRange(survey.rebuildable, version) != nullptr
                                ? "files that it needs were vacuumed or deleted"
                                : WhyNotRebuildable(survey, version);
+      if (FindRange(present, version) != nullptr) reason = Format("files that it needs are {}", kOfflineText);
       if (listing.is_archive && listing.FindCommit(version) == nullptr) reason = "it is not in this archive";
       rows.Add({version, time, false, reason, {}, tags[version], {}});
       continue;

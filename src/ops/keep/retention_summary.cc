@@ -8,6 +8,7 @@
 #include "base/result_builder.h"
 #include "retention/availability.h"
 #include "retention/expiry.h"
+#include "retention/offline.h"
 #include "retention/vacuum_plan.h"
 
 namespace upriver {
@@ -36,7 +37,7 @@ Stream SummariseRetention(const TableHandle& held, const RetentionOptions& optio
   }
   std::int64_t versions_ended = 0;
   for (const VersionRange& range : plan.ended) versions_ended += range.last - range.first + 1;
-  const std::vector<VersionRange> readable = ReadableRanges(table, survey);
+  const std::vector<VersionRange> readable = OnlineRanges(table, survey, ReadableRanges(table, survey));
 
   arrow::FieldVector fields;
   for (const char* name :

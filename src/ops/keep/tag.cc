@@ -11,6 +11,7 @@
 #include "protocol/limits.h"
 #include "retention/availability.h"
 #include "retention/guards.h"
+#include "retention/offline.h"
 #include "retention/pins.h"
 #include "table/reference.h"
 #include "table/tags.h"
@@ -56,7 +57,8 @@ Stream DescribeTags(const TableHandle& table, const std::vector<std::string>& na
   ResultBuilder rows = TagRows();
   const LogListing listing = table.log().ListTable(ListDetail::kNames);
   if (names.empty()) return rows.Finish();
-  const std::vector<VersionRange> readable = ReadableRanges(table, SurveyLog(table, listing));
+  const LogSurvey survey = SurveyLog(table, listing);
+  const std::vector<VersionRange> readable = OnlineRanges(table, survey, ReadableRanges(table, survey));
   for (const std::string& name : names) {
     std::optional<Tag> tag;
     try {

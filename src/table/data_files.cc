@@ -66,6 +66,7 @@ std::vector<Tier> DataFiles::FindTiers(const Context& context,
     absent.push_back(i);
     absent_locations.push_back(locations[i]);
   }
+  if (absent.empty()) return tiers;
   struct Copies {
     std::vector<std::size_t> of;
     std::vector<std::string> locations;

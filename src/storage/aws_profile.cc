@@ -66,7 +66,7 @@ class AwsProfile {
 
 class ProfileSignIn {
  public:
-  explicit ProfileSignIn(Aws::Client::ClientConfiguration configuration) : config_(std::move(configuration)) {
+  explicit ProfileSignIn(const Aws::Client::ClientConfiguration& configuration) : config_(configuration) {
     config_.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(3);
   }
 

@@ -1,6 +1,3 @@
-#include <aws/core/Aws.h>
-#include <aws/core/auth/AWSCredentialsProviderChain.h>
-#include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/EndpointResolver.h>
 #include <aws/core/utils/HashingUtils.h>
 #include <aws/core/utils/stream/PreallocatedStreamBuf.h>
@@ -24,8 +21,8 @@
 #include <sstream>
 
 #include "base/text.h"
+#include "storage/aws_session.h"
 #include "storage/bucket.h"
-#include "storage/lease.h"
 
 namespace upriver {
 namespace {
@@ -33,46 +30,9 @@ namespace {
 namespace model = Aws::S3::Model;
 using Aws::S3::S3Client;
 
-/// The SDK is never shut down: a library cannot know when the process is done with it.
-void StartSdk() {
-  static std::once_flag started;
-  std::call_once(started, [] { Aws::InitAPI({}); });
-}
-
-class LeasedCredentials : public Aws::Auth::AWSCredentialsProvider {
- public:
-  explicit LeasedCredentials(LeasePtr lease) : lease_(std::move(lease)) {}
-
-  Aws::Auth::AWSCredentials GetAWSCredentials() override {
-    SettingValues values = lease_->values();
-    return {values[Setting::kS3KeyId], values[Setting::kS3Secret], values[Setting::kS3SessionToken]};
-  }
-
- private:
-  LeasePtr lease_;
-};
-
-std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsOf(const StorageSettings& settings) {
-  if (settings.lease()) return std::make_shared<LeasedCredentials>(settings.lease());
-  if (settings.IsTrue(Setting::kS3Anonymous)) {
-    return std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>();
-  }
-  const std::string id = settings.Get(Setting::kS3KeyId);
-  const std::string secret = settings.Get(Setting::kS3Secret);
-  if (id.empty() && secret.empty()) return std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
-  if (id.empty() || secret.empty()) {
-    throw Error(ErrorCode::kInvalidArgument, "only one of aws_access_key_id and aws_secret_access_key is set",
-                "give both as storage options, or both in the environment");
-  }
-  return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(id, secret,
-                                                                   settings.Get(Setting::kS3SessionToken));
-}
-
-Aws::S3::S3ClientConfiguration ConfigurationOf(const StorageSettings& settings) {
-  // The instance is not asked for a region, as the bucket tells its own.
-  Aws::S3::S3ClientConfiguration config(
-      Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
-  if (const auto region = settings.Get(Setting::kS3Region); !region.empty()) config.region = region;
+Aws::S3::S3ClientConfiguration ConfigurationOf(const AwsSession& session, const StorageSettings& settings) {
+  Aws::S3::S3ClientConfiguration config(session.configuration(),
+                                        Aws::Client::AWSAuthV4Signer::PayloadSigningPolicy::RequestDependent);
   config.endpointOverride = settings.Get(Setting::kS3Endpoint);
   if (config.endpointOverride.empty()) {
     config.endpointOverride = Aws::Config::EndpointResolver::EndpointSource("s3", config.profileName);
@@ -81,13 +41,7 @@ Aws::S3::S3ClientConfiguration ConfigurationOf(const StorageSettings& settings) 
     config.useVirtualAddressing = settings.IsTrue(Setting::kS3VirtualHosted);
   // Many S3 stores do not understand the newer checksums, which trail the body. All check Content-MD5.
   config.checksumConfig.requestChecksumCalculation = Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
-  config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
   config.maxConnections = 2 * kRemoteRequests;
-  config.connectTimeoutMs = Duration(kConnectTimeout).count();
-  config.requestTimeoutMs = Duration(kStallTimeout).count();
-  config.disableExpectHeader = true;
-  config.allowSystemProxy = true;
-  config.caFile = settings.Get(Setting::kCaBundle);
   return config;
 }
 
@@ -119,8 +73,8 @@ class S3Bucket : public Bucket {
       : name_(std::move(name)),
         encryption_(settings.Get(Setting::kS3Encryption)),
         kms_key_(settings.Get(Setting::kS3KmsKey)),
-        credentials_(CredentialsOf(settings)),
-        config_(ConfigurationOf(settings)),
+        session_(settings),
+        config_(ConfigurationOf(session_, settings)),
         // AWS's partitions, such as China's, each have their own bucket names.
         origin_(config_.endpointOverride.empty() ? config_.region : config_.endpointOverride) {}
 
@@ -290,8 +244,9 @@ class S3Bucket : public Bucket {
   template <typename Result, typename Request>
   Result Send(Aws::Utils::Outcome<Result, Aws::S3::S3Error> (S3Client::*call)(const Request&) const,
               Request request) {
+    session_.SignIn();
     std::unique_lock lock(mutex_);
-    if (!client_) client_ = std::make_shared<S3Client>(credentials_, nullptr, config_);
+    if (!client_) client_ = std::make_shared<S3Client>(session_.credentials(), nullptr, config_);
     const auto client = client_;
     const std::string region = config_.region;
     lock.unlock();
@@ -314,7 +269,7 @@ class S3Bucket : public Bucket {
   std::string name_;
   std::string encryption_;
   std::string kms_key_;
-  std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
+  AwsSession session_;
   std::mutex mutex_;  ///< Guards the client and its region.
   Aws::S3::S3ClientConfiguration config_;
   std::shared_ptr<S3Client> client_;
@@ -324,7 +279,6 @@ class S3Bucket : public Bucket {
 }  // namespace
 
 std::unique_ptr<Bucket> MakeS3Bucket(const BucketAddress& address, const StorageSettings& settings) {
-  StartSdk();
   return std::make_unique<S3Bucket>(address.name, settings);
 }
 

@@ -11,6 +11,7 @@ Cloud CloudOf(const std::string& scheme) {
   if (scheme == "s3" || scheme == "s3a") return Cloud::kS3;
   if (scheme == "abfss" || scheme == "abfs" || scheme == "az") return Cloud::kAzure;
   if (scheme == "gs") return Cloud::kGcs;
+  if (scheme == "r2") return Cloud::kS3;
   throw Error(ErrorCode::kUnsupported, Format("cannot reach {}: locations", scheme),
               scheme == "dbfs" ? "use the table's cloud location, which DESCRIBE DETAIL shows on Databricks"
                                : "use a local path, or an s3://, s3a://, abfss://, az:// or gs:// URI");
@@ -38,7 +39,7 @@ BucketAddress AddressOf(std::string_view location) {
     address.name = address.root.substr(authority);
   }
   const auto at = address.name.find('@');
-  const bool has_host = address.cloud == Cloud::kAzure && at != std::string::npos;
+  const bool has_host = (address.cloud == Cloud::kAzure || scheme == "r2") && at != std::string::npos;
   if (has_host) {
     address.host = Lower(address.name.substr(at + 1));
     address.name.resize(at);
@@ -49,6 +50,11 @@ BucketAddress AddressOf(std::string_view location) {
         Format("the {}: location holds credentials, or names no valid bucket", scheme),
         Format("write {}://{}/path, and give credentials through the environment or --storage-option", scheme,
                scheme.starts_with("abfs") ? "container@account.dfs.core.windows.net" : "bucket"));
+  }
+  // A log may name any host, so credentials go only to Cloudflare's own.
+  if (scheme == "r2" && !address.host.ends_with(".r2.cloudflarestorage.com")) {
+    throw Error(ErrorCode::kInvalidArgument, "the r2: location names no account of Cloudflare R2",
+                "write r2://bucket@account.r2.cloudflarestorage.com/path");
   }
   return address;
 }

@@ -12,7 +12,7 @@ struct BucketAddress {
   Cloud cloud;
   std::string root;  ///< scheme://authority, as it was written.
   std::string name;
-  std::string host;  ///< Only for Azure's container@account.dfs.core.windows.net.
+  std::string host;  ///< Only for Azure's container@account.dfs.core.windows.net, and R2's like it.
 };
 
 /// Throws for a scheme that no store serves, and for a location that holds credentials, without repeating it.

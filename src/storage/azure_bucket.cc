@@ -54,7 +54,7 @@ class FixedToken : public credentials::TokenCredential {
   std::string token_;
 };
 
-/// Adds the shared access signature of the moment to each request.
+/// Adds the token or the shared access signature of the moment to each request.
 class LeasedSignature : public http::Policies::HttpPolicy {
  public:
   explicit LeasedSignature(StorageSettings settings) : settings_(std::move(settings)) {}
@@ -63,6 +63,10 @@ class LeasedSignature : public http::Policies::HttpPolicy {
 
   std::unique_ptr<http::RawResponse> Send(http::Request& request, http::Policies::NextHttpPolicy next,
                                           const Azure::Core::Context& context) const override {
+    if (const std::string token = settings_.Get(Setting::kAzureToken); !token.empty()) {
+      request.SetHeader("Authorization", "Bearer " + token);
+      return next.Send(request, context);
+    }
     const std::string sas = settings_.Get(Setting::kAzureSas);
     for (const std::string& field : Split(sas.substr(sas.starts_with('?') ? 1 : 0), '&')) {
       const auto equals = field.find('=');

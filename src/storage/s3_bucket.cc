@@ -30,10 +30,13 @@ namespace {
 namespace model = Aws::S3::Model;
 using Aws::S3::S3Client;
 
-Aws::S3::S3ClientConfiguration ConfigurationOf(const AwsSession& session, const StorageSettings& settings) {
+Aws::S3::S3ClientConfiguration ConfigurationOf(const AwsSession& session, const StorageSettings& settings,
+                                               const std::string& r2_host) {
   Aws::S3::S3ClientConfiguration config(session.configuration(),
                                         Aws::Client::AWSAuthV4Signer::PayloadSigningPolicy::RequestDependent);
   config.endpointOverride = settings.Get(Setting::kS3Endpoint);
+  if (config.endpointOverride.empty() && !r2_host.empty()) config.endpointOverride = "https://" + r2_host;
+  if (!r2_host.empty()) config.region = "auto";
   if (config.endpointOverride.empty()) {
     config.endpointOverride = Aws::Config::EndpointResolver::EndpointSource("s3", config.profileName);
   }
@@ -69,12 +72,12 @@ std::string Md5Of(std::string_view bytes) {
 
 class S3Bucket : public Bucket {
  public:
-  S3Bucket(std::string name, const StorageSettings& settings)
-      : name_(std::move(name)),
+  S3Bucket(const BucketAddress& address, const StorageSettings& settings)
+      : name_(address.name),
         encryption_(settings.Get(Setting::kS3Encryption)),
         kms_key_(settings.Get(Setting::kS3KmsKey)),
         session_(settings),
-        config_(ConfigurationOf(session_, settings)),
+        config_(ConfigurationOf(session_, settings, address.host)),
         // AWS's partitions, such as China's, each have their own bucket names.
         origin_(config_.endpointOverride.empty() ? config_.region : config_.endpointOverride) {}
 
@@ -279,7 +282,7 @@ class S3Bucket : public Bucket {
 }  // namespace
 
 std::unique_ptr<Bucket> MakeS3Bucket(const BucketAddress& address, const StorageSettings& settings) {
-  return std::make_unique<S3Bucket>(address.name, settings);
+  return std::make_unique<S3Bucket>(address, settings);
 }
 
 }  // namespace upriver

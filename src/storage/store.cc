@@ -110,6 +110,8 @@ int IoThreads(const Context& context, std::string_view location) {
 std::string CanonicalLocation(std::string_view location) {
   if (!IsRemote(location)) return std::string(location);
   const BucketAddress address = AddressOf(location);
+  if (address.cloud == Cloud::kS3 && !address.host.empty())
+    return std::string(location);  // R2 has one spelling.
   const char* scheme = address.cloud == Cloud::kS3 ? "s3" : address.cloud == Cloud::kAzure ? "az" : "gs";
   return Format("{}://{}{}", scheme, address.name, location.substr(address.root.size()));
 }

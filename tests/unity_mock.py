@@ -1,7 +1,12 @@
-"""A stand-in for Unity Catalog, written from the OpenAPI description of its 0.6 release."""
+"""A stand-in for Unity Catalog, written from the OpenAPI description of its 0.6 release.
 
+Its sign-in is that of a Databricks workspace, written from the source of databricks-sdk 0.180.
+"""
+
+import base64
 import json
 import threading
+import time
 import uuid
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,6 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 API = "/api/2.1/unity-catalog/"
 OWNER, READER, STRANGER = "owner-0123456789", "reader-0123456789", "stranger-0123456789"
+CLIENT_ID, CLIENT_SECRET = "robot", "dose-hush:0123456789"  # A service principal with the owner's rights.
 PAGE = 2
 COLUMN_TYPES = {"BOOLEAN", "BYTE", "SHORT", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "STRING", "BINARY"}
 COLUMN_TYPES |= {"DATE", "TIMESTAMP", "TIMESTAMP_NTZ", "ARRAY", "STRUCT", "MAP", "VARIANT", "NULL"}
@@ -28,7 +34,11 @@ class Unity:
         self.targets = []  # Of each request, as it was sent.
         self.operations = []  # Of each request for credentials.
         self.vend = lambda operation: {}
-        self.canned = []  # Statuses and bodies, sent in place of the next replies.
+        self.canned = []  # Statuses, bodies and perhaps headers, sent in place of the next replies.
+        self.authorizations = []  # That header of each request.
+        self.sign_ins = []  # The form of each request for a token.
+        self.issued = {}  # When each such token expires.
+        self.token_life = 3600
 
     def env(self, token=OWNER):
         return {"UPRIVER_CATALOG": self.url, "UPRIVER_CATALOG_TOKEN": token}
@@ -65,8 +75,36 @@ class Unity:
         more = start + PAGE < len(items)
         return {kind: items[start : start + PAGE], "next_page_token": f"&+={start + PAGE}" if more else None}
 
+    def sign_in(self, authorization, form):
+        self.sign_ins.append(form)
+        given = base64.b64decode(authorization.removeprefix("Basic ")).decode()
+        if given != f"{CLIENT_ID}:{CLIENT_SECRET}" or form["grant_type"] != "client_credentials":
+            return 401, json.dumps(
+                {"error": "invalid_client", "error_description": f"Unknown client {given}"}
+            )
+        token = f"issued-{uuid.uuid4()}"
+        self.issued[token] = time.monotonic() + self.token_life
+        return 200, json.dumps({"access_token": token, "token_type": "Bearer", "expires_in": self.token_life})
+
+    def respond(self, method, target, authorization, body):
+        self.authorizations.append(authorization)
+        if self.canned:
+            return self.canned.pop(0)
+        if (method, target) == ("POST", "/oidc/v1/token"):
+            return self.sign_in(authorization, dict(parse_qsl(body)))
+        token = authorization.removeprefix("Bearer ")
+        try:
+            return 200, json.dumps(self.answer(method, target, token, json.loads(body or "{}")))
+        except Refusal as refusal:
+            status, code, message = refusal.args
+            return status, json.dumps({"error_code": code, "message": message})
+
     def answer(self, method, target, token, body):
         self.targets.append(target)
+        if token in self.issued:
+            if time.monotonic() > self.issued[token]:
+                raise Refusal(403, 403, f"Invalid access token. {token}")
+            token = OWNER
         if token not in (OWNER, READER, STRANGER):
             raise Refusal(401, "UNAUTHENTICATED", f"Invalid token: {token}")
         url = urlsplit(target)
@@ -96,15 +134,12 @@ def serving_unity():
 
     class Handler(BaseHTTPRequestHandler):
         def reply(self):
-            body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-            token = self.headers.get("Authorization", "").removeprefix("Bearer ")
-            try:
-                canned = unity.canned and unity.canned.pop(0)
-                status, text = canned or (200, json.dumps(unity.answer(self.command, self.path, token, body)))
-            except Refusal as refusal:
-                status, code, message = refusal.args
-                text = json.dumps({"error_code": code, "message": message})
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+            authorization = self.headers.get("Authorization", "")
+            status, text, *headers = unity.respond(self.command, self.path, authorization, body)
             self.send_response(status)
+            for name, value in headers:
+                self.send_header(name, value)
             self.send_header("Content-Length", str(len(text.encode())))
             self.end_headers()
             self.wfile.write(text.encode())

@@ -15,7 +15,8 @@ std::unique_ptr<Catalog> MakeCatalog(const ContextPtr& context, const StorePtr& 
   if (url.empty()) return MakeWarehouse(context, store);
   const std::string scheme = Lower(SchemeOf(url));
   if (scheme == "thrift") return MakeHiveMetastore(context, url);
-  if (scheme == "http" || scheme == "https") return MakeUnityCatalog(context, store, url);
+  if (scheme == "http" || scheme == "https" || scheme == "databricks")
+    return MakeUnityCatalog(context, store, url);
   throw BadCatalogUrl();
 }
 

@@ -10,9 +10,10 @@ add_custom_command(
   DEPENDS ${CMAKE_CURRENT_LIST_DIR}/hive_metastore.thrift)
 target_sources(upriver_catalog PRIVATE ${hive_client})
 target_include_directories(upriver_catalog SYSTEM PRIVATE ${generated})
-target_link_libraries(upriver_catalog PRIVATE CURL::libcurl ${THRIFT_LIBRARY})
+target_link_libraries(upriver_catalog PRIVATE CURL::libcurl aws-cpp-sdk-core ${THRIFT_LIBRARY})
 
 # These only wait for a server, so the optimiser would cost build time and gain nothing.
 set_source_files_properties(${hive_client} PROPERTIES COMPILE_OPTIONS "-O0;-w")
 set_source_files_properties(src/catalog/hive.cc src/catalog/hive_connection.cc src/catalog/unity.cc
-  src/catalog/unity_client.cc PROPERTIES COMPILE_OPTIONS -O0)
+  src/catalog/unity_client.cc src/catalog/unity_credentials.cc src/catalog/unity_token.cc src/catalog/glue.cc
+  src/catalog/glue_client.cc PROPERTIES COMPILE_OPTIONS -O0)

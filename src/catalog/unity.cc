@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "catalog/remote.h"
 #include "catalog/unity_client.h"
+#include "catalog/unity_credentials.h"
 #include "catalog/vended_store.h"
 #include "protocol/features.h"
 #include "protocol/json_object.h"
-#include "storage/address.h"
 
 namespace upriver {
 namespace {
@@ -28,29 +28,6 @@ std::string PathOf(const TableName& name) {
   return "/tables/" + Escape(name.parent) + "." + Escape(name.table);
 }
 std::string UrlOf(const std::string& location) { return IsRemote(location) ? location : ToUri(location); }
-
-/// Only those for the table's own cloud count: without them its SDK would go looking for others.
-CredentialLease::Grant GrantOf(const Json& reply, const std::string& location) {
-  CredentialLease::Grant grant;
-  if (const auto expiry = reply.find("expiration_time");
-      expiry != reply.end() && expiry->is_number_integer()) {
-    grant.expires = FromMillis(std::max<std::int64_t>(expiry->get<std::int64_t>(), 0));
-  }
-  if (!IsRemote(location)) return grant;
-  const auto take = [&](Setting setting, const char* group, const char* key) {
-    return !(grant.values[setting] = TextAt(reply.value(group, Json()), key)).empty();
-  };
-  const Cloud cloud = AddressOf(location).cloud;
-  if (cloud == Cloud::kS3) take(Setting::kS3SessionToken, "aws_temp_credentials", "session_token");
-  const bool whole =
-      cloud == Cloud::kAzure ? take(Setting::kAzureSas, "azure_user_delegation_sas", "sas_token")
-      : cloud == Cloud::kGcs ? take(Setting::kGcsToken, "gcp_oauth_token", "oauth_token")
-                             : take(Setting::kS3KeyId, "aws_temp_credentials", "access_key_id") &&
-                                   take(Setting::kS3Secret, "aws_temp_credentials", "secret_access_key");
-  if (whole) return grant;
-  throw Error(ErrorCode::kDenied, Format("the catalog vended no credentials for {}", location),
-              "have it set up for that storage, or give the location instead of the name to use your own");
-}
 
 std::string ColumnTypeName(const Type& type) {
   if (type.kind == Type::kVoid) return "NULL";

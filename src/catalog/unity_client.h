@@ -1,18 +1,18 @@
 #pragma once
 
-#include <memory>
-#include <mutex>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "base/context.h"
-#include "base/fork.h"
+#include "catalog/http_client.h"
+#include "catalog/unity_token.h"
 
 namespace upriver {
 
 /// Makes requests to Unity Catalog's REST API. Thread-safe.
 class UnityClient {
  public:
+  /// `url` is an http(s) URL or databricks://[PROFILE].
   UnityClient(ContextPtr context, const std::string& url);
 
   const std::string& description() const { return description_; }
@@ -23,28 +23,15 @@ class UnityClient {
                       const std::string& body = {}) const;
 
  private:
-  struct Reply {
-    long status = 0;
-    std::string body;
-  };
+  using Reply = HttpReply;
 
   Reply Attempt(const char* method, const std::string& path, const std::string& body) const;
   Error ErrorOf(const std::string& action, long status, const nlohmann::json& reply) const;
 
   ContextPtr context_;
-  std::string root_;
+  UnityToken token_;
   std::string description_;
-  std::string token_;
-  bool is_loopback_ = false;
-  /// Kept for its open connection, which a forked process must not share.
-  struct Channel {
-    std::mutex mutex;
-    std::shared_ptr<void> curl;
-  };
-  mutable PerProcess<Channel> channel_;
+  HttpClient http_;
 };
-
-/// The text under `key`; empty if it is absent or anything else.
-std::string TextAt(const nlohmann::json& object, const char* key);
 
 }  // namespace upriver

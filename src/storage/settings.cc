@@ -61,7 +61,14 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {kGcsKey, CredentialOf::kGcs, "GOOGLE_SERVICE_ACCOUNT_KEY service_account_key"},
     {kGcsToken, CredentialOf::kGcs, "GOOGLE_BEARER_TOKEN bearer_token"},
     {kGcsAnonymous, CredentialOf::kNone, "GOOGLE_SKIP_SIGNATURE skip_signature"},
+    {kGlueEndpoint, CredentialOf::kNone, "AWS_ENDPOINT_URL_GLUE"},
 });
+
+/// Options for signing in to a catalog, which reads them itself.
+constexpr std::string_view kOfCatalogs =
+    "catalog_token databricks_host databricks_token databricks_client_id databricks_client_secret "
+    "databricks_auth_type databricks_scopes databricks_group_id databricks_config_profile "
+    "databricks_config_file";
 
 /// Options of delta-rs that ask for what upriver does anyway, or permit what it never does.
 constexpr std::string_view kIgnored =
@@ -101,7 +108,7 @@ const char* SystemCaBundle() {
 StorageSettings::StorageSettings(const Properties& options, LeasePtr lease) : lease_(std::move(lease)) {
   std::set<CredentialOf> given;
   for (const auto& [name, value] : options) {
-    bool known = Lists(kIgnored, name);
+    bool known = Lists(kIgnored, name) || Lists(kOfCatalogs, name);
     for (const Spelling& spelling : kSpellings) {
       if (!Lists(spelling.names, name)) continue;
       known = true;

@@ -35,6 +35,8 @@ enum class Setting {
   kGcsKey,
   kGcsToken,
   kGcsAnonymous,
+  kGlueEndpoint,
+  kCatalogToken,  ///< Only in a lease.
 };
 
 using SettingValues = std::map<Setting, std::string>;

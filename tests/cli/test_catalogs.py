@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 
 import pytest
 
@@ -45,6 +46,7 @@ def test_grants_decide_who_reads_and_who_restores(upriver, unity, orders):
     for command in (["restore", "orders", "--to", 0], ["vacuum", "orders"], ["sql", "DELETE FROM orders"]):
         message = upriver.fails(*command, env=unity.env(READER))
         assert "cannot write to main.default.orders" in message and "denied" in message
+        assert "EXTERNAL USE SCHEMA" in message
     assert len(upriver.rows("history", orders)) == 2
 
 
@@ -105,6 +107,7 @@ def test_registers_and_drops_external_tables_only(upriver, unity, orders):
         ({"storage_location": None}, "does not say where"),
         ({"storage_location": "hdfs://127.0.0.1/t"}, "cannot reach hdfs"),
         ({"storage_location": "s3://lake/t"}, "vended no credentials"),
+        ({"storage_location": "r2://lake@127.0.0.1/t"}, "names no account of Cloudflare R2"),
         ({"name": "other"}, "there is no table main.default.t"),
     ],
 )
@@ -139,6 +142,17 @@ def test_waits_out_throttling_and_tells_another_server_from_an_absent_table(upri
     for reply in ((404, "<html>Not found</html>"), (200, "<html>Log in</html>"), (302, "")):
         unity.canned = [reply]
         assert "did not answer as Unity Catalog does" in upriver.fails("history", "orders", env=unity.env())
+
+
+def test_waits_as_long_as_the_server_asks_but_not_for_an_hour(upriver, unity, orders):
+    unity.canned = [(429, "", ("Retry-After", "2"))]
+    started = time.monotonic()
+    upriver("history", "orders", env=unity.env())
+    assert time.monotonic() - started >= 2
+    for wait in ("3600", "9" * 15, "Fri, 31 Dec 2999 00:00:00 GMT"):
+        unity.canned, unity.authorizations = [(503, "", ("Retry-After", wait))], []
+        assert "try again later" in upriver.fails("history", "orders", env=unity.env())
+        assert len(unity.authorizations) == 1
 
 
 @pytest.mark.parametrize("scheme", ["http", "thrift"])

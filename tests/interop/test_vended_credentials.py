@@ -15,6 +15,7 @@ import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
 
 from interop.conftest import SECRET
+from interop.proxy import proxy, refusal
 from unity_mock import READER
 
 
@@ -73,6 +74,43 @@ def test_travels_diffs_and_restores_on_s3_with_vended_credentials_alone(upriver,
     upriver.sql(f"CREATE TABLE copy LOCATION '{location}-copy' AS SELECT * FROM orders", env=owner)
     assert "PATH_CREATE_TABLE" in unity.operations
     assert len(upriver.rows("read", "copy", env=reader)) == 2
+
+
+def test_restores_on_r2_with_the_credentials_vended_for_it(upriver, unity, minio):
+    """MinIO stands in for R2, as the endpoint in the environment goes before the location's own."""
+    location = f"{minio.root}/{uuid.uuid4().hex}"
+    write_deltalake(location, pa.table({"id": [1, 2]}))
+    write_deltalake(location, pa.table({"id": [1]}), mode="overwrite")
+    unity.register("orders", location.replace("s3://lake", "r2://lake@0123.r2.cloudflarestorage.com"))
+    env = unity.env() | {"AWS_ACCESS_KEY_ID": "nobody", "AWS_SECRET_ACCESS_KEY": "nothing-at-all"}
+    unity.vend = lambda use: assume_role(minio, ["s3:*"])
+    assert "vended no credentials" in upriver.fails("history", "orders", env=env)
+    unity.vend = lambda use: {"r2_temp_credentials": assume_role(minio, ["s3:*"])["aws_temp_credentials"]}
+    upriver("restore", "orders", "--to", 0, env=env)
+    assert DeltaTable(location).to_pyarrow_table().to_pydict() == {"id": [1, 2]}
+
+
+def test_reads_and_writes_azure_under_a_vended_token(upriver, unity, azurite, azure_sas):
+    """Azurite takes tokens only over TLS, so a proxy checks each and signs the request in its place."""
+    location = f"{azurite.root}/{uuid.uuid4().hex}"
+    upriver.write(location, {"id": [1]})
+    unity.register("events", location)
+    unity.vend = lambda use: {"azure_aad": {"aad_token": f"token-for-{use}"}}
+
+    def answer(request):
+        wanted = "READ" if request.method in ("GET", "HEAD") else "READ_WRITE"
+        if request.headers["Authorization"] not in (
+            f"Bearer token-for-{wanted}",
+            "Bearer token-for-READ_WRITE",
+        ):
+            return refusal(403, "AuthenticationFailed")
+        del request.headers["Authorization"]
+        request.path += ("&" if "?" in request.path else "?") + azure_sas
+        return request.forward()
+
+    with proxy(azurite, answer) as env:
+        statements = "INSERT INTO events VALUES (2); SELECT sum(id) FROM events"
+        assert upriver.sql(statements, env=env | unity.env()) == [(3,)]
 
 
 def test_long_work_outlives_azure_signatures_that_expire(upriver, unity, azurite):

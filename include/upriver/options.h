@@ -34,8 +34,8 @@ struct Options {
   Clock clock = Clock::kAuto;
   std::string
       warehouse;  ///< The folder of named tables. Empty means $UPRIVER_WAREHOUSE, else ./spark-warehouse.
-  /// In place of the warehouse: thrift://host:port for a Hive metastore, or an http(s) URL for Unity Catalog,
-  /// whose token is $UPRIVER_CATALOG_TOKEN. Empty means $UPRIVER_CATALOG.
+  /// In place of the warehouse: thrift://host:port for a Hive metastore, glue://[ACCOUNT] for AWS Glue, or an
+  /// http(s) URL or databricks://[PROFILE] for Unity Catalog. Empty means $UPRIVER_CATALOG.
   std::string catalog;
   Properties storage_options;
   int threads = 0;                      ///< Zero means one per core.

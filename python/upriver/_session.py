@@ -17,7 +17,7 @@ class Session:
     timezone: for times without one, such as "Europe/Paris". By default the host's.
     clock: takes commit times from the log's "file" times or from what was "recorded". By default "auto".
     warehouse: the folder of named tables. By default $UPRIVER_WAREHOUSE, else ./spark-warehouse.
-    catalog: the URL of a Hive metastore or Unity Catalog to find names in. By default $UPRIVER_CATALOG.
+    catalog: the URL of a Hive metastore, AWS Glue or Unity Catalog, for names. By default $UPRIVER_CATALOG.
     storage_options: settings of the object store.
     threads: by default one per core.
     memory_limit_bytes: larger work spills to disk.

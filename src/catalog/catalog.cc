@@ -15,6 +15,7 @@ std::unique_ptr<Catalog> MakeCatalog(const ContextPtr& context, const StorePtr& 
   if (url.empty()) return MakeWarehouse(context, store);
   const std::string scheme = Lower(SchemeOf(url));
   if (scheme == "thrift") return MakeHiveMetastore(context, url);
+  if (scheme == "glue") return MakeGlueCatalog(context, url);
   if (scheme == "http" || scheme == "https" || scheme == "databricks")
     return MakeUnityCatalog(context, store, url);
   throw BadCatalogUrl();

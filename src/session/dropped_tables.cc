@@ -67,8 +67,10 @@ std::vector<DroppedTable> DroppedTables::List(const std::optional<DatabaseName>&
       try {
         std::ranges::move(Read(folder), std::back_inserter(tables));
       } catch (const Error& error) {
-        // A metastore may hold databases that are others'.
-        if (error.code() != ErrorCode::kDenied || folders.size() == 1) throw;
+        // A metastore may hold databases that are others', or on storage that we do not speak.
+        const bool is_beyond_us =
+            error.code() == ErrorCode::kDenied || error.code() == ErrorCode::kUnsupported;
+        if (!is_beyond_us || folders.size() == 1) throw;
         session_.context()->Warn(Format("the dropped tables in {} are left out: {}", folder, error.what()));
       }
     }

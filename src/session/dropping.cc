@@ -209,11 +209,17 @@ void DropTables(const TableSession& session, const std::vector<TableName>& names
   };
   const auto place =
       std::ranges::any_of(entries, is_kept) ? session.catalog().PlaceForDropped(database) : std::nullopt;
+  if (const auto kept = std::ranges::find_if(entries, is_kept); !place && kept != entries.end()) {
+    throw Error(ErrorCode::kDenied,
+                Format("cannot drop {}: its database has no location in which to keep it",
+                       names[kept - entries.begin()].Text()),
+                "give the database a location, or add PURGE to delete the table with its history");
+  }
   const auto database_drop_id = options.with_database ? std::optional(RandomUuid()) : std::nullopt;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const TableHandle table = session.AtEntry(names[i], entries[i]);
     const bool is_managed = entries[i].is_managed;
-    if (!place || !is_kept(entries[i])) {
+    if (!is_kept(entries[i])) {
       DropForGood(session, names[i], table, is_managed);
       continue;
     }

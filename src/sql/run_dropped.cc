@@ -35,7 +35,8 @@ Stream DroppedRows(const std::vector<DroppedTable>& tables) {
 void RequireKeepsDropped(const SqlSession& session, const DatabaseName& database) {
   if (session.catalog().PlaceForDropped(database)) return;
   throw Error(ErrorCode::kUnsupported,
-              Format("upriver keeps no dropped tables for {}", session.catalog().Description()),
+              Format("upriver keeps no dropped tables for {} in {}", database.Text(),
+                     session.catalog().Description()),
               "CREATE TABLE ... LOCATION names an external table again; for a managed one, use the catalog's "
               "own tools");
 }
@@ -58,12 +59,12 @@ std::vector<DroppedTable> TakeDropped(Statement& statement) {
   const DryRun* dry_run = session.dry_run();
   if (cursor.Accept("WITH ID")) {
     const std::string id = cursor.TakeString();
-    RequireKeepsDropped(session, session.database());
     for (const DroppedTable& dropped : DroppedTables(session).List()) {
       if (!EqualsIgnoreCase(dropped.record.id, id)) continue;
       if (dry_run != nullptr) dry_run->UsesName(dropped.record.name);
       return {dropped};
     }
+    if (session.HasDatabase(session.database())) RequireKeepsDropped(session, session.database());
     throw Error(ErrorCode::kNotFound, Format("no dropped table has the id '{}'", id), kHowToListDropped);
   }
   const auto name = session.Qualify(cursor.TakeTableName(), session.database());

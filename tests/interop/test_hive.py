@@ -124,6 +124,33 @@ def test_spark_finds_what_upriver_registers(upriver, spark_sql, tmp_path):
     upriver.sql("DROP DATABASE ours CASCADE PURGE")
 
 
+def test_drops_a_table_that_hive_4_made_external_as_a_managed_one(upriver, spark, metastore, tmp_path):
+    upriver.sql(
+        f"CREATE DATABASE four LOCATION '{tmp_path}/four'; CREATE TABLE four.inside AS SELECT 1 AS id"
+    )
+    upriver.sql(f"CREATE TABLE four.outside LOCATION '{tmp_path}/outside' AS SELECT 2 AS id")
+    upriver.sql("CREATE TABLE four.spared AS SELECT 3 AS id")
+    hive = spark._jvm.org.apache.hadoop.hive
+    settings = hive.conf.HiveConf()
+    settings.set("hive.metastore.uris", metastore.env["UPRIVER_CATALOG"])
+    client = hive.metastore.HiveMetaStoreClient(settings)
+    for name, purge in (("inside", "TRUE"), ("outside", "TRUE"), ("spared", "false")):
+        table = client.getTable("four", name)
+        table.setTableType("EXTERNAL_TABLE")
+        table.putToParameters("EXTERNAL", "TRUE")
+        table.putToParameters("TRANSLATED_TO_EXTERNAL", "TRUE")
+        table.putToParameters("external.table.purge", purge)
+        client.alter_table("four", name, table)
+    client.close()
+
+    upriver.sql("DROP TABLE four.inside")
+    assert not (tmp_path / "four/inside").exists()
+    assert upriver.sql("UNDROP TABLE four.inside; SELECT id FROM four.inside") == [(1,)]
+    upriver.sql("DROP DATABASE four CASCADE PURGE")
+    assert upriver.rows("read", tmp_path / "outside") == [{"id": 2}]
+    assert upriver.rows("read", tmp_path / "four/spared") == [{"id": 3}]
+
+
 def test_tries_each_address_and_names_kerberos(upriver, metastore):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -1,15 +1,14 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "base/text.h"
 #include "catalog/remote.h"
 #include "catalog/unity_client.h"
+#include "catalog/unity_credentials.h"
 #include "catalog/unity_managed.h"
 #include "catalog/vended_store.h"
 #include "log/managing_catalog.h"
 #include "protocol/json_object.h"
-#include "storage/address.h"
 
 namespace upriver {
 namespace {
@@ -29,29 +28,6 @@ std::string PathOf(const TableName& name) {
   return "/tables/" + Escape(name.parent) + "." + Escape(name.table);
 }
 std::string UrlOf(const std::string& location) { return IsRemote(location) ? location : ToUri(location); }
-
-/// Only those for the table's own cloud count: without them its SDK would go looking for others.
-CredentialLease::Grant GrantOf(const Json& reply, const std::string& location) {
-  CredentialLease::Grant grant;
-  if (const auto expiry = reply.find("expiration_time");
-      expiry != reply.end() && expiry->is_number_integer()) {
-    grant.expires = FromMillis(std::max<std::int64_t>(expiry->get<std::int64_t>(), 0));
-  }
-  if (!IsRemote(location)) return grant;
-  const auto take = [&](Setting setting, const char* group, const char* key) {
-    return !(grant.values[setting] = TextAt(reply.value(group, Json()), key)).empty();
-  };
-  const Cloud cloud = AddressOf(location).cloud;
-  if (cloud == Cloud::kS3) take(Setting::kS3SessionToken, "aws_temp_credentials", "session_token");
-  const bool whole =
-      cloud == Cloud::kAzure ? take(Setting::kAzureSas, "azure_user_delegation_sas", "sas_token")
-      : cloud == Cloud::kGcs ? take(Setting::kGcsToken, "gcp_oauth_token", "oauth_token")
-                             : take(Setting::kS3KeyId, "aws_temp_credentials", "access_key_id") &&
-                                   take(Setting::kS3Secret, "aws_temp_credentials", "secret_access_key");
-  if (whole) return grant;
-  throw Error(ErrorCode::kDenied, Format("the catalog vended no credentials for {}", location),
-              "have it set up for that storage, or give the location instead of the name to use your own");
-}
 
 std::string ColumnTypeName(const Type& type) {
   if (type.kind == Type::kVoid) return "NULL";
@@ -204,25 +180,17 @@ class UnityCatalog : public Catalog {
         std::move(committer)};
   }
 
-  /// A page may be empty and yet not be the last.
   std::vector<std::string> List(const std::string& action, const std::string& kind,
                                 const std::string& query) const {
-    std::set<std::string> names;
-    std::set<std::string> tokens;
-    std::string token;
-    do {
-      if (!tokens.insert(token).second) {
-        throw Error(ErrorCode::kStorage,
-                    Format("cannot {}: {} keeps sending the same page", action, Description()));
-      }
+    return NamesOnPages(*this, action, [&](const std::string& token) {
       // Zero asks for pages of the server's own length.
-      Json page = client_->Send(action, "GET",
-                                Format("/{}?{}max_results=0{}{}", kind, query,
-                                       token.empty() ? "" : "&page_token=", PercentEncode(token, "")));
-      for (const Json& item : page[kind]) names.insert(TextAt(item, "name"));
-      token = TextAt(page, "next_page_token");
-    } while (!token.empty());
-    return {names.begin(), names.end()};
+      Json reply = client_->Send(action, "GET",
+                                 Format("/{}?{}max_results=0{}{}", kind, query,
+                                        token.empty() ? "" : "&page_token=", PercentEncode(token, "")));
+      NamePage page{.next_token = TextAt(reply, "next_page_token")};
+      for (const Json& item : reply[kind]) page.names.push_back(TextAt(item, "name"));
+      return page;
+    });
   }
 
   LeasePtr Lease(const std::string& action, const std::string& location, const char* path,

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "protocol/arrow_types.h"
+#include "protocol/carried_types.h"
 #include "protocol/conform.h"
 
 namespace upriver {
@@ -17,7 +18,8 @@ namespace {
 const std::string kAbsent("\0absent", 7);
 
 bool CanRead(const Type& stored, const Type& wanted) {
-  return stored.kind == Type::kVoid || SameShape(stored, wanted) || IsWidening(stored, wanted);
+  return stored.kind == Type::kVoid || IsWidening(stored, wanted) ||
+         (SameShape(stored, wanted) && CarriedBy(stored) == CarriedBy(wanted));
 }
 
 void Widen(const Lineage& lineage, const Type& earlier, Type& later) {

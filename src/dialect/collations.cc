@@ -46,7 +46,9 @@ bool DependsOnCollation(const Call& call) {
 
 void WarnOfCollations(const Exprs& values, const TranslateOptions& options) {
   for (const Expr& value : values) {
-    if (value.collated_column.empty() || !options.warn) continue;
+    if (value.collated_column.empty()) continue;
+    if (options.on_collation) options.on_collation(value.collated_column);
+    if (!options.warn) continue;
     options.warn(
         Format("the column {} has a collation, which upriver ignores: it compares, sorts and groups strings "
                "by their "
@@ -56,3 +58,12 @@ void WarnOfCollations(const Exprs& values, const TranslateOptions& options) {
 }
 
 }  // namespace upriver::dialect
+
+void upriver::RefuseCollation(const std::string& column) {
+  throw Error(
+      ErrorCode::kUnsupported,
+      Format("cannot change a table by comparing the column {}: it has a collation, and upriver "
+             "compares strings by their bytes",
+             column),
+      Format("choose the rows by other columns, or compare the bytes on purpose with hex({})", column));
+}

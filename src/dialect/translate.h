@@ -76,7 +76,12 @@ struct TranslateOptions {
   std::string database;
   /// If set, it is told where the answer may not be Spark's.
   std::function<void(const std::string& message)> warn;
+  /// If set, it is told before `warn` of each column whose collation the answer would ignore.
+  std::function<void(const std::string& column)> on_collation;
 };
+
+/// For `on_collation`, where the answer decides what a table will hold.
+[[noreturn]] void RefuseCollation(const std::string& column);
 
 struct TranslatedQuery {
   std::string sql;

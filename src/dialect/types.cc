@@ -149,6 +149,8 @@ std::string DuckDbType(const Type& type) {
       return "BLOB";
     case Type::kInteger:
       return "INTEGER";
+    case Type::kLong:
+      return "BIGINT";
     case Type::kTimestamp:
       return "TIMESTAMPTZ";
     case Type::kTimestampNtz:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "edit/carried_values.h"
 #include "protocol/column_path.h"
 #include "write/identity.h"
 #include "write/stored_expressions.h"
@@ -88,6 +89,8 @@ std::string NewValue(const Field& field, ColumnPath path, const std::string& old
 }  // namespace
 
 std::string AssignByName(const std::string& value, const Type& from, const Field& to, const Zone& zone) {
+  RequireCarriedForm(from, to);
+  if (IsTimestampFor(from, to.type)) return Format("(epoch_us({}) * 1000)", value);
   return ByName(value, from, to, zone, 0);
 }
 

@@ -1,8 +1,12 @@
 #include "edit/column_edits.h"
 
+#include <simdjson.h>
+
 #include <algorithm>
 
 #include "base/text.h"
+#include "dialect/collations.h"
+#include "protocol/carried_types.h"
 #include "protocol/clustering.h"
 #include "protocol/value.h"
 
@@ -63,6 +67,28 @@ void UpdateIndexedColumns(Alteration& change, const ColumnPath& column,
   property->second = Join(PathTexts(paths), ",");
 }
 
+/// A field's collations are listed by paths that start with its name, as in "tags.element".
+void RenameCollations(Field& field, const std::string& name) {
+  const auto stored = field.metadata.find(dialect::kCollationsKey);
+  if (stored == field.metadata.end()) return;
+  simdjson::dom::parser parser;
+  simdjson::dom::object collations;
+  if (parser.parse(stored->second).get(collations) != simdjson::SUCCESS) return;
+  JsonObject renamed;
+  for (const auto [path, collation] : collations) {
+    const std::string key =
+        path.starts_with(field.name) ? name + std::string(path.substr(field.name.size())) : std::string(path);
+    renamed.Raw(key, simdjson::minify(collation));
+  }
+  stored->second = renamed.str();
+}
+
+bool HoldsClusteringColumn(Alteration& change, const ColumnPath& column) {
+  const Properties domains = change.state().Domains(change.transaction().table().context());
+  return std::ranges::any_of(ClusteringColumns(change.before(), domains),
+                             [&](const ColumnPath& path) { return IsWithin(path, column); });
+}
+
 /// The most characters that a string column takes.
 std::int64_t MaxLength(const Field& field) {
   const auto declared = field.Text(kCharVarcharKey);
@@ -117,10 +143,8 @@ void DropColumn(Alteration& change, const ColumnPath& column) {
   RequireUnreferenced(change, "drop", column);
   if (column.size() == 1 && change.before().IsPartition({name}))
     Refuse("drop", column, "it partitions the table");
-  for (const ColumnPath& path :
-       ClusteringColumns(change.before(), change.state().Domains(change.transaction().table().context()))) {
-    if (IsWithin(path, column)) Refuse("drop", column, "it clusters the table", "change CLUSTER BY first");
-  }
+  if (HoldsClusteringColumn(change, column))
+    Refuse("drop", column, "it clusters the table", "change CLUSTER BY first");
   Type& parent = ParentStruct(change, "drop", column);
   if (parent.fields.size() == 1) Refuse("drop", column, "no other would be left");
   std::erase_if(parent.fields, [&](const Field& field) { return field.name == name; });
@@ -137,7 +161,10 @@ void SetName(Alteration& change, const ColumnPath& column, const std::string& na
   for (std::string& partition : change.metadata().partition_columns) {
     if (column.size() == 1 && EqualsIgnoreCase(partition, field.name)) partition = name;
   }
+  if (HoldsClusteringColumn(change, column))
+    RequireNoLiquid(change.before().protocol(), "rename a clustering column of");
   UpdateIndexedColumns(change, column, name);
+  RenameCollations(field, name);
   field.name = name;
 }
 
@@ -156,6 +183,8 @@ void SetPosition(Alteration& change, const ColumnPath& column, const ColumnPosit
 void SetType(Alteration& change, const ColumnPath& column, const Field& declared) {
   constexpr std::string_view kVerb = "change the type of";
   Field& field = change.At(column);
+  if (AnyType(field.type, IsCarried))
+    Refuse(kVerb, column, Format("its type, {}, cannot change", TypeName(field.type)));
   const bool is_same = SameShape(field.type, declared.type);
   if (is_same && field.Text(kCharVarcharKey) == declared.Text(kCharVarcharKey)) return;
   RequireAlterable(field);

@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "edit/carried_values.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
 #include "protocol/field_index.h"
@@ -52,8 +53,9 @@ ArrayPtr ShiftZones(const ArrayPtr& array, const Type& from, const Type& to, con
 }
 
 ArrayPtr FitColumn(ArrayPtr array, const Type& from, const Field& to, const Zone& zone) {
+  if (array->null_count() == array->length()) return Repeat(std::nullopt, to.type, array->length());
+  RequireCarriedForm(from, to);
   try {
-    if (array->null_count() == array->length()) return Repeat(std::nullopt, to.type, array->length());
     // pandas turns integers into floats to make room for a missing value. The cast refuses fractions.
     if (from.is_float() && to.type.is_integer()) {
       array = Unwrap(arrow::compute::Cast(*array, arrow::int64()), {}, ErrorCode::kInvalidArgument);

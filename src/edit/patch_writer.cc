@@ -11,6 +11,7 @@
 #include "compare/sorted_entries.h"
 #include "edit/file_edits.h"
 #include "parquet/julian_calendar.h"
+#include "write/file_format.h"
 
 namespace upriver {
 
@@ -25,6 +26,7 @@ PatchWriter::PatchWriter(TableHandle table, DefinitionPtr definition, const Data
 std::unique_ptr<PatchWriter> PatchWriter::Open(const TableHandle& table, const DefinitionPtr& definition,
                                                const DataWriter::Options& options, const DataFile& source) {
   if (source.deletion_vector || !IsWorthCopyingChunks(table.root(), source.size_bytes)) return nullptr;
+  if (!HasCurrentFormat(*definition, source)) return nullptr;
   std::unique_ptr<PatchWriter> writer(new PatchWriter(table, definition, options, source));
   const ParquetFile file = table.files().Open(source);
   writer->layout_ = file.Layout();
@@ -33,7 +35,7 @@ std::unique_ptr<PatchWriter> PatchWriter::Open(const TableHandle& table, const D
 
   Type columns = definition->schema();
   const int visible = static_cast<int>(columns.fields.size());
-  columns.fields.insert(columns.fields.end(), options.hidden.begin(), options.hidden.end());
+  for (const Field& field : options.hidden) columns.fields.push_back(StoredHiddenField(*definition, field));
   const std::vector<int> in_source = file.ExactColumns(columns, definition->mapping());
   std::vector<bool> always_encoded(columns.fields.size());
   for (int i = 0; i < std::ssize(columns.fields); ++i) {
@@ -44,6 +46,13 @@ std::unique_ptr<PatchWriter> PatchWriter::Open(const TableHandle& table, const D
     writer->stored_.push_back({i, field, in_source[i]});
     // In a hidden column, NULL stands for a value that the old file's entry in the log gives.
     always_encoded[i] = in_source[i] < 0 || i >= visible;
+  }
+  // A partition column is only ever copied: to encode one counts as moving rows, and ends the copying.
+  for (const Field& field : StoredPartitionFields(*definition)) {
+    if (field.type.kind == Type::kVoid) continue;
+    const auto index = static_cast<int>(columns.Find(field.name) - columns.fields.data());
+    writer->stored_.push_back({index, field, in_source[index]});
+    always_encoded[index] = in_source[index] < 0;
   }
   std::int64_t end = 0;
   for (int group = 0; group < writer->layout_->row_groups(); ++group)
@@ -142,7 +151,7 @@ std::unique_ptr<ParquetOutput> PatchWriter::NewEncoder(const std::vector<int>& c
   for (const int column : columns) schema.fields.push_back(stored_[column].field);
   return std::make_unique<ParquetOutput>(
       std::move(schema), definition_->mapping(), [this](std::string_view bytes) { encoded_ += bytes; },
-      parallel_ && columns.size() > 1, INT64_MAX);
+      parallel_ && columns.size() > 1, CodecOf(definition_->properties()), INT64_MAX);
 }
 
 FileLayout PatchWriter::TakeEncoded(ParquetOutput& encoder) {
@@ -205,7 +214,8 @@ DataFile PatchWriter::Finish() {
           .partition_values = source_.partition_values,
           .size_bytes = splicer_->size_bytes(),
           .time = table_.context().now(),
-          .stats = statistics_.Json()};
+          .stats = statistics_.Json(),
+          .tags = NewFileTags(*definition_)};
 }
 
 }  // namespace upriver

@@ -7,10 +7,10 @@
 #include "compare/definition_diff.h"
 #include "edit/earlier_reverts.h"
 #include "edit/file_swap.h"
-#include "protocol/features.h"
 #include "retention/guards.h"
 #include "table/branch_record.h"
 #include "table/row_key.h"
+#include "write/write_gate.h"
 
 namespace upriver {
 
@@ -33,7 +33,7 @@ class RevertWork {
     for (const Version version : bad_) {
       if (version < 0 || version > latest_->version()) ThrowNoSegment(table_.log(), listing_, version);
     }
-    RequireWritable(latest_->definition().protocol(), table_.root());
+    RequireChangeable(table_, latest_->definition().protocol(), options_.dry_run);
     if (!bad_.empty()) RequireListedUser(*latest_, Action(bad_));
     plan_.has_key = !options_.key.empty();
     reverts_ = FindEarlierReverts(table_, listing_, latest_->version(), bad_);

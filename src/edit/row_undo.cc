@@ -164,7 +164,7 @@ RowUndo::RowUndo(TableHandle table, const Type& schema, const std::vector<UndoSt
       keys_(codec_, MemoryShare(table_.context(), 16, KeySelection::kMostBytes)) {
   for (const UndoStep& step : steps) roles_.push_back(step.role);
   // A mistake in the condition should not wait for the files to be read.
-  PredicateOf(scope.where, schema, Queries(table_));
+  RequireExactCondition(scope.where, schema, Queries(table_));
   RequireUnchanged(table_, FilesOfSteps(steps));
   bad_.emplace(table_, StepsThatAre(true, steps), codec_);
   if (!scope.where.empty()) Choose(scope.where);

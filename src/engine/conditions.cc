@@ -12,4 +12,12 @@ Predicate PredicateOf(const std::string& where, const Type& schema, const Querie
                        : queries.FilterOf(schema, ConditionSql(where, schema, queries), kConditionAlias);
 }
 
+void RequireExactCondition(const std::string& where, const Type& schema, const Queries& queries) {
+  if (where.empty()) return;
+  TranslateOptions options = queries.translate_options();
+  options.on_collation = RefuseCollation;
+  TranslateExpression(where, {{schema, {kConditionAlias}, kConditionAlias}}, options, Type{Type::kBoolean});
+  PredicateOf(where, schema, queries);
+}
+
 }  // namespace upriver

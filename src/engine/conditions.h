@@ -11,5 +11,7 @@ inline const std::string kConditionAlias = "t";
 std::string ConditionSql(const std::string& where, const Type& schema, const Queries& queries);
 /// What can be understood of a condition in Spark SQL, which may be empty.
 Predicate PredicateOf(const std::string& where, const Type& schema, const Queries& queries);
+/// For a condition that chooses the rows to change. Throws if it is wrong, or if it depends on a collation.
+void RequireExactCondition(const std::string& where, const Type& schema, const Queries& queries);
 
 }  // namespace upriver

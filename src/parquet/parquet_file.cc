@@ -18,6 +18,7 @@
 #include "parquet/map_leaves.h"
 #include "parquet/row_group.h"
 #include "protocol/arrow_types.h"
+#include "protocol/carried_types.h"
 #include "protocol/conform.h"
 #include "protocol/table_definition.h"
 
@@ -238,12 +239,13 @@ Stream ParquetFile::Read(int row_group, const Type& wanted, ColumnMapping mappin
         ReadRowGroup({file_, footer_, row_group, leaves, batch_rows, IsRemote(location_), keep_dictionaries},
                      ArrowProperties());
     const ArrowSchemaPtr schema = ToArrowSchema(wanted);
+    const bool cuts = nanoseconds == Nanoseconds::kCut && !AnyType(wanted, IsNanosecondTime);
     return MakeStream(schema, [next = std::move(next), location = location_, wanted, schema, mapping,
-                               keep_dictionaries, nanoseconds, calendar = CalendarOf(*footer_)] {
+                               keep_dictionaries, cuts, calendar = CalendarOf(*footer_)] {
       return Guarded(location, [&]() -> Batch {
         Batch batch = next();
         if (!batch) return nullptr;
-        if (nanoseconds == Nanoseconds::kCut) batch = CutNanoseconds(batch);
+        if (cuts) batch = CutNanoseconds(batch);
         if (calendar) batch = calendar->CorrectDates(batch);
         batch = keep_dictionaries ? ConformAroundDictionaries(batch, wanted, schema, mapping)
                                   : Conform(batch, wanted, schema, mapping);

@@ -4,12 +4,21 @@
 #include <arrow/array/util.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
+#include <parquet/file_writer.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
 
 #include "base/status.h"
 #include "base/text.h"
+#include "parquet/geospatial.h"
 #include "parquet/julian_calendar.h"
 #include "protocol/arrow_types.h"
+#include "protocol/carried_types.h"
+#include "protocol/iceberg_compat.h"
 #include "protocol/table_definition.h"
 
 namespace upriver {
@@ -23,21 +32,36 @@ namespace {
 
 arrow::FieldVector StoredFields(const Type& type, ColumnMapping mapping, const std::string& column);
 
-std::shared_ptr<arrow::DataType> StoredType(const Type& type, ColumnMapping mapping,
-                                            const std::string& column) {
+std::shared_ptr<arrow::Field> NumberedField(const std::string& name, std::shared_ptr<arrow::DataType> type,
+                                            bool nullable, std::optional<std::int64_t> id) {
+  return arrow::field(name, std::move(type), nullable,
+                      id ? arrow::key_value_metadata({"PARQUET:field_id"}, {std::to_string(*id)}) : nullptr);
+}
+
+/// `path` leads to `type` from the physical name of `column`, the nearest field of a struct.
+std::shared_ptr<arrow::DataType> StoredType(const Type& type, ColumnMapping mapping, const Field& column,
+                                            const std::string& path) {
+  const auto part = [&](int index, const std::string& name) {
+    const std::string inner = path + "." + name;
+    const auto ids = NestedIds(column);
+    const bool has_id = mapping != ColumnMapping::kNone && ids.contains(inner);
+    return NumberedField(name, StoredType(type.fields[index].type, mapping, column, inner), name != "key",
+                         has_id ? std::optional(ids.at(inner)) : std::nullopt);
+  };
+  if (IsNanosecondTime(type))
+    return arrow::timestamp(arrow::TimeUnit::NANO, CarriedBy(type) == Carried::kNanoseconds ? "UTC" : "");
   switch (type.kind) {
     case Type::kVoid:
-      ThrowUnstorable(column);
+      ThrowUnstorable(column.name);
     case Type::kVariant:
       return arrow::struct_(
           {arrow::field("metadata", arrow::binary(), false), arrow::field("value", arrow::binary(), false)});
     case Type::kStruct:
-      return arrow::struct_(StoredFields(type, mapping, column));
+      return arrow::struct_(StoredFields(type, mapping, column.name));
     case Type::kArray:
-      return arrow::list(arrow::field("element", StoredType(type.fields[0].type, mapping, column)));
+      return arrow::list(part(0, "element"));
     case Type::kMap:
-      return arrow::map(StoredType(type.fields[0].type, mapping, column),
-                        StoredType(type.fields[1].type, mapping, column));
+      return std::make_shared<arrow::MapType>(part(0, "key"), part(1, "value"));
     default:
       return ToArrow(type);
   }
@@ -47,20 +71,57 @@ arrow::FieldVector StoredFields(const Type& type, ColumnMapping mapping, const s
   arrow::FieldVector fields;
   for (const Field& field : type.fields) {
     if (field.type.kind == Type::kVoid) continue;
+    const std::string name = PhysicalName(field, mapping);
     const auto id = mapping != ColumnMapping::kNone ? field.Number(kColumnIdKey) : std::nullopt;
-    fields.push_back(
-        arrow::field(PhysicalName(field, mapping), StoredType(field.type, mapping, field.name), true,
-                     id ? arrow::key_value_metadata({"PARQUET:field_id"}, {std::to_string(*id)}) : nullptr));
+    fields.push_back(NumberedField(name, StoredType(field.type, mapping, field, name), true, id));
   }
   if (fields.empty()) ThrowUnstorable(type.fields.empty() ? column : type.fields[0].name);
   return fields;
+}
+
+void CollectLeafTypes(const Type& type, std::vector<const Type*>& leaves) {
+  if (type.kind == Type::kVariant) return CollectLeafTypes(VariantLayout(), leaves);
+  if (!type.is_nested() && type.kind != Type::kVoid) leaves.push_back(&type);
+  for (const Field& field : type.fields) CollectLeafTypes(field.type, leaves);
+}
+
+/// Marks the geometries and geographies, which to Arrow are mere bytes. It takes the types of the node's
+/// leaves from the front of `leaves`.
+parquet::schema::NodePtr Annotated(const parquet::schema::NodePtr& node, std::span<const Type*>& leaves) {
+  namespace schema = parquet::schema;
+  if (node->is_primitive()) {
+    const Type& type = *leaves.front();
+    leaves = leaves.subspan(1);
+    if (!IsGeospatial(type)) return node;
+    return schema::PrimitiveNode::Make(node->name(), node->repetition(), GeospatialAnnotation(type),
+                                       parquet::Type::BYTE_ARRAY, -1, node->field_id());
+  }
+  const auto& group = static_cast<const schema::GroupNode&>(*node);
+  schema::NodeVector fields;
+  for (int i = 0; i < group.field_count(); ++i) fields.push_back(Annotated(group.field(i), leaves));
+  return schema::GroupNode::Make(node->name(), node->repetition(), fields, node->logical_type(),
+                                 node->field_id());
+}
+
+std::shared_ptr<parquet::schema::GroupNode> FileSchema(const Type& columns, const arrow::Schema& stored,
+                                                       const parquet::WriterProperties& properties) {
+  std::shared_ptr<parquet::SchemaDescriptor> plain;
+  Check(parquet::arrow::ToParquetSchema(&stored, properties, &plain));
+  parquet::schema::NodePtr root = plain->schema_root();
+  if (AnyType(columns, IsGeospatial)) {
+    std::vector<const Type*> leaves;
+    CollectLeafTypes(columns, leaves);
+    std::span<const Type*> unvisited = leaves;
+    root = Annotated(root, unvisited);
+  }
+  return std::static_pointer_cast<parquet::schema::GroupNode>(root);
 }
 
 using Data = std::shared_ptr<arrow::ArrayData>;
 
 /// The same buffers under the stored type.
 Data Relabel(const Data& data, const Type& type, const std::shared_ptr<arrow::DataType>& stored) {
-  if (type.kind < Type::kVariant) return data;
+  if (type.kind < Type::kVariant && !IsNanosecondTime(type)) return data;
   Data out = data->Copy();
   out->type = stored;
   if (type.kind == Type::kVariant) {
@@ -97,13 +158,14 @@ void OmitFloatBounds(parquet::WriterProperties::Builder& builder, const arrow::F
 }
 
 std::shared_ptr<parquet::WriterProperties> FileProperties(const arrow::Schema& stored,
+                                                          const ParquetCodec& codec,
                                                           std::int64_t most_group_rows) {
   // A column that outgrows this has too many values to gain from a dictionary, and gives it up early.
   constexpr std::int64_t kDictionaryBytes = 128 << 10;
   constexpr std::int64_t kValuesAtOnce = 4096;
   parquet::WriterProperties::Builder builder;
   OmitFloatBounds(builder, stored.fields());
-  return builder.compression(parquet::Compression::SNAPPY)
+  return builder.compression(codec.type)
       ->dictionary_pagesize_limit(kDictionaryBytes)
       ->max_row_group_length(most_group_rows)
       ->write_batch_size(kValuesAtOnce)
@@ -113,6 +175,22 @@ std::shared_ptr<parquet::WriterProperties> FileProperties(const arrow::Schema& s
 }
 
 }  // namespace
+
+const ParquetCodec& CodecOf(const Properties& properties) {
+  // Arrow's LZ4 is Parquet's LZ4_RAW.
+  static constexpr auto kCodecs = std::to_array<ParquetCodec>({
+      {"snappy", ".snappy", arrow::Compression::SNAPPY},
+      {"zstd", ".zstd", arrow::Compression::ZSTD},
+      {"gzip", ".gz", arrow::Compression::GZIP},
+      {"lz4", ".lz4hadoop", arrow::Compression::LZ4_HADOOP},
+      {"lz4_raw", ".lz4raw", arrow::Compression::LZ4},
+      {"none", "", arrow::Compression::UNCOMPRESSED},
+      {"uncompressed", "", arrow::Compression::UNCOMPRESSED},
+  });
+  const std::string name = Lower(PropertyOr(properties, kCompressionCodec, ""));
+  const auto* codec = std::ranges::find(kCodecs, name, &ParquetCodec::name);
+  return codec != kCodecs.end() ? *codec : kCodecs.front();
+}
 
 class ParquetOutput::Output : public arrow::io::OutputStream {
  public:
@@ -149,13 +227,15 @@ class ParquetOutput::Output : public arrow::io::OutputStream {
 };
 
 ParquetOutput::ParquetOutput(Type schema, ColumnMapping mapping, Sink sink, bool parallel,
-                             std::int64_t most_group_rows)
+                             const ParquetCodec& codec, std::int64_t most_group_rows)
     : schema_(std::move(schema)),
       stored_(arrow::schema(StoredFields(schema_, mapping, "the table"))),
-      output_(std::make_shared<Output>(std::move(sink))),
-      writer_(Unwrap(parquet::arrow::FileWriter::Open(
-          *stored_, arrow::default_memory_pool(), output_, FileProperties(*stored_, most_group_rows),
-          parquet::ArrowWriterProperties::Builder().set_use_threads(parallel)->build()))) {
+      output_(std::make_shared<Output>(std::move(sink))) {
+  const auto properties = FileProperties(*stored_, codec, most_group_rows);
+  Check(parquet::arrow::FileWriter::Make(
+      arrow::default_memory_pool(),
+      parquet::ParquetFileWriter::Open(output_, FileSchema(schema_, *stored_, *properties), properties),
+      stored_, parquet::ArrowWriterProperties::Builder().set_use_threads(parallel)->build(), &writer_));
   Check(
       writer_->AddKeyValueMetadata(arrow::key_value_metadata({kSparkVersionKey}, {kGregorianSparkVersion})));
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <arrow/util/type_fwd.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -15,6 +17,14 @@ class FileWriter;
 
 namespace upriver {
 
+struct ParquetCodec {
+  std::string_view name;
+  std::string_view suffix;  ///< What Spark puts before ".parquet".
+  arrow::Compression::type type;
+};
+/// The codec that a table asks for. As in Spark it is Snappy by default, and also in place of an unknown one.
+const ParquetCodec& CodecOf(const Properties& properties);
+
 /// Encodes one Parquet file as Spark lays it out: physical names, field ids, and no `void` columns.
 class ParquetOutput {
  public:
@@ -24,7 +34,7 @@ class ParquetOutput {
 
   /// `parallel` encodes columns on several threads. A row group ends by itself at `most_group_rows`.
   ParquetOutput(Type schema, ColumnMapping mapping, Sink sink, bool parallel,
-                std::int64_t most_group_rows = kUsualGroupRows);
+                const ParquetCodec& codec = CodecOf({}), std::int64_t most_group_rows = kUsualGroupRows);
   ~ParquetOutput();
 
   /// Takes columns in the forms of `ToArrow`.

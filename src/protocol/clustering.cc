@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "protocol/carried_types.h"
+#include "protocol/features.h"
 #include "protocol/json_object.h"
 #include "upriver/error.h"
 
@@ -32,8 +34,8 @@ std::string PhysicalPathJson(const TableDefinition& table, const ColumnPath& col
   const auto fields = FieldsAlong(table.schema(), column);
   for (const Field* field : fields) {
     const Type& type = field->type;
-    const bool has_bounds =
-        type.kind >= Type::kByte && type.kind < Type::kVariant && type.kind != Type::kBinary;
+    const bool has_bounds = type.kind >= Type::kByte && type.kind < Type::kVariant &&
+                            type.kind != Type::kBinary && !IsCarried(type);
     if (field == fields.back() ? !has_bounds : type.kind != Type::kStruct) {
       throw Error(ErrorCode::kInvalidArgument,
                   Format("cannot cluster by {}: {} has no statistics", PathText(column), TypeName(type)),
@@ -46,14 +48,25 @@ std::string PhysicalPathJson(const TableDefinition& table, const ColumnPath& col
 
 }  // namespace
 
+void RequireNoLiquid(const Protocol& protocol, std::string_view action) {
+  if (!Supports(protocol, "liquid") || Supports(protocol, "clustering")) return;
+  throw Error(ErrorCode::kUnsupported,
+              Format("cannot {} a table with the feature liquid, an early form of clustering", action),
+              "do it in Databricks, or copy the rows into a new table with CREATE TABLE ... AS SELECT");
+}
+
 std::vector<ColumnPath> ClusteringColumns(const TableDefinition& table, const Properties& domains) {
   std::vector<ColumnPath> columns;
-  const auto domain = domains.find(kClusteringDomain);
+  const bool is_liquid = !domains.contains(kClusteringDomain);
+  const auto domain = domains.find(is_liquid ? kLiquidDomain : kClusteringDomain);
   if (domain == domains.end()) return columns;
   try {
     simdjson::dom::parser parser;
     const simdjson::dom::array paths = parser.parse(domain->second)["clusteringColumns"];
-    for (const simdjson::dom::array path : paths) columns.push_back(LogicalPath(table, path));
+    for (const simdjson::dom::element path : paths) {
+      const simdjson::dom::array names = is_liquid ? path["physicalName"].get_array() : path.get_array();
+      columns.push_back(LogicalPath(table, names));
+    }
   } catch (const simdjson::simdjson_error& error) {
     throw Error(ErrorCode::kCorrupt, Format("the table's clustering columns are damaged: {}", error.what()));
   }

@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "protocol/arrow_types.h"
+#include "protocol/carried_types.h"
 #include "protocol/table_definition.h"
 #include "protocol/unshred.h"
 
@@ -92,6 +93,11 @@ bool IsReadableAs(Id::type stored, const Type& type) {
 ArrayPtr ConformPrimitive(const ArrayPtr& stored, const Type& type) {
   const auto target = ToArrow(type);
   if (stored->type()->Equals(target)) return stored;
+  if (stored->type_id() == Id::TIMESTAMP && IsNanosecondTime(type)) {
+    const auto unit = static_cast<const arrow::TimestampType&>(*stored->type()).unit();
+    return Retype(Cast(Retype(stored, arrow::timestamp(unit)), arrow::timestamp(arrow::TimeUnit::NANO)),
+                  target);
+  }
   if (stored->type_id() == Id::TIMESTAMP && target->id() == Id::TIMESTAMP) {
     // The table's schema, not the file's flag, says whether these are instants: INT96 has no flag.
     const auto unit = static_cast<const arrow::TimestampType&>(*stored->type()).unit();

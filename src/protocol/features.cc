@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "protocol/carried_types.h"
 #include "protocol/properties.h"
 #include "upriver/error.h"
 
@@ -29,11 +30,22 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"allowColumnDefaults", 1, 7},
     {"checkpointProtection", 1, 7},
     {"clustering", 1, 7, "domainMetadata"},
+    {"collations", 1, 7, "domainMetadata"},
+    {"collations-preview", 1, 7, "domainMetadata"},
     {"domainMetadata", 1, 7},
+    {"icebergCompatV1", 1, 7, "columnMapping"},
+    {"icebergCompatV2", 1, 7, "columnMapping"},
+    {"icebergCompatV3", 1, 7, "columnMapping"},
     {"inCommitTimestamp", 1, 7},
+    {"liquid", 1, 7, "domainMetadata"},
+    {"materializePartitionColumns", 1, 7},
     {"rowTracking", 1, 7, "domainMetadata"},
     {"deletionVectors", 3, 7},
+    {"geospatial", 3, 7},
+    {"geospatial-dev", 3, 7},
+    {"timestampNanos", 3, 7, "timestampNtz"},
     {"timestampNtz", 3, 7},
+    {"timestampWithoutTimezone", 3, 7},
     {"typeWidening", 3, 7},
     {"typeWidening-preview", 3, 7},
     {"v2Checkpoint", 3, 7},
@@ -42,6 +54,18 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"variantType-preview", 3, 7},
     {"variantShredding", 3, 7, "variantType"},
     {"variantShredding-preview", 3, 7, "variantType"},
+});
+
+/// Names that tables have and that Spark does not give out, each with the feature that took its place.
+struct FormerName {
+  std::string_view name;
+  std::string_view successor;
+  bool means_the_same;
+};
+constexpr auto kFormerNames = std::to_array<FormerName>({
+    {"geospatial-dev", "geospatial", true},
+    {"liquid", "clustering", false},
+    {"timestampWithoutTimezone", "timestampNtz", true},
 });
 
 void RequireKnown(const std::set<std::string>& names, std::string_view role, std::string_view verb,
@@ -98,7 +122,11 @@ std::set<std::string> FeaturesOf(const Protocol& protocol) {
 
 bool Supports(const Protocol& protocol, const std::string& feature) {
   const auto names = FeaturesOf(protocol);
-  return names.contains(feature) || names.contains(feature + "-preview");
+  const auto is_listed_as = [&](const FormerName& former) {
+    return former.means_the_same && former.successor == feature && names.contains(std::string(former.name));
+  };
+  return names.contains(feature) || names.contains(feature + "-preview") ||
+         std::ranges::any_of(kFormerNames, is_listed_as);
 }
 
 void RequireReadable(const Protocol& protocol, std::string_view location) {
@@ -112,17 +140,31 @@ void RequireWritable(const Protocol& protocol, std::string_view location) {
                kWriterFeaturesVersion);
 }
 
+std::vector<std::string> UnknownWriterFeatures(const Protocol& protocol) {
+  std::vector<std::string> unknown;
+  for (const std::string& name : protocol.writer_features) {
+    if (std::ranges::count(kFeatures, name, &Feature::name) == 0) unknown.push_back(name);
+  }
+  return unknown;
+}
+
 Protocol WithFeature(Protocol protocol, std::string_view feature) {
   const auto* known =
       std::ranges::find_if(kFeatures, [&](const Feature& f) { return EqualsIgnoreCase(f.name, feature); });
   if (known == kFeatures.end()) {
     throw Error(ErrorCode::kUnsupported, Format("upriver does not support the table feature {}", feature));
   }
-  if (!known->needs.empty()) protocol = WithFeature(protocol, known->needs);
-  if (Supports(protocol, std::string(known->name))) return protocol;
-  auto names = FeaturesOf(protocol);
-  names.emplace(known->name);
-  return Build(protocol.reader_version, protocol.writer_version, names, protocol.other_members);
+  if (!Supports(protocol, std::string(known->name))) {
+    const auto* former = std::ranges::find(kFormerNames, known->name, &FormerName::name);
+    if (former != kFormerNames.end()) {
+      throw Error(ErrorCode::kUnsupported, Format("upriver adds the table feature {} to no table", feature),
+                  Format("use {}, which took its place", former->successor));
+    }
+    auto names = FeaturesOf(protocol);
+    names.emplace(known->name);
+    protocol = Build(protocol.reader_version, protocol.writer_version, names, protocol.other_members);
+  }
+  return known->needs.empty() ? protocol : WithFeature(protocol, known->needs);
 }
 
 Protocol WithFeaturesUsedBy(Protocol protocol, const Type& schema, const Properties& properties) {
@@ -136,6 +178,12 @@ Protocol WithFeaturesUsedBy(Protocol protocol, const Type& schema, const Propert
   const auto used = std::to_array<std::pair<std::string_view, bool>>({
       {"deletionVectors", IsEnabled(properties, kEnableDeletionVectors)},
       {"timestampNtz", has_kind(Type::kTimestampNtz)},
+      {"timestampNanos", AnyType(schema, IsNanosecondTime)},
+      {"geospatial", AnyType(schema, IsGeospatial)},
+      {"icebergCompatV1", IsEnabled(properties, kEnableIcebergCompatV1)},
+      {"icebergCompatV2", IsEnabled(properties, kEnableIcebergCompatV2)},
+      {"icebergCompatV3", IsEnabled(properties, kEnableIcebergCompatV3)},
+      {"materializePartitionColumns", IsEnabled(properties, kEnableMaterializing)},
       {"variantType", has_kind(Type::kVariant)},
       {"typeWidening", IsEnabled(properties, kEnableTypeWidening) || has_key(kTypeChangesKey)},
       {"v2Checkpoint", Lower(PropertyOr(properties, kCheckpointPolicy, "")) == "v2"},

@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <array>
 #include "protocol/actions.h"
@@ -24,6 +25,8 @@ inline constexpr std::array kCatalogFeatures = {"catalogManaged", "catalogOwned-
 /// The one gate: these throw kUnsupported, naming what we lack. Writing includes checkpoints and vacuum.
 void RequireReadable(const Protocol& protocol, std::string_view location);
 void RequireWritable(const Protocol& protocol, std::string_view location);
+/// The features for which `RequireWritable` refuses a table that can be read.
+std::vector<std::string> UnknownWriterFeatures(const Protocol& protocol);
 
 /// The least upgrade that supports `feature`, named in any letter case. It stays with legacy versions where
 /// it can, as more engines write those.

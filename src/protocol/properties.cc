@@ -24,10 +24,17 @@ const std::vector<Known>& KnownProperties() {
       {kCheckpointPolicy, Kind::kChoice, {"classic", "v2"}},
       {kCheckpointProtection, Kind::kManaged},
       {kColumnMappingMode, Kind::kChoice, {"none", "name", "id"}},
+      {kCompressionCodec,
+       Kind::kChoice,
+       {"uncompressed", "none", "snappy", "gzip", "lz4", "lz4_raw", "zstd"}},
       {kEnableChangeDataFeed, Kind::kBoolean},
       {kEnableDeletionVectors, Kind::kBoolean},
+      {kEnableIcebergCompatV1, Kind::kBoolean},
+      {kEnableIcebergCompatV2, Kind::kBoolean},
+      {kEnableIcebergCompatV3, Kind::kBoolean},
       {kEnableInCommitTimestamps, Kind::kBoolean},
       {kEnableLogCleanup, Kind::kBoolean},
+      {kEnableMaterializing, Kind::kBoolean},
       {kEnableRowTracking, Kind::kBoolean},
       {kEnableTypeWidening, Kind::kBoolean},
       {kFileRetention, Kind::kDuration},
@@ -46,6 +53,8 @@ const std::vector<Known>& KnownProperties() {
       {kStatsAsJson, Kind::kBoolean},
       {kStatsAsStruct, Kind::kBoolean},
       {kTargetFileSize, Kind::kSize},
+      {kUniversalFormats, Kind::kChoice, {"iceberg"}},
+      {kWritePartitionColumns, Kind::kBoolean},
       {kKeyProperty, Kind::kText},
       {kRestoreUsers, Kind::kText},
       {"delta.compatibility.symlinkFormatManifest.enabled", Kind::kBoolean},
@@ -58,6 +67,7 @@ const std::vector<Known>& KnownProperties() {
       {"delta.randomPrefixLength", Kind::kPositive},
       {"delta.randomizeFilePrefixes", Kind::kBoolean},
       {"delta.tuneFileSizesForRewrites", Kind::kBoolean},
+      {"delta.universalFormat.iceberg.atomicConversion.supported", Kind::kBoolean},
   };
   return kKnown;
 }
@@ -177,6 +187,12 @@ std::int64_t TargetFileBytes(const Properties& properties) {
 bool IsManagedProperty(const std::string& key) {
   const Known* known = FindKnown(key);
   return known != nullptr && known->kind == Kind::kManaged;
+}
+
+bool IsUnknownDeltaProperty(const std::string& key) {
+  const std::string lowered = Lower(key);
+  return lowered.starts_with("delta.") && !lowered.starts_with(kConstraintPrefix) &&
+         FindKnown(key) == nullptr;
 }
 
 std::string CanonicalKey(const std::string& key) {

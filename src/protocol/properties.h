@@ -14,11 +14,16 @@ inline const std::string kCheckpointInterval = "delta.checkpointInterval";
 inline const std::string kCheckpointPolicy = "delta.checkpointPolicy";
 inline const std::string kCheckpointProtection = "delta.requireCheckpointProtectionBeforeVersion";
 inline const std::string kColumnMappingMode = "delta.columnMapping.mode";
+inline const std::string kCompressionCodec = "delta.parquet.compression.codec";
 inline const std::string kConstraintPrefix = "delta.constraints.";
 inline const std::string kEnableChangeDataFeed = "delta.enableChangeDataFeed";
 inline const std::string kEnableDeletionVectors = "delta.enableDeletionVectors";
+inline const std::string kEnableIcebergCompatV1 = "delta.enableIcebergCompatV1";
+inline const std::string kEnableIcebergCompatV2 = "delta.enableIcebergCompatV2";
+inline const std::string kEnableIcebergCompatV3 = "delta.enableIcebergCompatV3";
 inline const std::string kEnableInCommitTimestamps = "delta.enableInCommitTimestamps";
 inline const std::string kEnableLogCleanup = "delta.enableExpiredLogCleanup";
+inline const std::string kEnableMaterializing = "delta.enableMaterializePartitionColumnsFeature";
 inline const std::string kEnableRowTracking = "delta.enableRowTracking";
 inline const std::string kEnableTypeWidening = "delta.enableTypeWidening";
 inline const std::string kFeaturePrefix = "delta.feature.";
@@ -38,6 +43,8 @@ inline const std::string kRowVersionColumn = "delta.rowTracking.materializedRowC
 inline const std::string kStatsAsJson = "delta.checkpoint.writeStatsAsJson";
 inline const std::string kStatsAsStruct = "delta.checkpoint.writeStatsAsStruct";
 inline const std::string kTargetFileSize = "delta.targetFileSize";
+inline const std::string kUniversalFormats = "delta.universalFormat.enabledFormats";
+inline const std::string kWritePartitionColumns = "delta.writePartitionColumnsToParquet";
 /// Ours: the users, separated by commas, who may restore, revert or vacuum.
 inline const std::string kRestoreUsers = "upriver.restoreUsers";
 /// Ours: the columns, separated by commas, that identify a row.
@@ -63,6 +70,8 @@ std::int64_t TargetFileBytes(const Properties& properties);
 std::pair<std::string, std::string> ValidateProperty(const std::string& key, const std::string& value);
 /// Whether the table keeps this property for itself, so that no user may set or unset it.
 bool IsManagedProperty(const std::string& key);
+/// Whether the key is one of Delta's, by its prefix, whose meaning upriver does not know.
+bool IsUnknownDeltaProperty(const std::string& key);
 /// The stored spelling of a key that a user typed in any letter case.
 std::string CanonicalKey(const std::string& key);
 

@@ -7,6 +7,7 @@
 #include "base/near_names.h"
 #include "base/text.h"
 #include "base/value_text.h"
+#include "protocol/carried_types.h"
 #include "protocol/json_object.h"
 #include "protocol/limits.h"
 #include "protocol/loose_json.h"
@@ -45,6 +46,7 @@ Type ParsePrimitive(const std::string& name) {
   for (const Primitive& primitive : kPrimitives) {
     if (name == primitive.in_log) return {primitive.kind};
   }
+  if (const auto carrier = CarrierOf(name)) return {*carrier};
   if (name == "null") return {Type::kVoid};
   if (name == "decimal") return {Type::kDecimal, 10, 0};
   if (name.starts_with("varchar(") || name.starts_with("char(")) return {Type::kString};
@@ -237,6 +239,7 @@ std::string SchemaJson(const Type& schema) {
 }
 
 std::string TypeName(const Type& type) {
+  if (IsCarried(type)) return type.verbatim.name;
   if (type.kind == Type::kDecimal) return Format("decimal({},{})", type.precision, type.scale);
   if (!type.is_nested()) return std::string(PrimitiveOf(type.kind).in_sql);
   std::vector<std::string> items;
@@ -261,6 +264,7 @@ bool HasNotNullField(const Type& type) {
 }
 
 bool IsWidening(const Type& from, const Type& to) {
+  if (IsCarried(from) || IsCarried(to)) return false;
   if (from.is_integer() && to.is_integer()) return from.kind < to.kind;
   if (to.kind == Type::kDouble)
     return from.kind == Type::kFloat || (from.is_integer() && from.kind != Type::kLong);

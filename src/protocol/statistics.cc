@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/time.h"
+#include "protocol/carried_types.h"
 #include "protocol/json_object.h"
 #include "protocol/loose_json.h"
 
@@ -38,8 +39,7 @@ std::int64_t SlackMicros(std::string_view text, const Type& type, Int128 micros)
   constexpr std::int64_t kWholeMilliseconds = 999;
   if (type.kind == Type::kTimestampNtz) return kWholeMilliseconds;
   // Text without a zone is in that of its writer.
-  const bool names_zone = text.find_first_of("Z+-", text.find(':')) != std::string_view::npos;
-  if (!names_zone) return kMicrosPerDay;
+  if (!NamesZone(text)) return kMicrosPerDay;
   // Until 1972 some zones' offsets had seconds, which Delta 3 left out.
   const bool is_old = micros < Int128{DaysFromCivil(1973, 1, 1)} * kMicrosPerDay;
   return is_old ? 60 * kMicrosPerSecond : kWholeMilliseconds;
@@ -49,6 +49,7 @@ std::int64_t SlackMicros(std::string_view text, const Type& type, Int128 micros)
 /// maximum.
 std::optional<Value> ReadBound(Result json, const Field& field, int outward) {
   const Type& type = field.type;
+  if (IsCarried(type)) return std::nullopt;
   std::int64_t integer = 0;
   double real = 0;
   std::string_view text;
@@ -113,8 +114,7 @@ Type SectionType(const Type& type, const TableDefinition& table, Section section
   Type out{Type::kStruct};
   for (const Field& field : type.fields) {
     if (top && table.IsPartition(field)) continue;
-    // A user-defined type has only a count of NULLs, as a binary has.
-    const Type::Kind kind = field.type.is_user_defined() ? Type::kBinary : field.type.kind;
+    const Type::Kind kind = CountsOnlyNulls(field.type) ? Type::kBinary : field.type.kind;
     Type inner = section == Section::kNullCounts ? Type{Type::kLong} : field.type;
     if (kind == Type::kStruct) inner = SectionType(field.type, table, section, false);
     const bool ordered =
@@ -127,6 +127,8 @@ Type SectionType(const Type& type, const TableDefinition& table, Section section
 }
 
 }  // namespace
+
+bool CountsOnlyNulls(const Type& type) { return type.is_user_defined() || IsCarried(type); }
 
 std::optional<std::int64_t> StoredRows(std::string_view stats) { return Count(Parse(stats)["numRecords"]); }
 
@@ -166,6 +168,10 @@ std::unordered_map<std::string, RecordedStatistics> RecordedColumns(std::string_
   return columns;
 }
 
+bool NamesZone(std::string_view bound) {
+  return bound.find_first_of("Z+-", bound.find(':')) != std::string_view::npos;
+}
+
 Type StatisticsType(const TableDefinition& table) {
   Type type = Type::Struct({{"numRecords", {Type::kLong}}});
   const Type bounds = SectionType(table.schema(), table, Section::kBounds, true);
@@ -193,6 +199,8 @@ FileFilter::FileFilter(const TableDefinition& table, Predicate predicate, const 
   for (auto& logical : predicate_.Columns()) {
     const auto fields = FindStructPath(table.schema(), logical);
     if (fields.empty() || fields.back()->type.kind >= Type::kVariant) continue;
+    // The protocol allows no skipping by an interval, not even by a partition's.
+    if (IsCarriedInterval(fields.back()->type)) continue;
     Column column{
         std::move(logical), {}, *fields.back(), fields.size() == 1 && table.IsPartition(*fields[0])};
     for (const Field* field : fields) column.physical.push_back(table.PhysicalName(*field));

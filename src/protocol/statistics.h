@@ -13,6 +13,9 @@
 
 namespace upriver {
 
+/// Whether the statistics of this type are those of a binary, a count of NULLs, whatever its kind.
+bool CountsOnlyNulls(const Type& type);
+
 /// The rows stored in a file, those that its deletion vector hides included, if its statistics say.
 std::optional<std::int64_t> StoredRows(std::string_view stats);
 /// The statistics of a file that gains a deletion vector: its bounds are no longer tight. `hidden_rows`
@@ -20,6 +23,9 @@ std::optional<std::int64_t> StoredRows(std::string_view stats);
 std::string LoosenStatistics(std::string_view stats, std::int64_t stored_rows, std::int64_t hidden_rows);
 /// The statistics with a row count, which row tracking needs.
 std::string WithStoredRows(std::string_view stats, std::int64_t stored_rows);
+
+/// Whether the text of a timestamp's bound has a zone.
+bool NamesZone(std::string_view bound);
 
 /// The shape of a checkpoint's `stats_parsed` for this table, under physical names.
 Type StatisticsType(const TableDefinition& table);

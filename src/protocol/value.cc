@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "base/value_text.h"
 #include "protocol/arrow_types.h"
+#include "protocol/carried_types.h"
 
 namespace upriver {
 namespace {
@@ -110,8 +111,14 @@ std::optional<Value> ParsePartitionValue(std::optional<std::string_view> text, c
                                          const Context& context) {
   if (!text || text->empty() || field.type.kind == Type::kVoid) return std::nullopt;
   // Finding the host's zone takes time, so it is asked for only where it matters.
-  const bool needs_zone = field.type.kind == Type::kTimestamp && !text->ends_with('Z');
-  if (auto value = ParseValue(*text, field.type, needs_zone ? context.zone() : Zone())) return value;
+  const bool is_instant =
+      field.type.kind == Type::kTimestamp || CarriedBy(field.type) == Carried::kNanoseconds;
+  const Zone zone = is_instant && !text->ends_with('Z') ? context.zone() : Zone();
+  if (field.type.is_integer() && IsCarried(field.type)) {
+    if (const auto count = ParseCarriedValue(*text, field.type, zone)) return Int128{*count};
+  } else if (auto value = ParseValue(*text, field.type, zone)) {
+    return value;
+  }
   if (*text == kHiveNull) return std::nullopt;
   throw Error(ErrorCode::kCorrupt,
               Format("the log gives '{}' as a value of the partition column '{}', which is a {}", *text,
@@ -132,6 +139,12 @@ std::optional<std::string> PartitionValueText(const arrow::Array& array, std::in
           "partition by a text form of the column, such as its hex");
     }
     return bytes.empty() ? std::nullopt : std::optional<std::string>(bytes);
+  }
+  if (IsCarried(field.type)) {
+    const arrow::ArrayData& data = *array.data();
+    return CarriedValueText(
+        kind == Type::kInteger ? data.GetValues<std::int32_t>(1)[row] : data.GetValues<std::int64_t>(1)[row],
+        field.type);
   }
   std::string text = ValueText(array, row, Zone());
   if (kind == Type::kTimestamp || kind == Type::kTimestampNtz) {

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "parquet/parquet_file.h"
 #include "protocol/arrow_types.h"
+#include "protocol/carried_types.h"
 #include "retention/availability.h"
 #include "table/archive_link.h"
 
@@ -50,6 +51,14 @@ Batch Select(const Batch& batch, std::int64_t first, const RowSet& rows, bool ke
   }
   return Unwrap(arrow::compute::Filter(batch, std::make_shared<arrow::BooleanArray>(length, mask)))
       .record_batch();
+}
+
+void WarnOfCarriedTypes(const Context& context, const std::string& column, const Type& type) {
+  if (IsCarried(type)) {
+    context.Warn(
+        Format("upriver gives each {} in the column {} as {}", TypeName(type), column, CarriedForm(type)));
+  }
+  for (const Field& part : type.fields) WarnOfCarriedTypes(context, column, part.type);
 }
 
 }  // namespace
@@ -230,6 +239,7 @@ FileReader::FileReader(TableHandle table, Version version, ScanShape shape, cons
   for (const int index : columns) {
     Column& column = columns_.emplace_back(Locate(index));
     wanted.fields.push_back(*column.field);
+    WarnOfCarriedTypes(table_.context(), column.field->name, column.field->type);
     if (column.origin == Origin::kStored) column.index = store(*column.field);
     if (column.origin != Origin::kRowId && column.origin != Origin::kRowVersion) continue;
     // A rewrite keeps these in hidden columns, which the table's properties name.

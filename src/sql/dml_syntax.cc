@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "protocol/features.h"
 #include "sql/error_lines.h"
 #include "sql/syntax.h"
 
@@ -35,6 +36,7 @@ NamedTarget TakeTarget(Statement& statement, bool may_have_alias) {
   statement.cursor.Seek(start);
   const TableHandle table = statement.TakeTable();
   const StatePtr state = statement.relations.StateAt(table, {});
+  if (Supports(state->definition().protocol(), "collations")) statement.relations.RefuseCollations();
   NameParts name = written;
   if (const auto full = statement.session.Qualify(written, statement.scope.database);
       full && name.size() < 3) {

@@ -34,6 +34,9 @@ TranslateOptions Relations::Options(const Scope& scope) {
     return scans_.contains(relation) ? &scans_.at(relation)->definition().schema() : nullptr;
   };
   options.warn = [context = session_.context()](const std::string& message) { context->Warn(message); };
+  options.on_collation = [this](const std::string& column) {
+    if (refuses_collations_) RefuseCollation(column);
+  };
   options.parameters = scope.parameters;
   options.user = Context::user();
   options.catalog = scope.database.catalog;

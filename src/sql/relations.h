@@ -18,6 +18,8 @@ class Relations {
   const Queries& queries() const { return queries_; }
   /// For text written in `scope`. Both must outlive the result.
   TranslateOptions Options(const Scope& scope);
+  /// From now on, text that depends on a collation is refused instead of warned of.
+  void RefuseCollations() { refuses_collations_ = true; }
   /// Runs a translated query. The result keeps alive all that it reads.
   Stream Run(const std::string& query) const;
 
@@ -68,6 +70,7 @@ class Relations {
   std::map<std::string, Versions> versions_;   ///< By canonical location.
   std::vector<std::string> open_views_;
   std::vector<Queries> owners_;
+  bool refuses_collations_ = false;
 };
 
 }  // namespace upriver

@@ -35,7 +35,8 @@ std::string WithParameterValues(const Statement& statement, std::string_view con
       for (const char c : ValueText(*value->column(0), 0, Zone()))
         literal += c == '\'' || c == '\\' ? std::string{'\\', c} : std::string{c};
       literal += "'";
-      if (type.kind != Type::kString) literal = Format("CAST({} AS {})", literal, TypeName(type));
+      if (type.kind != Type::kString)
+        literal = Format("CAST({} AS {})", literal, TypeName({type.kind, type.precision, type.scale}));
     }
     text += Format("{}({})", condition.substr(copied, colon.begin - copied), literal);
     copied = tokens[i].end;

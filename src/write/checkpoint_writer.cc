@@ -11,6 +11,7 @@
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
 #include "protocol/features.h"
+#include "protocol/iceberg_compat.h"
 #include "protocol/json_object.h"
 #include "protocol/statistics.h"
 #include "protocol/value.h"
@@ -42,6 +43,11 @@ void DropOtherMembers(Type& type) {
   for (Field& field : type.fields) DropOtherMembers(field.type);
 }
 
+bool NeedsRowCounts(const TableDefinition& definition) {
+  return Supports(definition.protocol(), "deletionVectors") || definition.assigns_row_ids() ||
+         IcebergCompatVersion(definition) > 0;
+}
+
 /// Lays actions out one to a row, with NULL in every column but that of their kind.
 class CheckpointFile {
  public:
@@ -51,7 +57,7 @@ class CheckpointFile {
         schema_(SchemaFor(definition_, files)),
         output_(
             schema_, ColumnMapping::kNone, [this](std::string_view bytes) { bytes_ += bytes; },
-            context.threads() > 1) {}
+            context.threads() > 1, CodecOf(definition_.properties())) {}
 
   void AddActions(const std::string& kind, const std::vector<Cells>& actions) {
     if (actions.empty()) return;
@@ -99,7 +105,12 @@ class CheckpointFile {
       return field.name == "stats" || field.name == "tags" || field.name == "clusteringProvider";
     });
     Type add = FileColumns::TypeOf(FileAction::kAdd);
-    if (IsEnabled(definition.properties(), kStatsAsStruct)) {
+    // Spark writes the struct unless it is told not to, so a table that declines JSON counts on that.
+    const bool as_json = IsEnabled(definition.properties(), kStatsAsJson, true);
+    const bool as_struct = IsEnabled(definition.properties(), kStatsAsStruct, !as_json);
+    if (!as_json && (as_struct || !NeedsRowCounts(definition)))
+      std::erase_if(add.fields, [](const Field& field) { return field.name == "stats"; });
+    if (as_struct) {
       add.fields.push_back({"stats_parsed", StatisticsType(definition)});
       if (!definition.partition_fields().empty())
         add.fields.push_back({"partitionValues_parsed", ParsedPartitionType(definition)});

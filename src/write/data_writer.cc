@@ -9,8 +9,9 @@
 
 #include "base/parallel.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "parquet/parquet_output.h"
+#include "protocol/arrow_types.h"
+#include "write/file_format.h"
 #include "write/file_statistics.h"
 #include "write/partitioning.h"
 
@@ -34,14 +35,26 @@ class DataWriter::OpenFile {
       : is_change_(writer.options_.action == FileAction::kChange),
         name_(NewFileName(*writer.definition_, partition, writer.options_.action)),
         partition_(partition),
+        tags_(is_change_ ? StringPairs() : NewFileTags(*writer.definition_)),
         statistics_(*writer.definition_),
         upload_(writer.table_.store().Create(JoinLocation(writer.table_.root(), name_))),
         output_(
             writer.stored_, writer.definition_->mapping(),
-            [this](std::string_view bytes) { upload_->Append(bytes); }, parallel) {}
+            [this](std::string_view bytes) { upload_->Append(bytes); }, parallel,
+            CodecOf(writer.definition_->properties())) {
+    const TableDefinition& definition = *writer.definition_;
+    for (const Field& field : StoredPartitionFields(definition)) {
+      const auto text = FindValue(partition, definition.PhysicalName(field));
+      stored_partition_.emplace_back(field, ParsePartitionValue(text, field, writer.table_.context()));
+    }
+  }
 
-  void Write(const Batch& batch) {
+  void Write(Batch batch) {
     if (!is_change_) statistics_.Add(batch);
+    for (const auto& [field, value] : stored_partition_) {
+      const ArrayPtr column = Repeat(value, field.type, batch->num_rows());
+      batch = Unwrap(batch->AddColumn(batch->num_columns(), ToArrow(field), column));
+    }
     output_.Write(batch);
   }
   ParquetOutput& output() { return output_; }
@@ -53,13 +66,16 @@ class DataWriter::OpenFile {
             .partition_values = partition_,
             .size_bytes = output_.size_bytes(),
             .time = now,
-            .stats = is_change_ ? "" : statistics_.Json()};
+            .stats = is_change_ ? "" : statistics_.Json(),
+            .tags = tags_};
   }
 
  private:
   bool is_change_;
   std::string name_;
   StringPairs partition_;
+  std::vector<std::pair<Field, std::optional<Value>>> stored_partition_;
+  StringPairs tags_;
   FileStatistics statistics_;
   std::unique_ptr<Upload> upload_;
   ParquetOutput output_;
@@ -80,9 +96,10 @@ DataWriter::DataWriter(TableHandle table, DefinitionPtr definition, Options opti
     ++index;
   }
   for (const Field& field : options_.hidden) {
-    stored_.fields.push_back(field);
+    stored_.fields.push_back(StoredHiddenField(*definition_, field));
     stored_columns_.push_back(index++);
   }
+  std::ranges::move(StoredPartitionFields(*definition_), std::back_inserter(stored_.fields));
 }
 
 DataWriter::~DataWriter() {
@@ -166,12 +183,6 @@ void DataWriter::Flush(bool is_last) {
   });
   std::erase_if(open_, [](const auto& slot) { return !slot.second; });
   for (auto& files : closed) std::ranges::move(files, std::back_inserter(files_));
-}
-
-std::string NewFileName(const TableDefinition& definition, const StringPairs& partition, FileAction action) {
-  const bool is_change = action == FileAction::kChange;
-  return Format("{}{}{}-00000-{}-c000.snappy.parquet", is_change ? "_change_data/" : "",
-                PartitionFolder(definition, partition), is_change ? "cdc" : "part", RandomUuid());
 }
 
 Batch TakeRows(const Batch& batch, const std::vector<std::int64_t>& rows) {

@@ -44,6 +44,8 @@ class DataWriter {
   DefinitionPtr definition_;
   Options options_;
   Type stored_;
+  /// The columns of `stored_` that come from the rows. The partition columns that follow come from the values
+  /// that the log will hold, so that the two agree.
   std::vector<int> stored_columns_;
   PartitionSpellings spellings_;
   std::vector<Batch> pending_;
@@ -53,8 +55,6 @@ class DataWriter {
   std::vector<DataFile> files_;
 };
 
-/// A fresh name, relative to the table, for a file of this partition.
-std::string NewFileName(const TableDefinition& definition, const StringPairs& partition, FileAction action);
 /// The given rows of a batch, in the given order.
 Batch TakeRows(const Batch& batch, const std::vector<std::int64_t>& rows);
 /// The memory that the batch's own rows take, whatever larger buffers it is a slice of.

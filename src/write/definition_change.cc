@@ -4,9 +4,12 @@
 
 #include "base/name_index.h"
 #include "base/text.h"
+#include "protocol/clustering.h"
 #include "protocol/features.h"
 #include "protocol/field_index.h"
+#include "protocol/iceberg_compat.h"
 #include "upriver/error.h"
+#include "write/iceberg_rules.h"
 #include "write/schema_rules.h"
 
 namespace upriver {
@@ -21,6 +24,7 @@ void Unmap(Type& type) {
   for (Field& field : type.fields) {
     field.metadata.erase(kPhysicalNameKey);
     field.metadata.erase(kColumnIdKey);
+    field.metadata.erase(kNestedIdsKey);
     Unmap(field.type);
   }
 }
@@ -31,7 +35,7 @@ void InheritMapping(Type& type, const Type& previous) {
   for (Field& field : type.fields) {
     const Field* old = previous_fields.Find(field.name);
     if (old == nullptr || !SameShape(old->type, field.type)) continue;
-    for (const std::string& key : {kPhysicalNameKey, kColumnIdKey}) {
+    for (const std::string& key : {kPhysicalNameKey, kColumnIdKey, kNestedIdsKey}) {
       if (old->metadata.contains(key)) field.metadata[key] = old->metadata.at(key);
     }
     InheritMapping(field.type, old->type);
@@ -66,6 +70,9 @@ Protocol ApplyProperties(const Properties& typed, Protocol protocol, Metadata& m
       metadata.properties[key] = value;
     }
   }
+  // As in Spark, Iceberg compatibility turns on what it needs.
+  if (IcebergCompatVersion(stored) > 0) metadata.properties.emplace(kColumnMappingMode, "name");
+  if (IcebergCompatVersion(stored) == 3) metadata.properties.emplace(kEnableRowTracking, "true");
   const Protocol asked{static_cast<int>(NumberProperty(stored, kMinReaderVersion).value_or(1)),
                        static_cast<int>(NumberProperty(stored, kMinWriterVersion).value_or(1))};
   const bool is_higher =
@@ -90,7 +97,11 @@ DefinitionPtr Complete(const Protocol& protocol, Metadata metadata, const TableD
   Type schema = ParseSchema(metadata.schema_json);
   RequireValidSchema(schema, metadata);
   RequireOneLayout(protocol, metadata, previous);
+  if (previous != nullptr && !keeps_files) RequireNoLiquid(previous->protocol(), "replace the schema of");
+  if (previous != nullptr && Supports(protocol, "clustering"))
+    RequireNoLiquid(previous->protocol(), "cluster");
   Properties& properties = metadata.properties;
+  RequireIcebergSwitch(previous, properties, keeps_files);
   const ColumnMapping mapping = ColumnMappingOf(properties);
   const bool starts_mapping = keeps_files && previous->mapping() != mapping;
   if (starts_mapping && (previous->mapping() != ColumnMapping::kNone || mapping != ColumnMapping::kName)) {
@@ -102,6 +113,7 @@ DefinitionPtr Complete(const Protocol& protocol, Metadata metadata, const TableD
     if (starts_mapping) Unmap(schema);
     std::int64_t last_id = previous != nullptr ? MaxColumnId(*previous) : 0;
     AssignMapping(schema, starts_mapping ? &previous->schema() : nullptr, last_id);
+    if (IcebergCompatVersion(properties) >= 2) AssignNestedIds(schema, last_id);
     properties[kMaxColumnId] = std::to_string(last_id);
     if (schema != ParseSchema(metadata.schema_json)) metadata.schema_json = SchemaJson(schema);
   }
@@ -110,7 +122,10 @@ DefinitionPtr Complete(const Protocol& protocol, Metadata metadata, const TableD
     properties.emplace(kRowIdColumn, "_row-id-col-" + RandomUuid());
     properties.emplace(kRowVersionColumn, "_row-commit-version-col-" + RandomUuid());
   }
-  return std::make_shared<TableDefinition>(WithFeaturesUsedBy(protocol, schema, properties), metadata);
+  auto definition =
+      std::make_shared<TableDefinition>(WithFeaturesUsedBy(protocol, schema, properties), metadata);
+  RequireIcebergRules(*definition, previous, "leave that out, or use a table without Iceberg compatibility");
+  return definition;
 }
 
 void MakeNullable(Type& type) {
@@ -250,6 +265,7 @@ std::int64_t MaxColumnId(const TableDefinition& table) {
   std::int64_t highest = NumberProperty(table.properties(), kMaxColumnId).value_or(0);
   AnyField(table.schema(), [&](const Field& field) {
     highest = std::max(highest, field.Number(kColumnIdKey).value_or(0));
+    for (const auto& [path, id] : NestedIds(field)) highest = std::max(highest, id);
     return false;
   });
   return highest;

@@ -32,7 +32,8 @@ class Selection {
       left_ = 0;
     }
     // Clustering columns must have statistics, whichever they are.
-    if (left_ < 0 || Supports(table.protocol(), "clustering")) left_ = INT64_MAX;
+    if (left_ < 0 || Supports(table.protocol(), "clustering") || Supports(table.protocol(), "liquid"))
+      left_ = INT64_MAX;
   }
 
   std::vector<Column> Choose(const Type& type, const std::string& prefix, bool is_named) {
@@ -45,8 +46,7 @@ class Selection {
                            return EqualsIgnoreCase(Trim(name), path);
                          });
       Column column{index++, table_.PhysicalName(field), field.type};
-      // A user-defined type gets only a count of NULLs, as a binary does.
-      if (field.type.is_user_defined()) column.type = {Type::kBinary};
+      if (CountsOnlyNulls(field.type)) column.type = {Type::kBinary};
       if (field.type.has_columns()) {
         column.children = Choose(field.type, path + ".", named);
         if (!column.children.empty()) columns.push_back(std::move(column));

@@ -83,7 +83,9 @@ void Fill(Node& node, std::int64_t row, simdjson::ondemand::value json) {
       if (Node* child = node.Find(member.unescaped_key().value())) Fill(*child, row, member.value());
     }
   } else if (!node.is_struct() && kind == json_type::string) {
-    node.Set(row, ParseValue(json.get_string().value(), node.type()));
+    const std::string_view text = json.get_string();
+    // An instant that names no zone is in its writer's, which nobody knows.
+    if (node.type().kind != Type::kTimestamp || NamesZone(text)) node.Set(row, ParseValue(text, node.type()));
   } else if (!node.is_struct() && (kind == json_type::number || kind == json_type::boolean)) {
     node.Set(row, ParseValue(Trim(json.raw_json_token()), node.type()));
   }

@@ -4,6 +4,7 @@
 
 #include "base/name_index.h"
 #include "base/text.h"
+#include "protocol/carried_types.h"
 #include "upriver/error.h"
 
 namespace upriver {
@@ -34,7 +35,7 @@ void CheckNames(const Type& type, bool is_mapped) {
 void CheckPartitioning(const Type& schema, const std::vector<std::string>& columns) {
   for (const std::string& name : columns) {
     const Field& field = schema.Get(name);
-    if (field.type.kind >= Type::kVariant || field.type.kind == Type::kVoid) {
+    if (field.type.kind >= Type::kVariant || field.type.kind == Type::kVoid || IsGeospatial(field.type)) {
       Refuse(Format("cannot partition by '{}', which is a {}", name, TypeName(field.type)),
              "choose a column of a plain type");
     }

@@ -15,7 +15,9 @@ namespace {
 std::string Translate(const std::string& text, const std::string& role, const Type& columns,
                       const Queries& queries, const Type& as) {
   try {
-    return TranslateExpression(text, {{columns}}, queries.translate_options(), as);
+    TranslateOptions options = queries.translate_options();
+    options.on_collation = RefuseCollation;
+    return TranslateExpression(text, {{columns}}, options, as);
   } catch (const Error& error) {
     throw Error(error.code(), Format("cannot evaluate {}: {}", role, error.what()), error.hint());
   }

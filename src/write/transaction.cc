@@ -17,8 +17,10 @@
 #include "write/checksum_writer.h"
 #include "write/commit_stamps.h"
 #include "write/conflicts.h"
+#include "write/iceberg_rules.h"
 #include "write/manifests.h"
 #include "write/protocol_warning.h"
+#include "write/write_gate.h"
 
 namespace upriver {
 namespace {
@@ -105,14 +107,15 @@ Transaction::Transaction(TableHandle table, StatePtr read)
         Format("cannot change {}: only its archive has the log files of the latest version", table_.root()),
         "`upriver repair` brings them back");
   }
-  if (read_) RequireWritable(definition_->protocol(), table_.root());
+  if (read_) RequireChangeable(table_, definition_->protocol());
   // `Commit` checks all that it writes, but these two can be refused before any work is done.
   RequireReadableLine(table_, JsonString(table_.context().options().message), "the message");
   RequireReadableLine(table_, JsonString(Context::user()), "the user's name");
 }
 
 void Transaction::Define(DefinitionPtr definition) {
-  RequireWritable(definition->protocol(), table_.root());
+  RequireChangeable(table_, definition->protocol());
+  if (read_) RequireIcebergPartitioning(read_->definition(), *definition, "keep its partition columns");
   definition_ = std::move(definition);
 }
 
@@ -236,6 +239,8 @@ void Transaction::CompleteActions() {
     ReadWholeTable();
     BackfillRowIds(table_.context(), *read_, actions_);
   }
+  CompleteIcebergFiles(table_, *definition_, actions_.adds);
+  if (!is_empty()) WarnOfStaleFormats(table_, before, *definition_);
 }
 
 void Transaction::RequireCommittable() const {

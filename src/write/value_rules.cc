@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "base/value_text.h"
 #include "dialect/lexer.h"
+#include "parquet/geospatial.h"
+#include "protocol/carried_types.h"
 
 namespace upriver {
 namespace {
@@ -65,6 +67,12 @@ void CheckField(const arrow::Array& array, const Field& field, const std::string
     if (lengths.front()) CheckLength(static_cast<const arrow::StringArray&>(array), *lengths.front(), column);
     lengths.pop_front();
   }
+  if (IsGeospatial(type) && !IsWellKnownBinary(array)) {
+    throw Error(
+        ErrorCode::kConstraint,
+        Format("a value for the column '{}', a {}, is not {}", column, TypeName(type), CarriedForm(type)),
+        "nothing was committed; convert it to ISO WKB");
+  }
   if (!type.is_nested()) return;
   const ArrayPtr items =
       type.kind == Type::kStruct ? nullptr : Unwrap(static_cast<const arrow::ListArray&>(array).Flatten());
@@ -86,7 +94,9 @@ ArrayPtr Pad(const arrow::StringArray& strings, std::int64_t length) {
   return Unwrap(builder.Finish());
 }
 
-bool HasRule(const Field& field) { return !field.nullable || field.metadata.contains(kCharVarcharKey); }
+bool HasRule(const Field& field) {
+  return !field.nullable || field.metadata.contains(kCharVarcharKey) || IsGeospatial(field.type);
+}
 
 }  // namespace
 

@@ -18,9 +18,6 @@ REFUSALS = {
     "reader version 5 and unknown reader feature blahabl": r"reader version 5|blahabl",
 }
 
-# The tables that must not be restored, and the words of the reason.
-NOT_RESTORABLE = {"dat-iceberg_compat_v1": "icebergCompatV1"}
-
 
 @pytest.mark.parametrize("entry", READABLE)
 def test_read_gives_every_version(upriver, corpus, entry):
@@ -49,11 +46,6 @@ def test_a_bad_table_is_refused_for_its_reason(upriver, corpus, entry):
 def test_restore_to_the_oldest_version_and_back(upriver, corpus, entry):
     table = corpus(entry["name"])
     oldest, *_, newest = sorted(map(int, entry["versions"]))
-    if entry["name"] in NOT_RESTORABLE:
-        before = sorted(table.path.rglob("*"))
-        assert NOT_RESTORABLE[entry["name"]] in upriver.fails("restore", table.path, "--to", oldest)
-        assert sorted(table.path.rglob("*")) == before
-        return
     for version in (oldest, newest):
         upriver("restore", table.path, "--to", version)
         assert_same_rows(upriver.arrow("read", table.path), table.expected(version))

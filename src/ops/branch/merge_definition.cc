@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "compare/alignment.h"
 #include "protocol/features.h"
+#include "protocol/iceberg_compat.h"
 #include "write/definition_change.h"
 #include "write/identity.h"
 
@@ -93,7 +94,8 @@ class DefinitionMerger {
     for (const auto& entry : all) {
       const std::string& key = entry.first;
       // A column that the parent has numbered keeps that number.
-      if (kOwnKeys.contains(key) || (key == kColumnIdKey && parent.contains(key))) continue;
+      const bool is_number = key == kColumnIdKey || key == kNestedIdsKey;
+      if (kOwnKeys.contains(key) || (is_number && parent.contains(key))) continue;
       const auto value = [&](const Properties& of) {
         return of.contains(key) ? std::optional(of.at(key)) : std::nullopt;
       };
@@ -192,8 +194,10 @@ class DefinitionMerger {
   Field AsAdded(Field field, const TableDefinition& side, bool is_column = true) const {
     if (!is_mapped_ || field.type.is_user_defined()) return field;
     if (is_column && side.mapping() == ColumnMapping::kNone) field.SetText(kPhysicalNameKey, field.name);
-    if (&side == &branch_ && field.Number(kColumnIdKey) <= MaxColumnId(parent_))
+    if (&side == &branch_ && field.Number(kColumnIdKey) <= MaxColumnId(parent_)) {
       field.metadata.erase(kColumnIdKey);
+      field.metadata.erase(kNestedIdsKey);
+    }
     for (Field& part : field.type.fields)
       part = AsAdded(std::move(part), side, field.type.kind == Type::kStruct);
     return field;

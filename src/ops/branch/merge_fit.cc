@@ -6,7 +6,9 @@
 
 #include "base/text.h"
 #include "compare/alignment.h"
+#include "protocol/iceberg_compat.h"
 #include "scan/table_scan.h"
+#include "write/file_format.h"
 #include "write/stored_expressions.h"
 #include "write/value_rules.h"
 
@@ -50,7 +52,9 @@ bool KeepsLayout(const TableDefinition& side, const TableDefinition& merged) {
 }
 
 bool StoresAlike(const TableDefinition& side, const TableDefinition& merged) {
-  return side.mapping() == merged.mapping() && KeepsLayout(side, merged) &&
+  const bool has_same_format = IcebergCompatVersion(side) == IcebergCompatVersion(merged) &&
+                               StoredPartitionFields(side).size() >= StoredPartitionFields(merged).size();
+  return has_same_format && side.mapping() == merged.mapping() && KeepsLayout(side, merged) &&
          HasTraitsOf(merged, side, [](const Field& field) {
            return Format("{} {}", field.Number(kColumnIdKey).value_or(0),
                          field.type.is_nested() ? "" : TypeName(field.type));

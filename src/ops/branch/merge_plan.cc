@@ -6,11 +6,11 @@
 #include "edit/file_editor.h"
 #include "ops/branch/merge_definition.h"
 #include "ops/branch/merge_fit.h"
-#include "protocol/features.h"
 #include "table/row_key.h"
 #include "write/definition_change.h"
 #include "write/identity.h"
 #include "write/stored_expressions.h"
+#include "write/write_gate.h"
 
 // The idea. To merge is to undo a step that never happened: the one from the branch's head back to the base.
 // What the parent has done since the base is the step that stays. So `RowUndo` makes the same three-way merge
@@ -53,8 +53,8 @@ class BranchMergePlanner {
 
   MergePlan Plan() {
     const Branch& branch = plan_.branch;
-    RequireWritable(parent().protocol(), branch.parent.root());
-    RequireWritable(head().protocol(), branch.table.root());
+    RequireChangeable(branch.parent, parent().protocol(), options_.dry_run);
+    RequireChangeable(branch.table, head().protocol(), options_.dry_run);
     plan_.base = FindProgress(branch, *plan_.parent, *plan_.head).base;
     plan_.definition = plan_.parent->shared_definition();
     if (plan_.has_news()) {

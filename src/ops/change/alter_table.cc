@@ -94,6 +94,7 @@ EditPlan PlanDropConstraint(const TableHandle& table, const std::string& name, b
 EditPlan PlanClusterBy(const TableHandle& table, const std::vector<ColumnPath>& columns) {
   Alteration change(table);
   const TableDefinition& before = change.before();
+  RequireNoLiquid(before.protocol(), "change the clustering of");
   if (columns.empty() && !Supports(before.protocol(), "clustering")) return change.NoChange();
   change.transaction().SetDomain(ClusteringDomain(before, columns));
   change.transaction().Define(WithProperties(before, {{kFeaturePrefix + "clustering", "supported"}}));

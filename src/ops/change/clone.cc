@@ -8,6 +8,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "edit/edit_plan.h"
+#include "ops/change/known_features.h"
+#include "protocol/clustering.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/features.h"
 #include "retention/availability.h"
@@ -116,16 +118,17 @@ ClonePlan PlanClone(const TableHandle& source, const StatePtr& version, const Ta
   EditPlan edit(target, existing, Queries(target));
   Transaction& transaction = *edit.transaction;
   RequireFreeTarget(*version, target, existing.get(), replace, options.deep);
-  RequireWritable(version->definition().protocol(), source.root());
+  const DefinitionPtr known = WithoutUnknownFeatures(source, version->shared_definition());
   transaction.ReplaceState();
   transaction.NoteTypedProperties(options.properties);
-  transaction.Define(CloneDefinition(version->definition(), existing ? &existing->definition() : nullptr,
-                                     options.properties, context.now()));
-  if (const std::string clustering = PropertyOr(version->Domains(context), kClusteringDomain, "");
-      !clustering.empty()) {
-    transaction.SetDomain({kClusteringDomain, clustering});
-  } else if (existing && existing->Domains(context).contains(kClusteringDomain)) {
-    transaction.SetDomain({kClusteringDomain, "{}", true});
+  transaction.Define(CloneDefinition(*known, existing ? &existing->definition() : nullptr, options.properties,
+                                     context.now()));
+  for (const std::string& domain : {kClusteringDomain, kLiquidDomain}) {
+    if (const std::string columns = PropertyOr(version->Domains(context), domain, ""); !columns.empty()) {
+      transaction.SetDomain({domain, columns});
+    } else if (existing && existing->Domains(context).contains(domain)) {
+      transaction.SetDomain({domain, "{}", true});
+    }
   }
   edit.RemoveFiles(transaction.ReadFiles());
   if (!transaction.actions().removes.empty()) WarnIfAppendOnly(target, *existing, "the clone");
@@ -150,7 +153,9 @@ void Apply(ClonePlan plan) {
                 }
                 progress.Advance();
               });
+  const bool leaves_features = !UnknownWriterFeatures(plan.version->definition().protocol()).empty();
   for (DataFile& file : files) {
+    if (leaves_features) file.other_members.clear();
     file.data_change = true;
     file.base_row_id = file.default_row_commit_version = std::nullopt;
     transaction.Add(std::move(file));

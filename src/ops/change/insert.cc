@@ -2,7 +2,9 @@
 #include <set>
 
 #include "base/text.h"
+#include "dialect/collations.h"
 #include "edit/assignments.h"
+#include "edit/carried_values.h"
 #include "edit/delete_rows.h"
 #include "edit/edit_plan.h"
 #include "ops/change/dml.h"
@@ -57,7 +59,8 @@ Type InGivenOrder(const Type& given, Type wanted, bool in_collection = false) {
 /// As in Spark, a list of columns makes fields match by name, but only inside arrays and maps.
 std::string FittedValue(const InsertSpec& spec, const std::string& value, const Type& type,
                         const Field& field, const Zone& zone) {
-  if (spec.by_name) return AssignByName(value, type, field, zone);
+  RequireCarriedForm(type, field);
+  if (spec.by_name || IsTimestampFor(type, field.type)) return AssignByName(value, type, field, zone);
   const Type ordered = spec.columns.empty() ? field.type : InGivenOrder(type, field.type);
   const std::string cast = CastTo(value, type, ordered, zone);
   return ordered == field.type ? cast : AssignByName(cast, ordered, field, zone);
@@ -152,6 +155,11 @@ EditPlan PlanInsert(const Target& target, const InsertSpec& spec) {
   const DefinitionPtr definition = transaction.definition();
   const bool is_dynamic = spec.overwrite && spec.dynamic_partitions && !spec.replace_where &&
                           !definition->partition_fields().empty();
+  for (const Field& field : definition->partition_fields()) {
+    // To find the partitions that it replaces, an overwrite compares their values.
+    const bool is_compared = is_dynamic || (spec.overwrite && !spec.partition.empty());
+    if (is_compared && dialect::HasCollation(field)) RefuseCollation(field.name);
+  }
   std::optional<Expression> where = spec.replace_where;
   if (!where && spec.overwrite && !is_dynamic && !spec.partition.empty()) {
     where = PartitionCondition(target, definition->schema(), spec.partition);

@@ -13,9 +13,9 @@
 #include "edit/partition_match.h"
 #include "engine/conditions.h"
 #include "protocol/clustering.h"
-#include "protocol/features.h"
 #include "write/commit_stamps.h"
 #include "write/partitioning.h"
+#include "write/write_gate.h"
 
 namespace upriver {
 namespace {
@@ -216,7 +216,8 @@ std::vector<DataFile> ChosenFiles(const TableHandle& table, const TableState& st
 OptimizePlan PlanOptimize(const TableHandle& table, const OptimizeOptions& options) {
   const StatePtr state = table.Latest();
   const TableDefinition& definition = state->definition();
-  RequireWritable(definition.protocol(), table.root());
+  RequireChangeable(table, definition.protocol());
+  RequireNoLiquid(definition.protocol(), "optimize");
   if (!options.where.empty()) RequirePartitionCondition(definition, options.where);
   std::vector<ColumnPath> order = ClusteringColumns(definition, state->Domains(table.context()));
   if (!order.empty() && !options.zorder_by.empty()) {

@@ -9,6 +9,7 @@
 #include "ops/change/restore_rows.h"
 #include "retention/guards.h"
 #include "table/row_key.h"
+#include "write/iceberg_rules.h"
 
 namespace upriver {
 namespace {
@@ -38,6 +39,7 @@ void ReportSideEffects(const TableHandle& table, const RestorePlan& plan) {
         job.app_id, job.version, plan.target->version()));
   }
   if (plan.removed.size() > 0) WarnIfAppendOnly(table, *plan.current, "the restore");
+  WarnOfStaleFormats(table, &plan.current->definition(), *plan.definition);
 }
 
 void ReportLoss(const Context& context, const RestorePlan& plan, const RestoreLoss& loss) {
@@ -68,7 +70,7 @@ Stream RestoreWhole(const TableGroup& tables, const Ref& to, const RestoreOption
   std::vector<StagedCommit> staged(tables.size());
   tables.ForEach([&](std::size_t i) {
     const TableHandle& table = tables.table(i);
-    const RestorePlan& plan = plans[i] = PlanRestore(table, to);
+    const RestorePlan& plan = plans[i] = PlanRestore(table, to, options.dry_run);
     if (plan.has_nothing_to_do() || (tables.is_pattern() && IsAsItWas(plan))) return;
     if (options.dry_run) {
       losses[i] = FindLoss(table, plan, KeyOr(table.context(), plan.current->definition(), keys[i]));

@@ -11,8 +11,10 @@
 #include "table/reference.h"
 #include "write/commit_stamps.h"
 #include "write/definition_change.h"
+#include "write/iceberg_rules.h"
 #include "write/identity.h"
 #include "write/transaction.h"
+#include "write/write_gate.h"
 
 namespace upriver {
 namespace {
@@ -76,6 +78,14 @@ void RestoreClustering(Transaction& transaction, const TableState& current, cons
                                      : Domain{kClusteringDomain, then});
 }
 
+void RestoreLiquid(Transaction& transaction, const TableState& current, const TableState& target) {
+  if (!Supports(transaction.definition()->protocol(), "liquid")) return;
+  const Context& context = transaction.table().context();
+  const std::string now = PropertyOr(current.Domains(context), kLiquidDomain, "");
+  const std::string then = PropertyOr(target.Domains(context), kLiquidDomain, "");
+  if (now != then) transaction.SetDomain({kLiquidDomain, then.empty() ? now : then, then.empty()});
+}
+
 /// Dropping row tracking removes the record of the highest row id, which is needed again once those ids are
 /// back.
 void RestoreRowIdMark(Transaction& transaction, const TableState& current, const TableState& target) {
@@ -107,13 +117,13 @@ Operation RestoreOperation(const Context& context, const RestorePlan& plan) {
 
 }  // namespace
 
-RestorePlan PlanRestore(const TableHandle& table, const Ref& to) {
+RestorePlan PlanRestore(const TableHandle& table, const Ref& to, bool dry_run) {
   const Context& context = table.context();
   const StatePtr target = ResolveState(table, to);
   const StatePtr current = table.Latest();
   const std::string action = Format("restore version {}", target->version());
-  RequireWritable(current->definition().protocol(), table.root());
-  RequireWritable(target->definition().protocol(), table.root());
+  RequireChangeable(table, current->definition().protocol(), dry_run);
+  RequireChangeable(table, target->definition().protocol(), dry_run);
   RequireNotArchive(table, "restore");
   RequireListedUser(*current, action);
 
@@ -129,6 +139,9 @@ RestorePlan PlanRestore(const TableHandle& table, const Ref& to) {
   RequireNoVacuum(table, *current, action);
   RequireReachableFiles(table, target->version(), plan.files_afterwards, "restore");
   plan.definition = RestoredDefinition(current->definition(), target->definition());
+  const std::string only_rows = "--where true restores all the rows, and keeps the table's definition";
+  RequireIcebergRules(*plan.definition, &target->definition(), only_rows);
+  RequireIcebergPartitioning(current->definition(), *plan.definition, only_rows);
   plan.properties = DifferingProperties(current->definition().properties(), target->definition().properties(),
                                         plan.definition->properties());
   plan.jobs_ahead = JobsAhead(context, *current, *target);
@@ -144,6 +157,7 @@ StagedCommit Stage(const TableHandle& table, const RestorePlan& plan) {
   transaction.ReplaceState();
   transaction.Define(plan.definition);
   RestoreClustering(transaction, *plan.current, *plan.target);
+  RestoreLiquid(transaction, *plan.current, *plan.target);
   RestoreRowIdMark(transaction, *plan.current, *plan.target);
   plan.removed.ForEach([&](DataFile file) { transaction.Remove(std::move(file)); });
   plan.restored.ForEach([&](DataFile file) {

@@ -35,7 +35,7 @@ struct RestorePlan {
 };
 
 /// Throws unless every file that the version needs is there, and will stay.
-RestorePlan PlanRestore(const TableHandle& table, const Ref& to);
+RestorePlan PlanRestore(const TableHandle& table, const Ref& to, bool dry_run);
 /// The commit that makes the table what it was.
 StagedCommit Stage(const TableHandle& table, const RestorePlan& plan);
 

@@ -7,6 +7,7 @@
 #include "protocol/features.h"
 #include "retention/guards.h"
 #include "table/reference.h"
+#include "write/write_gate.h"
 
 namespace upriver {
 namespace {
@@ -44,14 +45,16 @@ void PlanTags(const RepairInquiry& inquiry, RepairPlan& plan) {
 }
 
 /// The newest version that can be read says who may repair the table, and whether upriver can.
-void RequireRepairAllowed(const RepairInquiry& inquiry, const RepairPlan& plan) {
+void RequireRepairAllowed(const RepairInquiry& inquiry, RepairPlan& plan, bool dry_run) {
   const auto is_planned = [](const Remedy& remedy) { return remedy.status == Remedy::Status::kPlanned; };
   if (std::ranges::none_of(plan.remedies, is_planned)) return;
   StatePtr newest = plan.latest;
   if (!newest && !inquiry.survey.rebuildable.empty())
     newest = inquiry.table.At(inquiry.listing, inquiry.survey.rebuildable.back().last);
   if (!newest) return;
-  RequireWritable(newest->definition().protocol(), inquiry.table.root());
+  const Protocol& protocol = newest->definition().protocol();
+  if (!dry_run) RequireWritable(protocol, inquiry.table.root());
+  if (auto caveat = DryRunCaveat(inquiry.table, protocol)) plan.warnings.push_back(std::move(*caveat));
   RequireListedUser(*newest, "repair the table");
 }
 
@@ -89,7 +92,7 @@ RepairPlan PlanRepair(const TableHandle& table, const RepairOptions& options, Re
       PlanFileRepair(inquiry, *checked, plan);
   }
   PlanTags(inquiry, plan);
-  RequireRepairAllowed(inquiry, plan);
+  RequireRepairAllowed(inquiry, plan, options.dry_run || table.is_rehearsal());
   return plan;
 }
 

@@ -8,7 +8,6 @@
 
 #include "base/result_builder.h"
 #include "base/text.h"
-#include "protocol/features.h"
 #include "retention/deleters.h"
 #include "retention/expiry.h"
 #include "retention/guards.h"
@@ -17,6 +16,7 @@
 #include "table/side_files.h"
 #include "table/tags.h"
 #include "write/transaction.h"
+#include "write/write_gate.h"
 
 namespace upriver {
 namespace {
@@ -201,7 +201,7 @@ Stream Vacuum(const TableHandle& table, const VacuumOptions& options) {
   const Time now = context.now();
   StatePtr latest = table.Latest();
   if (!options.unlock) RequireNotArchive(table, "vacuum");
-  RequireWritable(latest->definition().protocol(), table.root());
+  RequireChangeable(table, latest->definition().protocol(), options.dry_run);
   if (!options.dry_run) RequireListedUser(*latest, "vacuum");
   if (options.unlock) {
     if (Unlock(table, *latest) == 0) context.Note("no vacuum or log cleanup is unfinished");

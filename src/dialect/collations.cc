@@ -60,10 +60,10 @@ void WarnOfCollations(const Exprs& values, const TranslateOptions& options) {
 }  // namespace upriver::dialect
 
 void upriver::RefuseCollation(const std::string& column) {
-  throw Error(
-      ErrorCode::kUnsupported,
-      Format("cannot change a table by comparing the column {}: it has a collation, and upriver "
-             "compares strings by their bytes",
-             column),
-      Format("choose the rows by other columns, or compare the bytes on purpose with hex({})", column));
+  throw Error(ErrorCode::kUnsupported,
+              Format("cannot change a table by comparing the column {}: it has a collation, and upriver "
+                     "compares strings by their bytes",
+                     column),
+              Format("choose the rows by other columns, or compare bytes on purpose with CAST({} AS BINARY)",
+                     column));
 }

@@ -99,8 +99,8 @@ parquet::schema::NodePtr Annotated(const parquet::schema::NodePtr& node, std::sp
   const auto& group = static_cast<const schema::GroupNode&>(*node);
   schema::NodeVector fields;
   for (int i = 0; i < group.field_count(); ++i) fields.push_back(Annotated(group.field(i), leaves));
-  return schema::GroupNode::Make(node->name(), node->repetition(), fields, node->logical_type(),
-                                 node->field_id());
+  const auto annotation = node->logical_type()->is_none() ? nullptr : node->logical_type();
+  return schema::GroupNode::Make(node->name(), node->repetition(), fields, annotation, node->field_id());
 }
 
 std::shared_ptr<parquet::schema::GroupNode> FileSchema(const Type& columns, const arrow::Schema& stored,

@@ -70,9 +70,12 @@ Protocol ApplyProperties(const Properties& typed, Protocol protocol, Metadata& m
       metadata.properties[key] = value;
     }
   }
-  // As in Spark, Iceberg compatibility turns on what it needs.
-  if (IcebergCompatVersion(stored) > 0) metadata.properties.emplace(kColumnMappingMode, "name");
-  if (IcebergCompatVersion(stored) == 3) metadata.properties.emplace(kEnableRowTracking, "true");
+  // Only a typed property brings this feature, as one that lay in the table without it was never obeyed.
+  if (const int version = IcebergCompatVersion(stored); version > 0) {
+    protocol = WithFeature(protocol, Format("icebergCompatV{}", version));
+    metadata.properties.emplace(kColumnMappingMode, "name");
+    if (version == 3) metadata.properties.emplace(kEnableRowTracking, "true");
+  }
   const Protocol asked{static_cast<int>(NumberProperty(stored, kMinReaderVersion).value_or(1)),
                        static_cast<int>(NumberProperty(stored, kMinWriterVersion).value_or(1))};
   const bool is_higher =
@@ -101,7 +104,6 @@ DefinitionPtr Complete(const Protocol& protocol, Metadata metadata, const TableD
   if (previous != nullptr && Supports(protocol, "clustering"))
     RequireNoLiquid(previous->protocol(), "cluster");
   Properties& properties = metadata.properties;
-  RequireIcebergSwitch(previous, properties, keeps_files);
   const ColumnMapping mapping = ColumnMappingOf(properties);
   const bool starts_mapping = keeps_files && previous->mapping() != mapping;
   if (starts_mapping && (previous->mapping() != ColumnMapping::kNone || mapping != ColumnMapping::kName)) {
@@ -124,6 +126,7 @@ DefinitionPtr Complete(const Protocol& protocol, Metadata metadata, const TableD
   }
   auto definition =
       std::make_shared<TableDefinition>(WithFeaturesUsedBy(protocol, schema, properties), metadata);
+  RequireIcebergSwitch(previous, *definition, keeps_files);
   RequireIcebergRules(*definition, previous, "leave that out, or use a table without Iceberg compatibility");
   return definition;
 }

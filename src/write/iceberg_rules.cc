@@ -112,10 +112,8 @@ void RequireIcebergPartitioning(const TableDefinition& before, const TableDefini
       hint);
 }
 
-void RequireIcebergSwitch(const TableDefinition* before, const Properties& after, bool keeps_files) {
-  const Properties none;
-  const Properties& earlier = before != nullptr ? before->properties() : none;
-  const int was = IcebergCompatVersion(earlier);
+void RequireIcebergSwitch(const TableDefinition* before, const TableDefinition& after, bool keeps_files) {
+  const int was = before != nullptr ? IcebergCompatVersion(*before) : 0;
   const int wanted = IcebergCompatVersion(after);
   if (keeps_files && wanted != 0 && wanted != was) {
     throw Error(
@@ -128,7 +126,8 @@ void RequireIcebergSwitch(const TableDefinition* before, const Properties& after
     throw Error(ErrorCode::kUnsupported, "the table feature icebergCompatV3 cannot be turned off",
                 Format("keep the property {} = true", kEnableIcebergCompatV3));
   }
-  if (wanted == 0 && ConvertsTo(after, "iceberg") && (was != 0 || !ConvertsTo(earlier, "iceberg"))) {
+  const bool was_so = before != nullptr && was == 0 && ConvertsTo(before->properties(), "iceberg");
+  if (wanted == 0 && ConvertsTo(after.properties(), "iceberg") && !was_so) {
     throw Error(ErrorCode::kInvalidArgument, "UniForm needs Iceberg compatibility",
                 Format("set {} = true, or unset {}", kEnableIcebergCompatV2, kUniversalFormats));
   }

@@ -20,7 +20,7 @@ void RequireIcebergPartitioning(const TableDefinition& before, const TableDefini
 
 /// Throws unless a user may turn Iceberg compatibility and UniForm on or off like this. `before` is null for
 /// a new table.
-void RequireIcebergSwitch(const TableDefinition* before, const Properties& after, bool keeps_files);
+void RequireIcebergSwitch(const TableDefinition* before, const TableDefinition& after, bool keeps_files);
 
 /// Gives each added file the count of rows that Iceberg needs, and refuses one that it could not read.
 void CompleteIcebergFiles(const TableHandle& table, const TableDefinition& definition,

@@ -20,8 +20,13 @@ def compat(version, *more):
     return f"TBLPROPERTIES ({', '.join([f'delta.enableIcebergCompatV{version} = true', *more])})"
 
 
+UNIFORM = compat(2, "delta.universalFormat.enabledFormats = 'iceberg'")
+
+
 def columns_of(table):
-    return {column["name"]: column for column in json.loads(table.newest("metaData")["schemaString"])["fields"]}
+    return {
+        column["name"]: column for column in json.loads(table.newest("metaData")["schemaString"])["fields"]
+    }
 
 
 def physical(table, name):
@@ -29,14 +34,20 @@ def physical(table, name):
 
 
 def mapped(name, kind, number):
-    return field(name, kind, metadata={"delta.columnMapping.id": number, "delta.columnMapping.physicalName": name})
+    return field(
+        name, kind, metadata={"delta.columnMapping.id": number, "delta.columnMapping.physicalName": name}
+    )
 
 
 def stored_ids(column, path=""):
     """The field ids of a stored column and of all inside it."""
     path += column.name
     kind = column.type
-    parts = [kind.key_field, kind.item_field] if hasattr(kind, "key_field") else map(kind.field, range(kind.num_fields))
+    parts = (
+        [kind.key_field, kind.item_field]
+        if hasattr(kind, "key_field")
+        else map(kind.field, range(kind.num_fields))
+    )
     ids = {path: int(column.metadata[b"PARQUET:field_id"])}
     for part in parts:
         ids |= stored_ids(part, path + ".")
@@ -87,10 +98,16 @@ def test_every_writer_stores_the_partition_column_last(upriver, t, properties):
 
 def test_a_file_from_before_the_feature_is_written_anew(upriver, t):
     protocol = features("materializePartitionColumns")
-    t.create(field("id", "long"), field("n", "long"), field("p", "long"), partition_by=["p"], protocol=protocol)
+    t.create(
+        field("id", "long"), field("n", "long"), field("p", "long"), partition_by=["p"], protocol=protocol
+    )
     t.append({"id": [1, 2], "n": [1, 2]}, {"p": "7"})
     upriver.sql("UPDATE t SET n = 0 WHERE id = 1")
-    assert pq.read_table(t.path / t.actions("add")[0]["path"]).to_pydict() == {"id": [1, 2], "n": [0, 2], "p": [7, 7]}
+    assert pq.read_table(t.path / t.actions("add")[0]["path"]).to_pydict() == {
+        "id": [1, 2],
+        "n": [0, 2],
+        "p": [7, 7],
+    }
 
 
 def test_new_columns_get_nested_ids_that_their_files_hold(upriver, t):
@@ -121,24 +138,40 @@ def test_both_sides_of_a_branch_add_an_array(upriver, t):
     numbers = []
     for column in columns_of(t).values():
         metadata = column["metadata"]
-        numbers += [metadata["delta.columnMapping.id"], *metadata.get("delta.columnMapping.nested.ids", {}).values()]
+        numbers += [
+            metadata["delta.columnMapping.id"],
+            *metadata.get("delta.columnMapping.nested.ids", {}).values(),
+        ]
     assert len(set(numbers)) == len(numbers) == 5
     assert upriver.sql("SELECT b FROM t WHERE id = 2") == [([2],)]
 
 
 def test_row_lineage_has_the_ids_that_iceberg_reserves(upriver, t):
     upriver.sql(f"CREATE TABLE t (id INT, n INT) {compat(3)}; INSERT INTO t VALUES (1, 1), (2, 2)")
-    for change in ("UPDATE t SET n = 0 WHERE id = 1", "UPDATE t SET n = 5 WHERE id = 1", "DELETE FROM t WHERE id = 2"):
+    for change in (
+        "UPDATE t SET n = 0 WHERE id = 1",
+        "UPDATE t SET n = 5 WHERE id = 1",
+        "DELETE FROM t WHERE id = 2",
+    ):
         upriver.sql(change)
         stored = pq.read_schema(t.path / t.actions("add")[0]["path"])
-        assert [int(column.metadata[b"PARQUET:field_id"]) for column in stored] == [1, 2, 2147483540, 2147483539]
+        assert [int(column.metadata[b"PARQUET:field_id"]) for column in stored] == [
+            1,
+            2,
+            2147483540,
+            2147483539,
+        ]
 
 
 @pytest.mark.parametrize(
     ("version", "change", "reason"),
     [
         (1, "ALTER TABLE t ADD COLUMN a ARRAY<INT>", "the type array<int>"),
-        (1, "ALTER TABLE t SET TBLPROPERTIES (delta.feature.deletionVectors = 'supported')", "deletionVectors"),
+        (
+            1,
+            "ALTER TABLE t SET TBLPROPERTIES (delta.feature.deletionVectors = 'supported')",
+            "deletionVectors",
+        ),
         (2, "ALTER TABLE t SET TBLPROPERTIES (delta.enableDeletionVectors = true)", "enableDeletionVectors"),
         (2, "ALTER TABLE t ADD COLUMN v VARIANT", "the type variant"),
         (2, "ALTER TABLE t ALTER COLUMN id TYPE DOUBLE", "from integer to double"),
@@ -162,10 +195,22 @@ def test_what_iceberg_cannot_follow_is_refused(upriver, t, version, change, reas
     assert t.latest() == 3
 
 
+def test_a_property_without_its_feature_stays_without_effect(upriver, t):
+    t.create(field("id", "long"), properties={"delta.enableIcebergCompatV2": "true"})
+    upriver.sql("ALTER TABLE t ADD COLUMN n INT; INSERT INTO t VALUES (1, 1)")
+    assert t.newest("protocol")["minWriterVersion"] == 2
+    change = "ALTER TABLE t SET TBLPROPERTIES (delta.enableIcebergCompatV2 = true)"
+    assert "written without it" in upriver.fails("sql", change)
+
+
 def test_restore_and_clone_count_the_rows_of_files_without_statistics(upriver, t, tmp_path):
     properties = {"delta.columnMapping.mode": "name", "delta.enableIcebergCompatV2": "true"}
     properties["delta.universalFormat.enabledFormats"] = "iceberg"
-    t.create(mapped("id", "long", 1), properties=properties, protocol=features("icebergCompatV2", reader=["columnMapping"]))
+    t.create(
+        mapped("id", "long", 1),
+        properties=properties,
+        protocol=features("icebergCompatV2", reader=["columnMapping"]),
+    )
     t.append({"id": [1, 2, 3]})
     for name, options in (("deep", ["--deep"]), ("shallow", [])):
         assert STALE in upriver("clone", t.path, tmp_path / name, *options).stderr
@@ -177,10 +222,9 @@ def test_restore_and_clone_count_the_rows_of_files_without_statistics(upriver, t
 
 
 def test_a_restore_keeps_the_partitioning_or_turns_uniform_off(upriver, t):
-    uniform = compat(2, "delta.universalFormat.enabledFormats = 'iceberg'")
     upriver.sql(f"""CREATE TABLE t AS SELECT 0 AS id, 0 AS p;
-        REPLACE TABLE t {uniform} AS SELECT 1 AS id, 1 AS p;
-        REPLACE TABLE t PARTITIONED BY (p) {uniform} AS SELECT 2 AS id, 2 AS p""")
+        REPLACE TABLE t {UNIFORM} AS SELECT 1 AS id, 1 AS p;
+        REPLACE TABLE t PARTITIONED BY (p) {UNIFORM} AS SELECT 2 AS id, 2 AS p""")
     assert "--where true" in upriver.fails("restore", t.path, "--to", 1, "--dry-run")
     upriver("restore", t.path, "--to", 1, "--where", "true")
     assert upriver.sql("SELECT * FROM t") == [(1, 1)]
@@ -189,13 +233,13 @@ def test_a_restore_keeps_the_partitioning_or_turns_uniform_off(upriver, t):
 
 
 def test_vacuum_leaves_the_iceberg_metadata(upriver, t):
-    upriver.sql(f"CREATE TABLE t (id INT) {compat(2, 'delta.universalFormat.enabledFormats = iceberg')}")
+    upriver.sql(f"CREATE TABLE t (id INT) {UNIFORM}")
     (t.path / "metadata").mkdir()
     (t.path / "metadata" / "v1.metadata.json").write_text("{}")
     (t.path / "stray.parquet").write_text("")
-    assert [row["path"].split("/")[-1] for row in upriver.rows("vacuum", t.path, "--retain", "0h", "--force")] == [
-        "stray.parquet"
-    ]
+    assert [
+        row["path"].split("/")[-1] for row in upriver.rows("vacuum", t.path, "--retain", "0h", "--force")
+    ] == ["stray.parquet"]
 
 
 def test_sparks_table_of_every_type_is_damaged_and_reverted(upriver, corpus):
@@ -211,10 +255,16 @@ def test_sparks_table_of_every_type_is_damaged_and_reverted(upriver, corpus):
 
 @pytest.mark.parametrize(
     ("codec", "suffix", "stored"),
-    [("ZSTD", ".zstd", "ZSTD"), ("gzip", ".gz", "GZIP"), ("lz4_raw", ".lz4raw", "LZ4"), ("none", "", "UNCOMPRESSED")],
+    [
+        ("ZSTD", ".zstd", "ZSTD"),
+        ("gzip", ".gz", "GZIP"),
+        ("lz4_raw", ".lz4raw", "LZ4"),
+        ("none", "", "UNCOMPRESSED"),
+    ],
 )
 def test_the_codec_of_files_and_checkpoints(upriver, t, codec, suffix, stored):
-    upriver.sql(f"""CREATE TABLE t (id INT, n INT) TBLPROPERTIES (delta.parquet.compression.codec = '{codec}');
+    upriver.sql(f"""CREATE TABLE t (id INT, n INT)
+        TBLPROPERTIES (delta.parquet.compression.codec = '{codec}');
         INSERT INTO t VALUES (1, 1), (2, 2); UPDATE t SET n = 0 WHERE id = 1""")
     upriver("checkpoint", t.path)
     assert t.actions("add")[0]["path"].endswith(f"c000{suffix}.parquet")

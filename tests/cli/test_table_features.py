@@ -107,18 +107,24 @@ def test_collations_are_kept_and_never_compared_in_a_change(upriver, t, tmp_path
     ):
         assert "by comparing the column name" in upriver.fails(*command)
     assert "has a collation" in upriver("sql", "SELECT * FROM t WHERE name = 'bo'").stderr
-    upriver.sql("DELETE FROM t WHERE hex(name) = hex('bo')")
+    upriver.sql("DELETE FROM t WHERE CAST(name AS BINARY) = CAST('bo' AS BINARY)")
     upriver("revert", "t", 3, "--key", "id")
     assert upriver.sql("SELECT * FROM t ORDER BY id") == [(1, "Bo"), (3, "BO")]
     upriver("restore", "t", "--to", 1)
     upriver("clone", "t", tmp_path / "clone")
     assert schema_of(Handmade(tmp_path / "clone"))[1] == schema_of(t)[1] == collated("name")
-    upriver.sql("ALTER TABLE t SET TBLPROPERTIES (delta.columnMapping.mode = 'name'); ALTER TABLE t RENAME COLUMN name TO who")
+    upriver.sql("ALTER TABLE t SET TBLPROPERTIES (delta.columnMapping.mode = 'name')")
+    upriver.sql("ALTER TABLE t RENAME COLUMN name TO who")
     assert schema_of(t)[1]["metadata"]["__COLLATIONS"] == {"who": "spark.UTF8_LCASE"}
 
 
 def test_an_overwrite_does_not_choose_collated_partitions(upriver, t):
-    t.create(field("id", "long"), collated("p"), partition_by=["p"], protocol=features("collations", "domainMetadata"))
+    t.create(
+        field("id", "long"),
+        collated("p"),
+        partition_by=["p"],
+        protocol=features("collations", "domainMetadata"),
+    )
     assert "has a collation" in upriver.fails("sql", "INSERT OVERWRITE t PARTITION (p = 'a') VALUES (1)")
 
 
@@ -137,7 +143,11 @@ def test_early_liquid_clustering_is_kept_as_it_is(upriver, corpus, tmp_path):
     upriver("clone", t.path, tmp_path / "clone", "--deep")
     for path in (t.path, tmp_path / "clone"):
         assert upriver.rows("sql", f"DESCRIBE DETAIL delta.`{path}`")[0]["clusteringColumns"] == ["id"]
-    for change in (f"OPTIMIZE {name}", f"ALTER TABLE {name} CLUSTER BY NONE", f"REPLACE TABLE {name} (n INT)"):
+    for change in (
+        f"OPTIMIZE {name}",
+        f"ALTER TABLE {name} CLUSTER BY NONE",
+        f"REPLACE TABLE {name} (n INT)",
+    ):
         assert "the feature liquid" in upriver.fails("sql", change)
 
 
@@ -160,15 +170,15 @@ CARRIED = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("kind", "stored", "value", "annotation"), CARRIED, ids=[row[0] for row in CARRIED]
-)
+@pytest.mark.parametrize(("kind", "stored", "value", "annotation"), CARRIED, ids=[row[0] for row in CARRIED])
 def test_a_carried_type_survives_every_change_exactly(upriver, t, tmp_path, kind, stored, value, annotation):
     listed = {"type": "array", "elementType": kind, "containsNull": True}
     columns = [field("id", "long"), field("v", kind), field("l", listed)]
     protocol = features(reader=["geospatial", "timestampNanos", "timestampNtz"])
     t.create(*columns, protocol=protocol, properties={"delta.checkpoint.writeStatsAsStruct": "true"})
-    t.append({"id": [1, 2], "v": pa.array([value, None], stored), "l": pa.array([[value], []], pa.list_(stored))})
+    t.append(
+        {"id": [1, 2], "v": pa.array([value, None], stored), "l": pa.array([[value], []], pa.list_(stored))}
+    )
     first = [(1, value, [value]), (2, None, [])]
     assert f"each {kind} in the column v as" in upriver("read", "t").stderr
     assert upriver.sql("DESCRIBE t")[1][1] == kind
@@ -178,7 +188,11 @@ def test_a_carried_type_survives_every_change_exactly(upriver, t, tmp_path, kind
     schema = pq.ParquetFile(t.path / add["path"]).schema
     assert all(annotation in str(schema.column(i).logical_type) for i in (1, 2))
     stats = json.loads(add["stats"])
-    assert (list(stats["minValues"]), list(stats["maxValues"]), stats["nullCount"]["v"]) == (["id"], ["id"], 2)
+    assert (list(stats["minValues"]), list(stats["maxValues"]), stats["nullCount"]["v"]) == (
+        ["id"],
+        ["id"],
+        2,
+    )
     upriver("checkpoint", "t")
     upriver("revert", "t", 2, 3, "--key", "id")
     assert upriver.sql("SELECT * FROM t ORDER BY id") == first
@@ -220,7 +234,13 @@ def test_partition_values_of_carried_types(upriver, t, kind, text, value, writte
 
 @pytest.mark.parametrize(
     "text",
-    ["5", "INTERVAL '1-12' YEAR TO MONTH", "INTERVAL '178956970-8' YEAR TO MONTH", "INTERVAL '1' DAY", "INTERVAL '' YEAR"],
+    [
+        "5",
+        "INTERVAL '1-12' YEAR TO MONTH",
+        "INTERVAL '178956970-8' YEAR TO MONTH",
+        "INTERVAL '1' DAY",
+        "INTERVAL '' YEAR",
+    ],
 )
 def test_a_bad_interval_in_a_partition_is_refused(upriver, t, text):
     t.create(field("id", "long"), field("p", "interval year to month"), partition_by=["p"])
@@ -228,7 +248,9 @@ def test_a_bad_interval_in_a_partition_is_refused(upriver, t, text):
     assert text in upriver.fails("read", "t")
 
 
-@pytest.mark.parametrize("kind", ["interval month to second", "interval second to day", "INTERVAL DAY", "geometry(')"])
+@pytest.mark.parametrize(
+    "kind", ["interval month to second", "interval second to day", "INTERVAL DAY", "geometry(')"]
+)
 def test_a_misspelled_type_is_refused(upriver, t, kind):
     t.create(field("v", kind))
     assert kind in upriver.fails("read", "t")
@@ -239,7 +261,9 @@ def test_a_timestamp_goes_into_a_nanosecond_column_as_the_same_instant(upriver, 
     upriver.sql("INSERT INTO t VALUES (TIMESTAMP '1970-01-01 00:00:01.000002Z'); INSERT INTO t VALUES (3)")
     upriver.write("t", {"at": pa.array([4], pa.timestamp("us", "UTC"))})
     assert upriver.sql("SELECT * FROM t ORDER BY 1") == [(3,), (4000,), (1_000_002_000,)]
-    assert "nanoseconds since 1970" in upriver.fails("sql", "INSERT INTO t VALUES (TIMESTAMP_NTZ '2026-01-01')")
+    assert "nanoseconds since 1970" in upriver.fails(
+        "sql", "INSERT INTO t VALUES (TIMESTAMP_NTZ '2026-01-01')"
+    )
 
 
 def test_a_geometry_must_be_well_known_binary(upriver, t):

@@ -1,4 +1,4 @@
-"""Spark and deltalake make tables with their rarer features, upriver damages and repairs them, and they go on."""
+"""Other engines make tables with their rarer features, upriver changes and repairs them, and they go on."""
 
 import struct
 import subprocess
@@ -49,7 +49,8 @@ def test_iceberg_compatibility(upriver, spark, table, tmp_path, version, mapping
     upriver.sql(f"UPDATE {t} SET n = -1 WHERE id < 2; DELETE FROM {t} WHERE id = 4")
     upriver("revert", table.path, 1, "--key", "id")
     upriver.sql(f"""ALTER TABLE {t} ADD COLUMN more {"INT" if version == 1 else "ARRAY<INT>"};
-        INSERT INTO {t} SELECT id + 10, p, n, ts, x, more FROM {t} WHERE id = 5; OPTIMIZE {t}; TRUNCATE TABLE {t}""")
+        INSERT INTO {t} SELECT id + 10, p, n, ts, x, more FROM {t} WHERE id = 5;
+        OPTIMIZE {t}; TRUNCATE TABLE {t}""")
     upriver("restore", table.path, "--to", 6)
     if version > 1:
         assert all(is_iceberg_file(spark, path) for path in table.path.rglob("part-*.parquet"))
@@ -87,14 +88,25 @@ def test_codecs_stored_partitions_and_struct_statistics(upriver, spark, table):
 def test_intervals(upriver, spark, table, allowing):
     allowing("schema.typeCheck.enabled", "false")
     t = table.sql_name()
-    spark.sql(f"""CREATE TABLE {t} USING DELTA PARTITIONED BY (p) AS SELECT id, INTERVAL '1-6' YEAR TO MONTH AS m,
+    spark.sql(f"""CREATE TABLE {t} USING DELTA PARTITIONED BY (p)
+        AS SELECT id, INTERVAL '1-6' YEAR TO MONTH AS m,
         INTERVAL '1 00:00:00.5' DAY TO SECOND AS d, INTERVAL '-100:05' HOUR TO MINUTE AS p FROM range(2)""")
     assert upriver.sql(f"SELECT DISTINCT m, d, p FROM {t}") == [(18, 86_400_500_000, -360_300_000_000)]
     upriver.sql(f"INSERT INTO {t} VALUES (2, -1, 1, 60000000); DELETE FROM {t} WHERE id = 0")
     spark.sql(f"UPDATE {t} SET id = id + 10")
     assert rows(spark, f"SELECT id, string(m), string(d), string(p) FROM {t}") == [
-        (11, "INTERVAL '1-6' YEAR TO MONTH", "INTERVAL '1 00:00:00.5' DAY TO SECOND", "INTERVAL '-100:05' HOUR TO MINUTE"),
-        (12, "INTERVAL '-0-1' YEAR TO MONTH", "INTERVAL '0 00:00:00.000001' DAY TO SECOND", "INTERVAL '00:01' HOUR TO MINUTE"),
+        (
+            11,
+            "INTERVAL '1-6' YEAR TO MONTH",
+            "INTERVAL '1 00:00:00.5' DAY TO SECOND",
+            "INTERVAL '-100:05' HOUR TO MINUTE",
+        ),
+        (
+            12,
+            "INTERVAL '-0-1' YEAR TO MONTH",
+            "INTERVAL '0 00:00:00.000001' DAY TO SECOND",
+            "INTERVAL '00:01' HOUR TO MINUTE",
+        ),
     ]
 
 
@@ -105,7 +117,9 @@ def test_geospatial(upriver, spark, table, allowing):
     wkb = f"X'{point.hex()}'"
     spark.sql(f"""CREATE TABLE {t} USING DELTA AS
         SELECT id, st_geomfromwkb({wkb}, 3857) AS g, st_geogfromwkb({wkb}) AS h FROM range(3)""")
-    upriver.sql(f"UPDATE {t} SET id = 5 WHERE id = 1; INSERT INTO {t} VALUES (6, {wkb}, {wkb}); DELETE FROM {t} WHERE id = 0")
+    upriver.sql(
+        f"UPDATE {t} SET id = 5 WHERE id = 1; INSERT INTO {t} VALUES (6, {wkb}, {wkb}); DELETE FROM {t} WHERE id = 0"
+    )
     spark.sql(f"DELETE FROM {t} WHERE id = 2")
     found = rows(spark, f"SELECT id, st_asbinary(g), st_srid(g), st_asbinary(h), st_srid(h) FROM {t}")
     assert found == [(5, point, 3857, point, 4326), (6, point, 3857, point, 4326)]

@@ -177,12 +177,12 @@ std::shared_ptr<parquet::WriterProperties> FileProperties(const arrow::Schema& s
 }  // namespace
 
 const ParquetCodec& CodecOf(const Properties& properties) {
-  // Arrow's LZ4 is Parquet's LZ4_RAW.
+  // Arrow's LZ4 is Parquet's LZ4_RAW. The deprecated "lz4" is left out, because Spark cannot read a large
+  // page that Arrow wrote in it.
   static constexpr auto kCodecs = std::to_array<ParquetCodec>({
       {"snappy", ".snappy", arrow::Compression::SNAPPY},
       {"zstd", ".zstd", arrow::Compression::ZSTD},
       {"gzip", ".gz", arrow::Compression::GZIP},
-      {"lz4", ".lz4hadoop", arrow::Compression::LZ4_HADOOP},
       {"lz4_raw", ".lz4raw", arrow::Compression::LZ4},
       {"none", "", arrow::Compression::UNCOMPRESSED},
       {"uncompressed", "", arrow::Compression::UNCOMPRESSED},

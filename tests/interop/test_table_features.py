@@ -73,7 +73,7 @@ def test_codecs_stored_partitions_and_struct_statistics(upriver, spark, table):
     upriver.sql(f"""CREATE TABLE {t} (id BIGINT, s STRING, p DATE) PARTITIONED BY (p) TBLPROPERTIES (
         delta.enableMaterializePartitionColumnsFeature = true, delta.checkpoint.writeStatsAsJson = false)""")
     for codec in ("zstd", "gzip", "lz4", "lz4_raw", "none"):
-        # Enough rows for full pages, since Hadoop's LZ4 works in blocks.
+        # Enough rows for full pages, which Spark could not read in Hadoop's LZ4.
         upriver.sql(f"""ALTER TABLE {t} SET TBLPROPERTIES (delta.parquet.compression.codec = '{codec}');
             INSERT INTO {t} SELECT id, repeat(md5(string(id)), 4), DATE '2026-01-01' FROM range(12000)""")
     upriver.sql(f"ALTER TABLE {t} SET TBLPROPERTIES (delta.parquet.compression.codec = 'zstd')")
@@ -117,9 +117,8 @@ def test_geospatial(upriver, spark, table, allowing):
     wkb = f"X'{point.hex()}'"
     spark.sql(f"""CREATE TABLE {t} USING DELTA AS
         SELECT id, st_geomfromwkb({wkb}, 3857) AS g, st_geogfromwkb({wkb}) AS h FROM range(3)""")
-    upriver.sql(
-        f"UPDATE {t} SET id = 5 WHERE id = 1; INSERT INTO {t} VALUES (6, {wkb}, {wkb}); DELETE FROM {t} WHERE id = 0"
-    )
+    upriver.sql(f"UPDATE {t} SET id = 5 WHERE id = 1; INSERT INTO {t} VALUES (6, {wkb}, {wkb})")
+    upriver.sql(f"DELETE FROM {t} WHERE id = 0")
     spark.sql(f"DELETE FROM {t} WHERE id = 2")
     found = rows(spark, f"SELECT id, st_asbinary(g), st_srid(g), st_asbinary(h), st_srid(h) FROM {t}")
     assert found == [(5, point, 3857, point, 4326), (6, point, 3857, point, 4326)]
@@ -130,10 +129,11 @@ NANOSECONDS = """
 import sys, deltalake, pyarrow as pa, pyarrow.parquet as pq
 deltalake.enable_nanosecond_timestamps()
 path, number = sys.argv[1], int(sys.argv[2])
-times = {name: pa.array([number], pa.timestamp("ns", zone)) for name, zone in (("at", "UTC"), ("ntz", None), ("p", "UTC"))}
+zones = {"at": "UTC", "ntz": None, "p": "UTC"}
+times = {name: pa.array([number], pa.timestamp("ns", zone)) for name, zone in zones.items()}
 deltalake.write_deltalake(path, pa.table({"id": [number], **times}), partition_by=["p"], mode="append")
-rows = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path)).execute("SELECT * FROM t").read_all()
-pq.write_table(pa.table(rows), path + ".parquet")
+rows = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path)).execute("SELECT * FROM t")
+pq.write_table(pa.table(rows.read_all()), path + ".parquet")
 """
 
 

@@ -4,6 +4,7 @@
 #include "dialect/collations.h"
 #include "dialect/engine_functions.h"
 #include "dialect/expression.h"
+#include "protocol/carried_types.h"
 
 namespace upriver::dialect {
 namespace {
@@ -167,6 +168,9 @@ Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure fail
   }
   if (IsTemporal(from) && IsTemporal(to)) return PlainCast(value, to);
   if (from.is_numeric() && to.kind == Type::kTimestamp) {
+    if (IsNanosecondTime(from))
+      Unsupported(Format("a cast from {} to timestamp", TypeName(from)),
+                  "use timestamp_micros(value div 1000)");
     return Make(to, "make_timestamptz(CAST(trunc($1 * CAST(1000000 AS BIGINT)) AS BIGINT))", {value});
   }
   if (from.kind == Type::kArray && to.kind == Type::kArray) {

@@ -4,6 +4,7 @@
 #include "dialect/collations.h"
 #include "dialect/expression.h"
 #include "dialect/functions.h"
+#include "protocol/carried_types.h"
 
 namespace upriver::dialect {
 namespace {
@@ -56,6 +57,10 @@ Expr TimeArithmetic(std::string_view op, Expr left, Expr right, const Zone& zone
       return AddInterval(left, InWholeDays(op == "-" ? Make(right.type, "(- $1)", {right}) : right), zone);
     if (IsTimestamp(left.type)) return Make(left.type, pattern, {left, right});
   } else if (adds && left.kind() == Type::kDate && right.type.is_integer()) {
+    // A table's interval is a number here, but not one of days.
+    if (IsCarried(right.type))
+      Unsupported(Format("date arithmetic with a column of type {}", TypeName(right.type)),
+                  Format("upriver gives it as {}", CarriedForm(right.type)));
     return Make(left.type, pattern, {left, Cast(right, Type::kInteger)});
   } else if (op == "-" && !left.type.is_numeric() && !right.type.is_numeric()) {
     const Exprs both = Unify({left, right}, zone);

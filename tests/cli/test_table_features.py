@@ -266,6 +266,15 @@ def test_a_timestamp_goes_into_a_nanosecond_column_as_the_same_instant(upriver, 
     )
 
 
+def test_a_carried_number_is_not_taken_for_days_or_seconds(upriver, t):
+    t.create(field("term", "interval month"), field("ns", "timestamp_nanos"))
+    upriver.sql("INSERT INTO t VALUES (2, 1000001999)")
+    assert "a number of months" in upriver.fails("sql", "SELECT DATE '2026-01-01' + term FROM t")
+    assert "timestamp_micros" in upriver.fails("sql", "SELECT CAST(ns AS TIMESTAMP) FROM t")
+    query = "SELECT string(add_months(DATE '2026-01-01', term)), string(timestamp_micros(ns div 1000)) FROM t"
+    assert upriver.sql(query) == [("2026-03-01", "1970-01-01 00:00:01.000001")]
+
+
 def test_a_geometry_must_be_well_known_binary(upriver, t):
     t.create(field("g", "geometry(OGC:CRS84)"), protocol=features(reader=["geospatial"]))
     upriver.sql(f"INSERT INTO t VALUES (X'{POINT.hex()}'), (NULL)")

@@ -35,7 +35,7 @@ std::string ColumnTypeName(const Type& type) {
   if (type.kind == Type::kShort) return "SHORT";
   if (type.kind == Type::kLong) return "LONG";
   const std::string name = TypeName(type);
-  return Upper(name.substr(0, name.find_first_of("<(")));
+  return Upper(name.substr(0, name.find_first_of("<( ")));
 }
 
 std::string ColumnsJson(const TableDefinition& table) {

@@ -13,10 +13,10 @@
 #include "edit/partition_match.h"
 #include "engine/conditions.h"
 #include "protocol/clustering.h"
-#include "protocol/features.h"
 #include "retention/guards.h"
 #include "write/commit_stamps.h"
 #include "write/partitioning.h"
+#include "write/write_gate.h"
 
 namespace upriver {
 namespace {
@@ -217,7 +217,8 @@ std::vector<DataFile> ChosenFiles(const TableHandle& table, const TableState& st
 OptimizePlan PlanOptimize(const TableHandle& table, const OptimizeOptions& options) {
   const StatePtr state = table.Latest();
   const TableDefinition& definition = state->definition();
-  RequireWritable(definition.protocol(), table.root());
+  RequireChangeable(table, definition.protocol());
+  RequireNoLiquid(definition.protocol(), "optimize");
   RequireUpkeepAllowed(table, Upkeep::kRewriteFiles, "optimize");
   if (!options.where.empty()) RequirePartitionCondition(definition, options.where);
   std::vector<ColumnPath> order = ClusteringColumns(definition, state->Domains(table.context()));

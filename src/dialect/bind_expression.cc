@@ -10,7 +10,7 @@ constexpr std::size_t kMaxExpressionBytes = std::size_t{16} << 20;
 
 bool HasOwnName(const Node& node) {
   return node.kind == Node::kColumn || node.kind == Node::kAlias || node.kind == Node::kField ||
-         node.kind == Node::kStar;
+         node.kind == Node::kStar || (node.kind == Node::kPath && !node.names.empty());
 }
 
 }  // namespace
@@ -42,6 +42,8 @@ Expr Binder::BindNode(const Node& node, const Scope& scope) {
       return BindSubquery(node, scope);
     case Node::kField:
       return Member(Bind(node.children[0], scope), node.text);
+    case Node::kPath:
+      return BindPath(node, scope);
     case Node::kOperator: {
       Exprs operands;
       for (const Node& child : node.children) operands.push_back(Bind(child, scope));
@@ -104,6 +106,18 @@ Expr Binder::BindColumn(const Node& node, const Scope& scope) {
   return CallFunction({word, {}, options_.zone, options_.now});
 }
 
+Expr Binder::BindPath(const Node& node, const Scope& scope) {
+  const Expr variant = Bind(node.children[0], scope);
+  if (variant.kind() != Type::kVariant) {
+    throw Problem(Format("a path after a colon needs a variant, but {} is of type {}", variant.name,
+                         Spelling(variant.type)),
+                  variant.kind() == Type::kString ? "for JSON text, write parse_json(text):path" : "");
+  }
+  Expr value = CallFunction({"variant_get", {variant, StringLiteral(node.text)}, options_.zone});
+  if (!node.names.empty()) value.name = node.names[0];
+  return value;
+}
+
 Expr Binder::BindParameter(const std::string& name) {
   const auto found = options_.parameters.find(name);
   if (found == options_.parameters.end()) throw Problem(Format("the parameter :{} has no value", name));
@@ -157,6 +171,17 @@ Expr Binder::Equate(const Expr& left, const Expr& right) {
   return ApplyOperator("=", {left, right}, options_.zone);
 }
 
+void Binder::WarnOfKeys(const Exprs& keys) const {
+  WarnOfCollations(keys, options_);
+  for (const Expr& key : keys) {
+    if (!HasVariant(key.type) || !options_.warn) continue;
+    options_.warn(
+        Format("{} holds a variant, which is compared by its bytes, so equal values may count as "
+               "different; cast it first, or use to_json",
+               key.name));
+  }
+}
+
 Expr Binder::BindCast(const Node& node, const Scope& scope) {
   const Expr value = Bind(node.children[0], scope);
   const Type& to = node.value.type;
@@ -169,7 +194,7 @@ Expr Binder::BindCast(const Node& node, const Scope& scope) {
   }
   Expr result = Cast(value, to, &options_.zone, node.text == "CAST" ? OnFailure::kRaise : OnFailure::kNull);
   result.literal.reset();
-  if (node.children[0].kind != Node::kColumn)
+  if (node.children[0].kind != Node::kColumn && node.children[0].kind != Node::kPath)
     result.name = Format("{}({} AS {})", node.text, value.name, Upper(TypeName(to)));
   return result;
 }
@@ -259,6 +284,12 @@ Expr Binder::BindCall(const Node& node, const Scope& scope) {
   }
   if (node.text == "current_user" && !options_.user.empty() && node.children.empty())
     return {QuoteString(options_.user), {Type::kString}, "current_user()"};
+  if (node.text == "input_file_name" && node.children.empty()) {
+    const auto path = scope.Find({kFileMetadataColumn, "file_path"});
+    if (!path)
+      Unsupported("input_file_name here", "call it in a query whose FROM clause names a Delta table");
+    return {path->sql, path->type, "input_file_name()"};
+  }
   // In `SELECT sum(x) AS x ... ORDER BY sum(x)`, the last x is the table's.
   Call call = BindArguments(node, aggregate && !node.window && scope.aliases ? *scope.outer : scope);
   if (aggregate && !scope.pivot_filter.empty())
@@ -284,7 +315,7 @@ std::string Binder::BindWindow(const Window& window, const Scope& scope) {
     throw Problem(Format("there is no window {}", window.name));
   }
   const Exprs partition = BindAll(window.partition, scope);
-  WarnOfCollations(partition, options_);
+  WarnOfKeys(partition);
   std::string sql = partition.empty() ? "" : "PARTITION BY " + JoinSql(partition);
   Names keys;
   for (const Expr& key : BindAll(window.order, scope))

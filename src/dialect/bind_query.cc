@@ -71,6 +71,7 @@ std::string Binder::BindWith(const Query& query, const Scope* outer) {
       rows.sql = Format("({}) {} ({})", rows.sql, body.set_operator, Convert(step, rows.columns));
     }
     definitions.push_back(Format("{} AS ({})", alias, rows.sql));
+    named_queries_.back().definition = definitions.back();
   }
   return definitions.empty() ? ""
                              : Format("WITH {}{} ", query.recursive ? "RECURSIVE " : "", Join(definitions));
@@ -90,7 +91,7 @@ Rows Binder::BindSetOperation(const Query& query, const Scope* outer) {
       InheritCollation(columns[i], {operand.columns[i]});
     }
   }
-  if (query.set_operator != "UNION ALL") WarnOfCollations(columns, options_);
+  if (query.set_operator != "UNION ALL") WarnOfKeys(columns);
   Names texts;
   for (const Rows& operand : operands) texts.push_back(Format("({})", Convert(operand, columns)));
   return {Join(texts, Format(" {} ", query.set_operator)), columns};
@@ -100,7 +101,7 @@ Rows Binder::BindSelect(const Query& query, const Scope* outer) {
   const Source from = query.from ? BindRelation(*query.from, outer) : Source{};
   const Scope input{from.columns, outer, &query};
   const Exprs outputs = BindSelectList(query, input);
-  if (query.distinct || query.group_by_all) WarnOfCollations(outputs, options_);
+  if (query.distinct || query.group_by_all) WarnOfKeys(outputs);
   std::string sql = SelectList(outputs, query.distinct);
   if (query.from) sql += " FROM " + from.sql;
   if (query.where) sql += " WHERE " + BindCondition(*query.where, input).sql;
@@ -168,11 +169,11 @@ std::string Binder::BindGrouping(const Grouping& grouping, const Scope& scope, c
   }
   const Node& node = *grouping.key;
   if (const auto position = Locate(cursor_, *node.token, [&] { return Ordinal(node, outputs); })) {
-    WarnOfCollations({outputs[*position - 1]}, options_);
+    WarnOfKeys({outputs[*position - 1]});
     return std::to_string(*position);
   }
   keys.push_back(Bind(node, scope));
-  WarnOfCollations({keys.back()}, options_);
+  WarnOfKeys({keys.back()});
   // DuckDB would take a bare number for a position.
   return keys.back().literal ? Format("coalesce({})", keys.back().sql) : keys.back().sql;
 }
@@ -186,7 +187,7 @@ std::string Binder::BindOrder(const Query& query, const Scope& scope, const Expr
     WarnOfCollations({output}, options_);
     const bool is_computed_once = IsRandom(output) || output.sql.find("unnest(") != std::string::npos;
     std::string key = std::to_string(position);
-    if (output.type.is_nested() && !is_computed_once) key = SortKey(output).sql;
+    if (HasVariant(output.type) || (output.type.is_nested() && !is_computed_once)) key = SortKey(output).sql;
     keys.push_back(Format("{} {}", key, sort.text));
   };
   for (const Node& sort : query.order_by) {

@@ -10,7 +10,7 @@ namespace {
 Exprs ValuesOf(const Columns& columns, bool hidden_too = false) {
   Exprs values;
   for (const Column& column : columns) {
-    if (hidden_too || !column.hidden) values.push_back(column.value);
+    if (hidden_too || (!column.hidden && !column.is_file_metadata)) values.push_back(column.value);
   }
   return values;
 }
@@ -30,6 +30,25 @@ Expr TakeJoinColumn(Columns& columns, const std::string& name) {
   if (!value) scope.Missing({name});
   for (Column& column : columns) column.hidden = column.hidden || column.value.sql == value->sql;
   return *value;
+}
+
+/// Whether a name in the text asks for the files that rows are in.
+bool MentionsFileMetadata(const Cursor& cursor) {
+  return std::ranges::any_of(cursor.tokens(), [](const Token& token) {
+    return token.is_name() && (Lower(token.text) == kFileMetadataColumn || token.Is("input_file_name"));
+  });
+}
+
+/// Adds `_metadata`, and each of its fields as a column that it qualifies, so that a filter on one stays
+/// plain.
+void AddFileMetadata(const Exprs& fields, Names qualifier, Columns& columns) {
+  if (fields.empty()) return;
+  Expr whole = MakeStruct(fields);
+  whole.name = kFileMetadataColumn;
+  columns.push_back({.value = std::move(whole), .qualifier = qualifier, .is_file_metadata = true});
+  qualifier.push_back(kFileMetadataColumn);
+  for (const Expr& field : fields)
+    columns.push_back({.value = field, .qualifier = qualifier, .hidden = true, .is_file_metadata = true});
 }
 
 /// Whether their common type would make something else of a string, which Spark does not do in VALUES.
@@ -89,20 +108,39 @@ Source Binder::BindRelation(const Relation& relation, const Scope* outer, const 
     if (relation.alias.empty()) return source;
     Exprs values = ValuesOf(source.columns);
     Rename(values, relation.column_aliases);
-    return Source{source.sql, Qualify(values, {relation.alias})};
+    Columns columns = Qualify(values, {relation.alias});
+    for (Column& column : source.columns) {
+      if (!column.is_file_metadata) continue;
+      column.qualifier = column.hidden ? Names{relation.alias, kFileMetadataColumn} : Names{relation.alias};
+      columns.push_back(std::move(column));
+    }
+    return Source{source.sql, std::move(columns)};
   });
+}
+
+Expr Binder::BindConstant(const Node& node) {
+  Expr value = Bind(node, {});
+  Names definitions;
+  for (const NamedQuery& named : named_queries_) {
+    if (!named.definition.empty()) definitions.push_back(named.definition);
+  }
+  if (!value.literal && !definitions.empty())
+    value.sql = Format("(WITH RECURSIVE {} SELECT {})", Join(definitions), value.sql);
+  return value;
 }
 
 TableReference Binder::BindReference(const Relation& relation) {
   TableReference table = relation.table;
   if (relation.version) {
     const Node& node = *relation.version;
-    const Expr value = Bind(node, {});
+    const Expr value = BindConstant(node);
+    if (!value.literal && !value.type.is_integer() && value.kind() != Type::kString)
+      cursor_.Fail(*node.token, "VERSION AS OF takes a whole number or a string");
     table.version = value.literal;
-    if (!table.version) cursor_.Fail(*node.token, "VERSION AS OF takes a number or a string");
+    if (!value.literal) table.computed_version = value.sql;
   }
   if (relation.timestamp) {
-    const Expr value = Bind(*relation.timestamp, {});
+    const Expr value = BindConstant(*relation.timestamp);
     if (!IsTemporal(value.type) && value.kind() != Type::kString) {
       cursor_.Fail(*relation.timestamp->token, "TIMESTAMP AS OF takes a string, a date or a timestamp",
                    "put the time in quotes, as in '2026-08-01'");
@@ -111,22 +149,24 @@ TableReference Binder::BindReference(const Relation& relation) {
   }
   for (const Node& argument : relation.arguments) {
     table.arguments.push_back(
-        {argument.names.empty() ? "" : argument.names[0], Bind(argument.children[0], {}).sql});
+        {argument.names.empty() ? "" : argument.names[0], BindConstant(argument.children[0]).sql});
   }
   return table;
 }
 
 Source Binder::BindTable(const Relation& relation) {
-  const TableReference table = BindReference(relation);
+  TableReference table = BindReference(relation);
   if (table.kind == TableReference::Kind::kTable && table.name.size() == 1) {
     for (const NamedQuery& named : std::views::reverse(named_queries_)) {
       if (!EqualsIgnoreCase(named.name, table.name[0])) continue;
-      if (table.version || table.timestamp)
+      if (table.names_a_version())
         throw Problem(Format("{} is a query of the WITH clause, which has no versions", named.name));
       return Enclose(named.rows, table.name);
     }
   }
   if (!options_.resolve) Unsupported("reading a table here");
+  if (!mentions_file_metadata_) mentions_file_metadata_ = MentionsFileMetadata(cursor_);
+  table.wants_file_metadata = *mentions_file_metadata_;
   const std::string text = options_.resolve(table);
   Source source{"", {}};
   const std::string alias = NewAlias();
@@ -136,8 +176,15 @@ Source Binder::BindTable(const Relation& relation) {
     return Format("{}.{}", alias, QuoteIdentifier(name));
   };
   if (schema != nullptr) {
-    for (const Field& field : schema->fields)
-      source.columns.push_back({Declared(column_sql(field.name), field), table.name});
+    Exprs file_metadata;
+    for (const Field& field : schema->fields) {
+      if (const auto name = field.Text(kFileMetadataKey)) {
+        file_metadata.push_back({column_sql(field.name), field.type, *name});
+      } else {
+        source.columns.push_back({Declared(column_sql(field.name), field), table.name});
+      }
+    }
+    AddFileMetadata(file_metadata, table.name, source.columns);
     return source;
   }
   for (const DescribedColumn& column : options_.describe("SELECT * FROM " + text)) {
@@ -267,6 +314,7 @@ Source Binder::BindLateralView(const Relation& relation, const Scope* outer) {
   for (std::size_t i = 0; i < input.columns.size(); ++i) {
     view.columns[i].qualifier = input.columns[i].qualifier;
     view.columns[i].hidden = input.columns[i].hidden;
+    view.columns[i].is_file_metadata = input.columns[i].is_file_metadata;
   }
   return view;
 }

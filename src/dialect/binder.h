@@ -35,7 +35,8 @@ class Binder {
  private:
   struct NamedQuery {
     std::string name;
-    Rows rows;  ///< Its text is the name that DuckDB knows it by.
+    Rows rows;               ///< Its text is the name that DuckDB knows it by.
+    std::string definition;  ///< Its part of the WITH clause. Empty while that is being translated.
   };
 
   // bind_expression.cc
@@ -45,9 +46,12 @@ class Binder {
   Exprs BindStar(const Node& star, const Scope& scope);
   Expr BindCondition(const Node& node, const Scope& scope);
   Expr BindColumn(const Node& node, const Scope& scope);
+  Expr BindPath(const Node& node, const Scope& scope);
   Expr BindParameter(const std::string& name);
   Expr BindCase(const Node& node, const Scope& scope);
   Expr Equate(const Expr& left, const Expr& right);
+  /// For values by which rows are grouped or told apart.
+  void WarnOfKeys(const Exprs& keys) const;
   Expr BindCast(const Node& node, const Scope& scope);
   Expr BindSubquery(const Node& node, const Scope& scope);
   Call BindArguments(const Node& node, const Scope& scope);
@@ -67,6 +71,8 @@ class Binder {
   // bind_relation.cc
   /// `left` has the columns that a lateral item may use.
   Source BindRelation(const Relation& relation, const Scope* outer, const Columns& left = {});
+  /// An expression that is worked out before the query, with the queries of WITH that it may name.
+  Expr BindConstant(const Node& node);
   Source BindTable(const Relation& relation);
   Rows BindTableFunction(const Relation& relation, const Scope& scope);
   Rows BindValues(const Relation& relation, const Scope& scope);
@@ -82,6 +88,7 @@ class Binder {
   const Cursor& cursor_;
   const TranslateOptions& options_;
   std::vector<NamedQuery> named_queries_;
+  std::optional<bool> mentions_file_metadata_;
   int aliases_ = 0;
   int query_depth_ = 0;
   int lambda_depth_ = 0;

@@ -59,6 +59,8 @@ Expr ToText(const Expr& value) {
                   {row, Verbatim(Join(fields))});
     });
   }
+  // Inside another value, Spark shows a variant as JSON, and its times in UTC.
+  if (const Zone utc; type.kind == Type::kVariant) return VariantAsJson(value, &utc);
   if (type.kind >= Type::kVariant) Unsupported(Format("a cast from {} to string", Spelling(type)));
   return PlainCast(value, {Type::kString});
 }
@@ -95,9 +97,7 @@ Expr FromText(const Expr& value, const Type& to, const Zone* zone, OnFailure fai
     const std::string_view plain = to.is_integer() ? "-0123456789" : "-0123456789.";
     if (value.literal->find_first_not_of(plain) == std::string::npos) return PlainCast(value, to, failure);
   }
-  const Exprs arguments{
-      value, Verbatim(DuckDbType(to)), Verbatim(TypeName(to)),
-      Verbatim(zone != nullptr ? QuoteString(zone->name()) : "current_setting('TimeZone')")};
+  const Exprs arguments{value, Verbatim(DuckDbType(to)), Verbatim(TypeName(to)), ZoneName(zone)};
   if (failure == OnFailure::kNull) return Make(to, TextReader(to), arguments);
   return Make(to,
               Format("coalesce({}, CASE WHEN $1 IS NOT NULL THEN error('cannot cast ''' || $1 || "
@@ -155,6 +155,8 @@ Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure fail
         {value});
   }
   if (from.kind == Type::kVoid) return PlainCast(value, to);
+  if (from.kind == Type::kVariant) return FromVariant(value, to, zone, failure);
+  if (to.kind == Type::kVariant) return ToVariant(value, false);
   if (to.kind == Type::kString) return ToText(value);
   if (from.kind == Type::kString && to.kind < Type::kVariant) return FromText(value, to, zone, failure);
   const bool counts = from.is_numeric() || from.kind == Type::kBoolean;
@@ -319,6 +321,17 @@ Expr MakeStruct(const Exprs& fields) {
     parts.push_back(Format("{} := {}", QuoteIdentifier(field.name), field.sql));
   }
   return {Format("struct_pack({})", Join(parts)), type};
+}
+
+Exprs PackedWithSchema(Exprs values) {
+  for (std::size_t i = 0; i < values.size(); ++i) values[i].name = Format("v{}", i);
+  const Expr row = MakeStruct(values);
+  // The engine reads the values by the schema alone, so the cast makes sure that they are laid out that way.
+  return {PlainCast(row, row.type), StringLiteral(SchemaJson(row.type))};
+}
+
+Expr ZoneName(const Zone* zone) {
+  return Verbatim(zone != nullptr ? QuoteString(zone->name()) : "current_setting('TimeZone')");
 }
 
 }  // namespace upriver::dialect

@@ -9,12 +9,12 @@ namespace {
 constexpr std::string_view kBlindToCollation =
     "any_value array array_agg array_append array_compact array_join array_prepend array_repeat array_size "
     "arrays_zip base64 bit_length cardinality char_length character_length coalesce collect_list concat "
-    "concat_ws count encode exists filter first first_value flatten forall format_string from_json get "
+    "concat_ws count crc32 encode exists filter first first_value flatten forall format_string from_json get "
     "get_json_object hex if iff ifnull isnotnull isnull lag last last_value lead left len length listagg "
     "lpad "
     "map_entries map_keys map_values md5 named_struct nth_value nvl nvl2 octet_length overlay printf repeat "
     "reverse right rpad sha sha1 sha2 size slice string string_agg struct substr substring to_json transform "
-    "typeof";
+    "typeof parse_json try_parse_json";
 
 bool HoldsStrings(const Type& type) {
   return type.kind == Type::kString ||

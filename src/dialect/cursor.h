@@ -41,6 +41,7 @@ class Cursor {
   /// With an optional sign.
   std::int64_t TakeInteger();
 
+  const std::vector<Token>& tokens() const { return tokens_; }
   std::size_t position() const { return position_; }
   void Seek(std::size_t position) { position_ = position; }
   /// The source of the tokens consumed since an earlier `position()`.

@@ -86,7 +86,7 @@ Type ParseDuckDbType(std::string_view text, bool& exact) {
     if (text.starts_with("STRUCT")) {
       Type type = Type::Struct({});
       for (const std::string_view part : parts) type.fields.push_back(ParseField(part, exact));
-      return type;
+      return DuckDbType(type) == DuckDbType({Type::kVariant}) ? Type{Type::kVariant} : type;
     }
   }
   if (text == "INTERVAL") return IntervalType(IntervalUnit::kTime);

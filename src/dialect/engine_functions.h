@@ -33,4 +33,35 @@ inline constexpr const char* kStandardJsonFunction = "upriver_standard_json";
 inline constexpr const char* kJsonMemberFunction = "upriver_json_member";
 inline constexpr const char* kJsonChildrenFunction = "upriver_json_children";
 
+/// Of text and whether to raise an error rather than give NULL: `JsonAsVariant`.
+inline constexpr const char* kParseJsonFunction = "upriver_parse_json";
+
+// Each of these takes a variant first, and is one of spark_variant.h.
+inline constexpr const char* kVariantAtPathFunction = "upriver_variant_at_path";  ///< And a path.
+inline constexpr const char* kVariantFieldFunction = "upriver_variant_field";     ///< And a name.
+/// A list of each `key` and `value` of an object or an array. An array's keys are NULL.
+inline constexpr const char* kVariantMembersFunction = "upriver_variant_members";
+/// 'null', 'object', 'array' or 'other'.
+inline constexpr const char* kVariantShapeFunction = "upriver_variant_shape";
+inline constexpr const char* kVariantTextFunction = "upriver_variant_text";  ///< And the name of a zone.
+inline constexpr const char* kVariantJsonFunction = "upriver_variant_json";  ///< Likewise.
+inline constexpr const char* kVariantSchemaFunction = "upriver_variant_schema";
+/// Starts a name that ends in a type's, as in `upriver_variant_if_bigint`. It gives the value if it is of
+/// that type, and else NULL. The one that ends in `decimal` gives text, since each value has its own scale.
+inline constexpr const char* kVariantIfFunctions = "upriver_variant_if_";
+
+// These take a struct of values of any type, and then its `SchemaJson`.
+inline constexpr const char* kToVariantFunction = "upriver_to_variant";  ///< Of the struct's one field.
+inline constexpr const char* kMurmur3Function = "upriver_murmur3";
+inline constexpr const char* kXxHash64Function = "upriver_xxhash64";
+
+/// Of binary data.
+inline constexpr const char* kCrc32Function = "upriver_crc32";
+/// Of binary data and a number of bits: the digest as binary data, or NULL if there is no SHA-2 of that size.
+inline constexpr const char* kSha2Function = "upriver_sha2";
+
+// The methods of `NumberFormat`. Each takes text, and then the format, which is constant.
+inline constexpr const char* kPrintNumberFunction = "upriver_print_number";
+inline constexpr const char* kReadNumberFunction = "upriver_read_number";
+
 }  // namespace upriver

@@ -23,6 +23,11 @@ IntervalUnit UnitOf(const Type& type) {
   return type.kind == Type::kStruct ? static_cast<IntervalUnit>(type.precision) : IntervalUnit::kNone;
 }
 
+bool HasVariant(const Type& type) {
+  return type.kind == Type::kVariant ||
+         AnyField(type, [](const Field& field) { return field.type.kind == Type::kVariant; });
+}
+
 std::string Spelling(const Type& type) { return IsInterval(type) ? "interval" : TypeName(type); }
 
 std::string Substitute(std::string_view pattern, const Exprs& arguments) {

@@ -49,6 +49,13 @@ inline bool IsTimestamp(const Type& type) {
   return type.kind == Type::kTimestamp || type.kind == Type::kTimestampNtz;
 }
 inline bool IsTemporal(const Type& type) { return type.kind == Type::kDate || IsTimestamp(type); }
+/// Whether it is a boolean, a number, a string, binary data, a date or a timestamp.
+inline bool IsPlainValue(const Type& type) {
+  return type.kind == Type::kBoolean || type.is_numeric() || type.kind == Type::kString ||
+         type.kind == Type::kBinary || IsTemporal(type);
+}
+/// Whether it is a variant, or has one inside it.
+bool HasVariant(const Type& type);
 inline const Type& ElementOf(const Type& array) { return array.fields[0].type; }
 /// For messages.
 std::string Spelling(const Type& type);
@@ -118,6 +125,19 @@ Field DeclarationOf(const Expr& column);
 Expr FieldAt(const Expr& value, std::size_t index);
 /// A struct whose fields take the names of the values.
 Expr MakeStruct(const Exprs& fields);
+/// The two arguments of an engine function that takes values of any type.
+Exprs PackedWithSchema(Exprs values);
+/// The name of the zone, or without one of the engine's.
+Expr ZoneName(const Zone* zone);
+
+// variant_casts.cc
+
+Expr FromVariant(const Expr& value, const Type& to, const Zone* zone, OnFailure failure);
+/// A struct or a map loses its order as an object, so Spark's CAST refuses it.
+Expr ToVariant(const Expr& value, bool takes_objects);
+Expr VariantAsJson(const Expr& variant, const Zone* zone = nullptr);
+/// An array of each key and value of an object or an array. Any other value gives NULL.
+Expr VariantMembers(const Expr& variant);
 
 // coercion.cc
 

@@ -16,8 +16,9 @@ using Functions = std::map<std::string, Function, std::less<>>;
 const Functions& AllFunctions() {
   static const Functions kFunctions = [] {
     Functions functions;
-    for (const auto make : {AggregateFunctions, CollectionFunctions, JsonFunctions, LambdaFunctions,
-                            NumberFunctions, RegexFunctions, TextFunctions, TimeFunctions}) {
+    for (const auto make :
+         {AggregateFunctions, CollectionFunctions, HashFunctions, JsonFunctions, LambdaFunctions,
+          NumberFunctions, RegexFunctions, TextFunctions, TimeFunctions, VariantFunctions}) {
       const auto add = [&](const std::string& name) -> Function& {
         Function& function = functions[name];
         function.aggregate = make == AggregateFunctions;
@@ -56,6 +57,7 @@ std::string NameOf(const Call& call) {
   constexpr std::string_view kInCapitals =
       " acos asin atan atan2 cbrt ceil cos cosh cot degrees e exp floor hypot log log10 log2 pi radians sin "
       "sinh sqrt tan tanh ";
+  if (call.name.ends_with("variant_get")) return Format("{}({}, {})", call.name, call[0].name, call[1].name);
   const std::string arguments = JoinNames(call.arguments);
   if (call.name == "if") return Format("(IF({}))", arguments);
   const bool capitals = kInCapitals.find(Format(" {} ", call.name)) != std::string_view::npos;
@@ -109,6 +111,12 @@ Expr CallFunction(const Call& call) {
   if (!function.aggregate && (call.distinct || call.ignore_nulls || !call.filter.empty() ||
                               !call.window.empty() || !call.order.empty())) {
     throw Problem(Format("{} is not an aggregate or a window function", call.name));
+  }
+  // Each of these would go by a variant's bytes. `SortKey` refuses one for the other functions that order
+  // values.
+  for (const char* name :
+       {"min", "max", "least", "greatest", "sort_array", "array_sort", "array_min", "array_max"}) {
+    if (call.name == name && call.size() > 0 && HasVariant(call[0].type)) SortKey(call[0]);
   }
   Expr result = Translate(function, call);
   result.literal.reset();

@@ -83,12 +83,14 @@ struct FunctionGroup {
 };
 FunctionGroup AggregateFunctions();
 FunctionGroup CollectionFunctions();
+FunctionGroup HashFunctions();
 FunctionGroup JsonFunctions();
 FunctionGroup LambdaFunctions();
 FunctionGroup NumberFunctions();
 FunctionGroup RegexFunctions();
 FunctionGroup TextFunctions();
 FunctionGroup TimeFunctions();
+FunctionGroup VariantFunctions();
 
 Expr CallFunction(const Call& call);
 /// The call, if it is of a string function that Spark applies to the bytes of its binary arguments.
@@ -107,6 +109,9 @@ Exprs Generate(const Call& call);
 
 /// A JSON value read as a string: without its quotes if it is one, and NULL if it is null.
 Expr JsonValueText(const Expr& json);
+
+/// Such as `array<int>`, or the fields of a struct, as in `a INT, b STRING`.
+Type ParseTypeText(const std::string& text);
 
 // date_patterns.cc, for patterns such as yyyy-MM-dd.
 Expr FormatWithPattern(const Expr& timestamp, std::string_view pattern);

@@ -94,6 +94,7 @@ Expr WriteJson(const Expr& value) {
     return quoted(FormatWithPattern(
         value, type.kind == Type::kTimestamp ? "yyyy-MM-dd'T'HH:mm:ss.SSSXXX" : "yyyy-MM-dd'T'HH:mm:ss.SSS"));
   }
+  if (type.kind == Type::kVariant) return VariantAsJson(value);
   if (type.kind == Type::kBinary) return quoted(Make(Type::kString, "to_base64($1)", {value}));
   if (type.kind == Type::kDecimal) return JavaDecimalText(value);
   const Expr text = Cast(value, Type::kString);
@@ -141,19 +142,13 @@ Expr ReadJson(const Expr& json, const Type& type, const Zone& zone) {
   return when(type.kind == Type::kBoolean ? "'BOOLEAN'" : "'VARCHAR'", value);
 }
 
-/// Such as `array<int>` or `a INT, b STRING`.
-Type ParseTypeText(const std::string& text) {
-  const bool list = !Cursor(text).Peek(1).Is("<");
-  const std::string whole = list ? Format("struct<{}>", text) : text;
-  Cursor cursor(whole);
-  Type type = TakeType(cursor).type;
-  cursor.ExpectEnd();
-  return type;
-}
-
 Expr FromJson(const Call& call) {
   const Exprs values = call.Require({Arg::kString, Arg::kString});
   const Type type = ParseTypeText(ConstantText(values[1], "a schema"));
+  if (!type.is_nested()) {
+    throw Problem(Format("from_json gives a struct, an array or a map, and not {}", TypeName(type)),
+                  "parse_json gives a variant");
+  }
   // Spark reads text that is not an object as a struct of NULLs.
   const Expr standard = Make(Type::kString, Format("{}($1)", kStandardJsonFunction), values);
   const Expr document =
@@ -170,7 +165,8 @@ constexpr auto kJsonSpecials = std::to_array<Special>({
     {"from_json", FromJson},
     {"to_json",
      [](const Call& call) {
-       if (call.size() != 1 || !call[0].type.is_nested()) call.Mismatch();
+       if (call.size() != 1 || (!call[0].type.is_nested() && call[0].kind() != Type::kVariant))
+         call.Mismatch();
        return WriteJson(call[0]);
      }},
 });
@@ -179,6 +175,15 @@ constexpr auto kJsonSpecials = std::to_array<Special>({
 
 Expr JsonValueText(const Expr& json) {
   return Make(Type::kString, Format("{}(nullif($1, 'null'), '$')", kJsonAtPathFunction), {json});
+}
+
+Type ParseTypeText(const std::string& text) {
+  const Token second = Cursor(text).Peek(1);
+  const std::string whole = second.is_name() || second.Is(":") ? Format("struct<{}>", text) : text;
+  Cursor cursor(whole);
+  Type type = TakeType(cursor).type;
+  cursor.ExpectEnd();
+  return type;
 }
 
 FunctionGroup JsonFunctions() { return {{}, kJsonSpecials}; }

@@ -1,6 +1,8 @@
 #include <array>
 
+#include "dialect/engine_functions.h"
 #include "dialect/functions.h"
+#include "dialect/number_format.h"
 #include "dialect/value_limits.h"
 
 namespace upriver::dialect {
@@ -118,14 +120,6 @@ constexpr auto kTextOverloads = std::to_array<Overload>({
      .sql =
          "CASE WHEN strlen($1 || $2) > length($1 || $2) THEN error('levenshtein is supported only for ASCII "
          "text') ELSE levenshtein($1, $2) END"},
-    {.names = "md5", .takes = {Arg::kBytes}, .gives = Gives::kString, .sql = "md5($1)"},
-    {.names = "sha sha1", .takes = {Arg::kBytes}, .gives = Gives::kString, .sql = "sha1($1)"},
-    {.names = "sha2",
-     .takes = {Arg::kBytes, Arg::kInt},
-     .gives = Gives::kString,
-     .sql = "CASE WHEN $2 IN (0, 256) THEN sha256($1) WHEN $2 IN (224, 384, 512) THEN error('sha2 is "
-            "supported only "
-            "for 256 bits') END"},
     {.names = "hex", .takes = {Arg::kBytes}, .gives = Gives::kString, .sql = "hex($1)"},
     {.names = "hex", .takes = {Arg::kBigint}, .gives = Gives::kString, .sql = "hex($1)"},
     {.names = "unhex",
@@ -319,6 +313,45 @@ Expr FormatString(const Call& call) {
   return {Format("({})", JoinSql(parts, " || ")), {Type::kString}};
 }
 
+/// Spark formats only decimals, and gives each other number a fixed scale.
+Expr AsDecimalToFormat(const Expr& number, const Call& call) {
+  if (number.kind() == Type::kFloat) return Cast(number, Type{Type::kDecimal, 14, 7});
+  if (number.kind() == Type::kDouble) return Cast(number, Type{Type::kDecimal, 30, 15});
+  if (number.type.is_numeric()) return number;
+  if (number.kind() != Type::kString && number.kind() != Type::kVoid) call.Mismatch();
+  return Cast(number, Type{Type::kDecimal, 38, 18});
+}
+
+Expr ToChar(const Call& call) {
+  const Exprs values = call.Require({Arg::kAny, Arg::kString});
+  if (IsTemporal(values[0].type)) return CallFunction({"date_format", values, call.zone});
+  if (call[1].kind() == Type::kVoid) return Cast(NullLiteral(), Type::kString);
+  const std::string& format = ConstantText(values[1], "a format");
+  if (values[0].kind() == Type::kBinary) {
+    const std::string encoding = Lower(Trim(format));
+    if (encoding == "utf-8") return Cast(values[0], Type::kString);
+    if (encoding == "hex" || encoding == "base64") return CallFunction({encoding, {values[0]}});
+    throw Problem(Format("'{}' is not a format for binary data", format), "use 'base64', 'hex' or 'utf-8'");
+  }
+  [[maybe_unused]] const NumberFormat checked(format);
+  return Make(Type::kString, Format("{}($1, $2)", kPrintNumberFunction),
+              {Cast(AsDecimalToFormat(values[0], call), Type::kString), values[1]});
+}
+
+Expr TextToNumber(const Call& call) {
+  const Exprs values = call.Require({Arg::kString, Arg::kString});
+  if (call[1].kind() == Type::kVoid) return Cast(NullLiteral(), Type{Type::kDecimal, 10});
+  const Type type = NumberFormat(ConstantText(values[1], "a format")).DecimalType();
+  std::string digits = Format("{}($1, $2)", kReadNumberFunction);
+  if (call.name == "to_number") {
+    digits = Format(
+        "coalesce({}, CASE WHEN $1 IS NOT NULL THEN error('cannot read ''' || $1 || ''' as ' || $2 || "
+        "'; try_to_number gives NULL for such a value') END)",
+        digits);
+  }
+  return Make(type, Format("CAST({} AS {})", digits, DuckDbType(type)), values);
+}
+
 constexpr auto kTextSpecials = std::to_array<Special>({
     {"concat", Concat},
     {"concat_ws", ConcatWithSeparator},
@@ -335,6 +368,8 @@ constexpr auto kTextSpecials = std::to_array<Special>({
     {"encode decode", Recode},
     {"format_number", FormatNumber},
     {"format_string printf", FormatString},
+    {"to_char to_varchar", ToChar},
+    {"to_number try_to_number", TextToNumber},
 });
 
 }  // namespace

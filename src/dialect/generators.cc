@@ -8,7 +8,8 @@
 namespace upriver::dialect {
 namespace {
 
-constexpr std::array kGenerators = {"explode", "posexplode", "inline", "stack", "json_tuple"};
+constexpr std::array kGenerators = {"explode", "posexplode", "inline",
+                                    "stack",   "json_tuple", "variant_explode"};
 
 std::string_view WithoutOuter(std::string_view name) {
   return name.ends_with("_outer") ? name.substr(0, name.size() - 6) : name;
@@ -59,6 +60,13 @@ Exprs Generate(const Call& call) {
   if (name == "stack") return Stack(call);
   if (name == "json_tuple") return JsonTuple(call);
   const bool outer = name != call.name;
+  const Expr position{"CAST(_i - 1 AS INTEGER)", {Type::kInteger}, "pos"};
+  if (name == "variant_explode") {
+    const Expr members = VariantMembers(call.Require({Arg::kVariant})[0]);
+    const Expr member{"_g", ElementOf(members.type)};
+    return {Unnest(members, position, "pos", outer), Unnest(members, FieldAt(member, 0), "key", outer),
+            Unnest(members, FieldAt(member, 1), "value", outer)};
+  }
   const bool map = call.Match({Arg::kMap}).has_value();
   const Expr array = map ? CallFunction({"map_entries", call.arguments}) : call.Require({Arg::kArray})[0];
   const Expr element{"_g", ElementOf(array.type)};
@@ -68,7 +76,7 @@ Exprs Generate(const Call& call) {
     parts.clear();
     for (std::size_t i = 0; i < element.type.fields.size(); ++i) parts.push_back(FieldAt(element, i));
   }
-  if (name == "posexplode") parts.insert(parts.begin(), {"CAST(_i - 1 AS INTEGER)", {Type::kInteger}, "pos"});
+  if (name == "posexplode") parts.insert(parts.begin(), position);
   if (parts.size() > 1 && IsRandom(array)) Unsupported(Format("{} of a random value", name));
   for (Expr& part : parts) {
     part = Unnest(array, part, part.name, outer);

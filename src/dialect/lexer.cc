@@ -149,7 +149,15 @@ std::size_t SpaceLength(std::string_view text) {
   return 0;
 }
 
+/// Whether only spaces come before that place in its line.
+bool StartsLine(std::string_view source, std::size_t at) {
+  const std::size_t last = source.substr(0, at).find_last_not_of(" \t");
+  return last == std::string_view::npos || source[last] == '\n' || source[last] == '\r';
+}
+
 }  // namespace
+
+bool IsCellBreak(std::string_view line) { return Trim(line) == "-- COMMAND ----------"; }
 
 bool Token::Is(std::string_view word_or_symbol) const {
   if (kind == Kind::kSymbol) return text == word_or_symbol;
@@ -162,6 +170,8 @@ std::vector<Token> Tokenize(std::string_view source) {
   for (std::string_view rest = source; !rest.empty();) {
     const std::size_t begin = source.size() - rest.size();
     if (const auto space = SpaceLength(rest); space > 0) {
+      if (IsCellBreak(rest.substr(0, space)) && StartsLine(source, begin))
+        tokens.push_back({Kind::kSymbol, ";", begin, begin + space});
       rest.remove_prefix(space);
     } else if (rest.starts_with("/*")) {
       if (!SkipComment(rest)) tokens.push_back({Kind::kUnclosed, "", begin, source.size()});

@@ -30,8 +30,12 @@ struct Token {
   bool is_name() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
 };
 
-/// Drops spaces and comments, and ends with a `kEnd` token. Any text has tokens: it never throws.
+/// Drops spaces and comments, and ends with a `kEnd` token. Any text has tokens: it never throws. The line
+/// that ends a cell of a notebook is a semicolon.
 std::vector<Token> Tokenize(std::string_view source);
+
+/// Whether the line is `-- COMMAND ----------`, which an exported notebook has between its cells.
+bool IsCellBreak(std::string_view line);
 
 /// The statements of a script, without their semicolons and leading comments. Empty ones are dropped.
 std::vector<std::string_view> SplitStatements(std::string_view script);

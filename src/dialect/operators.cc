@@ -165,6 +165,8 @@ Expr Divide(const Expr& left, const Expr& right, const Type& result, std::string
 // Each part of the value gets a flag before it that is false for NULL. The flags decide before DuckDB
 // compares a NULL with anything but another NULL.
 Expr SortKey(const Expr& value) {
+  if (value.kind() == Type::kVariant)
+    throw Problem("variants have no order", "cast it first, as in v:price::double");
   const auto flagged = [](const Expr& part) {
     return Format("{} IS NOT NULL, {}", part.sql, SortKey(part).sql);
   };

@@ -16,7 +16,7 @@ bool Accepts(Arg kind, const Type& type) {
     case Arg::kWholeNumber:
       return type.kind == Type::kVoid || type.is_integer();
     case Arg::kString:
-      return type.kind != Type::kVariant && !type.is_nested();
+      return !type.is_nested();
     case Arg::kBinary:
       return type.kind == Type::kBinary;
     case Arg::kBytes:
@@ -31,6 +31,8 @@ bool Accepts(Arg kind, const Type& type) {
       return type.kind == Type::kArray;
     case Arg::kMap:
       return type.kind == Type::kMap;
+    case Arg::kVariant:
+      return type.kind == Type::kVoid || type.kind == Type::kVariant;
     default:
       return true;
   }
@@ -59,6 +61,8 @@ Expr ConvertArgument(Arg kind, const Expr& value, const Zone& zone) {
       return Cast(value, Type::kDate, &zone);
     case Arg::kTimestamp:
       return Cast(value, Type::kTimestamp, &zone);
+    case Arg::kVariant:
+      return Cast(value, Type::kVariant);
     case Arg::kLocalTime:
       // A string may name a zone of its own, so it is read as an instant first.
       if (value.kind() == Type::kString)

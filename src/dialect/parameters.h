@@ -29,6 +29,7 @@ enum class Arg {
   kInterval,
   kArray,
   kMap,
+  kVariant,
   kCommon,   ///< All the arguments of this kind are cast to their common type.
   kElement,  ///< This and the elements of the first argument, an array, are cast to their common type.
 };

@@ -189,12 +189,44 @@ Node Parser::Unary() {
       cursor_.Expect("]");
     } else if (cursor_.Accept(".")) {
       node = Wrap(Node::kField, token, cursor_.TakeName(), std::move(node));
+    } else if (cursor_.Accept(":")) {
+      node = VariantPath(token, std::move(node));
     } else if (cursor_.Accept("::")) {
       node = CastOf(token, "CAST", std::move(node));
     } else if (cursor_.At("COLLATE")) {
       Refuse("COLLATE", "compare lower() of both sides");
     } else {
       return node;
+    }
+  }
+}
+
+Node Parser::VariantPath(const Token& colon, Node variant) {
+  Node path = Wrap(Node::kPath, colon, "$", std::move(variant));
+  for (bool is_first = true;; is_first = false) {
+    if (cursor_.Accept("[")) {
+      const Token& token = cursor_.Peek();
+      if (token.kind == Token::Kind::kNumber) {
+        path.text += Format("[{}]", cursor_.TakeInteger());
+      } else if (token.kind == Token::Kind::kString) {
+        // Spark takes what stands between the quotes as it is written.
+        if (token.end - token.begin != token.text.size() + 2 || token.text.find('\'') != std::string::npos)
+          Refuse("a quote or an escape in this name", "use variant_get");
+        path.names = {cursor_.Take().text};
+        path.text += Format("['{}']", path.names[0]);
+      } else {
+        Refuse("anything but a number or a string in the brackets of a path",
+               "use variant_get, or for every element variant_explode");
+      }
+      cursor_.Expect("]");
+    } else if (is_first || cursor_.Accept(".")) {
+      // Spark takes these characters for further steps even in backticks, and Databricks does not.
+      if (cursor_.Peek().is_name() && cursor_.Peek().text.find_first_of(".[") != std::string::npos)
+        Refuse("a dot or a bracket in this name", "write it as in v:['a.b']");
+      path.names = {cursor_.TakeName()};
+      path.text += "." + path.names[0];
+    } else {
+      return path;
     }
   }
 }

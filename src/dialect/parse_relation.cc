@@ -192,10 +192,10 @@ bool Parser::AsOf(Relation& table) {
   if (accept("VERSION") || accept("SYSTEM_VERSION")) {
     const Token& token = cursor_.Peek();
     if (token.kind != Token::Kind::kNumber && token.kind != Token::Kind::kString && !token.Is(":") &&
-        !token.Is("-")) {
-      cursor_.Expected("a version number, or a tag in quotes");
+        !token.Is("-") && !token.Is("(")) {
+      cursor_.Expected("a version number, a tag in quotes, or a subquery");
     }
-    table.version = Primary();
+    table.version = token.Is("(") ? Binary() : Primary();
   } else if (accept("TIMESTAMP") || accept("SYSTEM_TIME")) {
     table.timestamp = Binary();
   }

@@ -57,6 +57,7 @@ class Parser {
   Node Pattern(const Token& token, const Node& left);
   Node Binary(int level = 0);
   Node Unary();
+  Node VariantPath(const Token& colon, Node variant);
   Nodes ExpressionList();
 
   // parse_primary.cc

@@ -18,15 +18,13 @@ bool Qualifies(const Column& column, std::span<const std::string> written) {
          std::equal(written.rbegin(), written.rend(), column.qualifier.rbegin(), EqualsIgnoreCase);
 }
 
-}  // namespace
-
 // In `a.b.c`, any of the parts may be the column: those before it then qualify it, and those after it are
 // fields. As in Spark, the reading with the longest qualifier wins.
-std::optional<Expr> Scope::Find(const Names& name) const {
+std::optional<Expr> FindAmong(const Columns& columns, const Names& name, bool in_file_metadata) {
   for (std::size_t length = name.size(); length-- > 0;) {
     const Column* found = nullptr;
     for (const Column& column : columns) {
-      if (!EqualsIgnoreCase(column.value.name, name[length]) ||
+      if (column.is_file_metadata != in_file_metadata || !EqualsIgnoreCase(column.value.name, name[length]) ||
           !Qualifies(column, std::span(name).first(length)))
         continue;
       if (found != nullptr && found->value.sql != column.value.sql) {
@@ -41,13 +39,22 @@ std::optional<Expr> Scope::Find(const Names& name) const {
     for (std::size_t i = length + 1; i < name.size(); ++i) value = Member(value, name[i]);
     return value;
   }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Expr> Scope::Find(const Names& name) const {
+  for (const bool in_file_metadata : {false, true}) {
+    if (auto value = FindAmong(columns, name, in_file_metadata)) return value;
+  }
   return outer == nullptr ? std::nullopt : outer->Find(name);
 }
 
 Exprs Scope::Expand(const Names& qualifier) const {
   Exprs values;
   for (const Column& column : columns) {
-    if (Qualifies(column, qualifier)) values.push_back(column.value);
+    if (!column.is_file_metadata && Qualifies(column, qualifier)) values.push_back(column.value);
   }
   if (!values.empty()) return values;
   if (qualifier.empty()) throw Problem("* needs a FROM clause");
@@ -59,10 +66,16 @@ Exprs Scope::Expand(const Names& qualifier) const {
 }
 
 void Scope::Missing(const Names& name) const {
+  if (std::ranges::any_of(name, [](const std::string& part) { return Lower(part) == kFileMetadataColumn; })) {
+    throw Problem(
+        Format("there is no column {}", Join(name, ".")),
+        "only a SELECT whose FROM clause names a Delta table has _metadata; select it there, in a subquery");
+  }
   Names known;
   Names all;
   for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
     for (const Column& column : scope->columns) {
+      if (column.is_file_metadata) continue;
       const bool qualify = name.size() > 1 && !column.qualifier.empty();
       const std::string shown = (qualify ? column.qualifier.back() + "." : "") + column.value.name;
       all.push_back(column.value.name);
@@ -93,8 +106,10 @@ Expr Member(const Expr& value, const std::string& name) {
   } else if (const Field* field = value.type.Find(name)) {
     member = FieldAt(value, field - value.type.fields.data());
   } else {
+    const std::string advice =
+        value.kind() == Type::kVariant ? Format("; write {}:{}", value.name, name) : "";
     throw Problem(Format("{} has no field {}", value.name, name),
-                  Format("its type is {}", Spelling(value.type)));
+                  Format("its type is {}{}", Spelling(value.type), advice));
   }
   member.name = name;
   return member;

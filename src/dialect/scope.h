@@ -10,6 +10,8 @@ struct Column {
   Names qualifier;
   /// Reached only with its qualifier, like either side of a join's USING column.
   bool hidden = false;
+  /// `_metadata` or one of its fields. `*` leaves it out, and any other column of that name hides it.
+  bool is_file_metadata = false;
 };
 using Columns = std::vector<Column>;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <span>
@@ -56,21 +57,19 @@ std::optional<std::vector<JsonPathStep>> ParseJsonPath(std::string_view path) {
   return steps;
 }
 
-/// Plain from 0.001 up to 10,000,000, and otherwise as in 1.0E10.
 std::string JavaDoubleJson(std::string_view number) {
-  double value = 0;
-  if (std::from_chars(number.begin(), number.end(), value).ec != std::errc()) {
-    const std::string sign = number.starts_with('-') ? "-" : "";
-    const bool is_tiny = Lower(number).find("e-") != std::string::npos;
-    return is_tiny ? sign + "0.0" : Format("\"{}Infinity\"", sign);
+  const double value = JsonDouble(number);
+  return std::isinf(value) ? Format("\"{}\"", JavaNumberText(value)) : JavaNumberText(value);
+}
+
+void AppendEscaped(std::string& out, char byte) {
+  if (const auto at = kJsonEscaped.find(byte); at != std::string_view::npos) {
+    out += {'\\', kJsonEscapes[at]};
+  } else if (const auto code = static_cast<unsigned char>(byte); code < ' ') {
+    out += Format("\\u{:04X}", code);
+  } else {
+    out += byte;
   }
-  const bool is_plain = value == 0 || (std::abs(value) >= 1e-3 && std::abs(value) < 1e7);
-  std::array<char, 32> buffer{};
-  const auto style = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
-  const std::string text(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), value, style).ptr);
-  std::string digits = text.substr(0, text.find('e'));
-  if (digits.find('.') == std::string::npos) digits += ".0";
-  return is_plain ? digits : Format("{}E{}", digits, std::stoi(text.substr(text.find('e') + 1)));
 }
 
 class JsonReader {
@@ -80,6 +79,12 @@ class JsonReader {
   JsonReader(std::string_view json, Numbers numbers) : rest_(json), numbers_(numbers) { SkipSpace(); }
 
   void RefuseRawControlCharacters() { takes_control_characters_ = false; }
+  /// Refuses those too, and single quotes, NaN and half of a surrogate pair.
+  void RefuseAllButStandard() {
+    RefuseRawControlCharacters();
+    is_standard_ = true;
+  }
+  bool failed() const { return failed_; }
 
   template <typename Value>
   std::optional<Value> UnlessFailed(std::optional<Value> value) const {
@@ -153,7 +158,50 @@ class JsonReader {
     return found;
   }
 
+  /// Consumes a value, within the limits that Spark's parser sets on each part.
+  void Build(VariantBuilder& builder) {
+    constexpr std::size_t kMostNameCharacters = 50'000;
+    constexpr std::size_t kMostStringCharacters = 20'000'000;
+    constexpr std::ptrdiff_t kMostDigits = 1000;
+    if (At('{') || At('[')) {
+      VariantBuilder::Container container = builder.Open(At('{'));
+      ForEachChild([&](const std::string& name) {
+        RequireAtMost(name, kMostNameCharacters);
+        builder.BeginMember(container, name);
+        Build(builder);
+      });
+      if (!failed_) builder.Close(container);
+    } else if (AtString()) {
+      const std::string text = TakeString();
+      RequireAtMost(text, kMostStringCharacters);
+      builder.AddEncoded(variant::EncodeBytes(text, true));
+    } else if (AcceptWord("null")) {
+      builder.AddEncoded(Primitive(variant::Kind::kNull));
+    } else if (AcceptWord("true")) {
+      builder.AddEncoded(Primitive(variant::Kind::kTrue));
+    } else if (AcceptWord("false")) {
+      builder.AddEncoded(Primitive(variant::Kind::kFalse));
+    } else {
+      const std::string number = TakeNumber();
+      if (std::ranges::count_if(number, [](char c) { return c >= '0' && c <= '9'; }) > kMostDigits) Fail();
+      if (!failed_) builder.AddJsonNumber(number);
+    }
+  }
+
  private:
+  /// Java counts a character beyond U+FFFF as two.
+  void RequireAtMost(std::string_view text, std::size_t most_characters) {
+    if (text.size() <= most_characters) return;
+    std::size_t characters = 0;
+    for (const unsigned char byte : text)
+      characters += ((byte & 0xc0) != 0x80 ? 1 : 0) + (byte >= 0xf0 ? 1 : 0);
+    if (characters > most_characters) Fail();
+  }
+  /// Unless a longer word only starts with it.
+  bool AcceptWord(std::string_view word) {
+    const auto next = static_cast<unsigned char>(rest_.size() > word.size() ? rest_[word.size()] : ' ');
+    return std::isalnum(next) == 0 && next != '_' && next < 0x80 && Accept(word);
+  }
   void Fail() {
     failed_ = true;
     rest_ = {};
@@ -172,7 +220,7 @@ class JsonReader {
     SkipSpace();
     return true;
   }
-  bool AtString() const { return At('"') || At('\''); }
+  bool AtString() const { return At('"') || (!is_standard_ && At('\'')); }
 
   std::string TakeString() {
     std::string text;
@@ -197,7 +245,7 @@ class JsonReader {
     const char letter = TakeBytes(1)[0];
     if (const auto at = kJsonEscapes.find(letter); at != std::string_view::npos) {
       text += kJsonEscaped[at];
-    } else if (letter == '/' || letter == '\'') {
+    } else if (letter == '/' || (!is_standard_ && letter == '\'')) {
       text += letter;
     } else if (letter == 'u') {
       AppendCharacter(TakeUtf16(), text);
@@ -219,7 +267,10 @@ class JsonReader {
     const char32_t high = TakeUtf16Unit();
     if (high < 0xd800 || high > 0xdfff) return high;
     const std::string next = Lower(rest_.substr(0, 4));
-    if (high > 0xdbff || next < "\\udc" || next > "\\udf") return '?';
+    if (high > 0xdbff || next < "\\udc" || next > "\\udf") {
+      if (is_standard_) Fail();
+      return '?';
+    }
     TakeBytes(2);
     return 0x10000 + (high - 0xd800) * 0x400 + (TakeUtf16Unit() - 0xdc00);
   }
@@ -237,6 +288,10 @@ class JsonReader {
     for (const char* word : {"NaN", "Infinity", "-Infinity"}) {
       if (numbers_ == Numbers::kAsWritten && Accept(word)) return word;
     }
+    return TakeNumber();
+  }
+
+  std::string TakeNumber() {
     const std::string_view start = rest_;
     if (At('-')) TakeBytes(1);
     if (const std::string_view whole = TakeDigits(); whole.size() > 1 && whole[0] == '0') Fail();
@@ -272,13 +327,7 @@ class JsonReader {
         *out += Format("\\u{:04X}\\u{:04X}", 0xd800 + offset / 0x400, 0xdc00 + offset % 0x400);
         continue;
       }
-      if (const auto at = kJsonEscaped.find(text[0]); at != std::string_view::npos) {
-        *out += {'\\', kJsonEscapes[at]};
-      } else if (byte < ' ') {
-        *out += Format("\\u{:04X}", byte);
-      } else {
-        *out += text[0];
-      }
+      AppendEscaped(*out, text[0]);
       text.remove_prefix(1);
     }
     *out += '"';
@@ -287,6 +336,7 @@ class JsonReader {
   std::string_view rest_;
   Numbers numbers_;
   bool takes_control_characters_ = true;
+  bool is_standard_ = false;
   int depth_ = 0;
   bool failed_ = false;
 };
@@ -325,6 +375,45 @@ std::optional<std::vector<std::string>> JsonChildren(std::string_view json) {
   std::vector<std::string> children;
   reader.ForEachChild([&](const std::string&) { children.push_back(reader.TakeValue()); });
   return reader.UnlessFailed(std::optional(std::move(children)));
+}
+
+std::optional<EncodedVariant> JsonAsVariant(std::string_view json) {
+  JsonReader reader(json, JsonReader::Numbers::kAsWritten);
+  reader.RefuseAllButStandard();
+  VariantBuilder builder;
+  reader.Build(builder);
+  return reader.failed() ? std::nullopt : std::optional(builder.Finish());
+}
+
+double JsonDouble(std::string_view number) {
+  double value = 0;
+  if (std::from_chars(number.begin(), number.end(), value).ec == std::errc()) return value;
+  const std::size_t exponent = number.find_first_of("eE");
+  const bool is_tiny = exponent == std::string_view::npos ? number[number.starts_with('-') ? 1 : 0] == '0'
+                                                          : number[exponent + 1] == '-';
+  const double size = is_tiny ? 0 : HUGE_VAL;
+  return number.starts_with('-') ? -size : size;
+}
+
+std::string JavaNumberText(double value, bool is_float) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
+  const bool is_plain = value == 0 || (std::abs(value) >= 1e-3 && std::abs(value) < 1e7);
+  std::array<char, 32> buffer{};
+  const auto style = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
+  const auto written = is_float
+                           ? std::to_chars(buffer.begin(), buffer.end(), static_cast<float>(value), style)
+                           : std::to_chars(buffer.begin(), buffer.end(), value, style);
+  const std::string text(buffer.data(), written.ptr);
+  std::string digits = text.substr(0, text.find('e'));
+  if (digits.find('.') == std::string::npos) digits += ".0";
+  return is_plain ? digits : Format("{}E{}", digits, std::stoi(text.substr(text.find('e') + 1)));
+}
+
+void AppendJsonQuoted(std::string& out, std::string_view text) {
+  out += '"';
+  for (const char byte : text) AppendEscaped(out, byte);
+  out += '"';
 }
 
 }  // namespace upriver::dialect

@@ -26,6 +26,7 @@ struct Node {
     kCase,       ///< Conditions and results in turn, then the result of ELSE if there is one.
     kCast,       ///< To the type of `value`; `text` is CAST or TRY_CAST.
     kField,      ///< `text`, of the child.
+    kPath,       ///< `text`, in the child, a variant. `names` has its last name, if it has one.
     kLambda,     ///< `names` are the parameters.
     kAlias,      ///< `names`, for the child.
     kSort,       ///< `text` is the direction, and where NULLs go.

@@ -25,6 +25,11 @@ Node ParseWhole(Cursor& cursor) {
   return node;
 }
 
+void CollectParameters(const Node& node, std::vector<std::size_t>& places) {
+  if (node.kind == Node::kParameter) places.push_back(node.token->begin);
+  for (const Node& child : node.children) CollectParameters(child, places);
+}
+
 }  // namespace
 
 TranslatedQuery TranslateWithColumns(std::string_view query, const TranslateOptions& options) {
@@ -72,6 +77,13 @@ std::vector<std::vector<std::string>> ColumnReferences(std::string_view expressi
   std::vector<dialect::Names> columns;
   dialect::CollectColumns(ParseWhole(cursor), {}, columns);
   return columns;
+}
+
+std::vector<std::size_t> ParameterPlaces(std::string_view expression) {
+  Cursor cursor(expression);
+  std::vector<std::size_t> places;
+  CollectParameters(ParseWhole(cursor), places);
+  return places;
 }
 
 bool AtQuery(const Cursor& cursor) { return Parser::AtQuery(cursor); }

@@ -29,6 +29,8 @@ struct TableReference {
   std::vector<std::string> name;
   /// From VERSION AS OF or `@v3`: a number, or the text of a string.
   std::optional<std::string> version;
+  /// From a VERSION AS OF that has to be worked out: a constant DuckDB expression for a number or a string.
+  std::optional<std::string> computed_version;
   /// From TIMESTAMP AS OF or `@yyyyMMddHHmmssSSS`: a constant DuckDB expression for a string, date or
   /// timestamp.
   std::optional<std::string> timestamp;
@@ -38,7 +40,16 @@ struct TableReference {
     std::string value;  ///< A constant DuckDB expression.
   };
   std::vector<Argument> arguments;
+  /// Whether the query may ask which file each row is in. See `kFileMetadataKey`.
+  bool wants_file_metadata = false;
+
+  bool names_a_version() const { return version || computed_version || timestamp; }
 };
+
+inline const std::string kFileMetadataColumn = "_metadata";
+/// In the schema of a relation, marks a column that stands for a field of `_metadata`, and gives that field's
+/// name.
+inline const std::string kFileMetadataKey = "upriver.fileMetadataField";
 
 struct DescribedColumn {
   std::string name;
@@ -102,6 +113,9 @@ class ExpressionTranslator {
 };
 /// The column references in an expression, each as its dotted parts.
 std::vector<std::vector<std::string>> ColumnReferences(std::string_view expression);
+
+/// Where each `:name` parameter starts in an expression, outside its subqueries. Other colons start paths.
+std::vector<std::size_t> ParameterPlaces(std::string_view expression);
 
 // For a statement's parser. Each consumes one construct and stops at the first token that cannot continue it.
 

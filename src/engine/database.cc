@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "dialect/translate.h"
 #include "engine/decimal_functions.h"
-#include "engine/time_functions.h"
+#include "engine/dialect_functions.h"
 
 namespace upriver {
 namespace {
@@ -64,7 +64,7 @@ void Database::Open() {
   duck::Owned<duck::Database> database(opened);
   auto connection = NewConnection(opened);
   scans_.Register(connection.get());
-  RegisterTimeFunctions(connection.get());
+  RegisterDialectFunctions(connection.get());
   for (const std::string& statement : DialectSettings()) Execute(connection.get(), statement);
   // ICU would take the calendar from the locale, which in Thailand is the Buddhist one.
   Execute(connection.get(), "SET GLOBAL Calendar = 'gregorian'");

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "base/text.h"
+#include "engine/vectors.h"
 #include "upriver/error.h"
 
 namespace upriver {
@@ -54,15 +55,8 @@ std::int64_t ScalarRow::Number(std::size_t argument) const {
 
 void ScalarRow::MarkSet() { Api().validity_set_row_validity(validity_, row_, true); }
 
-void ScalarRow::SetBoolean(bool value) {
-  static_cast<bool*>(results_)[row_] = value;
-  MarkSet();
-}
-
 void ScalarRow::SetMicros(std::optional<std::int64_t> micros) {
-  if (!micros) return;
-  static_cast<std::int64_t*>(results_)[row_] = *micros;
-  MarkSet();
+  if (micros) Set(*micros);
 }
 
 void ScalarRow::SetText(std::optional<std::string_view> text) {
@@ -100,6 +94,19 @@ void RegisterVectorFunction(duck::Connection* connection, const char* name,
   if (Api().register_scalar_function(connection, function.get()) != duck::State::kSuccess) {
     throw Error(ErrorCode::kInternal, Format("DuckDB refused the function {}", name));
   }
+}
+
+void RegisterPackedFunction(duck::Connection* connection, const char* name, const Type& result,
+                            PackedBody body) {
+  const auto unpack = [body = std::move(body)](duck::Chunk* input, duck::Vector* output) {
+    const duck::Index rows = Api().data_chunk_get_size(input);
+    if (rows == 0) return;
+    const Type text{Type::kString};
+    const Type schema = ParseSchema(VectorReader(Api().data_chunk_get_vector(input, 1), text).Bytes(0));
+    body({Api().data_chunk_get_vector(input, 0), schema}, rows, output);
+  };
+  RegisterVectorFunction(connection, name, {duck::TypeId::kAny, duck::TypeId::kVarchar},
+                         ToLogicalType(result).get(), unpack);
 }
 
 void RegisterScalarFunction(duck::Connection* connection, const ScalarSignature& signature,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/duckdb_api.h"
+#include "engine/vector_reader.h"
 
 // Lets DuckDB call a function of ours on each row.
 
@@ -25,7 +26,12 @@ class ScalarRow {
   std::string_view Text(std::size_t argument) const;
   std::int64_t Number(std::size_t argument) const;
 
-  void SetBoolean(bool value);
+  /// A boolean or a number, in the C++ type in which DuckDB stores the result.
+  template <typename Stored>
+  void Set(Stored value) {
+    static_cast<Stored*>(results_)[row_] = value;
+    MarkSet();
+  }
   /// A timestamp of either kind.
   void SetMicros(std::optional<std::int64_t> micros);
   void SetText(std::optional<std::string_view> text);
@@ -58,6 +64,11 @@ using VectorBody = std::function<void(duck::Chunk* input, duck::Vector* output)>
 void RegisterVectorFunction(duck::Connection* connection, const char* name,
                             const std::vector<duck::TypeId>& parameters, duck::LogicalType* result,
                             VectorBody body);
+
+/// A function of a struct of any values, which is never NULL, and of that struct's `SchemaJson`.
+using PackedBody = std::function<void(const VectorReader& values, duck::Index rows, duck::Vector* output)>;
+void RegisterPackedFunction(duck::Connection* connection, const char* name, const Type& result,
+                            PackedBody body);
 
 /// An `Error` that `body` throws fails the query. Each batch of rows gets its own copy of `body`, which may
 /// thus keep what it has worked out for earlier rows.

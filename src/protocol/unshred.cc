@@ -18,45 +18,19 @@ namespace {
 using Id = arrow::Type;
 const std::string kVariantNull(1, '\0');
 
-std::size_t WidthOf(std::uint64_t number) {
-  return number <= 0xFF ? 1 : number <= 0xFFFF ? 2 : number <= 0xFFFFFF ? 3 : 4;
-}
-
-void AppendUnsigned(std::string& out, std::uint64_t number, std::size_t width) {
-  out.append(reinterpret_cast<const char*>(&number), width);
-}
-
 /// An object if there are `ids`, else an array.
 std::string EncodeMembers(const std::vector<std::string>& values, const std::vector<std::uint64_t>* ids) {
-  std::size_t total = 0;
-  for (const std::string& value : values) total += value.size();
-  const std::size_t is_large = values.size() > 0xFF ? 1 : 0;
-  const std::size_t offset_width = WidthOf(total);
-  const std::size_t id_width = ids == nullptr || ids->empty() ? 1 : WidthOf(std::ranges::max(*ids));
-  const std::size_t header =
-      (ids != nullptr ? is_large << 4 | (id_width - 1) << 2 : is_large << 2) | (offset_width - 1);
-  std::string out(1, static_cast<char>(header << 2 | (ids != nullptr ? 2 : 3)));
-  AppendUnsigned(out, values.size(), is_large != 0 ? 4 : 1);
-  for (std::size_t i = 0; ids != nullptr && i < ids->size(); ++i) AppendUnsigned(out, (*ids)[i], id_width);
-  std::size_t offset = 0;
-  for (const std::string& value : values)
-    AppendUnsigned(out, std::exchange(offset, offset + value.size()), offset_width);
-  AppendUnsigned(out, total, offset_width);
-  for (const std::string& value : values) out += value;
-  return out;
+  std::vector<std::uint64_t> offsets;
+  std::string all;
+  for (const std::string& value : values) {
+    offsets.push_back(all.size());
+    all += value;
+  }
+  return variant::MembersHeader(offsets, all.size(), ids) + all;
 }
 
 std::string Primitive(int type, std::string_view bytes = {}) {
-  return static_cast<char>(type << 2) + std::string(bytes);
-}
-
-std::string EncodeBytes(std::string_view bytes, bool is_text) {
-  constexpr std::size_t kLongestShortString = 63;
-  if (is_text && bytes.size() <= kLongestShortString)
-    return static_cast<char>(bytes.size() << 2 | 1) + std::string(bytes);
-  std::string out = Primitive(is_text ? 16 : 15);
-  AppendUnsigned(out, bytes.size(), 4);
-  return out += bytes;
+  return variant::Primitive(static_cast<variant::Kind>(type), bytes);
 }
 
 std::string EncodePrimitive(const arrow::Array& array, std::int64_t row) {
@@ -65,7 +39,7 @@ std::string EncodePrimitive(const arrow::Array& array, std::int64_t row) {
     return EncodePrimitive(*static_cast<const arrow::ExtensionArray&>(array).storage(), row);
   if (id == Id::BOOL) return Primitive(static_cast<const arrow::BooleanArray&>(array).Value(row) ? 1 : 2);
   if (id == Id::STRING || id == Id::BINARY) {
-    return EncodeBytes(static_cast<const arrow::BinaryArray&>(array).GetView(row), id == Id::STRING);
+    return variant::EncodeBytes(static_cast<const arrow::BinaryArray&>(array).GetView(row), id == Id::STRING);
   }
   const int width = array.type()->byte_width();
   if (width <= 0) variant::Damaged();

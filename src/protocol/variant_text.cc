@@ -6,116 +6,111 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "base/value_text.h"
-#include "protocol/variant_bytes.h"
+#include "protocol/column_path.h"
 
 namespace upriver {
 namespace {
 
 using variant::Damaged;
-using variant::Slice;
-using variant::Unsigned;
+using variant::View;
 
-class VariantPrinter {
- public:
-  VariantPrinter(std::string& out, std::string_view metadata, std::size_t value_bytes, const Zone& zone)
-      : out_(out), metadata_(metadata), unspent_bytes_(value_bytes), zone_(zone) {}
+/// Prints little-endian bytes as a column of `type` would be, widening a signed integer to fit.
+void PrintAs(std::string& out, std::shared_ptr<arrow::DataType> type, std::string_view bytes,
+             const Zone& zone) {
+  std::string cell(bytes);
+  cell.resize(16, (cell.back() & 0x80) != 0 ? '\xff' : '\0');
+  const auto data = arrow::ArrayData::Make(std::move(type), 1, {nullptr, arrow::Buffer::FromString(cell)});
+  AppendJson(out, *arrow::MakeArray(data), 0, zone);
+}
 
-  void Print(std::string_view value, int depth) {
-    constexpr int kDeepest = 1000;
-    if (depth > kDeepest) Damaged();
-    const std::uint64_t first = Unsigned(value, 0, 1);
-    const std::uint64_t header = first >> 2;
-    Spend(1);
-    if ((first & 3) == 0) return PrintPrimitive(header, value.substr(1));
-    if ((first & 3) == 1) return AppendJsonString(out_, Text(value, 1, header));
-    PrintMembers(variant::Members(value), depth);
+/// The type of a column that holds the payload of a value of this kind.
+std::shared_ptr<arrow::DataType> ColumnTypeOf(variant::Kind kind) {
+  using enum variant::Kind;
+  switch (kind) {
+    case kDouble:
+      return arrow::float64();
+    case kFloat:
+      return arrow::float32();
+    case kDate:
+      return arrow::date32();
+    case kTime:
+      return arrow::time64(arrow::TimeUnit::MICRO);
+    case kTimestamp:
+    case kTimestampNtz:
+      return arrow::timestamp(arrow::TimeUnit::MICRO, kind == kTimestamp ? "UTC" : "");
+    case kTimestampNanos:
+    case kTimestampNtzNanos:
+      return arrow::timestamp(arrow::TimeUnit::NANO, kind == kTimestampNanos ? "UTC" : "");
+    default:
+      return arrow::int64();
   }
+}
 
- private:
-  /// Members that shared their bytes could make a value of a few hundred bytes print without end.
-  void Spend(std::size_t bytes) {
-    if (bytes > unspent_bytes_) Damaged();
-    unspent_bytes_ -= bytes;
+void PrintVariant(std::string& out, const View& value, const Zone& zone) {
+  using enum variant::Kind;
+  const std::string_view bytes = value.payload();
+  switch (value.kind()) {
+    case kNull:
+      out += "null";
+      return;
+    case kTrue:
+    case kFalse:
+      out += value.kind() == kTrue ? "true" : "false";
+      return;
+    case kDecimal4:
+    case kDecimal8:
+    case kDecimal16:
+      return PrintAs(out, arrow::decimal128(38, static_cast<unsigned char>(bytes[0])), bytes.substr(1), zone);
+    case kBinary:
+      return AppendJsonString(out, arrow::util::base64_encode(bytes));
+    case kString:
+      return AppendJsonString(out, bytes);
+    case kUuid:
+      return AppendJsonString(out, FormatUuid(bytes));
+    case kObject:
+    case kArray:
+      return AppendVariantMembers(out, value, AppendJsonString,
+                                  [&](const View& member) { PrintVariant(out, member, zone); });
+    default:
+      return PrintAs(out, ColumnTypeOf(value.kind()), bytes, zone);
   }
+}
 
-  std::string_view Text(std::string_view bytes, std::size_t at, std::size_t size) {
-    Spend(size);
-    return Slice(bytes, at, size);
-  }
+/// The next step of a path, as SQL spells it after a colon.
+std::string StepTo(std::string_view name, bool is_first) {
+  const std::string text(name);
+  if (SparkName(text) == text) return is_first ? text : "." + text;
+  return Format("['{}']", text);
+}
 
-  void PrintMembers(const variant::Members& members, int depth) {
-    out_ += members.is_object() ? '{' : '[';
-    for (std::uint64_t i = 0; i < members.size(); ++i) {
-      if (i > 0) out_ += ',';
-      if (members.is_object()) {
-        AppendJsonString(out_, variant::Key(metadata_, members.KeyId(i)));
-        out_ += ':';
-      }
-      Print(Slice(members.values(), members.Offset(i), members.values().size() - members.Offset(i)),
-            depth + 1);
+void CollectChanges(const std::string& path, const std::optional<View>& before,
+                    const std::optional<View>& after, const Zone& zone, std::vector<VariantChange>& changes) {
+  if (!before || !after || !before->has_members() || before->kind() != after->kind()) {
+    VariantChange change;
+    if (before) PrintVariant(change.before.emplace(), *before, zone);
+    if (after) PrintVariant(change.after.emplace(), *after, zone);
+    if (change.before == change.after) return;
+    change.path = path;
+    changes.push_back(std::move(change));
+  } else if (before->kind() == variant::Kind::kArray) {
+    for (std::uint64_t i = 0; i < std::max(before->size(), after->size()); ++i) {
+      const auto element = [i](const View& array) {
+        return i < array.size() ? std::optional(array.At(i)) : std::nullopt;
+      };
+      CollectChanges(Format("{}[{}]", path, i), element(*before), element(*after), zone, changes);
     }
-    out_ += members.is_object() ? '}' : ']';
+  } else {
+    std::map<std::string_view, std::pair<std::optional<View>, std::optional<View>>> members;
+    for (std::uint64_t i = 0; i < before->size(); ++i) members[before->Name(i)].first = before->At(i);
+    for (std::uint64_t i = 0; i < after->size(); ++i) members[after->Name(i)].second = after->At(i);
+    for (const auto& [name, sides] : members)
+      CollectChanges(path + StepTo(name, path.empty()), sides.first, sides.second, zone, changes);
   }
-
-  /// Prints `size` little-endian bytes as a column of `type` would be, widening a signed integer to fit.
-  void PrintAs(std::shared_ptr<arrow::DataType> type, std::string_view bytes, std::size_t size) {
-    std::string cell(Slice(bytes, 0, size));
-    cell.resize(16, (cell.back() & 0x80) != 0 ? '\xff' : '\0');
-    const auto data = arrow::ArrayData::Make(std::move(type), 1, {nullptr, arrow::Buffer::FromString(cell)});
-    AppendJson(out_, *arrow::MakeArray(data), 0, zone_);
-  }
-
-  void PrintPrimitive(std::uint64_t type, std::string_view bytes) {
-    switch (type) {
-      case 0:
-      case 1:
-      case 2:
-        out_ += type == 0 ? "null" : (type == 1 ? "true" : "false");
-        return;
-      case 3:
-      case 4:
-      case 5:
-      case 6:
-        return PrintAs(arrow::int64(), bytes, 1U << (type - 3));
-      case 7:
-        return PrintAs(arrow::float64(), bytes, 8);
-      case 8:
-      case 9:
-      case 10: {
-        const auto scale = static_cast<int>(Unsigned(bytes, 0, 1));
-        return PrintAs(arrow::decimal128(38, scale), bytes.substr(1), 4U << (type - 8));
-      }
-      case 11:
-        return PrintAs(arrow::date32(), bytes, 4);
-      case 12:
-      case 13:
-        return PrintAs(arrow::timestamp(arrow::TimeUnit::MICRO, type == 12 ? "UTC" : ""), bytes, 8);
-      case 14:
-        return PrintAs(arrow::float32(), bytes, 4);
-      case 15:
-        return AppendJsonString(out_, arrow::util::base64_encode(Text(bytes, 4, Unsigned(bytes, 0, 4))));
-      case 16:
-        return AppendJsonString(out_, Text(bytes, 4, Unsigned(bytes, 0, 4)));
-      case 17:
-        return PrintAs(arrow::time64(arrow::TimeUnit::MICRO), bytes, 8);
-      case 18:
-      case 19:
-        return PrintAs(arrow::timestamp(arrow::TimeUnit::NANO, type == 18 ? "UTC" : ""), bytes, 8);
-      case 20:
-        return AppendJsonString(out_, FormatUuid(Slice(bytes, 0, 16)));
-      default:
-        Damaged();
-    }
-  }
-
-  std::string& out_;
-  std::string_view metadata_;
-  std::size_t unspent_bytes_;
-  const Zone& zone_;
-};
+}
 
 bool HoldsVariant(const arrow::Field& field) {
   return IsVariant(field) ||
@@ -126,6 +121,12 @@ std::string_view Part(const arrow::Array& variants, const std::string& name, std
   const auto part = static_cast<const arrow::StructArray&>(variants).GetFieldByName(name);
   if (!part || part->type_id() != arrow::Type::BINARY) Damaged();
   return static_cast<const arrow::BinaryArray&>(*part).GetView(row);
+}
+
+View WholeVariant(const arrow::Array& variants, std::int64_t row) {
+  const View value(Part(variants, "metadata", row), Part(variants, "value", row));
+  value.CheckWhole();
+  return value;
 }
 
 void AppendMembers(std::string& out, const arrow::Field& field, const arrow::StructArray& array,
@@ -171,10 +172,7 @@ void AppendFieldText(std::string& out, const arrow::Field& field, const arrow::A
 void AppendFieldJson(std::string& out, const arrow::Field& field, const arrow::Array& array, std::int64_t row,
                      const Zone& zone) {
   if (!HoldsVariant(field) || array.IsNull(row)) return AppendJson(out, array, row, zone);
-  if (IsVariant(field)) {
-    const std::string_view value = Part(array, "value", row);
-    return VariantPrinter(out, Part(array, "metadata", row), value.size(), zone).Print(value, 0);
-  }
+  if (IsVariant(field)) return PrintVariant(out, WholeVariant(array, row), zone);
   if (const auto* members = dynamic_cast<const arrow::StructArray*>(&array)) {
     return AppendMembers(out, field, *members, row, zone);
   }
@@ -182,6 +180,30 @@ void AppendFieldJson(std::string& out, const arrow::Field& field, const arrow::A
     return AppendItems(out, field, *list, row, zone);
   }
   AppendJson(out, array, row, zone);
+}
+
+void AppendVariantMembers(std::string& out, const variant::View& value,
+                          void (*append_name)(std::string&, std::string_view),
+                          const std::function<void(const variant::View&)>& append_member) {
+  const bool is_object = value.kind() == variant::Kind::kObject;
+  out += is_object ? '{' : '[';
+  for (std::uint64_t i = 0; i < value.size(); ++i) {
+    if (i > 0) out += ',';
+    if (is_object) {
+      append_name(out, value.Name(i));
+      out += ':';
+    }
+    append_member(value.At(i));
+  }
+  out += is_object ? '}' : ']';
+}
+
+std::vector<VariantChange> VariantChanges(const arrow::Array& before, std::int64_t before_row,
+                                          const arrow::Array& after, std::int64_t after_row,
+                                          const Zone& zone) {
+  std::vector<VariantChange> changes;
+  CollectChanges("", WholeVariant(before, before_row), WholeVariant(after, after_row), zone, changes);
+  return changes;
 }
 
 }  // namespace upriver

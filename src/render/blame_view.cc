@@ -37,7 +37,7 @@ class BlameWriter : public ResultWriter {
       GridRow cells = {GridCell(text("_commit_version"), Style::kYellow)};
       for (const int column : key_) cells.push_back(CellOf(batch, column, row, zone_));
       if (type == "update_postimage") {
-        cells.push_back(ChangedLeaves(before_, leaves, screen_));
+        cells.push_back(ChangedLeaves(before_, leaves, screen_, zone_));
       } else {
         cells.push_back(type == "insert" ? GridCell("inserted", Style::kGreen)
                                          : GridCell("deleted", Style::kRed));

@@ -3,6 +3,7 @@
 #include <arrow/array/array_nested.h>
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -10,12 +11,43 @@
 #include "render/views.h"
 
 namespace upriver {
+namespace {
+
+void AppendCell(GridCell& all, const GridCell& more) {
+  all.text += more.text;
+  all.width += more.width;
+}
+
+void AppendChange(GridCell& all, const std::string& name, const GridCell& before, const GridCell& after,
+                  const Screen& screen) {
+  AppendCell(all, GridCell(Format("{}{}: ", all.text.empty() ? "" : ", ", name)));
+  AppendCell(all, GridCell::Change(before, after, screen));
+}
+
+void AppendChangedPaths(GridCell& all, const std::string& name, const std::vector<VariantChange>& changes,
+                        const Screen& screen) {
+  constexpr std::size_t kMostShown = 10;
+  const auto side = [](const std::optional<std::string>& json) {
+    return json ? GridCell(*json) : GridCell("absent", Style::kDim);
+  };
+  for (std::size_t i = 0; i < std::min(changes.size(), kMostShown); ++i) {
+    const VariantChange& change = changes[i];
+    const std::string path = change.path.empty() ? name : Format("{}:{}", name, change.path);
+    AppendChange(all, path, side(change.before), side(change.after), screen);
+  }
+  if (changes.size() > kMostShown)
+    AppendCell(all, GridCell(Format(", and {} more in {}", changes.size() - kMostShown, name)));
+}
+
+}  // namespace
 
 std::vector<NamedCell> LeavesOf(const arrow::RecordBatch& batch, int column, std::int64_t row,
                                 const Zone& zone) {
   const arrow::Field& field = *batch.schema()->field(column);
   if (field.type()->id() != arrow::Type::STRUCT || IsVariant(field)) {
-    return {{field.name(), CellOf(batch, column, row, zone)}};
+    const bool has_paths = IsVariant(field) && batch.column(column)->IsValid(row);
+    return {{field.name(), CellOf(batch, column, row, zone),
+             has_paths ? batch.column(column)->Slice(row, 1) : nullptr}};
   }
   const auto values = std::static_pointer_cast<arrow::StructArray>(batch.column(column));
   const auto fields =
@@ -23,8 +55,9 @@ std::vector<NamedCell> LeavesOf(const arrow::RecordBatch& batch, int column, std
   std::vector<NamedCell> leaves;
   for (int i = 0; i < fields->num_columns(); ++i) {
     for (NamedCell& leaf : LeavesOf(*fields, i, row, zone)) {
-      if (values->IsNull(row)) leaf.cell = GridCell("NULL", Style::kDim);
-      leaves.push_back({field.name() + "." + leaf.name, std::move(leaf.cell)});
+      if (values->IsNull(row)) leaf = {leaf.name, GridCell("NULL", Style::kDim)};
+      leaf.name = field.name() + "." + leaf.name;
+      leaves.push_back(std::move(leaf));
     }
   }
   return leaves;
@@ -38,15 +71,17 @@ GridCell Visible(const GridCell& cell) {
 }
 
 GridCell ChangedLeaves(const std::vector<NamedCell>& before, const std::vector<NamedCell>& after,
-                       const Screen& screen) {
+                       const Screen& screen, const Zone& zone) {
   GridCell all;
   all.keep_whole = true;
   for (std::size_t i = 0; i < after.size(); ++i) {
     if (LookAlike(before[i].cell, after[i].cell)) continue;
-    const GridCell name(Format("{}{}: ", all.text.empty() ? "" : ", ", after[i].name));
-    const GridCell change = GridCell::Change(Visible(before[i].cell), Visible(after[i].cell), screen);
-    all.text += name.text + change.text;
-    all.width += name.width + change.width;
+    if (before[i].variant && after[i].variant) {
+      AppendChangedPaths(all, after[i].name,
+                         VariantChanges(*before[i].variant, 0, *after[i].variant, 0, zone), screen);
+    } else {
+      AppendChange(all, after[i].name, Visible(before[i].cell), Visible(after[i].cell), screen);
+    }
   }
   return all;
 }

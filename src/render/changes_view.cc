@@ -132,7 +132,7 @@ class ChangesWriter : public ResultWriter {
     for (std::size_t i = 1; i < cells.size(); ++i) {
       if (LookAlike(before.cells[i], cells[i])) continue;
       const GridCell fields = after.fields.contains(i)
-                                  ? ChangedLeaves(before.fields.at(i), after.fields[i], screen_)
+                                  ? ChangedLeaves(before.fields.at(i), after.fields[i], screen_, zone_)
                                   : GridCell();
       cells[i] = fields.text.empty() ? GridCell::Change(Visible(before.cells[i]), Visible(cells[i]), screen_)
                                      : fields;

@@ -7,6 +7,7 @@
 #include "ops/look/describe.h"
 #include "scan/table_scan.h"
 #include "sql/constant.h"
+#include "sql/file_metadata.h"
 #include "sql/table_functions.h"
 #include "table/reference.h"
 
@@ -83,6 +84,8 @@ void Relations::CheckTagUse(const TableHandle& table, const Ref& ref) const {
 Ref Relations::RefOf(const TableHandle& table, const TableReference& reference) const {
   Ref given;
   if (reference.version) given = *reference.version;
+  if (reference.computed_version)
+    given = Constant(queries_, *reference.computed_version).AsRef(*session_.context());
   if (reference.timestamp) given = Constant(queries_, *reference.timestamp).AsTime(*session_.context());
   const Ref ref = OneRef(table, given);
   CheckTagUse(table, ref);
@@ -143,7 +146,7 @@ std::string Relations::Resolve(const TableReference& reference, const Scope& sco
 
 std::string Relations::ResolveTable(const TableReference& reference, const Scope& scope) {
   const NameParts& name = reference.name;
-  const bool travels = reference.version || reference.timestamp;
+  const bool travels = reference.names_a_version();
   if (!travels && IsView(name, scope)) {
     const std::string key = Lower(name[0]);
     return scope.tables.contains(key) ? scope.tables.at(key) : ResolveView(key, session_.views().at(key));
@@ -156,6 +159,10 @@ std::string Relations::ResolveTable(const TableReference& reference, const Scope
   const StatePtr state = StateAt(table, RefOf(table, reference));
   Versions& versions = versions_[CanonicalLocation(table.root())];
   versions.latest_is_read |= state->version() == versions.last;
+  if (reference.wants_file_metadata && state->definition().schema().Find(kFileMetadataColumn) == nullptr) {
+    RowsWithFileMetadata rows = ScanWithFileMetadata(table, state);
+    return query_columns_.emplace(queries_.Bind(rows.source), std::move(rows.columns)).first->first;
+  }
   return scans_.emplace(queries_.Bind(TableSource(table, state)), state).first->first;
 }
 

@@ -2,12 +2,16 @@
 
 #include <arrow/array/array_base.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "base/value_text.h"
 #include "ops/change/restore.h"
 #include "ops/change/revert.h"
 #include "ops/keep/repair.h"
 #include "protocol/arrow_types.h"
+#include "sql/constant.h"
+#include "sql/error_lines.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
 
@@ -18,14 +22,16 @@ namespace {
 /// it.
 std::string WithParameterValues(const Statement& statement, std::string_view condition) {
   const std::vector<Token> tokens = Tokenize(condition);
+  const std::vector<std::size_t> parameter_places = ParameterPlaces(condition);
+  const auto starts_path = [&](const Token& colon) {
+    return std::ranges::count(parameter_places, colon.begin) == 0;
+  };
   std::string text;
   std::size_t copied = 0;
   for (std::size_t i = 1; i < tokens.size(); ++i) {
     const Token& colon = tokens[i - 1];
     const auto parameter = statement.scope.parameters.find(tokens[i].text);
-    const bool follows_value =
-        i > 1 && tokens[i - 2].end == colon.begin && tokens[i - 2].kind != Token::Kind::kSymbol;
-    if (!colon.Is(":") || follows_value || parameter == statement.scope.parameters.end()) continue;
+    if (!colon.Is(":") || starts_path(colon) || parameter == statement.scope.parameters.end()) continue;
     const Batch value = Collect(statement.queries().Run("SELECT " + parameter->second));
     const Type type = FromArrowSchema(*value->schema()).fields[0].type;
     if (type.is_nested() || type.kind == Type::kBinary) continue;
@@ -61,8 +67,17 @@ bool TakeUndoClause(Statement& statement, Settings& options) {
   return true;
 }
 
-/// `12`, `'12..15'` or `12 TO 15`.
-Ref TakeVersionOrRange(Cursor& cursor) {
+/// `12`, `'12..15'`, `12 TO 15`, a parameter or a subquery.
+Ref TakeVersionOrRange(Statement& statement) {
+  Cursor& cursor = statement.cursor;
+  if (cursor.At(":") || cursor.At("(")) {
+    const std::string_view text = TakeExpressionText(cursor);
+    const auto translate = [&] { return TranslateExpression(text, {}, statement.options); };
+    const Constant version(statement.queries(), ReadPart(statement.text, text, translate));
+    if (!version.is_integer() && !version.is_string())
+      throw Error(ErrorCode::kSql, "VERSION takes a whole number or a string");
+    return version.AsRef(statement.context());
+  }
   if (cursor.Peek().kind != Token::Kind::kNumber || !cursor.Peek(1).Is("TO")) return TakeVersion(cursor);
   const Version first = cursor.TakeInteger();
   cursor.Take();
@@ -92,7 +107,7 @@ Stream RunRevert(Statement& statement) {
   const TableHandle table = statement.TakeTable();
   cursor.Expect("VERSION");
   Commits commits;
-  TakeList(cursor, [&] { commits.versions.push_back(TakeVersionOrRange(cursor)); });
+  TakeList(cursor, [&] { commits.versions.push_back(TakeVersionOrRange(statement)); });
   RevertOptions options{.dry_run = table.is_rehearsal(), .rehearse = table.is_rehearsal()};
   while (TakeUndoClause(statement, options) || TakeOnConflict(cursor, options.on_conflict)) {
   }

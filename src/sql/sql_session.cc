@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "sql/dry_run_results.h"
 #include "sql/error_lines.h"
+#include "sql/identifier_clause.h"
+#include "sql/notebook.h"
 #include "sql/statement.h"
 #include "sql/variables.h"
 
@@ -95,8 +97,9 @@ void SqlSession::Configure(SqlSettings settings) {
   settings_ = std::move(settings);
 }
 
-Stream SqlSession::Run(std::string_view script, const SqlOptions& bindings,
+Stream SqlSession::Run(std::string_view script_or_notebook, const SqlOptions& bindings,
                        const std::function<void(const Stream&)>& consume) {
+  const std::string script = NotebookSql(script_or_notebook);
   Scope scope = Bind(*this, bindings);
   const ScriptMode mode(*this, bindings);
   HeldResults held;
@@ -106,8 +109,9 @@ Stream SqlSession::Run(std::string_view script, const SqlOptions& bindings,
       context()->ThrowIfCancelled();
       scope.database = database();
       const std::string text = SubstituteVariables(statements[i], settings_);
-      const StatementResult outcome =
-          ReadPart(script, statements[i], [&] { return RunStatement(*this, scope, text); });
+      const StatementResult outcome = ReadPart(script, statements[i], [&] {
+        return RunStatement(*this, scope, SubstituteIdentifiers(text, *this, scope));
+      });
       const Stream& result = outcome.rows;
       const bool is_last = i + 1 == statements.size();
       if (bindings.dry_run && !is_last) {

@@ -45,7 +45,7 @@ class SqlSession : public TableSession {
 
   /// Runs a script and gives the last result, or passes each to `consume` if there is one. A dry run
   /// passes on nothing until it knows that no statement depends on an earlier one.
-  Stream Run(std::string_view script, const SqlOptions& bindings = {},
+  Stream Run(std::string_view script_or_notebook, const SqlOptions& bindings = {},
              const std::function<void(const Stream&)>& consume = {});
 
   /// Null unless the running script reads its tables as of one reference.

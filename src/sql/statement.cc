@@ -1,5 +1,7 @@
 #include "sql/statement.h"
 
+#include <arrow/type.h>
+
 #include <array>
 #include <set>
 
@@ -69,6 +71,7 @@ struct Refusal {
 };
 
 constexpr std::string_view kOneCommitEach = "each statement is a commit of its own, which RESTORE undoes";
+constexpr std::string_view kNoWidgets = "leave it out, and give each :name a value with --param NAME=VALUE";
 constexpr std::string_view kOnlyTempViews = "use CREATE OR REPLACE TEMP VIEW";
 
 constexpr auto kRefusals = std::to_array<Refusal>({
@@ -83,8 +86,10 @@ constexpr auto kRefusals = std::to_array<Refusal>({
     {"CREATE OR REPLACE GLOBAL", kOnlyTempViews},
     {"CREATE OR REPLACE VIEW", kOnlyTempViews},
     {"CREATE VIEW", kOnlyTempViews},
+    {"CREATE WIDGET", kNoWidgets},
     {"EXPLAIN", "`upriver files TABLE --where ...` shows which files a condition reads"},
     {"GENERATE", "`upriver files` lists a version's files"},
+    {"REMOVE WIDGET", kNoWidgets},
     {"REORG", "OPTIMIZE rewrites files that have many deleted rows"},
     {"ROLLBACK", kOneCommitEach},
 });
@@ -107,7 +112,7 @@ void TakeLeadingCtes(Statement& statement) {
   // Each name is resolved by translating the whole clause again, with a query of that one name after it.
   statement.options.resolve = [names, ctes = cursor.TextSince(0), &relations = statement.relations,
                                outer = statement.options](const TableReference& table) {
-    const bool is_plain = table.kind == TableReference::Kind::kTable && !table.version && !table.timestamp;
+    const bool is_plain = table.kind == TableReference::Kind::kTable && !table.names_a_version();
     if (!is_plain || table.name.size() > 1 || !names.contains(Lower(table.name[0])))
       return outer.resolve(table);
     return relations.Enclose(

@@ -1,4 +1,4 @@
-"""A damaged variant is refused when it is printed."""
+"""A damaged variant is refused when it is printed or queried."""
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,3 +14,7 @@ def test_members_that_share_their_bytes_are_refused(upriver):
     pq.write_table(pa.table([variant], schema=pa.schema([field])), upriver.folder / "v.parquet")
     upriver("write", "./t", "v.parquet")
     assert "a variant value is damaged" in upriver("read", "./t", "--format", "jsonl", code=1).stderr
+    for value in ("to_json(v)", "v:[0] IS NULL", "schema_of_variant(v)", "size(v::array<string>)"):
+        assert (
+            "a variant value is damaged" in upriver("sql", f"SELECT {value} FROM delta.`./t`", code=1).stderr
+        )

@@ -14,6 +14,8 @@
 #include "base/location.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "dialect/spark_json.h"
+#include "dialect/spark_variant.h"
 #include "dialect/translate.h"
 #include "input/input_file.h"
 #include "parquet/chunk_splicer.h"
@@ -200,7 +202,8 @@ ArrayPtr StructOf(const arrow::ArrayVector& members, const std::vector<std::stri
 }
 
 /// The first byte is the length of the metadata, and the value follows that. The variant is printed as it is,
-/// and again as what is left of an object whose field `a` was shredded.
+/// and again as what is left of an object whose field `a` was shredded. Then SQL's functions read it. The
+/// bytes are also tried as JSON.
 void Variants(const std::string& bytes) {
   if (bytes.empty()) return;
   const std::string text = bytes.substr(1, static_cast<std::uint8_t>(bytes[0]));
@@ -210,10 +213,17 @@ void Variants(const std::string& bytes) {
     std::string json;
     AppendFieldJson(json, *ToArrow(Field{"v", {Type::kVariant}}), *variant, 0, Zone());
   };
+  if (const auto parsed = dialect::JsonAsVariant(bytes))
+    Require(
+        dialect::JsonAsVariant(dialect::VariantJson({parsed->metadata, parsed->value}, Zone())).has_value());
   print(StructOf({metadata, value}, {"metadata", "value"}));
   const ArrayPtr fields = StructOf({StructOf({OneBinary("shredded")}, {"typed_value"})}, {"a"});
   const ArrayPtr shredded = StructOf({metadata, value, fields}, {"metadata", "value", "typed_value"});
   print(Unshred(static_cast<const arrow::StructArray&>(*shredded)));
+  const variant::View view(text, std::string_view(bytes).substr(1 + text.size()));
+  dialect::Detached(view);
+  dialect::VariantJson(view, Zone());
+  dialect::VariantSchema(view);
 }
 
 }  // namespace

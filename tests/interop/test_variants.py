@@ -39,6 +39,12 @@ def test_shredded_variants(spark, upriver, tmp_path):
     read = json.loads(upriver("read", table, "--format", "json").stdout)
     assert {row["n"]: row["v"] for row in read} == dict(enumerate(VALUES)) | {-1: None}
 
+    paths = (
+        "SELECT n, try_cast(v:id AS int), v:tags[2]::string, v:price::double, v:extra.deep[1].b::boolean, "
+        f"to_json(v:tags), schema_of_variant(v), _metadata.file_path, _metadata.file_size FROM delta.`{table}` ORDER BY n"
+    )
+    assert upriver.sql(paths) == [tuple(row) for row in spark.sql(paths).collect()]
+
     upriver("sql", f"DELETE FROM delta.`{table}` WHERE n = -1")
     rewritten = spark.sql(f"SELECT to_json(v) FROM delta.`{table}` ORDER BY n").collect()
     assert [json.loads(text) for (text,) in rewritten] == VALUES

@@ -1,11 +1,14 @@
-#include "engine/time_functions.h"
+#include "engine/dialect_functions.h"
 
 #include "base/time.h"
 #include "dialect/engine_functions.h"
+#include "dialect/number_format.h"
 #include "dialect/regex.h"
 #include "dialect/spark_json.h"
 #include "dialect/value_limits.h"
+#include "engine/hash_functions.h"
 #include "engine/scalar_functions.h"
+#include "engine/variant_functions.h"
 #include "upriver/error.h"
 
 namespace upriver {
@@ -57,9 +60,8 @@ void SetParts(ScalarRow& row, const std::vector<std::string_view>& parts) {
 
 void RegisterRegexFunctions(duck::Connection* connection) {
   const std::vector with_number = {kVarchar, kVarchar, duck::TypeId::kBigint};
-  RegisterScalarFunction(
-      connection, {kRegexOccursFunction, {kVarchar, kVarchar}, duck::TypeId::kBoolean},
-      WithRegex([](Regex& regex, ScalarRow& row) { row.SetBoolean(regex.Occurs(row.Text(0))); }));
+  RegisterScalarFunction(connection, {kRegexOccursFunction, {kVarchar, kVarchar}, duck::TypeId::kBoolean},
+                         WithRegex([](Regex& regex, ScalarRow& row) { row.Set(regex.Occurs(row.Text(0))); }));
   RegisterScalarFunction(connection, {kRegexExtractFunction, with_number, kVarchar},
                          WithRegex([](Regex& regex, ScalarRow& row) {
                            const auto found = regex.Extract(row.Text(0), row.Number(2), 1);
@@ -101,9 +103,20 @@ void RegisterJsonFunctions(duck::Connection* connection) {
       });
 }
 
+void RegisterNumberFormats(duck::Connection* connection) {
+  for (const bool prints : {true, false}) {
+    RegisterScalarFunction(
+        connection, {prints ? kPrintNumberFunction : kReadNumberFunction, {kVarchar, kVarchar}, kVarchar},
+        [prints, format = std::optional<dialect::NumberFormat>()](ScalarRow& row) mutable {
+          if (!format) format.emplace(row.Text(1));
+          row.SetText(prints ? format->Print(row.Text(0)) : format->Read(row.Text(0)));
+        });
+  }
+}
+
 }  // namespace
 
-void RegisterTimeFunctions(duck::Connection* connection) {
+void RegisterDialectFunctions(duck::Connection* connection) {
   RegisterTimeReaders(connection);
   RegisterScalarFunction(connection, {kBytesToCharactersFunction, {duck::TypeId::kBlob}, kVarchar},
                          BytesToCharacters);
@@ -111,6 +124,9 @@ void RegisterTimeFunctions(duck::Connection* connection) {
                          CharactersToBytes);
   RegisterRegexFunctions(connection);
   RegisterJsonFunctions(connection);
+  RegisterNumberFormats(connection);
+  RegisterHashFunctions(connection);
+  RegisterVariantFunctions(connection);
 }
 
 }  // namespace upriver

@@ -5,6 +5,6 @@
 namespace upriver {
 
 /// Registers all the functions that dialect/engine_functions.h names.
-void RegisterTimeFunctions(duck::Connection* connection);
+void RegisterDialectFunctions(duck::Connection* connection);
 
 }  // namespace upriver

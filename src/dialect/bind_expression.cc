@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "dialect/binder.h"
 
@@ -7,6 +8,10 @@ namespace {
 
 /// Aliases that each use the one before twice would otherwise fill the memory.
 constexpr std::size_t kMaxExpressionBytes = std::size_t{16} << 20;
+
+constexpr std::array kTestsOfEquality = {
+    "array_contains", "array_distinct", "array_except", "array_intersect", "array_position", "array_remove",
+    "array_union",    "arrays_overlap", "collect_set",  "equal_null",      "mode",           "nullif"};
 
 bool HasOwnName(const Node& node) {
   return node.kind == Node::kColumn || node.kind == Node::kAlias || node.kind == Node::kField ||
@@ -51,6 +56,7 @@ Expr Binder::BindNode(const Node& node, const Scope& scope) {
       const bool compares =
           node.text == "[]" ? operands[0].kind() == Type::kMap : !node.text.starts_with("IS ");
       if (compares) WarnOfCollations(operands, options_);
+      if (compares && node.text != "[]" && operands[0].type.is_nested()) WarnOfVariants({operands[0]});
       return ApplyOperator(node.text, operands, options_.zone);
     }
     case Node::kAlias:
@@ -173,6 +179,10 @@ Expr Binder::Equate(const Expr& left, const Expr& right) {
 
 void Binder::WarnOfKeys(const Exprs& keys) const {
   WarnOfCollations(keys, options_);
+  WarnOfVariants(keys);
+}
+
+void Binder::WarnOfVariants(const Exprs& keys) const {
   for (const Expr& key : keys) {
     if (!HasVariant(key.type) || !options_.warn) continue;
     options_.warn(
@@ -220,7 +230,7 @@ Expr Binder::BindSubquery(const Node& node, const Scope& scope) {
     InheritCollation(value, rows.columns);
     return value;
   }
-  WarnOfCollations(left, options_);
+  WarnOfKeys(left);
   WarnOfCollations(rows.columns, options_);
   for (std::size_t i = 0; i < left.size(); ++i) left[i] = Unify({left[i], rows.columns[i]}, options_.zone)[0];
   const std::string name = Format("({} IN (listquery()))", JoinNames(left));
@@ -297,6 +307,7 @@ Expr Binder::BindCall(const Node& node, const Scope& scope) {
   if (node.window) call.window = BindWindow(*node.window, scope);
   Expr result = CallFunction(call);
   if (DependsOnCollation(call)) WarnOfCollations(call.arguments, options_);
+  if (call.distinct || std::ranges::count(kTestsOfEquality, call.name) > 0) WarnOfVariants(call.arguments);
   if (options_.warn && (node.text.starts_with("approx_") || node.text.ends_with("_approx")))
     options_.warn(Format("{} is exact in upriver, so it may differ from Spark's estimate", node.text));
   if (node.filter) result.name += " FILTER (...)";

@@ -121,11 +121,13 @@ Source Binder::BindRelation(const Relation& relation, const Scope* outer, const 
 Expr Binder::BindConstant(const Node& node) {
   Expr value = Bind(node, {});
   Names definitions;
+  bool names_one = false;
   for (const NamedQuery& named : named_queries_) {
-    if (!named.definition.empty()) definitions.push_back(named.definition);
+    if (named.definition.empty()) continue;
+    definitions.push_back(named.definition);
+    names_one |= value.sql.find(named.rows.sql) != std::string::npos;
   }
-  if (!value.literal && !definitions.empty())
-    value.sql = Format("(WITH RECURSIVE {} SELECT {})", Join(definitions), value.sql);
+  if (names_one) value.sql = Format("(WITH RECURSIVE {} SELECT {})", Join(definitions), value.sql);
   return value;
 }
 

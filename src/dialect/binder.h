@@ -52,6 +52,7 @@ class Binder {
   Expr Equate(const Expr& left, const Expr& right);
   /// For values by which rows are grouped or told apart.
   void WarnOfKeys(const Exprs& keys) const;
+  void WarnOfVariants(const Exprs& keys) const;
   Expr BindCast(const Node& node, const Scope& scope);
   Expr BindSubquery(const Node& node, const Scope& scope);
   Call BindArguments(const Node& node, const Scope& scope);

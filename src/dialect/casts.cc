@@ -84,7 +84,7 @@ std::string TextReader(const Type& to) {
     case Type::kDouble:
       return R"(TRY_CAST(regexp_replace(replace($1, '_', '?'), '([\d.])[dDfF]\s*$', '\1') AS $2))";
     default:
-      return "TRY_CAST(replace($1, '_', '?') AS $2)";
+      return Format("TRY_CAST({}(replace($1, '_', '?')) AS $2)", kWithoutExponentFunction);
   }
 }
 
@@ -111,6 +111,9 @@ Expr ToNumber(const Expr& value, const Type& to, OnFailure failure) {
   if (value.kind() == Type::kTimestamp) {
     number = Make(Type{Type::kDecimal, 38, 6}, "(CAST(epoch_us($1) AS DECIMAL(38,0)) * 0.000001)", {value});
     if (to.is_integer()) number.sql = Format("floor({})", number.sql);
+    if (to.is_float()) number = Make(Type::kDouble, "(CAST(epoch_us($1) AS DOUBLE) / 1000000)", {value});
+  } else if (value.kind() == Type::kDouble && to.kind == Type::kFloat) {
+    return Make(to, "coalesce(TRY_CAST($1 AS FLOAT), CAST(sign($1) * 'inf'::DOUBLE AS FLOAT))", {value});
   } else if (UnitOf(value.type) == IntervalUnit::kDays) {
     number = Make(Type::kLong, "datepart('day', $1)", {value});
   } else if (to.is_integer() && value.type.is_numeric() && !value.type.is_integer()) {
@@ -121,6 +124,7 @@ Expr ToNumber(const Expr& value, const Type& to, OnFailure failure) {
     // DuckDB's direct conversions multiply by a power of ten, which can be off in the last digit.
     number.sql = Format("CAST({} AS VARCHAR)",
                         value.kind() == Type::kFloat ? Cast(value, Type::kDouble).sql : value.sql);
+    if (to.kind == Type::kDecimal) number.sql = Format("{}({})", kWithoutExponentFunction, number.sql);
   }
   Expr result = PlainCast(number, to, failure);
   if (value.type.is_integer()) result.literal = value.literal;

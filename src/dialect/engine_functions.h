@@ -60,6 +60,8 @@ inline constexpr const char* kCrc32Function = "upriver_crc32";
 /// Of binary data and a number of bits: the digest as binary data, or NULL if there is no SHA-2 of that size.
 inline constexpr const char* kSha2Function = "upriver_sha2";
 
+/// Of text: `WithoutExponent`.
+inline constexpr const char* kWithoutExponentFunction = "upriver_without_exponent";
 // The methods of `NumberFormat`. Each takes text, and then the format, which is constant.
 inline constexpr const char* kPrintNumberFunction = "upriver_print_number";
 inline constexpr const char* kReadNumberFunction = "upriver_read_number";

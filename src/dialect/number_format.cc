@@ -165,4 +165,24 @@ std::optional<std::string> NumberFormat::Read(std::string_view text) const {
   return Format("{}0{}.{}0", is_negative != is_in_brackets ? "-" : "", whole, fraction);
 }
 
+std::string WithoutExponent(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789";
+  std::string_view rest = Trim(text);
+  const bool is_negative = !Skip(rest, "+") && Skip(rest, "-");
+  const std::string_view whole = TakeRun(rest, kDigits);
+  Skip(rest, ".");
+  std::string digits = std::string(whole).append(TakeRun(rest, kDigits));
+  if (digits.empty() || (!Skip(rest, "e") && !Skip(rest, "E"))) return std::string(text);
+  if (!rest.starts_with("+-")) Skip(rest, "+");
+  const auto exponent = ParseInt(rest);
+  if (!exponent) return std::string(text);
+  // Any further, and the number is zero or too large for every decimal all the same.
+  const std::int64_t farthest = std::ssize(digits) + 40;
+  const std::int64_t point = std::ssize(whole) + std::clamp(*exponent, -farthest, farthest);
+  if (point < 0) digits.insert(0, -point, '0');
+  if (point > std::ssize(digits)) digits.resize(point, '0');
+  digits.insert(std::max<std::int64_t>(point, 0), ".");
+  return Format("{}0{}0", is_negative ? "-" : "", digits);
+}
+
 }  // namespace upriver::dialect

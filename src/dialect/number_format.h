@@ -42,4 +42,8 @@ class NumberFormat {
   Sign trailing_sign_ = Sign::kNone;
 };
 
+/// A number such as 6e-9 with its point moved instead, and any other text as it is. DuckDB's cast of text to
+/// a decimal rounds by the wrong digit if there is an exponent, and makes that number 0.01.
+std::string WithoutExponent(std::string_view text);
+
 }  // namespace upriver::dialect

@@ -41,9 +41,11 @@ Expr TryCastHeld(const Expr& variant, Type::Kind held, const Type& to, const Zon
     if (held == Type::kFloat) value = Cast(value, Type::kDouble);
     if (held == Type::kDecimal) {
       value = Make(Type{Type::kDecimal, 19, 6},
-                   R"(CAST(regexp_extract($1, '^-?\d+(\.\d{1,6})?') AS DECIMAL(19,6)))", {value});
+                   R"(TRY_CAST(regexp_extract($1, '^-?\d+(\.\d{1,6})?') AS DECIMAL(19,6)))", {value});
     }
-    return Make(to, "TRY($1)", {Cast(value, to, zone)});
+    constexpr std::string_view kMostSeconds = "9223372036854.775806";
+    return Cast(
+        Make(value.type, Format("CASE WHEN $1 BETWEEN -{0} AND {0} THEN $1 END", kMostSeconds), {value}), to);
   }
   if (held != Type::kDecimal) return Cast(value, to, zone, OnFailure::kNull);
   if (to.kind == Type::kBoolean) return Make(to, "($1 <> '0')", {value});

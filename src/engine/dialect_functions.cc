@@ -104,6 +104,8 @@ void RegisterJsonFunctions(duck::Connection* connection) {
 }
 
 void RegisterNumberFormats(duck::Connection* connection) {
+  RegisterScalarFunction(connection, {kWithoutExponentFunction, {kVarchar}, kVarchar},
+                         [](ScalarRow& row) { row.SetText(dialect::WithoutExponent(row.Text(0))); });
   for (const bool prints : {true, false}) {
     RegisterScalarFunction(
         connection, {prints ? kPrintNumberFunction : kReadNumberFunction, {kVarchar, kVarchar}, kVarchar},

@@ -7,8 +7,7 @@
 
 #include <array>
 #include <bit>
-#include <cmath>
-#include <limits>
+#include <cstring>
 
 #include "dialect/engine_functions.h"
 #include "engine/scalar_functions.h"
@@ -54,13 +53,6 @@ std::string BigEndianBytes(Int128 number) {
   return bytes;
 }
 
-/// All NaNs hash alike, and so do both zeros.
-template <typename Float>
-Float Canonical(Float value) {
-  if (std::isnan(value)) return std::numeric_limits<Float>::quiet_NaN();
-  return value == 0 ? 0 : value;
-}
-
 template <auto HashBytes, typename Hash>
 Hash HashRow(const VectorReader& values, duck::Index row, Hash hash) {
   if (values.IsNull(row)) return hash;
@@ -74,10 +66,11 @@ Hash HashRow(const VectorReader& values, duck::Index row, Hash hash) {
     case Type::kInteger:
     case Type::kDate:
       return of_number(static_cast<std::int32_t>(values.Exact(row)));
+    // Adding zero turns -0.0 into 0.0.
     case Type::kFloat:
-      return of_number(Canonical(values.At<float>(row)));
+      return of_number(values.Floating<float>(row) + 0.0F);
     case Type::kDouble:
-      return of_number(Canonical(values.At<double>(row)));
+      return of_number(values.Floating<double>(row) + 0.0);
     case Type::kString:
     case Type::kBinary:
       return HashBytes(values.Bytes(row), hash);

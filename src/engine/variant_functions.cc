@@ -1,6 +1,7 @@
 #include "engine/variant_functions.h"
 
 #include <new>
+#include <utility>
 
 #include "base/text.h"
 #include "dialect/engine_functions.h"
@@ -225,9 +226,9 @@ void AddValue(dialect::VariantBuilder& builder, const VectorReader& values, duck
     case Type::kBoolean:
       return builder.AddEncoded(Primitive(values.At<bool>(row) ? Kind::kTrue : Kind::kFalse));
     case Type::kFloat:
-      return add(Kind::kFloat, values.At<float>(row));
+      return add(Kind::kFloat, values.Floating<float>(row));
     case Type::kDouble:
-      return add(Kind::kDouble, values.At<double>(row));
+      return add(Kind::kDouble, values.Floating<double>(row));
     case Type::kDecimal:
       return builder.AddDecimal(values.Exact(row), type.scale);
     case Type::kString:

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <string_view>
 #include <vector>
 
@@ -26,6 +28,11 @@ class VectorReader {
     Stored value;
     std::memcpy(&value, static_cast<const char*>(values_) + row * sizeof value, sizeof value);
     return value;
+  }
+  /// A float or a double. As in Java, every NaN has the same bits.
+  template <typename Float>
+  Float Floating(duck::Index row) const {
+    return std::isnan(At<Float>(row)) ? std::numeric_limits<Float>::quiet_NaN() : At<Float>(row);
   }
   /// A boolean, an integer, a decimal without its point, a date or a timestamp.
   Int128 Exact(duck::Index row) const;

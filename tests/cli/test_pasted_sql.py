@@ -6,6 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from cli.terminal import shown
+
 NOTEBOOK = """-- Databricks notebook source
 -- MAGIC %md
 -- MAGIC # What's wrong with ${these} orders?
@@ -106,13 +108,13 @@ def events(upriver):
     "command", [("diff", "--from", 0, "--to", 1), ("blame", "--where", "id > 0")], ids=str
 )
 def test_a_changed_variant_is_shown_by_its_paths(upriver, command):
-    shown = upriver(command[0], "events", *command[1:], "--key", "id", "--format", "table").stdout
+    screen = shown(upriver, command[0], "events", *command[1:], "--key", "id", width=300)
     assert (
         'v:gone: null -> absent, v:tags[1]: "b" -> "c", v:tags[2]: absent -> {}, v:[\'unit price\']: 1 -> 2, '
         'v:user.age: 41 -> "41"'
-    ) in shown
-    assert "v: 1 -> [1]" in shown and "v: NULL -> 2" in shown
-    assert "v:[9]: absent -> 10, and 2 more in v" in shown
+    ) in screen
+    assert "v: 1 -> [1]" in screen and "v: NULL -> 2" in screen
+    assert "v:[9]: absent -> 10, and 2 more in v" in screen
 
 
 @pytest.mark.usefixtures("events")

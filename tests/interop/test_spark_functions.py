@@ -121,6 +121,11 @@ def test_number_formats(agree):
     agree([*printed, *read, *read_back, *others], f"VALUES {rows} AS t(i, n, text)")
 
 
+def bytes_of(variant):
+    """PySpark cannot put a NULL variant in Arrow."""
+    return f"coalesce({variant}, 'none'::variant)"
+
+
 def casts_of(variant):
     numbers = [*INTEGER_BITS, "float", "double", "decimal(5,2)", "decimal(38,10)"]
     nested = ["array<int>", "array<variant>", "struct<a:string,b:array<double>>", "map<string,string>"]
@@ -130,7 +135,7 @@ def casts_of(variant):
     instant = f"unix_micros(try_cast({variant} AS timestamp))"
     described = [f"{function}({variant})" for function in ("string", "to_json", "schema_of_variant")]
     return [
-        variant,
+        bytes_of(variant),
         *(f"string({cast})" if "variant>" in cast else cast for cast in casts),
         *times,
         instant,
@@ -179,7 +184,7 @@ def test_variants_from_json(agree):
     texts += [json.dumps({f"k{i}": i for i in range(300)}), json.dumps(list(range(30000))), "1e39", "-1e400"]
     cut = [text[:at] + text[at + 1 :] for text in texts[:100] for at in [rng.randrange(len(text))]]
     rows = ", ".join(f"({i}, r'{text}')" for i, text in enumerate(texts + cut))
-    paths = ["v:a", "v:[1]", "v:['c d'].b", "v:a[0].b", "is_variant_null(v:b)"]
+    paths = [*map(bytes_of, ["v:a", "v:[1]", "v:['c d'].b", "v:a[0].b"]), "is_variant_null(v:b)"]
     agree([*casts_of("v"), *paths], f"(SELECT i, try_parse_json(text) AS v FROM VALUES {rows} AS t(i, text))")
 
 

@@ -41,7 +41,8 @@ def test_shredded_variants(spark, upriver, tmp_path):
 
     paths = (
         "SELECT n, try_cast(v:id AS int), v:tags[2]::string, v:price::double, v:extra.deep[1].b::boolean, "
-        f"to_json(v:tags), schema_of_variant(v), _metadata.file_path, _metadata.file_size FROM delta.`{table}` ORDER BY n"
+        f"to_json(v:tags), schema_of_variant(v), _metadata.file_path, _metadata.file_size "
+        f"FROM delta.`{table}` ORDER BY n"
     )
     assert upriver.sql(paths) == [tuple(row) for row in spark.sql(paths).collect()]
 

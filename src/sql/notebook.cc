@@ -46,7 +46,8 @@ class CellReader {
 }  // namespace
 
 std::string NotebookSql(std::string_view script) {
-  const std::string_view first_line = Trim(script.substr(0, script.find('\n')));
+  const char line_end = script.find('\n') == std::string_view::npos ? '\r' : '\n';
+  const std::string_view first_line = Trim(script.substr(0, script.find(line_end)));
   const bool has_header = first_line.ends_with(kNotebookHeader);
   if (has_header && first_line.find("--") == std::string_view::npos) {
     throw Error(ErrorCode::kUnsupported, "this is a notebook in another language than SQL",
@@ -54,13 +55,13 @@ std::string NotebookSql(std::string_view script) {
   }
   if (!has_header && LanguageOf(first_line).empty() && script.find("-- COMMAND -") == std::string_view::npos)
     return std::string(script);
-  std::vector<std::string> lines = Split(script, '\n');
+  std::vector<std::string> lines = Split(script, line_end);
   CellReader cell;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     if (IsCellBreak(lines[i])) cell = {};
     cell.Read(lines[i], i + 1);
   }
-  return Join(lines, "\n");
+  return Join(lines, {&line_end, 1});
 }
 
 }  // namespace upriver

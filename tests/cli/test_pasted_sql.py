@@ -33,12 +33,14 @@ CREATE TABLE orders AS SELECT 1 AS id, '
 
 /*
 -- COMMAND ----------
-*/ SELECT id, length(replace(note, '\\r')) -- COMMAND ----------
+*/ SELECT id, length(replace(note, '\\r\\n', '\\n')) -- COMMAND ----------
 FROM orders ORDER BY id
 """
 
 
-@pytest.mark.parametrize(("start", "line_end"), [("", "\n"), ("\ufeff", "\r\n")], ids=["unix", "windows"])
+@pytest.mark.parametrize(
+    ("start", "line_end"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")], ids=["lf", "crlf", "cr"]
+)
 def test_each_cell_of_a_notebook_ends_its_statement(upriver, start, line_end):
     (upriver.folder / "notebook.sql").write_text(start + NOTEBOOK, newline=line_end)
     rows = upriver.rows("sql", "-f", "notebook.sql")

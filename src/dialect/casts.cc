@@ -60,6 +60,8 @@ Expr ToText(const Expr& value) {
                   {row, Verbatim(Join(fields))});
     });
   }
+  // Inside another value, Spark shows a variant as JSON, and its times in UTC.
+  if (const Zone utc; type.kind == Type::kVariant) return VariantAsJson(value, &utc);
   if (type.kind >= Type::kVariant) Unsupported(Format("a cast from {} to string", Spelling(type)));
   return PlainCast(value, {Type::kString});
 }
@@ -83,7 +85,7 @@ std::string TextReader(const Type& to) {
     case Type::kDouble:
       return R"(TRY_CAST(regexp_replace(replace($1, '_', '?'), '([\d.])[dDfF]\s*$', '\1') AS $2))";
     default:
-      return "TRY_CAST(replace($1, '_', '?') AS $2)";
+      return Format("TRY_CAST({}(replace($1, '_', '?')) AS $2)", kWithoutExponentFunction);
   }
 }
 
@@ -96,9 +98,7 @@ Expr FromText(const Expr& value, const Type& to, const Zone* zone, OnFailure fai
     const std::string_view plain = to.is_integer() ? "-0123456789" : "-0123456789.";
     if (value.literal->find_first_not_of(plain) == std::string::npos) return PlainCast(value, to, failure);
   }
-  const Exprs arguments{
-      value, Verbatim(DuckDbType(to)), Verbatim(TypeName(to)),
-      Verbatim(zone != nullptr ? QuoteString(zone->name()) : "current_setting('TimeZone')")};
+  const Exprs arguments{value, Verbatim(DuckDbType(to)), Verbatim(TypeName(to)), ZoneName(zone)};
   if (failure == OnFailure::kNull) return Make(to, TextReader(to), arguments);
   return Make(to,
               Format("coalesce({}, CASE WHEN $1 IS NOT NULL THEN error('cannot cast ''' || $1 || "
@@ -112,6 +112,9 @@ Expr ToNumber(const Expr& value, const Type& to, OnFailure failure) {
   if (value.kind() == Type::kTimestamp) {
     number = Make(Type{Type::kDecimal, 38, 6}, "(CAST(epoch_us($1) AS DECIMAL(38,0)) * 0.000001)", {value});
     if (to.is_integer()) number.sql = Format("floor({})", number.sql);
+    if (to.is_float()) number = Make(Type::kDouble, "(CAST(epoch_us($1) AS DOUBLE) / 1000000)", {value});
+  } else if (value.kind() == Type::kDouble && to.kind == Type::kFloat) {
+    return Make(to, "coalesce(TRY_CAST($1 AS FLOAT), CAST(sign($1) * 'inf'::DOUBLE AS FLOAT))", {value});
   } else if (UnitOf(value.type) == IntervalUnit::kDays) {
     number = Make(Type::kLong, "datepart('day', $1)", {value});
   } else if (to.is_integer() && value.type.is_numeric() && !value.type.is_integer()) {
@@ -122,6 +125,7 @@ Expr ToNumber(const Expr& value, const Type& to, OnFailure failure) {
     // DuckDB's direct conversions multiply by a power of ten, which can be off in the last digit.
     number.sql = Format("CAST({} AS VARCHAR)",
                         value.kind() == Type::kFloat ? Cast(value, Type::kDouble).sql : value.sql);
+    if (to.kind == Type::kDecimal) number.sql = Format("{}({})", kWithoutExponentFunction, number.sql);
   }
   Expr result = PlainCast(number, to, failure);
   if (value.type.is_integer()) result.literal = value.literal;
@@ -156,6 +160,8 @@ Expr CastAny(const Expr& value, const Type& to, const Zone* zone, OnFailure fail
         {value});
   }
   if (from.kind == Type::kVoid) return PlainCast(value, to);
+  if (from.kind == Type::kVariant) return FromVariant(value, to, zone, failure);
+  if (to.kind == Type::kVariant) return ToVariant(value, false);
   if (to.kind == Type::kString) return ToText(value);
   if (from.kind == Type::kString && to.kind < Type::kVariant) return FromText(value, to, zone, failure);
   const bool counts = from.is_numeric() || from.kind == Type::kBoolean;
@@ -323,6 +329,17 @@ Expr MakeStruct(const Exprs& fields) {
     parts.push_back(Format("{} := {}", QuoteIdentifier(field.name), field.sql));
   }
   return {Format("struct_pack({})", Join(parts)), type};
+}
+
+Exprs PackedWithSchema(Exprs values) {
+  for (std::size_t i = 0; i < values.size(); ++i) values[i].name = Format("v{}", i);
+  const Expr row = MakeStruct(values);
+  // The engine reads the values by the schema alone, so the cast makes sure that they are laid out that way.
+  return {PlainCast(row, row.type), StringLiteral(SchemaJson(row.type))};
+}
+
+Expr ZoneName(const Zone* zone) {
+  return Verbatim(zone != nullptr ? QuoteString(zone->name()) : "current_setting('TimeZone')");
 }
 
 }  // namespace upriver::dialect

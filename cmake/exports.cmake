@@ -17,9 +17,11 @@ list(APPEND exported AppendFieldText Check MakeStream StreamOf)
 list(APPEND exported
   CommitWrite FinishDiff PlanAppends PlanChanges PlanDiff PlanInserts PlanRead PlanWrite
   ReadChangeTask ReadDiffTask ReadScanTask RunWriteTask
+  ArchiveOnCluster Drain FindStageError RevertOnCluster RunStage
   ChangeResult::ChangeResult FromArrowSchema ParseSchema SchemaJson ToArrowSchema
   MakeStore RequireUnpinned ResolveVersion SharedTable::Load SqlSession::SqlSession
-  TableSession::Open TableSession::ParseArgument TableSession::Place TableSession::WriteTo)
+  TableSession::Find TableSession::Open TableSession::ParseArgument TableSession::Place TableSession::Qualify
+  TableSession::Require TableSession::ToChange TableSession::WriteTo IsRemote TakeRefSuffix)
 
 # A mangled name gives the length of each part, so a pattern matches that name and no longer one.
 set(patterns "_ZT[ISV]N7upriver5ErrorE;")

@@ -6,6 +6,7 @@ home=$(realpath -m build/interop)
 prefix=$home/env
 azurite=azurite@3.35.0
 gcs_server=github.com/fsouza/fake-gcs-server@v1.56.1
+oldest_pyspark="pyspark==4.0.0"
 delta_jars="io.delta:delta-spark_4.2_2.13:4.4.1"
 # The server asks for Armeria 1.41.1, which not every mirror of Maven Central has.
 unity_jars="io.unitycatalog:unitycatalog-server:0.8.0
@@ -71,6 +72,8 @@ mkdir -p "$home"
   go_build=$!
   once python-packages "$(cat tests/interop/requirements.txt)" \
     python -m pip install --no-compile --requirement tests/interop/requirements.txt
+  once oldest-pyspark "$oldest_pyspark" \
+    python -m pip install --no-compile --no-deps --upgrade --target "$prefix/oldest-pyspark" "$oldest_pyspark"
   # Spark brings its own, newer, copies of Delta's other dependencies.
   once delta-jars "$delta_jars" install_jars "$home/jars" "$delta_jars" -DincludeGroupIds=io.delta,io.unitycatalog
   once unity-jars "$unity_jars" install_jars "$home/unity" "$unity_jars"

@@ -9,6 +9,7 @@
 #include "distributed/write_plan.h"
 #include "protocol/arrow_types.h"
 #include "session.h"
+#include "table/ref_spelling.h"
 #include "table/reference.h"
 
 // What upriver.spark runs on the driver and on executors. A schema is JSON, which Spark and Delta share.
@@ -19,18 +20,13 @@ namespace {
 namespace nb = nanobind;
 using Names = std::vector<std::string>;
 using String = const std::string&;
+using State = const std::shared_ptr<SqlSession>&;
 
 /// A Python function of a session, from one of its state.
 template <typename Result, typename... Arguments>
 auto Function(Result (*function)(SqlSession&, Arguments...)) {
   return [function](PySession& session, Arguments... arguments) {
-    return session.RunInside([&](const std::shared_ptr<SqlSession>& state) {
-      if constexpr (std::is_same_v<Result, Stream>) {
-        return Rows(session.caller(), function(*state, arguments...));
-      } else {
-        return function(*state, arguments...);
-      }
-    });
+    return session.RunInside([&](State state) { return function(*state, arguments...); });
   };
 }
 
@@ -73,17 +69,17 @@ ReadPlan DiffTasks(SqlSession& session, String name, const PyRef& from, const Py
   return PlanDiff(OpenWhole(session, name), {ToRef(from), ToRef(to), key});
 }
 
-Stream ScanRows(SqlSession& session, String task) {
-  return ReadScanTask(session.context(), session.store(), task);
+/// The parts of the table's full name, if its catalog vends the credentials for it. Otherwise none.
+Names VendedName(SqlSession& session, String table) {
+  std::optional<TableName> name = session.Qualify(session.ParseArgument(table), session.database());
+  if (!name) return {};
+  TakeRefSuffix(name->table, session.context()->zone());
+  const std::optional<CatalogEntry> entry = session.Find(*name);
+  if (!entry || !entry->store || !IsRemote(entry->location)) return {};
+  return {name->parent.catalog, name->parent.database, name->table};
 }
 
-Stream ChangeRows(SqlSession& session, String task) {
-  return ReadChangeTask(session.context(), session.store(), session.engine(), task);
-}
-
-Stream DiffEntries(SqlSession& session, String task, const Names& key) {
-  return ReadDiffTask(session.context(), session.store(), task, key);
-}
+std::string ZoneName(SqlSession& session) { return session.context()->zone().name(); }
 
 std::string DiffSchema(SqlSession& session, String compared) {
   return PlainSchemaJson(*ChangeResult(*session.context(), ParseSchema(compared)).schema());
@@ -96,20 +92,46 @@ std::string LatestSchema(SqlSession& session, String name, bool of_changes) {
       *ChangeResult(*session.context(), columns, {kCommitVersion, kCommitTimestamp}).schema());
 }
 
+/// What executors call. None of it opens the table.
+void BindTasks(nb::module_& module) {
+  module.def("use_vended_store", [](PySession& session, const Names& name) {
+    session.task_store = session.RunInside(
+        [&](State state) { return state->Require({{name.at(0), name.at(1)}, name.at(2)}).store; });
+  });
+  module.def("read_scan_task", [](PySession& session, String task) {
+    return session.RowsInside(
+        [&](State state) { return ReadScanTask(state->context(), session.task_store, task); });
+  });
+  module.def("read_change_task", [](PySession& session, String task) {
+    return session.RowsInside([&](State state) {
+      return ReadChangeTask(state->context(), session.task_store, state->engine(), task);
+    });
+  });
+  module.def("read_diff_task", [](PySession& session, String task, const Names& key) {
+    return session.RowsInside(
+        [&](State state) { return ReadDiffTask(state->context(), session.task_store, task, key); });
+  });
+  module.def(
+      "finish_diff", [](PySession& session, String compared, const Names& key, const nb::capsule& entries) {
+        const Stream sorted = ImportStream(session.first_context(), entries);
+        return session.RowsInside(
+            [&](State state) { return FinishDiff(state->context(), ParseSchema(compared), key, sorted); });
+      });
+  module.def("run_write_task", [](PySession& session, String plan, const nb::capsule& data) {
+    const Stream rows = ImportStream(session.first_context(), data);
+    return session.RunInside([&](State state) {
+      return RunWriteTask(state->context(), session.task_store, state->engine(), plan, rows);
+    });
+  });
+}
+
 void BindWrites(nb::module_& module) {
-  using State = const std::shared_ptr<SqlSession>&;
   module.def("plan_write", [](PySession& session, String name, String schema, const nb::dict& given) {
     const WriteOptions options = ToWriteOptions(given);
     return session.RunInside([&](State state) {
       const Destination to = state->Place(state->ParseArgument(name));
       RequireUnpinned(to.table);
       return PlanWrite(to.table, to.state, ParseSchema(schema), options);
-    });
-  });
-  module.def("run_write_task", [](PySession& session, String plan, const nb::capsule& data) {
-    const Stream rows = ImportStream(session.first_context(), data);
-    return session.RunInside([&](State state) {
-      return RunWriteTask(state->context(), state->store(), state->engine(), plan, rows);
     });
   });
   module.def("commit_write",
@@ -142,18 +164,11 @@ void BindCluster(nb::module_& module) {
       .def("plan_appends", Function(AppendsTasks))
       .def("plan_inserts", Function(InsertsTasks))
       .def("plan_diff", Function(DiffTasks))
-      .def("read_scan_task", Function(ScanRows))
-      .def("read_change_task", Function(ChangeRows))
-      .def("read_diff_task", Function(DiffEntries))
+      .def("vended_name", Function(VendedName))
+      .def("zone_name", Function(ZoneName))
       .def("diff_schema", Function(DiffSchema))
       .def("latest_schema", Function(LatestSchema));
-  module.def(
-      "finish_diff", [](PySession& session, String compared, const Names& key, const nb::capsule& entries) {
-        const Stream sorted = ImportStream(session.first_context(), entries);
-        return session.RunInside([&](const std::shared_ptr<SqlSession>& state) {
-          return Rows(session.caller(), FinishDiff(state->context(), ParseSchema(compared), key, sorted));
-        });
-      });
+  BindTasks(module);
   BindWrites(module);
 }
 

@@ -13,4 +13,5 @@ NB_MODULE(_native, module) {
   python::BindTable(module);
   python::BindSession(module);
   python::BindCluster(module);
+  python::BindStages(module);
 }

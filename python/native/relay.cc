@@ -2,9 +2,10 @@
 
 #include <nanobind/nanobind.h>
 
-#include <future>
+#include <algorithm>
 
 #include "errors.h"
+#include "upriver/error.h"
 
 namespace upriver::python {
 
@@ -37,16 +38,37 @@ bool Relay::Report(bool with_progress) {
   return progress.has_value();
 }
 
+void Relay::OnCallersThread(const std::function<void()>& errand) {
+  std::unique_lock lock(mutex_);
+  errand_ = std::packaged_task<void()>([&] {
+    if (interrupted_calls_ > 0) throw Error(ErrorCode::kCancelled, "stopped by a signal");
+    errand();
+  });
+  std::future<void> outcome = errand_.get_future();
+  lock.unlock();
+  outcome.get();
+}
+
+bool Relay::RunErrand() {
+  std::unique_lock lock(mutex_);
+  std::packaged_task<void()> errand = std::move(errand_);
+  lock.unlock();
+  if (!errand.valid()) return false;
+  errand();
+  return true;
+}
+
 void Relay::Await(const std::function<void()>& work) {
   constexpr std::chrono::milliseconds kTick(100);
   constexpr int kQuietTicks = 7;
   std::future<void> outcome = std::async(std::launch::async, work);
   std::exception_ptr interruption;
   bool drawn = false;
+  std::chrono::milliseconds wait = kTick;
   for (std::int64_t ticks = 0, done = 0; done == 0; ++ticks) {
     {
       const nb::gil_scoped_release unlocked;
-      done = outcome.wait_for(kTick) == std::future_status::ready ? 1 : 0;
+      done = outcome.wait_for(wait) == std::future_status::ready ? 1 : 0;
     }
     try {
       if (!interruption && PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -55,6 +77,8 @@ void Relay::Await(const std::function<void()>& work) {
       interruption = std::current_exception();
       ++interrupted_calls_;
     }
+    // One errand tends to follow another at once.
+    wait = RunErrand() ? std::chrono::milliseconds(1) : std::min(2 * wait, kTick);
   }
   if (interruption) --interrupted_calls_;
   if (drawn) nb::module_::import_("upriver._console").attr("hide_progress")();

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -26,6 +27,10 @@ class Relay {
   /// Needs the GIL. If a signal handler raises, the work is cancelled and awaited, and that is thrown.
   void Await(const std::function<void()>& work);
 
+  /// For work that is awaited, and by one call alone: has the caller's thread do this with the GIL, and
+  /// throws what it throws.
+  void OnCallersThread(const std::function<void()>& errand);
+
   template <typename Work>
   auto Run(const Work& work) {
     std::optional<decltype(work())> result;
@@ -36,12 +41,15 @@ class Relay {
  private:
   /// Says whether it drew a progress line.
   bool Report(bool with_progress);
+  /// Says whether there was one.
+  bool RunErrand();
 
   bool quiet_;
   std::atomic<int> interrupted_calls_ = 0;
   std::mutex mutex_;
   std::vector<std::pair<Severity, std::string>> notices_;
   std::optional<Progress> progress_;
+  std::packaged_task<void()> errand_;
 };
 
 using RelayPtr = std::shared_ptr<Relay>;

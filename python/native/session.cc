@@ -137,7 +137,9 @@ WriteOptions ToWriteOptions(const nb::dict& given) {
 PySession::PySession(Options options, bool quiet)
     : relay_(std::make_shared<Relay>(quiet)),
       context_(std::make_shared<Context>(Relay::Attach(relay_, std::move(options)))),
-      state_(MakeDetached<SqlSession>(context_, MakeStore(context_))) {}
+      state_(MakeDetached<SqlSession>(context_, MakeStore(context_))) {
+  task_store = state_->store();
+}
 
 void BindSession(nb::module_& module) {
   nb::enum_<Clock>(module, "Clock")

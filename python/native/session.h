@@ -36,9 +36,17 @@ class PySession {
     return Run({}, [&](const Session&) { return work(state_); });
   }
 
+  template <typename Work>
+  Rows RowsInside(const Work& work) {
+    return RunInside([&](const std::shared_ptr<SqlSession>& state) { return Rows(caller(), work(state)); });
+  }
+
   /// For use within `Run`.
   Caller caller() const { return {relay_, state_->context()}; }
   const ContextPtr& first_context() const { return context_; }
+
+  /// On a Spark executor, the store through which tasks reach their table.
+  StorePtr task_store;
 
  private:
   RelayPtr relay_;
@@ -75,6 +83,8 @@ Rows ConflictsOf(const Self& self, Settings options, const Change& change) {
 
 std::optional<Duration> ToDuration(const std::string& name, const std::optional<std::string>& text);
 WriteOptions ToWriteOptions(const nanobind::dict& given);
+RevertOptions ToRevertOptions(const nanobind::dict& given);
+Commits ToCommits(const std::vector<PyRef>& versions, const std::string& where);
 
 void BindTable(nanobind::module_& module);
 nanobind::class_<PyTableSet> BindTableSet(nanobind::module_& module);
@@ -84,5 +94,6 @@ void BindBranches(nanobind::class_<PyTable>& table, nanobind::class_<PyTableSet>
 void BindArchives(nanobind::class_<PyTable>& table, nanobind::class_<PyTableSet>& set);
 void BindSession(nanobind::module_& module);
 void BindCluster(nanobind::module_& module);
+void BindStages(nanobind::module_& module);
 
 }  // namespace upriver::python

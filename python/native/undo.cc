@@ -23,18 +23,6 @@ Keywords TakeShared(const nb::dict& given, Settings& options) {
       .Take("columns", options.columns);
 }
 
-RevertOptions ToRevertOptions(const nb::dict& given) {
-  RevertOptions options;
-  TakeShared(given, options).Take("on_conflict", options.on_conflict).End();
-  return options;
-}
-
-Commits ToCommits(const std::vector<PyRef>& versions, const std::string& where) {
-  Commits commits{.where = where};
-  for (const PyRef& version : versions) commits.versions.push_back(ToRef(version));
-  return commits;
-}
-
 template <typename Self>
 Rows RestoreTo(const Self& self, const PyRef& to, const nb::dict& given,
                const std::optional<std::string>& message) {
@@ -69,6 +57,18 @@ void DefineUndo(nb::class_<Self>& type) {
 }
 
 }  // namespace
+
+RevertOptions ToRevertOptions(const nb::dict& given) {
+  RevertOptions options;
+  TakeShared(given, options).Take("on_conflict", options.on_conflict).End();
+  return options;
+}
+
+Commits ToCommits(const std::vector<PyRef>& versions, const std::string& where) {
+  Commits commits{.where = where};
+  for (const PyRef& version : versions) commits.versions.push_back(ToRef(version));
+  return commits;
+}
 
 void BindUndo(nb::module_& module, nb::class_<PyTable>& table, nb::class_<PyTableSet>& set) {
   nb::enum_<OnConflict>(module, "OnConflict")

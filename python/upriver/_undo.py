@@ -27,7 +27,14 @@ def _scope(key: Key | None, where: str | None, columns: Names | None) -> dict[st
     return {**key_options(key), "where": where, "columns": chosen}
 
 
-def _versions(given: Versions | None) -> list[int | str]:
+def revert_options(
+    key: Key | None, where: str | None, columns: Names | None, dry_run: bool, on_conflict: str
+) -> dict[str, object]:
+    policy = _arguments.choice(_native.OnConflict, "on_conflict", on_conflict)
+    return {**_scope(key, where, columns), "dry_run": dry_run, "on_conflict": policy}
+
+
+def version_list(given: Versions | None) -> list[int | str]:
     if given is None:
         return []
     if isinstance(given, Iterable) and not isinstance(given, str | bytes) and getattr(given, "ndim", 1) > 0:
@@ -76,9 +83,8 @@ class Undoing(abc.ABC):
         cells of updated rows. What was changed again since raises `ConflictError`, unless `on_conflict` says
         otherwise.
         """
-        policy = _arguments.choice(_native.OnConflict, "on_conflict", on_conflict)
-        options = {**_scope(key, where, columns), "dry_run": dry_run, "on_conflict": policy}
-        return Result(self._target().revert(_versions(version), commits or "", options, message=message))
+        options = revert_options(key, where, columns, dry_run, on_conflict)
+        return Result(self._target().revert(version_list(version), commits or "", options, message=message))
 
     def conflicts(
         self,
@@ -91,5 +97,5 @@ class Undoing(abc.ABC):
     ) -> Result:
         """All that stands in the way of that `revert`: the key's columns, `_version` and `_conflict`."""
         return Result(
-            self._target().conflicts(_versions(version), commits or "", _scope(key, where, columns))
+            self._target().conflicts(version_list(version), commits or "", _scope(key, where, columns))
         )

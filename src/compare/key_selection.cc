@@ -40,6 +40,19 @@ void KeySelection::Add(std::string_view key) {
   }
 }
 
+std::vector<std::string> KeySelection::Corners() const {
+  if (empty()) return {};
+  std::string least;
+  std::string greatest;
+  std::string nulls;
+  for (const Range& range : ranges_) {
+    least += range.low.empty() ? RowCodec::NullCell() : range.low;
+    greatest += range.high.empty() ? RowCodec::NullCell() : range.high;
+    nulls += range.has_null ? RowCodec::NullCell() : range.low;
+  }
+  return {least, greatest, nulls};
+}
+
 Predicate KeySelection::FilterOf(const std::vector<Range>& ranges) const {
   std::vector<Predicate> columns;
   for (std::size_t i = 0; i < ranges.size(); ++i) columns.push_back(ranges[i].Filter(codec_.fields()[i]));

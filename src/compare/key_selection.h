@@ -26,6 +26,8 @@ class KeySelection {
   bool MayHold(std::string_view key) const { return !is_exact_ || keys_.contains(key); }
   /// Holds for every row that has one of the keys.
   Predicate Filter() const;
+  /// At most three made-up keys, which in each column have the same bounds as all the keys.
+  std::vector<std::string> Corners() const;
 
  private:
   /// Of one column's cells. The bounds leave NULL out, and are empty until there is a value.

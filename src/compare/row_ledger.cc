@@ -16,13 +16,18 @@ SortedEntries::Producer RowsOfSteps(const TableHandle& table, const std::map<int
     current = nullptr;
     if (next == steps.end()) return false;
     const auto [step, comparison] = *next++;
-    current = UnmatchedRows(table, *comparison, codec, only,
-                            std::string(reinterpret_cast<const char*>(&step), sizeof step));
+    current = LedgerEntries(table, step, *comparison, codec, only);
     return true;
   };
 }
 
 }  // namespace
+
+SortedEntries::Producer LedgerEntries(const TableHandle& table, int step, const Comparison& rows,
+                                      const RowCodec& codec, const KeySelection* only) {
+  return UnmatchedRows(table, rows, codec, only,
+                       std::string(reinterpret_cast<const char*>(&step), sizeof step));
+}
 
 RowLedger::RowLedger(const TableHandle& table, const std::map<int, const Comparison*>& steps, RowCodec codec,
                      const KeySelection* only)

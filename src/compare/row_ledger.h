@@ -37,6 +37,11 @@ class LedgerReader {
   std::deque<std::string> held_;
 };
 
+/// What one step adds to a `RowLedger`. Each entry starts with a row. The step's files may be divided in any
+/// way among several comparisons, and the entries among several ledgers as long as each key stays together.
+SortedEntries::Producer LedgerEntries(const TableHandle& table, int step, const Comparison& rows,
+                                      const RowCodec& codec, const KeySelection* only);
+
 /// What each of several steps did to the rows of a table. It is a `RowDiff` for each step, all in one sort,
 /// so that the whole story of a key comes together. Making it reads the files. Cheap to copy.
 class RowLedger {
@@ -44,6 +49,8 @@ class RowLedger {
   /// `steps` are by their numbers. With `only`, it covers those keys, and perhaps others.
   RowLedger(const TableHandle& table, const std::map<int, const Comparison*>& steps, RowCodec codec,
             const KeySelection* only = nullptr);
+  /// Of what `LedgerEntries` gave.
+  RowLedger(RowCodec codec, SortedEntries entries) : codec_(std::move(codec)), entries_(std::move(entries)) {}
 
   LedgerReader Read() const { return {codec_, entries_.Read()}; }
 

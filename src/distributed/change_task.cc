@@ -1,8 +1,6 @@
 #include "distributed/change_task.h"
 
-#include <arrow/util/base64.h>
-
-#include <nlohmann/json.hpp>
+#include "distributed/task_json.h"
 
 namespace upriver {
 namespace {
@@ -10,33 +8,20 @@ namespace {
 using Json = nlohmann::json;
 
 Json SideJson(const VersionRows& rows, const Alignment& alignment) {
-  Actions actions{.protocol = rows.definition->protocol(), .metadata = rows.definition->metadata()};
-  Json only_rows = Json::array();
-  for (const FileRead& read : rows.reads) {
-    actions.adds.push_back(read.file);
-    only_rows.push_back(read.only_rows ? Json(arrow::util::base64_encode(read.only_rows->Serialize()))
-                                       : Json());
-  }
   return {{"version", rows.version},
-          {"actions", ActionsJson(actions)},
-          {"only_rows", only_rows},
+          {"definition", DefinitionJson(*rows.definition)},
+          {"reads", ReadsJson(rows.reads)},
           {"source", SchemaJson(alignment.source)},
-          {"target", SchemaJson(alignment.target)}};
+          {"target", SchemaJson(alignment.target)},
+          {"clashes", alignment.clashes}};
 }
 
 std::pair<VersionRows, Alignment> ParseSide(const Json& json) {
-  Actions actions = ParseActions(json.at("actions"), "a task");
-  VersionRows rows{json.at("version"),
-                   std::make_shared<TableDefinition>(actions.protocol.value(), actions.metadata.value())};
-  for (DataFile& file : actions.adds) {
-    const Json& only = json.at("only_rows").at(rows.reads.size());
-    FileRead& read = rows.reads.emplace_back(std::move(file));
-    if (only.is_null()) continue;
-    read.only_rows = RowSet::Deserialize(arrow::util::base64_decode(only.get<std::string>())).value();
-  }
+  VersionRows rows{json.at("version"), ParseDefinition(json.at("definition")), ParseReads(json.at("reads"))};
   Alignment alignment(*rows.definition, *rows.definition);
   alignment.source = ParseSchema(json.at("source").get<std::string>());
   alignment.target = ParseSchema(json.at("target").get<std::string>());
+  json.at("clashes").get_to(alignment.clashes);
   return {std::move(rows), std::move(alignment)};
 }
 

@@ -2,7 +2,6 @@
 
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_primitive.h>
-#include <zlib.h>
 
 #include <algorithm>
 
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "compare/change_result.h"
 #include "distributed/change_task.h"
+#include "distributed/entries.h"
 #include "distributed/scan_task.h"
 #include "engine/conditions.h"
 #include "protocol/arrow_types.h"
@@ -67,7 +67,7 @@ Batch Entries(const ArrowSchemaPtr& schema, const RowCodec& codec, const arrow::
   std::string entry;
   for (std::int64_t i = 0; i < rows->length(); ++i) {
     const std::string_view key = codec.Key(rows->GetView(i));
-    Check(buckets.Append(crc32_z(0, reinterpret_cast<const Bytef*>(key.data()), key.size())));
+    Check(buckets.Append(BucketOf(key)));
     Check(entries.Append(entry.assign(rows->GetView(i)) += mark));
   }
   return arrow::RecordBatch::Make(schema, rows->length(),

@@ -1,8 +1,8 @@
 #include "distributed/write_plan.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
+#include "distributed/stage.h"
+#include "distributed/task_json.h"
 #include "edit/fit_rows.h"
 #include "edit/write_rows.h"
 #include "protocol/arrow_types.h"
@@ -16,11 +16,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-DefinitionPtr DefinitionOf(const Json& plan) {
-  const Actions actions = ParseActions(plan.at("definition"), "the plan of a write");
-  return std::make_shared<TableDefinition>(actions.protocol.value(), actions.metadata.value());
-}
-
 }  // namespace
 
 std::string PlanWrite(const TableHandle& table, const StatePtr& state, const Type& incoming,
@@ -32,18 +27,17 @@ std::string PlanWrite(const TableHandle& table, const StatePtr& state, const Typ
                                   context.now()));
   const TableDefinition& definition = *trial.definition();
   FitToTable(StreamOf(columns, {}), definition, context.zone());
-  return Json{
-      {"root", table.root()},
-      {"read_version", state ? Json(state->version()) : Json()},
-      {"incoming", SchemaJson(incoming)},
-      {"definition", ActionsJson({.protocol = definition.protocol(), .metadata = definition.metadata()})}}
+  return Json{{"root", table.root()},
+              {"read_version", state ? Json(state->version()) : Json()},
+              {"incoming", SchemaJson(incoming)},
+              {"definition", DefinitionJson(definition)}}
       .dump();
 }
 
 std::string RunWriteTask(const ContextPtr& context, const StorePtr& store, const EnginePtr& engine,
                          std::string_view plan, const Stream& rows) {
   const Json json = Json::parse(plan);
-  const DefinitionPtr definition = DefinitionOf(json);
+  const DefinitionPtr definition = ParseDefinition(json.at("definition"));
   // Arrow's own types do not tell a variant from a struct.
   const Type incoming = ParseSchema(json.at("incoming").get<std::string>());
   const ArrowSchemaPtr schema = ToArrowSchema(incoming);
@@ -63,7 +57,7 @@ Stream CommitWrite(const TableHandle& table, std::string_view plan, const std::v
   const Json json = Json::parse(plan);
   const Json& version = json.at("read_version");
   const StatePtr state = version.is_null() ? nullptr : table.At(version.get<Version>());
-  const DefinitionPtr definition = DefinitionOf(json);
+  const DefinitionPtr definition = ParseDefinition(json.at("definition"));
   if (json.at("root") != table.root() ||
       (state && state->definition().metadata().id != definition->metadata().id)) {
     throw Error(ErrorCode::kConflict,
@@ -78,6 +72,7 @@ Stream CommitWrite(const TableHandle& table, std::string_view plan, const std::v
     Appended& appended = write->so_far.appended;
     appended.rows += report.at("rows").get<std::int64_t>();
     for (DataFile& file : ParseActions(report.at("files"), "the report of a task").adds) {
+      RequireVisible(table, table.files().Locate(file));
       ++appended.files;
       appended.bytes += file.size_bytes;
       write->transaction->Add(std::move(file));

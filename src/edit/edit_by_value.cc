@@ -19,50 +19,24 @@ namespace {
 
 using Place = std::array<std::int64_t, 2>;  // The file, and the row in it.
 
-SortedEntries SortedPlaces(const Transaction& transaction, const std::vector<DataFile>& files,
-                           const RowCodec& codec, const KeySelection& keys) {
-  const TableHandle& table = transaction.table();
-  std::vector<FileRead> reads;
-  for (const DataFile& file : files) reads.push_back({file});
-  const SourcePtr source =
-      FilesSource(table, transaction.read()->version(),
-                  {.definition = transaction.definition(), .positions = true}, std::move(reads));
-  const auto next_batch = EncodedRows(table.shared_context(), source, codec, &keys);
-  return {table.shared_context(), [&](const SortedEntries::Sink& add) {
-            const Batch batch = next_batch();
-            if (!batch) return false;
-            const auto& rows = static_cast<const arrow::BinaryArray&>(*batch->columns()[0]);
-            for (std::int64_t i = 0; i < rows.length(); ++i) {
-              const Place place = {batch->column_data()[1]->GetValues<std::int64_t>(1)[i],
-                                   batch->column_data()[2]->GetValues<std::int64_t>(1)[i]};
-              add({rows.GetView(i), {reinterpret_cast<const char*>(place.data()), sizeof place}});
-            }
-            return true;
-          }};
-}
-
-Type WrittenColumns(const RowCodec& codec, const std::vector<bool>& written) {
-  Type columns = Type::Struct({});
-  for (std::size_t i = 0; i < written.size(); ++i) {
-    if (written[i]) columns.fields.push_back(codec.fields()[i]);
-  }
+/// The table's own among the columns of changes.
+Type WrittenColumns(Type columns) {
+  constexpr std::size_t kOwnColumns = 3;
+  columns.fields.resize(columns.fields.size() - kOwnColumns);
   return columns;
 }
 
 /// Turns the changes into the batches that `RowEdit::Apply` takes.
 class Locator {
  public:
-  Locator(const RowCodec& codec, const ValueEdits& edits, SortedEntries::Reader places)
-      : codec_(codec),
-        edits_(edits),
-        written_(WrittenColumns(codec, edits.written), {}),
-        places_(std::move(places)),
-        change_(edits.next()) {
-    Type columns = written_.schema();
-    columns.fields.insert(
-        columns.fields.end(),
-        {{kActionField, {Type::kInteger}}, {kFileField, {Type::kLong}}, {kRowField, {Type::kLong}}});
-    schema_ = ToArrowSchema(columns);
+  Locator(RowCodec codec, const Type& columns, NextChange next, const SortedEntries& places)
+      : codec_(std::move(codec)),
+        next_(std::move(next)),
+        written_(WrittenColumns(columns), {}),
+        places_(places.Read()),
+        schema_(ToArrowSchema(columns)),
+        change_(next_()) {
+    for (const Field& field : codec_.fields()) is_written_.push_back(columns.Find(field.name) != nullptr);
   }
 
   const ArrowSchemaPtr& schema() const { return schema_; }
@@ -73,7 +47,7 @@ class Locator {
       Emit(*change_);
       bytes += rows_.back().size() + sizeof(std::string);
       if (++copies_ < change_->count) continue;
-      change_ = edits_.next();
+      change_ = next_();
       copies_ = 0;
     }
     if (rows_.empty()) return nullptr;
@@ -89,7 +63,7 @@ class Locator {
     std::string& values = rows_.emplace_back();
     const auto cells = codec_.Cells(change.after ? *change.after : *change.before);
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      if (edits_.written[i]) values += cells[i];
+      if (is_written_[i]) values += cells[i];
     }
     if (!change.before) {
       Check(actions_.Append(static_cast<int>(RowAction::kInsert)));
@@ -117,9 +91,10 @@ class Locator {
     return place;
   }
 
-  const RowCodec& codec_;
-  const ValueEdits& edits_;
+  RowCodec codec_;
+  NextChange next_;
   RowCodec written_;
+  std::vector<bool> is_written_;  ///< For each of the codec's `fields()`.
   SortedEntries::Reader places_;
   ArrowSchemaPtr schema_;
   const RowChange* change_;
@@ -131,9 +106,47 @@ class Locator {
   arrow::Int64Builder positions_;
 };
 
-/// Computes those that a change leaves NULL.
-std::string WithGeneratedColumns(const std::string& changes, const TableDefinition& definition,
-                                 const Queries& queries) {
+}  // namespace
+
+SortedEntries::Producer RowPlaces(const TableHandle& table, const VersionRows& rows, std::int64_t first_file,
+                                  const RowCodec& codec, const KeySelection& keys) {
+  const SourcePtr source =
+      FilesSource(table, rows.version, {.definition = rows.definition, .positions = true}, rows.reads);
+  return [first_file, next_batch = EncodedRows(table.shared_context(), source, codec, &keys)](
+             const SortedEntries::Sink& add) {
+    const Batch batch = next_batch();
+    if (!batch) return false;
+    const auto& encoded = static_cast<const arrow::BinaryArray&>(*batch->columns()[0]);
+    for (std::int64_t i = 0; i < encoded.length(); ++i) {
+      const Place place = {first_file + batch->column_data()[1]->GetValues<std::int64_t>(1)[i],
+                           batch->column_data()[2]->GetValues<std::int64_t>(1)[i]};
+      add({encoded.GetView(i), {reinterpret_cast<const char*>(place.data()), sizeof place}});
+    }
+    return true;
+  };
+}
+
+Type ColumnsOfChanges(const TableDefinition& definition, const RowCodec& codec,
+                      const std::vector<bool>& written) {
+  const bool checks_whole_rows = !RowChecksOf(definition).empty();
+  Type columns = Type::Struct({});
+  for (std::size_t i = 0; i < written.size(); ++i) {
+    if (written[i] || checks_whole_rows) columns.fields.push_back(codec.fields()[i]);
+  }
+  columns.fields.insert(
+      columns.fields.end(),
+      {{kActionField, {Type::kInteger}}, {kFileField, {Type::kLong}}, {kRowField, {Type::kLong}}});
+  return columns;
+}
+
+Stream LocateChanges(const RowCodec& codec, const Type& columns, NextChange next,
+                     const SortedEntries& places) {
+  const auto locator = std::make_shared<Locator>(codec, columns, std::move(next), places);
+  return MakeStream(locator->schema(), [locator] { return locator->Next(); });
+}
+
+std::string StoreChanges(const Stream& changes, const TableDefinition& definition, const Queries& queries) {
+  const std::string stored = queries.Store(changes);
   std::vector<std::string> columns;
   for (const Field& field : definition.schema().fields) {
     if (!field.metadata.contains(kGenerationKey)) continue;
@@ -141,26 +154,26 @@ std::string WithGeneratedColumns(const std::string& changes, const TableDefiniti
                              kActionField, ActionSql(RowAction::kDelete),
                              GeneratedSql(field, definition, queries), QuoteIdentifier(field.name)));
   }
-  if (columns.empty()) return changes;
-  return queries.Materialize(Format("SELECT * REPLACE ({}) FROM {}", Join(columns), changes));
+  if (columns.empty()) return stored;
+  return queries.Materialize(Format("SELECT * REPLACE ({}) FROM {}", Join(columns), stored));
 }
 
-}  // namespace
-
-EditCounts EditByValue(Transaction& transaction, const RowCodec& codec, ValueEdits edits) {
-  const Queries queries(transaction.table());
+EditCounts EditByValue(Transaction& transaction, const RowCodec& codec, const ValueEdits& edits) {
+  const TableHandle& table = transaction.table();
+  const Queries queries(table);
   const TableDefinition& definition = *transaction.definition();
-  if (!RowChecksOf(definition).empty()) edits.written.assign(edits.written.size(), true);
   RowEdit edit(transaction, queries, edits.keys.Filter());
+  VersionRows rows{transaction.read()->version(), transaction.definition()};
+  if (!edits.only_inserts) {
+    for (const DataFile& file : edit.files()) rows.reads.push_back({file});
+  }
   std::string changes;
   {
-    const std::vector<DataFile> none;
-    Locator locator(
-        codec, edits,
-        SortedPlaces(transaction, edits.only_inserts ? none : edit.files(), codec, edits.keys).Read());
-    changes = queries.Store(MakeStream(locator.schema(), [&] { return locator.Next(); }));
+    const SortedEntries places(table.shared_context(), RowPlaces(table, rows, 0, codec, edits.keys));
+    const Type columns = ColumnsOfChanges(definition, codec, edits.written);
+    changes = StoreChanges(LocateChanges(codec, columns, edits.next, places), definition, queries);
   }
-  return edit.Apply(WithGeneratedColumns(changes, definition, queries), edits.origins);
+  return edit.Apply(changes, edits.origins);
 }
 
 }  // namespace upriver

@@ -45,10 +45,11 @@ std::vector<Field> RowIdFields(const TableDefinition& definition) {
           {definition.properties().at(kRowVersionColumn), {Type::kLong}}};
 }
 
-FileEditor::FileEditor(const Transaction& transaction, std::vector<int> edited, bool parallel)
-    : table_(transaction.table()),
-      version_(transaction.read()->version()),
-      definition_(transaction.definition()),
+FileEditor::FileEditor(TableHandle table, Version version, DefinitionPtr definition, std::vector<int> edited,
+                       bool parallel)
+    : table_(std::move(table)),
+      version_(version),
+      definition_(std::move(definition)),
       edited_(std::move(edited)),
       options_{.hidden = RowIdFields(*definition_), .parallel = parallel},
       updated_rows_(table_, definition_, options_),
@@ -271,17 +272,17 @@ void FileEditor::Finish() {
   if (stored_vector_) table_.store().Put(*table_.files().Locate(*stored_vector_), vectors_.bytes());
 }
 
-EditCounts FileEditor::AddTo(Transaction& transaction) {
-  for (DataFile& file : actions_.removes) transaction.Remove(std::move(file));
+EditCounts FileEditor::AddTo(Actions& written) {
+  std::ranges::move(actions_.removes, std::back_inserter(written.removes));
   for (DataFile& file : actions_.adds) {
     if (!file.deletion_vector) {
       ++counts_.added_files;
       counts_.added_bytes += file.size_bytes;
     }
-    transaction.Add(std::move(file));
+    written.adds.push_back(std::move(file));
   }
   counts_.change_files = std::ssize(actions_.change_files);
-  for (DataFile& file : actions_.change_files) transaction.AddChangeFile(std::move(file));
+  std::ranges::move(actions_.change_files, std::back_inserter(written.change_files));
   return counts_;
 }
 

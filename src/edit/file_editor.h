@@ -19,12 +19,13 @@ std::vector<Field> RowIdFields(const TableDefinition& definition);
 class FileEditor {
  public:
   /// `edited` gives, for each value column of the edits, its index in the table.
-  FileEditor(const Transaction& transaction, std::vector<int> edited, bool parallel);
+  FileEditor(TableHandle table, Version version, DefinitionPtr definition, std::vector<int> edited,
+             bool parallel);
 
   void Edit(const DataFile& file, EditQueue::FileEdits& edits);
   /// Makes what it wrote durable.
   void Finish();
-  EditCounts AddTo(Transaction& transaction);
+  EditCounts AddTo(Actions& written);
 
  private:
   void Rewrite(const DataFile& file, EditQueue::FileEdits& edits);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "edit/keep_row_ids.h"
 #include "protocol/file_key.h"
 
 namespace upriver {
@@ -54,7 +53,7 @@ bool FileSwap::IsPossible() const {
   return !now.preserves_row_ids() || std::ranges::none_of(rows.after.reads, is_part);
 }
 
-EditCounts FileSwap::Apply(Transaction& transaction) const {
+EditCounts FileSwap::Apply(Transaction& transaction, RevertWorkers& workers) const {
   transaction.ReadWholeTable();
   transaction.ForbidRetry();
   FileDiff net = Net();
@@ -63,7 +62,7 @@ EditCounts FileSwap::Apply(Transaction& transaction) const {
     const RowCandidates rows = CandidateRows(table_, net);
     net.after.files.clear();
     for (const FileRead& read : rows.after.reads) net.after.files.push_back(read.file);
-    net.before.files = CopyRowsWithIds(table_, rows);
+    net.before.files = workers.CopyRowsWithIds(rows);
   }
   EditCounts counts;
   for (DataFile& file : net.after.files) {

@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "compare/file_diff.h"
-#include "edit/row_edit.h"
+#include "edit/revert_workers.h"
 
 namespace upriver {
 
@@ -24,7 +24,7 @@ class FileSwap {
   /// Whether the swap gives the same table, and the same change feed, as editing rows would.
   bool IsPossible() const;
   /// The caller commits, and has checked that the old files are there.
-  EditCounts Apply(Transaction& transaction) const;
+  EditCounts Apply(Transaction& transaction, RevertWorkers& workers) const;
 
  private:
   TableHandle table_;

@@ -19,13 +19,15 @@ namespace upriver {
 // change. If it can, `FileSwap` then makes the same change without writing a row.
 class RevertWork {
  public:
-  RevertWork(const TableHandle& table, std::set<Version> versions, RevertOptions options)
+  RevertWork(const TableHandle& table, std::set<Version> versions, RevertOptions options,
+             std::unique_ptr<RevertWorkers> workers)
       : table_(table),
         bad_(std::move(versions)),
         options_(std::move(options)),
         latest_(table_.Latest()),
         listing_(table_.log().ListTable(ListDetail::kTimes)),
-        swap_(table_, latest_) {
+        swap_(table_, latest_),
+        workers_(std::move(workers)) {
     options_.key = KeyOr(table_.context(), latest_->definition(), options_.key);
   }
 
@@ -50,7 +52,7 @@ class RevertWork {
   }
 
   Stream Conflicts() const {
-    if (rows_) return rows_->Conflicts();
+    if (has_compared_) return workers_->Conflicts();
     return RowUndo(table_, latest_->definition().schema(), {}, {.key = options_.key}).Conflicts();
   }
 
@@ -64,13 +66,13 @@ class RevertWork {
         RequireNoVacuum(table_, *latest_, Action(plan_.versions));
         RequireFilesOf(plan_.versions, net);
       }
-      edited = swap_.Apply(*commit.transaction);
+      edited = swap_.Apply(*commit.transaction, *workers_);
       if (const auto turnover = TurnoverOf(net)) {
         edited.copied_rows =
             std::max<std::int64_t>(turnover->removed - plan_.counts.inserts - plan_.counts.updates, 0);
       }
     } else {
-      edited = rows_->Apply(*commit.transaction, net.before.files);
+      edited = workers_->Apply(*commit.transaction, net.before.files);
     }
     commit.operation.metrics = plan_.counts.MetricsWith(edited);
     commit.operation.metrics.emplace_back("numConflictingRows", plan_.counts.conflicts);
@@ -209,13 +211,13 @@ class RevertWork {
     std::vector<UndoStep> steps;
     for (auto& [files, role] : steps_)
       steps.push_back({Comparison::InColumnsOf(table_, std::move(files), latest_->definition()), role});
-    rows_.emplace(table_, latest_->definition().schema(), steps,
-                  UndoScope{.key = options_.key,
-                            .where = options_.where,
-                            .columns = options_.columns,
-                            .on_conflict = options_.on_conflict,
-                            .allows_duplicates = bad_.size() > 1});
-    plan_.counts = rows_->counts();
+    plan_.counts = workers_->Compare(*latest_, steps,
+                                     {.key = options_.key,
+                                      .where = options_.where,
+                                      .columns = options_.columns,
+                                      .on_conflict = options_.on_conflict,
+                                      .allows_duplicates = bad_.size() > 1});
+    has_compared_ = true;
   }
 
   const TableHandle table_;
@@ -228,13 +230,14 @@ class RevertWork {
   std::vector<std::pair<FileDiff, StepRole>> steps_;
   StatePtr reached_;  ///< The version at which the last step ends.
   FileSwap swap_;
-  std::optional<RowUndo> rows_;
+  std::unique_ptr<RevertWorkers> workers_;
+  bool has_compared_ = false;
   RevertPlan plan_;
 };
 
 RevertPlan PlanRevert(const TableHandle& table, const std::set<Version>& versions,
-                      const RevertOptions& options) {
-  const auto work = std::make_shared<RevertWork>(table, versions, options);
+                      const RevertOptions& options, std::unique_ptr<RevertWorkers> workers) {
+  const auto work = std::make_shared<RevertWork>(table, versions, options, std::move(workers));
   RevertPlan plan = work->Plan();
   plan.work = work;
   return plan;

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "edit/row_undo.h"
+#include "edit/revert_workers.h"
 #include "write/staged_commit.h"
 
 namespace upriver {
@@ -34,7 +34,7 @@ struct RevertPlan {
 
 /// Throws if a commit cannot be undone. Conflicts are no reason: they are in the plan.
 RevertPlan PlanRevert(const TableHandle& table, const std::set<Version>& versions,
-                      const RevertOptions& options);
+                      const RevertOptions& options, std::unique_ptr<RevertWorkers> workers);
 /// See `RowUndo::Conflicts`.
 Stream ConflictsOf(const RevertPlan& plan);
 /// Writes the files of a plan that changes at least one row.

@@ -9,7 +9,6 @@
 
 #include "base/status.h"
 #include "base/text.h"
-#include "edit/edit_by_value.h"
 #include "edit/file_edits.h"
 #include "engine/conditions.h"
 #include "protocol/arrow_types.h"
@@ -54,14 +53,10 @@ std::map<int, const Comparison*> StepsThatAre(bool bad, const std::vector<UndoSt
   return chosen;
 }
 
-std::vector<DataFile> FilesOfSteps(const std::vector<UndoStep>& steps) {
-  std::vector<DataFile> files;
-  for (const UndoStep& step : steps) {
-    for (const VersionRows* side : {&step.rows.rows.before, &step.rows.rows.after}) {
-      for (const FileRead& read : side->reads) files.push_back(read.file);
-    }
-  }
-  return files;
+std::vector<StepRole> RolesOf(const std::vector<UndoStep>& steps) {
+  std::vector<StepRole> roles;
+  for (const UndoStep& step : steps) roles.push_back(step.role);
+  return roles;
 }
 
 /// The ledger's rows, decoded, each followed by the number of its key, its step and its count.
@@ -143,6 +138,16 @@ class RowUndo::Walk {
   std::vector<StepRow> rows_;
 };
 
+std::vector<DataFile> FilesOfSteps(const std::vector<UndoStep>& steps) {
+  std::vector<DataFile> files;
+  for (const UndoStep& step : steps) {
+    for (const VersionRows* side : {&step.rows.rows.before, &step.rows.rows.after}) {
+      for (const FileRead& read : side->reads) files.push_back(read.file);
+    }
+  }
+  return files;
+}
+
 const char* NameOf(OnConflict choice) {
   constexpr std::array kNames = {"fail", "skip", "force"};
   return kNames.at(static_cast<std::size_t>(choice));
@@ -155,21 +160,51 @@ Metrics UndoCounts::MetricsWith(const EditCounts& edited) const {
   return metrics;
 }
 
-RowUndo::RowUndo(TableHandle table, const Type& schema, const std::vector<UndoStep>& steps,
+UndoCounts& UndoCounts::operator+=(const UndoCounts& other) {
+  using U = UndoCounts;
+  for (const auto count : {&U::inserts, &U::updates, &U::deletes, &U::already_undone, &U::conflicts,
+                           &U::shared_removals, &U::shared_additions, &U::renumbered}) {
+    this->*count += other.*count;
+  }
+  is_mirror &= other.is_mirror;
+  misses_new_rows |= other.misses_new_rows;
+  listed.insert(listed.end(), other.listed.begin(), other.listed.end());
+  std::ranges::sort(listed, {}, &UndoConflict::encoded_key);
+  listed.resize(std::min(listed.size(), kMostListed));
+  for (const ConditionSplit& more : other.splits) {
+    auto split = std::ranges::lower_bound(splits, more.version, {}, &ConditionSplit::version);
+    if (split == splits.end() || split->version != more.version)
+      split = splits.insert(split, ConditionSplit{.version = more.version});
+    using S = ConditionSplit;
+    for (const auto count : {&S::old_matching, &S::old_others, &S::new_matching, &S::new_others})
+      (*split).*count += more.*count;
+    split->net_hash += more.net_hash;
+  }
+  return *this;
+}
+
+RowUndo::RowUndo(const TableHandle& table, const Type& schema, const std::vector<UndoStep>& steps,
                  const UndoScope& scope)
+    : RowUndo(table, schema, RolesOf(steps), scope, [&](const RowCodec& codec, const KeySelection* only) {
+        const bool is_bad = only == nullptr;
+        if (is_bad) RequireUnchanged(table, FilesOfSteps(steps));
+        return RowLedger(table, StepsThatAre(is_bad, steps), codec, only);
+      }) {}
+
+RowUndo::RowUndo(TableHandle table, const Type& schema, std::vector<StepRole> roles, const UndoScope& scope,
+                 const ReadLedger& read)
     : table_(std::move(table)),
       codec_(schema, scope.key),
+      roles_(std::move(roles)),
       rules_{scope.on_conflict, ChosenCells(codec_, scope.columns), scope.allows_duplicates, scope.is_merge},
       issued_twice_(scope.issued_twice),
       keys_(codec_, MemoryShare(table_.context(), 16, KeySelection::kMostBytes)) {
-  for (const UndoStep& step : steps) roles_.push_back(step.role);
   // A mistake in the condition should not wait for the files to be read.
   PredicateOf(scope.where, schema, Queries(table_));
-  RequireUnchanged(table_, FilesOfSteps(steps));
-  bad_.emplace(table_, StepsThatAre(true, steps), codec_);
+  bad_ = read(codec_, nullptr);
   if (!scope.where.empty()) Choose(scope.where);
   for (Walk walk(*this); walk.Advance();) keys_.Add(walk.key());
-  if (!keys_.empty()) others_.emplace(table_, StepsThatAre(false, steps), codec_, &keys_);
+  if (!keys_.empty()) others_ = read(codec_, &keys_);
   Count();
 }
 
@@ -195,7 +230,6 @@ void RowUndo::Choose(const std::string& where) {
 
   const auto chosen = std::make_shared<std::vector<bool>>();
   std::map<std::int64_t, ConditionSplit> splits;
-  std::map<std::int64_t, std::uint64_t> net_hashes;
   while (const Batch batch = Next(judged)) {
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
       const std::size_t key = Longs(batch, 0)[row];
@@ -204,15 +238,13 @@ void RowUndo::Choose(const std::string& where) {
       if (key >= chosen->size()) chosen->resize(key + 1);
       if (matches) (*chosen)[key] = true;
       ConditionSplit& split = splits[Longs(batch, 1)[row]];
-      net_hashes[Longs(batch, 1)[row]] +=
-          static_cast<std::uint64_t>(Longs(batch, 4)[row]) * static_cast<std::uint64_t>(count);
+      split.net_hash += static_cast<std::uint64_t>(Longs(batch, 4)[row]) * static_cast<std::uint64_t>(count);
       if (count < 0) (matches ? split.old_matching : split.old_others) -= count;
       if (count > 0) (matches ? split.new_matching : split.new_others) += count;
     }
   }
   chosen_ = chosen;
   for (auto& [step, split] : splits) {
-    split.keeps_values = net_hashes[step] == 0;
     split.version = *roles_[step].bad;
     if (!roles_[step].is_undone) counts_.splits.push_back(split);
   }
@@ -250,8 +282,8 @@ void RowUndo::Count() {
     counts_.misses_new_rows |= undo.misses_new_row;
     if (undo.conflicts > 0 && counts_.listed.size() < UndoCounts::kMostListed) {
       constexpr std::size_t kLongestKey = 200;
-      counts_.listed.push_back(
-          {Abbreviate(codec_.KeyText(walk.row(), table_.context().zone()), kLongestKey), undo.fate});
+      counts_.listed.push_back({Abbreviate(codec_.KeyText(walk.row(), table_.context().zone()), kLongestKey),
+                                undo.fate, walk.key()});
     }
   }
   counts_.is_mirror &= !walk.has_passed_over() && counts_.renumbered == 0;
@@ -305,22 +337,23 @@ Stream RowUndo::Conflicts() const {
   });
 }
 
-EditCounts RowUndo::Apply(Transaction& transaction, const std::vector<DataFile>& origins) const {
-  Walk walk(*this);
-  std::span<const RowChange> edits;
-  RowChange renumbered;
-  const auto next = [&]() -> const RowChange* {
+NextChange RowUndo::Changes() const {
+  return [this, walk = std::make_shared<Walk>(*this), edits = std::span<const RowChange>(),
+          renumbered = RowChange()]() mutable -> const RowChange* {
     while (edits.empty()) {
-      if (!walk.Advance()) return nullptr;
-      edits = walk.Undo().edits;
+      if (!walk->Advance()) return nullptr;
+      edits = walk->Undo().edits;
     }
     const RowChange* edit = std::exchange(edits, edits.subspan(1)).data();
     if (issued_twice_.empty()) return edit;
     renumbered = {.after = Renumbered(*edit), .count = edit->count};
     return renumbered.after ? &renumbered : edit;
   };
+}
+
+EditCounts RowUndo::Apply(Transaction& transaction, const std::vector<DataFile>& origins) const {
   return EditByValue(transaction, codec_,
-                     {.next = next,
+                     {.next = Changes(),
                       .keys = keys_,
                       .only_inserts = counts_.inserts == counts_.changed(),
                       .written = written_,

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compare/key_undo.h"
-#include "edit/row_edit.h"
+#include "edit/edit_by_value.h"
 
 namespace upriver {
 
@@ -16,6 +16,9 @@ struct UndoStep {
   Comparison rows;
   StepRole role;
 };
+
+/// Every file that one of the steps reads.
+std::vector<DataFile> FilesOfSteps(const std::vector<UndoStep>& steps);
 
 /// The values of an identity column, both ends included, that are taken. A row that comes with one gets a new
 /// one.
@@ -43,8 +46,9 @@ struct UndoScope {
 
 /// A row that a bad step changed, and that was changed again.
 struct UndoConflict {
-  std::string key;   ///< As in "id = 7".
-  std::string fate;  ///< What became of it.
+  std::string key;          ///< As in "id = 7".
+  std::string fate;         ///< What became of it.
+  std::string encoded_key;  ///< Conflicts are listed in its order.
 };
 
 /// How `UndoScope::where` divides the rows that one bad step removed, and those that it added.
@@ -54,8 +58,12 @@ struct ConditionSplit {
   std::int64_t old_others = 0;
   std::int64_t new_matching = 0;
   std::int64_t new_others = 0;
-  /// Whether the added rows hold the same values as the removed ones in the columns that the condition names.
-  bool keeps_values = false;
+  /// The sum of the added rows' hashes, less that of the removed ones, in the columns that the condition
+  /// names.
+  std::uint64_t net_hash = 0;
+
+  /// Whether the added rows hold the same values as the removed ones in those columns.
+  bool keeps_values() const { return net_hash == 0; }
 };
 
 /// What an undo comes to, under the choice that was made about conflicts.
@@ -65,6 +73,8 @@ struct UndoCounts {
   std::int64_t changed() const { return inserts + updates + deletes; }
   /// `numInsertedRows`, `numUpdatedRows` and `numDeletedRows`, then those of `edited`.
   Metrics MetricsWith(const EditCounts& edited) const;
+  /// Adds those of the same undo for other keys.
+  UndoCounts& operator+=(const UndoCounts& other);
 
   std::int64_t inserts = 0;
   std::int64_t updates = 0;
@@ -83,11 +93,24 @@ struct UndoCounts {
 /// Undoes some steps of a table's history, row by row, and keeps the others. Making it reads the files.
 class RowUndo {
  public:
+  /// Gives the ledger of the bad steps if `only` is null, and then that of the others for at least those
+  /// keys.
+  using ReadLedger = std::function<RowLedger(const RowCodec& codec, const KeySelection* only)>;
+
   /// `steps` are in order, and lead up to the version that is to be changed, whose columns are `schema`.
-  RowUndo(TableHandle table, const Type& schema, const std::vector<UndoStep>& steps, const UndoScope& scope);
+  RowUndo(const TableHandle& table, const Type& schema, const std::vector<UndoStep>& steps,
+          const UndoScope& scope);
+  /// The same for steps whose files were read elsewhere. It covers the keys that the ledgers hold.
+  RowUndo(TableHandle table, const Type& schema, std::vector<StepRole> roles, const UndoScope& scope,
+          const ReadLedger& read);
   RowUndo(const RowUndo&) = delete;
 
   const UndoCounts& counts() const { return counts_; }
+  // What `Apply` gives to `EditByValue`. The changes are valid as long as this is.
+  const KeySelection& keys() const { return keys_; }
+  const std::vector<bool>& written() const { return written_; }
+  NextChange Changes() const;
+
   /// Every conflict: the key's columns, `_version` and `_conflict`.
   Stream Conflicts() const;
   /// Writes the files. The caller commits. For `origins`, see `AppendRows`.

@@ -111,11 +111,8 @@ Stream CompleteRows(const DefinitionPtr& definition, const Queries& queries, con
   });
 }
 
-Appended AppendRows(Transaction& transaction, const Queries& queries, const Stream& rows,
-                    std::vector<RowCheck> more_checks, const std::vector<DataFile>& origins) {
-  const TableHandle& table = transaction.table();
-  const DefinitionPtr definition = transaction.definition();
-  IdentityValues identity(definition);
+Appended WriteCompleteRows(const TableHandle& table, const DefinitionPtr& definition, const Stream& rows,
+                           const std::vector<DataFile>& origins, bool with_feed, Actions& written) {
   DataWriter writer(table, definition, {});
   ChangeWriter changes(table, definition, true);
   for (const DataFile& file : origins) {
@@ -123,10 +120,9 @@ Appended AppendRows(Transaction& transaction, const Queries& queries, const Stre
     changes.SpellPartitionsAs(file);
   }
   ProgressMeter progress(table.context(), "writing rows", 0);
-  const Stream complete = CompleteRows(definition, queries, rows, &identity, std::move(more_checks));
-  while (const Batch batch = Next(complete)) {
+  while (const Batch batch = Next(rows)) {
     writer.Write(batch);
-    if (!transaction.actions().change_files.empty()) changes.Write(batch, "insert");
+    if (with_feed) changes.Write(batch, "insert");
     progress.Advance(batch->num_rows());
   }
 
@@ -134,12 +130,31 @@ Appended AppendRows(Transaction& transaction, const Queries& queries, const Stre
   for (DataFile& file : writer.Finish()) {
     ++appended.files;
     appended.bytes += file.size_bytes;
-    transaction.Add(std::move(file));
+    written.adds.push_back(std::move(file));
   }
   for (DataFile& file : changes.Finish()) {
     ++appended.change_files;
-    transaction.AddChangeFile(std::move(file));
+    written.change_files.push_back(std::move(file));
   }
+  return appended;
+}
+
+void AddFileActions(Transaction& transaction, Actions written) {
+  for (DataFile& file : written.removes) transaction.Remove(std::move(file));
+  for (DataFile& file : written.adds) transaction.Add(std::move(file));
+  for (DataFile& file : written.change_files) transaction.AddChangeFile(std::move(file));
+}
+
+Appended AppendRows(Transaction& transaction, const Queries& queries, const Stream& rows,
+                    std::vector<RowCheck> more_checks, const std::vector<DataFile>& origins) {
+  const DefinitionPtr definition = transaction.definition();
+  IdentityValues identity(definition);
+  Actions written;
+  const Appended appended =
+      WriteCompleteRows(transaction.table(), definition,
+                        CompleteRows(definition, queries, rows, &identity, std::move(more_checks)), origins,
+                        !transaction.actions().change_files.empty(), written);
+  AddFileActions(transaction, std::move(written));
   transaction.Define(identity.Moved());
   return appended;
 }

@@ -29,6 +29,13 @@ struct Appended {
   }
 };
 
+/// Writes rows that `CompleteRows` gave, `with_feed` into change files too, and lists the files in `written`.
+/// For `origins`, see `AppendRows`.
+Appended WriteCompleteRows(const TableHandle& table, const DefinitionPtr& definition, const Stream& rows,
+                           const std::vector<DataFile>& origins, bool with_feed, Actions& written);
+/// Gives the transaction these removes, adds and change files.
+void AddFileActions(Transaction& transaction, Actions written);
+
 /// Completes and writes the rows, and adds their files to the transaction. It comes after any change to
 /// single rows: if the commit has change files, readers of the feed ignore its adds, so the rows go into one
 /// too. Rows that come back from `origins` keep those files' spelling of their partition values.

@@ -1,9 +1,11 @@
 """The tests that test_cluster.py runs in a process of their own."""
 
+import functools
 import json
 import os
 import re
 import sys
+import uuid
 from pathlib import Path
 
 import pyspark
@@ -14,7 +16,10 @@ import upriver
 import upriver.spark
 from harness import PACKAGE, ROOT, assert_same_rows
 from interop.conftest import SPARK_SETTINGS
+from interop.test_vended_credentials import assume_role
 from released.programs import spark_source
+from twins import archive_contents, assert_same_revert, log_hidden
+from unity_mock import OWNER, READER
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +33,7 @@ def spark(tmp_path_factory):
         SPARK_LOCAL_IP="127.0.0.1",
         PYSPARK_PYTHON=sys.executable,
         PYTHONPATH=str(PACKAGE),
+        UPRIVER_CATALOG_TOKEN=OWNER,
     )
     settings = SPARK_SETTINGS | {
         "spark.scheduler.minRegisteredResourcesRatio": "1",
@@ -35,7 +41,8 @@ def spark(tmp_path_factory):
         "spark.sql.shuffle.partitions": "3",
         "spark.sql.warehouse.dir": str(home / "warehouse"),
     }
-    session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
+    master = os.environ.get("UPRIVER_SPARK_MASTER", "local-cluster[2,1,1024]")
+    session = SparkSession.builder.master(master).config(map=settings).getOrCreate()
     upriver.spark.register(session)
     yield session
     session.stop()
@@ -179,10 +186,120 @@ def test_a_stream_resumes(spark, tmp_path):
     assert seen == [[2], [3], [3]]
 
 
+@pytest.fixture
+def unreliable(spark, monkeypatch, tmp_path):
+    """The log of the table `t` is gone while executors work, and in each stage one task dies as it ends."""
+    frame, cluster = type(spark.range(0)), upriver.spark._cluster.Cluster
+    map_in_arrow, reports = frame.mapInArrow, cluster.reports
+
+    def map_and_die(entries, run, schema):
+        def run_and_die(batches):
+            yield from run(batches)
+            task = pyspark.TaskContext.get()
+            assert task.partitionId() > 0 or task.attemptNumber() > 0
+
+        return map_in_arrow(entries, run_and_die, schema)
+
+    def reports_without_the_log(*arguments):
+        with log_hidden(tmp_path / "t"):
+            return reports(*arguments)
+
+    pyspark.cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    monkeypatch.setattr(frame, "mapInArrow", map_and_die)
+    monkeypatch.setattr(cluster, "reports", reports_without_the_log)
+
+
+def damaged(path):
+    """Version 2 updates, deletes and inserts. Version 3 changes some of its rows again."""
+    script = """
+        CREATE TABLE T (id BIGINT, part INT, x DOUBLE, note STRING) PARTITIONED BY (part)
+          TBLPROPERTIES (delta.enableChangeDataFeed = true);
+        INSERT INTO T SELECT id, id % 3, id, NULL FROM range(3000);
+        MERGE INTO T AS t USING range(1000, 3100) AS s ON t.id = s.id
+          WHEN MATCHED AND s.id % 10 = 0 THEN DELETE WHEN MATCHED THEN UPDATE SET x = -1
+          WHEN NOT MATCHED THEN INSERT (id, part) VALUES (s.id, 7);
+        UPDATE T SET note = 'seen', x = IF(id < 1050, 5, x) WHERE id < 2000"""
+    upriver.sql(re.sub(r"\bT\b", f"delta.`{path}`", script))
+    return path
+
+
+def test_a_revert_equals_the_commands_though_tasks_fail(spark, unreliable, tmp_path):
+    path = damaged(tmp_path / "t")
+    revert = functools.partial(upriver.spark.revert, spark, path)
+    old_files = set(path.rglob("*.parquet"))
+    result = assert_same_revert(path, revert, 2, key="id", on_conflict="skip", message="Undo")
+    assert list(result.values()) == [2055, 45, 200, 1755, 100, 4]
+    commit = (path / "_delta_log/00000000000000000004.json").read_text()
+    assert any(file.name not in commit for file in set(path.rglob("*.parquet")) - old_files)
+    assert upriver.Table(path).revert(2, key="id", on_conflict="skip").to_pylist()[0]["version"] is None
+    assert not spark.sparkContext._jsc.getPersistentRDDs()
+
+
+def test_an_executors_error_reaches_the_caller_as_it_is(spark, tmp_path):
+    path = tmp_path / "t"
+    upriver.write(path, {"id": [1]})
+    upriver.write(path, {"id": [2, 2]})
+    kind, text = assert_same_revert(path, functools.partial(upriver.spark.revert, spark, path), 1, key="id")
+    assert kind is upriver.InvalidArgumentError
+    assert text.endswith("id = 2\nhint: add columns to the key, or give none to work with whole rows")
+
+
+@pytest.mark.filterwarnings("ignore::upriver.UpriverWarning")
+def test_an_archive_equals_the_commands_though_tasks_fail(spark, unreliable, tmp_path):
+    table = upriver.Table(damaged(tmp_path / "t"))
+    [expected] = table.archive(tmp_path / "plain").to_pylist()
+    [result] = upriver.spark.archive(spark, table.location, tmp_path / "archive").to_pylist()
+    assert result | {"digest": None} == expected | {"digest": None}
+    assert archive_contents(tmp_path / "archive") == archive_contents(tmp_path / "plain")
+    assert table.archive(tmp_path / "archive").to_pylist() == [
+        result | {"files_copied": 0, "bytes_copied": 0}
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::upriver.UpriverWarning")
+def test_executors_work_with_vended_credentials_alone(spark, unity, minio, monkeypatch, tmp_path):
+    location = f"{minio.root}/{uuid.uuid4().hex}"
+    upriver.write(location, {"id": range(8), "part": range(8)}, partition_by="part")
+    unity.register("orders", location)
+    grants = {"READ": ["s3:GetObject", "s3:ListBucket"], "READ_WRITE": ["s3:*"]}
+    unity.vend = lambda use: assume_role(minio, grants[use])
+    storage = {
+        "endpoint": minio.env["AWS_ENDPOINT_URL"],
+        "access_key_id": "nobody",
+        "secret_access_key": "nothing",
+    }
+    options = {"catalog": unity.url, "storage_options": storage}
+    of_source = {"catalog": unity.url} | {f"storage.{key}": value for key, value in storage.items()}
+
+    orders = spark.read.format("upriver").options(**of_source).load("orders")
+    assert orders.rdd.getNumPartitions() == 8
+    unity.operations.clear()
+    assert sorted(row.id for row in orders.collect()) == list(range(8))
+    assert 0 < len(unity.operations) <= 3  # The driver's, and one for each executor.
+    save(spark.sql("SELECT 8L AS id, 0L AS part"), "orders", **of_source)
+    upriver.sql("UPDATE orders SET id = -id", **options)
+
+    # The executors' own token would allow more.
+    monkeypatch.setenv("UPRIVER_CATALOG_TOKEN", READER)
+    tokens, answer = set(), unity.answer
+    unity.answer = lambda method, target, token, body: (
+        tokens.add(token) or answer(method, target, token, body)
+    )
+    assert upriver.spark.diff(spark, "orders", 0, 1, **options).collect() == [(8, 0, "insert")]
+    upriver.spark.archive(spark, "orders", tmp_path / "archive", **options)
+    assert ids(tmp_path / "archive") == list(range(-8, 1))
+    assert tokens == {READER}
+
+    monkeypatch.setenv("UPRIVER_CATALOG_TOKEN", OWNER)
+    upriver.spark.revert(spark, "orders", 1, key="part", on_conflict="force", **options)
+    assert ids(location) == list(range(-7, 1))
+
+
 def test_the_manuals_example(spark, tmp_path):
     [example] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/spark.md").read_text())
-    exec(example, {"spark": spark, "path": str(tmp_path / "t")})
-    assert upriver.Table(tmp_path / "t").at().version == 1
+    with pytest.warns(upriver.UpriverWarning, match="archive"):
+        exec(example, {"spark": spark, "path": str(tmp_path / "t"), "vault": str(tmp_path / "vault")})
+    assert upriver.Table(tmp_path / "vault").at(2).to_arrow().sort_by("id")["total"].to_pylist() == [10, 20]
 
 
 def test_a_program_written_against_the_first_release(spark, unity, tmp_path):

@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 from .. import _arguments, _native
 from .._arguments import Location, Names, Options, Ref
 from .._result import Result
+from ._executors import Executors
 from ._settings import Settings
 from ._tasks import from_spark, pack, spark_schema, to_spark
 
@@ -22,21 +23,22 @@ def diff(
     **options: Unpack[Options],
 ) -> DataFrame:
     """The rows of `Table.diff`, in no order. Executors scan only the files that differ."""
-    settings, key_names = Settings(options), _arguments.names(key)
-    session = settings.open()
+    name, key_names = _arguments.location(table), _arguments.names(key)
+    session = Settings(options).open()
+    executors = Executors.of(session, options, name)
     ends = _arguments.ref(from_ref), _arguments.ref(to_ref)
-    plan = _native.plan_diff(session, _arguments.location(table), *ends, key_names)
+    plan = _native.plan_diff(session, name, *ends, key_names)
     compared = plan.schema()
     schema = spark_schema(_native.diff_schema(session, compared))
 
     def scan(batches: Batches) -> Iterator[pyarrow.RecordBatch]:
-        own = settings.open(threads=1)
+        own = executors.session()
         for batch in batches:
             for task in batch["tasks"].flatten().to_pylist():
                 yield from Result(_native.read_diff_task(own, task, key_names)).batches()
 
     def finish(entries: Batches) -> Iterator[pyarrow.RecordBatch]:
-        rows = _native.finish_diff(settings.open(threads=1), compared, key_names, from_spark(entries))
+        rows = _native.finish_diff(executors.session(), compared, key_names, from_spark(entries))
         yield from to_spark(rows, schema)
 
     groups = [(partition.value,) for partition in pack(plan)]

@@ -23,6 +23,7 @@ class VersionReader(DataSourceReader):
         options.finish("a read of one version")
         self._version = self._settings.open().open(self._table).at(at).version()
         self.schema = spark_schema(self._plan().schema())
+        self._executors = self._settings.executors(self._table)
 
     def _plan(self) -> _native.ReadPlan:
         return _native.plan_read(
@@ -33,7 +34,7 @@ class VersionReader(DataSourceReader):
         return pack(self._plan())
 
     def read(self, partition: InputPartition) -> Iterator[pyarrow.RecordBatch]:
-        session = self._settings.open(threads=1)
+        session = self._executors.session()
         for task in partition.value:
             rows = _native.read_scan_task(session, task)
             if self._where:
@@ -57,6 +58,7 @@ class ChangesReader(DataSourceReader):
             )
         self._range = start, end or self._settings.open().open(self._table).at(None).version()
         self.schema = spark_schema(self._plan().schema())
+        self._executors = self._settings.executors(self._table)
 
     def _plan(self) -> _native.ReadPlan:
         return _native.plan_changes(self._settings.open(), self._table, *self._range)
@@ -65,6 +67,6 @@ class ChangesReader(DataSourceReader):
         return pack(self._plan())
 
     def read(self, partition: InputPartition) -> Iterator[pyarrow.RecordBatch]:
-        session = self._settings.open(threads=1)
+        session = self._executors.session()
         for task in partition.value:
             yield from to_spark(_native.read_change_task(session, task), self.schema)

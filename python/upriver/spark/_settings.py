@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 from .. import _arguments, _native
 from ..errors import InvalidArgumentError
+from ._executors import Executors
 
 # Those of spark.sql.DataFrameReader and DataFrameWriter come in lower case.
 _SESSION_OPTIONS = ("timezone", "clock", "warehouse", "catalog")
@@ -10,18 +11,15 @@ _SESSION_OPTIONS = ("timezone", "clock", "warehouse", "catalog")
 
 @dataclass(frozen=True)
 class Settings:
-    """What each process needs to open a session of its own."""
+    """What each of the driver's processes needs to open a session of its own."""
 
     options: Mapping[str, object]
-    release: str = _native.version
 
-    def open(self, threads: int | None = None) -> _native.Session:
-        if self.release != _native.version:
-            raise InvalidArgumentError(
-                f"the driver has upriver {self.release}, and this executor {_native.version}",
-                "install the same release on every machine",
-            )
-        return _arguments.open_session({"threads": threads, "quiet": True, **self.options})
+    def open(self) -> _native.Session:
+        return _arguments.open_session({"quiet": True, **self.options})
+
+    def executors(self, table: str) -> Executors:
+        return Executors.of(self.open(), self.options, table)
 
 
 class SourceOptions:

@@ -31,6 +31,7 @@ class StreamReader(DataSourceStreamReader):
                 f"a stream cannot start at {self._start!r}, which would move if it were restarted",
                 "give the version's number",
             )
+        self._executors = self._settings.executors(self._table)
 
     def _offset(self, session: _native.Session, version: int | None) -> Offset:
         return {"format": _OFFSET_FORMAT, "table": _native.table_id(session, self._table), "version": version}
@@ -71,6 +72,6 @@ class StreamReader(DataSourceStreamReader):
         return pack(plan)
 
     def read(self, partition: InputPartition) -> Iterator[pyarrow.RecordBatch]:
-        session = self._settings.open(threads=1)
+        session = self._executors.session()
         for task in partition.value:
             yield from to_spark(_native.read_change_task(session, task), self._schema)

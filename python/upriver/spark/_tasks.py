@@ -1,5 +1,6 @@
 """Native tasks as Spark's partitions, and rows in the forms that each side takes."""
 
+import inspect
 import json
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +16,8 @@ from .._result import Result
 _PARTITION_BYTES = 128 << 20
 _OPENING_BYTES = 4 << 20
 _LEAST_PARTITIONS = 8
+# Before PySpark 4.2 the zone is UTC, and cannot be given. From then on it must be.
+_IN_UTC = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_schema).parameters else {}
 
 
 def spark_schema(schema_json: str) -> StructType:
@@ -38,7 +41,7 @@ def pack(plan: _native.ReadPlan) -> list[InputPartition]:
 
 def to_spark(rows: _native.Rows, schema: StructType) -> Iterator[pyarrow.RecordBatch]:
     """The schema's columns, laid out exactly as the JVM expects."""
-    wanted = to_arrow_schema(schema, timezone="UTC")
+    wanted = to_arrow_schema(schema, **_IN_UTC)
     for batch in Result(rows).batches():
         yield batch.select(wanted.names).cast(wanted)
 

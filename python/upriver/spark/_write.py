@@ -35,11 +35,10 @@ class Writer(DataSourceArrowWriter):
         options.finish("a write")
         settings = _arguments.write_options(self._mode, self._options)
         self._plan = _native.plan_write(self._settings.open(), self._table, schema.json(), settings)
+        self._executors = self._settings.executors(self._table)
 
     def write(self, iterator: Iterator[pyarrow.RecordBatch]) -> Written:
-        return Written(
-            _native.run_write_task(self._settings.open(threads=1), self._plan, from_spark(iterator))
-        )
+        return Written(_native.run_write_task(self._executors.session(), self._plan, from_spark(iterator)))
 
     def commit(self, messages: list[Written]) -> None:
         settings = _arguments.write_options(self._mode, self._options)

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "compare/commit_walk.h"
+#include "distributed/cluster_workers.h"
 #include "edit/revert_plan.h"
 #include "ops/change/commit_choice.h"
 #include "ops/change/undo_results.h"
@@ -18,7 +19,7 @@ void RequireWholeUpdates(const TableHandle& table, const RevertPlan& plan) {
     const bool may_cut =
         (split.new_matching > 0 && split.old_others > 0) || (split.old_matching > 0 && split.new_others > 0);
     if (!may_cut) continue;
-    if (split.keeps_values) {
+    if (split.keeps_values()) {
       table.context().Warn(
           "with no key, it is assumed that no two rows traded the values that the condition names");
       continue;
@@ -107,8 +108,10 @@ void Explain(const Context& context, const RevertPlan& plan, const RevertOptions
   }
 }
 
+using MakeWorkers = std::function<std::unique_ptr<RevertWorkers>(const TableHandle&)>;
+
 std::vector<RevertPlan> PlanReverts(const TableGroup& tables, const Commits& commits,
-                                    const RevertOptions& options) {
+                                    const RevertOptions& options, const MakeWorkers& workers) {
   const auto keys = tables.Keys(options.key, options.keys);
   const std::vector<std::set<Version>> chosen = ChooseCommits(tables, commits);
   if (std::ranges::all_of(chosen, [](const auto& versions) { return versions.empty(); })) {
@@ -120,19 +123,18 @@ std::vector<RevertPlan> PlanReverts(const TableGroup& tables, const Commits& com
     if (chosen[i].empty()) return;
     RevertOptions own = options;
     own.key = keys[i];
-    plans[i] = PlanRevert(tables.table(i), chosen[i], own);
+    plans[i] = PlanRevert(tables.table(i), chosen[i], own, workers(tables.table(i)));
     RequireWholeUpdates(tables.table(i), plans[i]);
   });
   return plans;
 }
 
-}  // namespace
-
-Stream Revert(const TableGroup& given, const Commits& commits, const RevertOptions& options) {
+Stream RevertWith(const MakeWorkers& workers, const TableGroup& given, const Commits& commits,
+                  const RevertOptions& options) {
   TableGroup tables = given.ForChange();
   if (!options.dry_run) tables.context().RequireWritable("revert a commit of " + tables.label(0));
   if (options.dry_run && options.rehearse) tables = tables.Rehearsal();
-  const std::vector<RevertPlan> plans = PlanReverts(tables, commits, options);
+  const std::vector<RevertPlan> plans = PlanReverts(tables, commits, options, workers);
   if (options.on_conflicts) {
     std::vector<Stream> conflicts;
     for (const RevertPlan& plan : plans) conflicts.push_back(plan.work ? ConflictsOf(plan) : nullptr);
@@ -163,6 +165,18 @@ Stream Revert(const TableGroup& given, const Commits& commits, const RevertOptio
   for (std::size_t i = 0; i < plans.size(); ++i)
     results.push_back(UndoResult("num_reverted_rows", plans[i].counts, committed[i]));
   return tables.Join(results);
+}
+
+}  // namespace
+
+Stream Revert(const TableGroup& tables, const Commits& commits, const RevertOptions& options) {
+  return RevertWith(MakeLocalWorkers, tables, commits, options);
+}
+
+Stream RevertOnCluster(Cluster& cluster, const TableHandle& table, const Commits& commits,
+                       const RevertOptions& options) {
+  const auto workers = [&](const TableHandle& own) { return MakeClusterWorkers(cluster, own); };
+  return RevertWith(workers, TableGroup(table), commits, options);
 }
 
 }  // namespace upriver

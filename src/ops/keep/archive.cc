@@ -54,11 +54,11 @@ void RecordOrWarn(const TableHandle& table, const std::string& destination) {
 
 /// False if another run got in first.
 bool TryToArchive(const TableHandle& table, ArchiveEditor& editor, const ArchiveOptions& options,
-                  CopiedCounts& copied) {
+                  Cluster* cluster, CopiedCounts& copied) {
   const Context& context = table.context();
   const std::string& destination = editor.archive().root();
   const ArchivePlan plan = PlanArchive(table, destination, editor.ledger(), options);
-  if (!Apply(table, plan, editor, copied)) return false;
+  if (!Apply(table, plan, editor, cluster, copied)) return false;
   if (!plan.gaps.empty()) {
     context.Warn(
         Format("{} lost versions since the last run, so the archive has a gap: {}; run it more often than "
@@ -71,7 +71,7 @@ bool TryToArchive(const TableHandle& table, ArchiveEditor& editor, const Archive
 }
 
 ArchiveOutcome ArchiveTable(const TableHandle& table, const std::string& destination, ArchiveOptions options,
-                            bool& is_new) {
+                            Cluster* cluster, bool& is_new) {
   RequireApart(table.root(), destination);
   if (options.at) options.at = ResolveVersion(table, *options.at);
   const TableHandle archive = table.Sibling(destination).Afresh(Reach::kInPlace);
@@ -80,7 +80,7 @@ ArchiveOutcome ArchiveTable(const TableHandle& table, const std::string& destina
     ArchiveEditor editor(archive);
     is_new = editor.ledger().number == 0;
     try {
-      if (!TryToArchive(table, editor, options, copied)) continue;
+      if (!TryToArchive(table, editor, options, cluster, copied)) continue;
     } catch (const Error& error) {
       // A vacuum or a log cleanup may take a file from under the run, and a new plan goes round it.
       constexpr int kMostLosses = 2;
@@ -116,11 +116,12 @@ std::string CommonFolder(const TableGroup& tables) {
 class ArchiveRunner {
  public:
   ArchiveRunner(TableGroup tables, std::string destination, ArchiveOptions options,
-                TableGroup::OnError on_error)
+                TableGroup::OnError on_error, Cluster* cluster)
       : tables_(std::move(tables)),
         destination_(std::move(destination)),
         options_(std::move(options)),
-        on_error_(std::move(on_error)) {}
+        on_error_(std::move(on_error)),
+        cluster_(cluster) {}
 
   /// Null if the digest is the one that the run before gave.
   Stream Run() {
@@ -173,7 +174,7 @@ class ArchiveRunner {
  private:
   ArchiveOutcome RunOne(const TableHandle& table, const std::string& destination) {
     bool is_new = false;
-    ArchiveOutcome outcome = ArchiveTable(table, destination, options_, is_new);
+    ArchiveOutcome outcome = ArchiveTable(table, destination, options_, cluster_, is_new);
     const std::lock_guard lock(mutex_);
     has_made_one_ = has_made_one_ || is_new;
     outcomes_[table.root()] = outcome;
@@ -242,6 +243,7 @@ class ArchiveRunner {
   std::string destination_;
   ArchiveOptions options_;
   TableGroup::OnError on_error_;
+  Cluster* cluster_;  ///< Null where this process copies the files.
   std::string last_digest_;
   std::set<std::string> reported_;
 
@@ -250,10 +252,8 @@ class ArchiveRunner {
   bool has_made_one_ = false;
 };
 
-}  // namespace
-
-Stream Archive(const TableGroup& tables, const std::string& destination, const ArchiveOptions& options,
-               const TableGroup::OnError& on_error) {
+Stream ArchiveGroup(const TableGroup& tables, const std::string& destination, const ArchiveOptions& options,
+                    const TableGroup::OnError& on_error, Cluster* cluster) {
   tables.context().RequireWritable("archive a table");
   if (options.keep && *options.keep < Duration::zero())
     throw Error(ErrorCode::kInvalidArgument, "the time to keep versions cannot be negative");
@@ -264,12 +264,24 @@ Stream Archive(const TableGroup& tables, const std::string& destination, const A
   ArchiveOptions fixed = options;
   if (options.at) fixed.at = tables.OneInstant(*options.at);
   const auto runner =
-      std::make_shared<ArchiveRunner>(tables, NormalizeLocation(destination), fixed, on_error);
+      std::make_shared<ArchiveRunner>(tables, NormalizeLocation(destination), fixed, on_error, cluster);
   Stream first = runner->Run();
   if (!options.follow) return first;
   const ArrowSchemaPtr schema = first->schema();
   return Concatenate(
       schema, [runner, first]() mutable { return first ? std::exchange(first, nullptr) : runner->Follow(); });
+}
+
+}  // namespace
+
+Stream Archive(const TableGroup& tables, const std::string& destination, const ArchiveOptions& options,
+               const TableGroup::OnError& on_error) {
+  return ArchiveGroup(tables, destination, options, on_error, nullptr);
+}
+
+Stream ArchiveOnCluster(Cluster& cluster, const TableHandle& table, const std::string& destination,
+                        const ArchiveOptions& options) {
+  return ArchiveGroup(TableGroup(table), destination, {.at = options.at, .keep = options.keep}, {}, &cluster);
 }
 
 }  // namespace upriver

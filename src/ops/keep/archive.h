@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "distributed/cluster.h"
 #include "ops/sets/table_group.h"
 #include "upriver/keep_options.h"
 
@@ -11,5 +12,8 @@ namespace upriver {
 /// A table of a set that fails goes to `on_error`. Without one, this throws once the others are archived.
 Stream Archive(const TableGroup& tables, const std::string& destination, const ArchiveOptions& options,
                const TableGroup::OnError& on_error = {});
+/// The same for one table, whose data files the cluster copies. It does not follow.
+Stream ArchiveOnCluster(Cluster& cluster, const TableHandle& table, const std::string& destination,
+                        const ArchiveOptions& options);
 
 }  // namespace upriver

@@ -1,12 +1,12 @@
 // Copies the files of a plan's versions, and publishes them a step at a time.
 
 #include <algorithm>
-#include <mutex>
 #include <unordered_set>
 #include <utility>
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "distributed/archive_copies.h"
 #include "ops/keep/archive_log_files.h"
 #include "ops/keep/archive_plan.h"
 #include "retention/bring_back.h"
@@ -30,10 +30,11 @@ struct CommitToArchive {
 
 class ArchiveStep {
  public:
-  ArchiveStep(const TableHandle& table, const ArchivePlan& plan, ArchiveEditor& editor)
+  ArchiveStep(const TableHandle& table, const ArchivePlan& plan, ArchiveEditor& editor, Cluster* cluster)
       : table_(table),
         plan_(plan),
         editor_(editor),
+        cluster_(cluster),
         draft_(editor.NewDraft()),
         changes_(draft_.manifest.changes) {
     changes_.source = table.root();
@@ -155,35 +156,44 @@ class ArchiveStep {
     const ArchiveInventory* inventory =
         std::ranges::count(is_new, false) > 0 ? &editor_.inventory() : nullptr;
 
-    std::vector<std::optional<ArchivedFile>> entries(files.size());
-    std::mutex mutex;
-    ProgressMeter progress(table_.context(), "archiving files", std::ssize(files));
+    std::vector<const FileToArchive*> wanted;
+    std::vector<ArchiveCopy> copies;
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      if (!is_new[i] && inventory->held.contains(files[i].path)) continue;
+      wanted.push_back(&files[i]);
+      copies.push_back({.source = sources[i],
+                        .target = targets[i],
+                        .expected_sha256 = hashes[i],
+                        .has_target = !is_new[i],
+                        .is_optional = files[i].is_optional});
+    }
+    const auto outcomes = cluster_ != nullptr ? MakeCopies(*cluster_, table_, copies) : CopyHere(copies);
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      const FileToArchive& file = *wanted[i];
+      if (const std::optional<CopyOutcome>& outcome = outcomes[i]) {
+        draft_.manifest.data_files.push_back({file.path, outcome->size_bytes, outcome->sha256, file.feed_of});
+        if (outcome->was_there) continue;
+        copied.files += 1;
+        copied.bytes += outcome->size_bytes;
+      } else if (file.feed_of) {
+        table_.context().Warn(
+            Format("some change files of {} are gone, so the archive lacks their feed", table_.root()));
+      }
+    }
+  }
+
+  std::vector<std::optional<CopyOutcome>> CopyHere(const std::vector<ArchiveCopy>& copies) const {
+    const TableHandle& archive = editor_.archive();
+    std::vector<std::optional<CopyOutcome>> outcomes(copies.size());
+    ProgressMeter progress(table_.context(), "archiving files", std::ssize(copies));
     // A disk spends much of the time waiting for syncs, so it gets more threads than there are cores.
     const int threads = std::max({table_.io_threads(), archive.io_threads(), 2 * table_.context().threads()});
-    ParallelFor(
-        files.size(), table_.context().threads() == 1 ? archive.io_threads() : threads, [&](std::size_t i) {
-          progress.Advance();
-          if (!is_new[i] && inventory->held.contains(files[i].path)) return;
-          try {
-            // A run that was killed, or is at work beside this one, may have copied it and not yet listed it.
-            ArchivedFile entry = HashAndCopy(table_, sources[i], is_new[i] ? targets[i] : "", hashes[i]);
-            const bool was_there = !is_new[i] && HashAndCopy(archive, targets[i], "").sha256 == entry.sha256;
-            if (!is_new[i] && !was_there) entry = HashAndCopy(table_, sources[i], targets[i], hashes[i]);
-            entries[i] = ArchivedFile{files[i].path, entry.size_bytes, entry.sha256, files[i].feed_of};
-            if (was_there) return;
-            const std::lock_guard lock(mutex);
-            copied.files += 1;
-            copied.bytes += entry.size_bytes;
-          } catch (const Error& error) {
-            if (error.code() != ErrorCode::kNotFound || !files[i].is_optional) throw;
-            if (files[i].feed_of)
-              table_.context().Warn(
-                  Format("some change files of {} are gone, so the archive lacks their feed", table_.root()));
-          }
-        });
-    for (std::optional<ArchivedFile>& entry : entries) {
-      if (entry) draft_.manifest.data_files.push_back(std::move(*entry));
-    }
+    ParallelFor(copies.size(), table_.context().threads() == 1 ? archive.io_threads() : threads,
+                [&](std::size_t i) {
+                  progress.Advance();
+                  outcomes[i] = MakeCopy(table_, copies[i]);
+                });
+    return outcomes;
   }
 
   void PackBothForms(const std::string& name, const std::string& original,
@@ -220,13 +230,15 @@ class ArchiveStep {
   const TableHandle& table_;
   const ArchivePlan& plan_;
   ArchiveEditor& editor_;
+  Cluster* cluster_;
   ManifestDraft draft_;
   Ledger& changes_;
 };
 
 }  // namespace
 
-bool Apply(const TableHandle& table, const ArchivePlan& plan, ArchiveEditor& editor, CopiedCounts& copied) {
+bool Apply(const TableHandle& table, const ArchivePlan& plan, ArchiveEditor& editor, Cluster* cluster,
+           CopiedCounts& copied) {
   const Ledger& ledger = editor.ledger();
   const bool is_up_to_date = plan.versions.empty() && plan.covered_to.value_or(-1) <= ledger.covered_to &&
                              ArchiveStep::ArchivedTagsOf(plan, ledger, {}) == ledger.tags;
@@ -242,7 +254,7 @@ bool Apply(const TableHandle& table, const ArchivePlan& plan, ArchiveEditor& edi
       versions.push_back(next->first);
       files += next->second.files.size();
     }
-    ArchiveStep step(table, plan, editor);
+    ArchiveStep step(table, plan, editor, cluster);
     step.AddVersions(versions, copied);
     if (plan.covered_to) step.Cover(next == plan.versions.end() ? *plan.covered_to : versions.back());
     step.MirrorTags();

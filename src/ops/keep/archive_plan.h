@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "distributed/cluster.h"
 #include "ops/keep/archive_editor.h"
 #include "table/tags.h"
 #include "upriver/keep_options.h"
@@ -59,8 +60,10 @@ struct CopiedCounts {
 
 // These two give false if another run got in first. What they did until then stands.
 
-/// Makes a manifest for every thousand versions or so, and none if nothing is new.
-bool Apply(const TableHandle& table, const ArchivePlan& plan, ArchiveEditor& editor, CopiedCounts& copied);
+/// Makes a manifest for every thousand versions or so, and none if nothing is new. The cluster, unless it is
+/// null, copies the data files.
+bool Apply(const TableHandle& table, const ArchivePlan& plan, ArchiveEditor& editor, Cluster* cluster,
+           CopiedCounts& copied);
 /// Lets go of the untagged versions, other than `spared`, that a later one had replaced by `cutoff`.
 bool ReleaseOldVersions(const TableHandle& table, ArchiveEditor& editor, Time cutoff,
                         std::optional<Version> spared);

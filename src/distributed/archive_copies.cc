@@ -20,7 +20,7 @@ std::optional<CopyOutcome> MakeCopy(const TableHandle& table, const ArchiveCopy&
   try {
     if (copy.has_target) {
       const ArchivedFile source = HashAndCopy(table, copy.source, "", copy.expected_sha256);
-      if (HashAndCopy(table, copy.target, "").sha256 == source.sha256)
+      if (HashAndCopy(table.Afresh(Reach::kInPlace), copy.target, "").sha256 == source.sha256)
         return CopyOutcome{source.size_bytes, source.sha256, true};
     }
     const ArchivedFile copied = HashAndCopy(table, copy.source, copy.target, copy.expected_sha256);

@@ -62,9 +62,10 @@ RowCodec CodecOfChanges(const UndoJob& job) {
   return {std::move(columns), key};
 }
 
-class StepReader {
+/// Reads the files of one task after another. Either of its methods is an `EntrySource`.
+class TaskReader {
  public:
-  StepReader(TableHandle table, const Json& job, EntryReader& input)
+  TaskReader(TableHandle table, const Json& job, EntryReader& input)
       : table_(std::move(table)),
         job_(UndoJob::Parse(job)),
         input_(input),
@@ -72,7 +73,7 @@ class StepReader {
         wanted_(job_.Keys()),
         seen_(codec_, 0) {}
 
-  bool Advance(EntryWriter& output) {
+  bool ReadSteps(EntryWriter& output) {
     const auto note_key = [&](std::string_view key) {
       if (part_ == kBadStepsPart) seen_.Add(key);
     };
@@ -92,27 +93,7 @@ class StepReader {
     return true;
   }
 
- private:
-  TableHandle table_;
-  UndoJob job_;
-  EntryReader& input_;
-  RowCodec codec_;
-  KeySelection wanted_;
-  KeySelection seen_;
-  int part_ = 0;
-  SortedEntries::Producer task_;
-};
-
-class PlaceReader {
- public:
-  PlaceReader(TableHandle table, const Json& job, EntryReader& input)
-      : table_(std::move(table)),
-        job_(UndoJob::Parse(job)),
-        input_(input),
-        codec_(job_.Codec()),
-        wanted_(job_.Keys()) {}
-
-  bool Advance(EntryWriter& output) {
+  bool ReadPlaces(EntryWriter& output) {
     if (task_ && AddByKey(task_, codec_, kPlacesPart, output)) return true;
     const auto text = input_.Next(kTaskPart);
     if (!text) return false;
@@ -128,13 +109,15 @@ class PlaceReader {
   EntryReader& input_;
   RowCodec codec_;
   KeySelection wanted_;
+  KeySelection seen_;
+  int part_ = 0;
   SortedEntries::Producer task_;
 };
 
 }  // namespace
 
 EntrySource ReadStepsStage(const TableHandle& table, const Json& job, EntryReader& input) {
-  return std::bind_front(&StepReader::Advance, std::make_shared<StepReader>(table, job, input));
+  return std::bind_front(&TaskReader::ReadSteps, std::make_shared<TaskReader>(table, job, input));
 }
 
 EntrySource CountUndoStage(const TableHandle& table, const Json& job, EntryReader& input) {
@@ -143,7 +126,7 @@ EntrySource CountUndoStage(const TableHandle& table, const Json& job, EntryReade
 }
 
 EntrySource ReadPlacesStage(const TableHandle& table, const Json& job, EntryReader& input) {
-  return std::bind_front(&PlaceReader::Advance, std::make_shared<PlaceReader>(table, job, input));
+  return std::bind_front(&TaskReader::ReadPlaces, std::make_shared<TaskReader>(table, job, input));
 }
 
 EntrySource LocateChangesStage(const TableHandle& table, const Json& job, EntryReader& input) {

@@ -231,7 +231,8 @@ def test_a_revert_equals_the_commands_though_tasks_fail(spark, unreliable, tmp_p
     assert list(result.values()) == [2055, 45, 200, 1755, 100, 4]
     commit = (path / "_delta_log/00000000000000000004.json").read_text()
     assert any(file.name not in commit for file in set(path.rglob("*.parquet")) - old_files)
-    assert upriver.Table(path).revert(2, key="id", on_conflict="skip").to_pylist()[0]["version"] is None
+    with pytest.warns(upriver.UpriverWarning, match="45 rows"):
+        assert upriver.Table(path).revert(2, key="id", on_conflict="skip").to_pylist()[0]["version"] is None
     assert not spark.sparkContext._jsc.getPersistentRDDs()
 
 

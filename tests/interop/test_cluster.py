@@ -30,4 +30,6 @@ def test_on_the_oldest_pyspark(tmp_path):
     version = subprocess.check_output(ask, env=os.environ | settings, text=True).strip()
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     assert extras["spark"] == [f"pyspark[sql] >={version.removesuffix('.0.0')}"]
-    run_checks(tmp_path, "-k", "test_reads or test_variants or test_a_stream or manuals_example", **settings)
+    run_checks(
+        tmp_path, "-k", "test_changes or test_variants or test_a_stream or manuals_example", **settings
+    )

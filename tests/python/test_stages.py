@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import warnings
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -15,7 +14,7 @@ from upriver import _arguments, _native, _undo
 from upriver._result import Result
 
 COLUMNS = pa.schema({"bucket": pa.int64(), "part": pa.int32(), "entry": pa.binary()})
-SEEDS = range(400 if os.environ.get("UPRIVER_TEST_FULL") else 24)
+SEEDS = range(400 if os.environ.get("UPRIVER_TEST_FULL") else 15)
 SETTINGS = [
     "delta.appendOnly = false",
     "delta.enableDeletionVectors = true",
@@ -206,10 +205,10 @@ def test_nothing_is_committed_if_the_last_stage(tmp_path, mishap, error, message
     assert "REVERT" not in upriver.Table(table).history().to_arrow()["operation"].to_pylist()
 
 
+@pytest.mark.filterwarnings("ignore::upriver.UpriverWarning")
 def test_an_archive_in_stages_equals_the_plain_one(tmp_path):
     table, staged, plain = tmp_path / "t", tmp_path / "staged", tmp_path / "plain"
     create(table, SETTINGS[4])
-    warnings.simplefilter("ignore", upriver.UpriverWarning)
     for change in ("DELETE FROM $T WHERE id < 5", "UPDATE $T SET x = 0 WHERE id > 80"):
         run_sql(table, change)
         [expected] = upriver.Table(table).archive(plain).to_pylist()

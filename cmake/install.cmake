@@ -4,9 +4,11 @@ include(CMakePackageConfigHelpers)
 
 set(library_folder ${CMAKE_INSTALL_LIBDIR})
 set(command_folder ${CMAKE_INSTALL_BINDIR})
+set(notices_folder ${CMAKE_INSTALL_DOCDIR})
 if(SKBUILD)
   set(library_folder upriver/lib)
   set(command_folder upriver/bin)
+  set(notices_folder upriver)
 endif()
 
 # What is installed finds libupriver beside it, and other libraries where they were when it was built. The build tree
@@ -23,6 +25,8 @@ find_library_from(upriver_cli ${command_folder})
 install(TARGETS upriver EXPORT upriver LIBRARY DESTINATION ${library_folder} COMPONENT library
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS upriver_cli DESTINATION ${command_folder} COMPONENT command)
+# The licences of what the library's pages bundle.
+install(FILES ${web_folder}/notices.txt DESTINATION ${notices_folder} RENAME web-notices.txt COMPONENT library)
 
 if(NOT SKBUILD)
   set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/upriver)

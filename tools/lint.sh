@@ -6,5 +6,7 @@ find bench examples include python src tests \( -name '*.cc' -o -name '*.h' \) -
 ruff check .
 ruff format --check .
 mypy bench tools python
+bash tools/install-web.sh
+npm --prefix web run --silent check
 build all
 python tools/tidy.py "$build_dir" "$@"

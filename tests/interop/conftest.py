@@ -16,6 +16,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from interop.browser import browser, page  # noqa: F401  Fixtures.
+
 BUCKETS = ("lake", "pond")
 SECRET = "hush-0123456789abcdef"
 AZURE_KEY = base64.b64encode(SECRET.encode()).decode()

@@ -47,6 +47,7 @@ def check_main_job(run, prefix):
         run(prefix / "bin/upriver", "sql", "SELECT * FROM delta.`./t`@v1", "--format", "csv", env=BARE)
         == "id\n1\n"
     )
+    assert "uplot" in run(prefix / "bin/upriver", "report", "./t", env=BARE)
 
 
 @pytest.mark.parametrize("tag", ["abi3", "cp311"])
@@ -57,6 +58,8 @@ def test_the_wheels(run, tmp_path, tag):
     python = tmp_path / "venv/bin/python"
     run(python, "-m", "pip", "install", "--no-compile", wheel, *PEERS, env=without_checkout())
     check_main_job(run, tmp_path / "venv")
+    [notices] = tmp_path.glob("venv/lib/python*/site-packages/upriver/web-notices.txt")
+    assert "preact" in notices.read_text()
     together = """
 old = upriver.Table("./t", timezone="Asia/Tokyo").at(0)
 assert duckdb.sql("SELECT sum(id) FROM old").fetchall() == [(3,)]

@@ -5,6 +5,7 @@
 
 #include "compare/definition_diff.h"
 #include "log/commit_metrics.h"
+#include "ops/investigate/change_sample.h"
 #include "protocol/file_key.h"
 #include "retention/availability.h"
 #include "table/reference.h"
@@ -131,13 +132,14 @@ Audit MakeAudit(const TableHandle& table, const ReportOptions& options) {
               .definition_changes = DefinitionChanges(from->definition(), to->definition()),
               .codec = codec,
               .counts = ChangeCounts(codec)};
-  const std::int64_t most =
-      std::min(Audit::kMostChanges, Audit::kMostCells / (std::ssize(codec.fields()) + 1));
+  ChangeSample sample(codec,
+                      std::min(Audit::kMostChanges, Audit::kMostCells / (std::ssize(codec.fields()) + 1)));
   RowChanges changes(table.shared_context(), RowDiff(table, comparison, codec));
   while (auto change = changes.Next()) {
     audit.counts.Add(codec, *change);
-    if (std::ssize(audit.changes) < most) audit.changes.push_back(std::move(*change));
+    sample.Add(*change);
   }
+  audit.changes = sample.Choose();
   return audit;
 }
 

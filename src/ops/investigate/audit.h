@@ -41,7 +41,7 @@ struct Audit {
   std::vector<std::string> definition_changes;
   RowCodec codec;
   ChangeCounts counts;
-  std::vector<RowChange> changes;  ///< The first of them.
+  std::vector<RowChange> changes;  ///< All of them, or a `ChangeSample`.
 };
 
 Audit MakeAudit(const TableHandle& table, const ReportOptions& options);

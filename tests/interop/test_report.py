@@ -1,4 +1,4 @@
-"""The report in headless Chromium, opened from its file. The application shares its diff view and timeline."""
+"""The report in headless Chromium, and with it the diff view and the timeline that the application shares."""
 
 import io
 import json
@@ -100,7 +100,7 @@ def test_the_report_tells_the_story(upriver, report, page):
         file.unlink()
 
     report("t", "--from", 1, "--to", 4, "--key", "id")
-    assert page.title() == "t: version 1 to 4"
+    assert page.title() == "main.default.t: version 1 to 4"
     assert texts(page.locator(".diff-totals button")) == ["1 inserted", "1 updated", "0 deleted"]
     assert texts(page.locator(".diff-columns button")) == ["balance 1"]
     assert texts(page.locator(".diff-schema li")) == ["column note (string) was added"]
@@ -114,7 +114,7 @@ def test_the_report_tells_the_story(upriver, report, page):
     expect(page.locator(".shade.unreadable")).to_have_count(1)
     assert listed(page, "") == ["v5", "v4", "v3", "v2", "v1", "v0"]
     commits = texts(commit_list(page).get_by_role("listitem"))
-    assert "+1 \N{MINUS SIGN}1 rows" in commits[3]
+    assert "+1 \N{MINUS SIGN}1 row" in commits[3]
     assert ["unreadable" in commit for commit in commits] == [False] * 5 + [True]
     assert listed(page, "NIGHTLY") == listed(page, "update fees") == ["v2"]
     assert listed(page, "no such thing") == []
@@ -234,8 +234,8 @@ def test_each_row_has_the_sql_that_picks_it(upriver, report, page):
 
 
 def test_every_changed_cell_is_in_the_pdf(compare, page):
-    before = wide_rows(120)
-    after = wide_rows(121, lambda row, name: row == 1 or name == WIDE[row % 40])
+    before = wide_rows(105)
+    after = wide_rows(106, lambda row, name: row == 1 or name == WIDE[row % 40])
     after = {name: cells[1:] for name, cells in after.items()}
     compare(before, after)
     page.get_by_role("button", name="1 deleted").click()
@@ -292,7 +292,7 @@ def test_a_capped_diff_shows_each_kind_of_change_in_each_column(compare, page):
 
 @pytest.fixture
 def long_history(upriver, report):
-    """The report on 2,000 commits of 100 rows, but for version 1234 with 10,000. Three tags lie close together."""
+    """Opens 2,000 commits of 100 rows, but version 1234 has 10,000. Three tags lie close together."""
     upriver.write("t", {"id": range(100)})
     table = upriver.folder / "warehouse/t"
     [data] = table.glob("*.parquet")
@@ -398,7 +398,7 @@ def test_predicates_and_messages_read_as_written(upriver, report, page):
 
     report("t")
     merge, update = texts(page.locator(".parameters"))[:2]
-    assert update == "predicate name = 'say \"hi\"'"
+    assert update == "set id = 2 predicate name = 'say \"hi\"'"
     assert "s.id > 1" in merge
     assert not re.search(r'[\\"{\[]', merge)
     page.set_viewport_size(PHONE)

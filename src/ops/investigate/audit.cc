@@ -137,7 +137,7 @@ Audit MakeAudit(const TableHandle& table, const ReportOptions& options) {
   RowChanges changes(table.shared_context(), RowDiff(table, comparison, codec));
   while (auto change = changes.Next()) {
     audit.counts.Add(codec, *change);
-    sample.Add(*change);
+    sample.Add(std::move(*change));
   }
   audit.changes = sample.Choose();
   return audit;

@@ -1,30 +1,25 @@
 #include "ops/investigate/change_sample.h"
 
 #include <algorithm>
-#include <bit>
-#include <map>
+#include <iterator>
 #include <utility>
 
 namespace upriver {
 namespace {
 
-enum RowGroupKind : std::size_t { kInsertedRows, kDeletedRows, kUpdatedRows, kRowGroupKinds };
-enum CellGroupKind : std::size_t { kEmptiedCells, kFilledCells, kAlteredCells, kCellGroupKinds };
-constexpr std::size_t kLeastOfCellGroup = 8;
+enum RowSampleKind : std::size_t { kInsertedRows, kDeletedRows, kUpdatedRows, kRowSampleKinds };
+enum CellSampleKind : std::size_t { kEmptiedCells, kFilledCells, kAlteredCells, kCellSampleKinds };
+constexpr std::size_t kMostOfCellKind = 10;
 
-CellGroupKind KindOfCellChange(std::string_view before, std::string_view after) {
+CellSampleKind KindOfCellChange(std::string_view before, std::string_view after) {
   if (RowCodec::IsNull(after)) return kEmptiedCells;
   return RowCodec::IsNull(before) ? kFilledCells : kAlteredCells;
 }
 
-/// The numbers below `size`, in an order of which every beginning is spread out: 0, 4, 2, 6, 1, 3, 5, 7.
-std::vector<std::size_t> SpreadOrder(std::size_t size) {
-  std::vector<std::size_t> order;
-  if (size > 0) order.push_back(0);
-  for (std::size_t step = std::bit_ceil(size) / 2; step > 0; step /= 2) {
-    for (std::size_t at = step; at < size; at += 2 * step) order.push_back(at);
-  }
-  return order;
+/// Multiples of the golden ratio leave even gaps, yet follow no period that a table's rows might have.
+std::uint64_t SampleRank(std::uint64_t position) {
+  constexpr std::uint64_t kGoldenFraction = 0x9E3779B97F4A7C15;
+  return position * kGoldenFraction;
 }
 
 }  // namespace
@@ -32,51 +27,48 @@ std::vector<std::size_t> SpreadOrder(std::size_t size) {
 ChangeSample::ChangeSample(RowCodec codec, std::size_t most)
     : codec_(std::move(codec)),
       most_(std::max<std::size_t>(most, 1)),
-      groups_(kRowGroupKinds, Group{.least = most_}) {
-  groups_.resize(kRowGroupKinds + kCellGroupKinds * codec_.fields().size(), {.least = kLeastOfCellGroup});
+      groups_(kRowSampleKinds + kCellSampleKinds * codec_.fields().size()) {}
+
+void ChangeSample::Offer(Group& group, std::size_t capacity, const MemberPtr& member) {
+  const std::uint64_t rank = SampleRank(member->position);
+  if (group.size() == capacity) {
+    const auto highest = std::prev(group.end());
+    if (rank > highest->first) return;
+    group.erase(highest);
+  }
+  group.emplace(rank, member);
 }
 
-void ChangeSample::Offer(Group& group, const RowChange& change) {
-  if (group.seen++ % group.stride != 0) return;
-  if (!held_) held_ = std::make_shared<RowChange>(change);
-  group.members.push_back({position_, held_});
-  if (group.members.size() < 2 * group.least) return;
-  for (std::size_t i = 1; i < group.least; ++i) group.members[i] = std::move(group.members[2 * i]);
-  group.members.resize(group.least);
-  group.stride *= 2;
-}
-
-void ChangeSample::Add(const RowChange& change) {
-  ++position_;
-  held_.reset();
-  if (!change.before) return Offer(groups_[kInsertedRows], change);
-  if (!change.after) return Offer(groups_[kDeletedRows], change);
-  Offer(groups_[kUpdatedRows], change);
-  const auto before = codec_.Cells(*change.before);
-  const auto after = codec_.Cells(*change.after);
+void ChangeSample::Add(RowChange change) {
+  const MemberPtr member = std::make_shared<Member>(Member{added_++, std::move(change)});
+  const RowChange& held = member->change;
+  if (!held.before) return Offer(groups_[kInsertedRows], most_, member);
+  if (!held.after) return Offer(groups_[kDeletedRows], most_, member);
+  Offer(groups_[kUpdatedRows], most_, member);
+  const auto before = codec_.Cells(*held.before);
+  const auto after = codec_.Cells(*held.after);
   for (std::size_t column = 0; column < before.size(); ++column) {
     if (before[column] == after[column]) continue;
-    const std::size_t first_group = kRowGroupKinds + kCellGroupKinds * column;
-    Offer(groups_[first_group + KindOfCellChange(before[column], after[column])], change);
+    const std::size_t first_group = kRowSampleKinds + kCellSampleKinds * column;
+    Offer(groups_[first_group + KindOfCellChange(before[column], after[column])], kMostOfCellKind, member);
   }
 }
 
 std::vector<RowChange> ChangeSample::Choose() const {
-  std::vector<std::vector<const Member*>> turns;
+  std::vector<std::vector<MemberPtr>> turns;
   for (const Group& group : groups_) {
-    turns.resize(std::max(turns.size(), group.members.size()));
+    turns.resize(std::max(turns.size(), group.size()));
     std::size_t turn = 0;
-    for (const std::size_t at : SpreadOrder(group.members.size()))
-      turns[turn++].push_back(&group.members[at]);
+    for (const auto& [rank, member] : group) turns[turn++].push_back(member);
   }
-  std::map<std::int64_t, const RowChange*> chosen;
+  std::map<std::uint64_t, const RowChange*> by_position;
   for (std::size_t turn = 0; turn < turns.size(); ++turn) {
-    for (const Member* member : turns[turn]) {
-      if (turn == 0 || chosen.size() < most_) chosen.emplace(member->position, member->change.get());
+    for (const MemberPtr& member : turns[turn]) {
+      if (turn == 0 || by_position.size() < most_) by_position.emplace(member->position, &member->change);
     }
   }
   std::vector<RowChange> changes;
-  for (const auto& [position, change] : chosen) changes.push_back(*change);
+  for (const auto& [position, change] : by_position) changes.push_back(*change);
   return changes;
 }
 

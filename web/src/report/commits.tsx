@@ -26,7 +26,7 @@ function Amounts({
     <span>
       {of.added > 0 && <span class="plus">+{text(of.added)} </span>}
       {of.removed > 0 && <span class="minus">−{text(of.removed)} </span>}
-      {unit}
+      {unit && (Math.max(of.added, of.removed) === 1 ? unit : `${unit}s`)}
     </span>
   );
 }
@@ -36,7 +36,7 @@ export function Commit({ commit }: { commit: ReportedCommit }): VNode {
     <CommitCard commit={commit}>
       {!commit.readable && <span class="chip">unreadable</span>}
       <span class="amounts faint">
-        {commit.rows ? <Amounts of={commit.rows} text={grouped} unit="rows" /> : <span>rows unknown</span>}
+        {commit.rows ? <Amounts of={commit.rows} text={grouped} unit="row" /> : <span>rows unknown</span>}
         <Amounts of={commit.bytes} text={bytes} />
       </span>
     </CommitCard>

@@ -2,9 +2,9 @@ import "../shared/theme.css";
 import { render, type VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { readableTime } from "../shared/commit";
-import { type DiffPlace, localSource } from "../shared/diff_data";
+import { changedRows, type DiffPlace, localSource } from "../shared/diff_data";
 import { DiffView } from "../shared/diff_view";
-import { grouped } from "../shared/format";
+import { grouped, plural } from "../shared/format";
 import { Text } from "../shared/text";
 import { ThemeToggle } from "../shared/theme";
 import type { VersionRange } from "../shared/timeline_data";
@@ -16,7 +16,7 @@ import "./report.css";
 function Changes({ data: { from, to, summary, rows, schemaChanges } }: { data: ReportData }): VNode {
   const source = useMemo(() => localSource(summary, rows), [summary, rows]);
   const [place, setPlace] = useState<DiffPlace>({});
-  const total = summary.inserts + summary.updates + summary.deletes;
+  const total = changedRows(summary);
   const held = rows.reduce((sum, { count }) => sum + count, 0);
   return (
     <section class="card" aria-labelledby="changes">
@@ -49,6 +49,9 @@ function Report({ data }: { data: ReportData }): VNode {
         <p class="faint">
           Versions {data.from} to {data.to} of <Text value={data.location} code />
         </p>
+        <a class="no-print" href="#changes">
+          {plural(changedRows(data.summary), "changed row")}
+        </a>
       </header>
       <main>
         <ComparedCommits data={data} />

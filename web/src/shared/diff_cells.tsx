@@ -1,4 +1,5 @@
 import type { ComponentChild, VNode } from "preact";
+import { useMemo } from "preact/hooks";
 import { type Cell, type FieldChange, textOf } from "./diff_data";
 import { plural } from "./format";
 import { Cut, isMixedJson, type Reveal, revealed, Text, Value } from "./text";
@@ -40,7 +41,7 @@ export function isLong(cell: Cell): boolean {
 
 function Change({ change: { path, before, after, partial } }: { change: FieldChange }): VNode {
   const [oldText, newText] = [textOf(before), textOf(after)];
-  const [oldSegments, newSegments] = wordDiff(oldText, newText);
+  const [oldSegments, newSegments] = useMemo(() => wordDiff(oldText, newText), [oldText, newText]);
   const reveal = oldText.normalize() === newText.normalize() ? "lookalike" : "change";
   const readsTheSame = oldText === newText && (before === null) === (after === null);
   return (

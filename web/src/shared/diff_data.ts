@@ -84,6 +84,10 @@ export function textOf(cell: Cell): string {
   return typeof cell === "string" ? cell : (cell?.text ?? "");
 }
 
+export function changedRows({ inserts, updates, deletes }: DiffSummary): number {
+  return inserts + updates + deletes;
+}
+
 export function localSource(summary: DiffSummary, all: DiffRow[]): DiffSource {
   return {
     summary,

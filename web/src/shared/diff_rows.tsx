@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { FieldChanges, isLong } from "./diff_cells";
 import type { ColumnLayout, PlacedColumn } from "./diff_columns";
-import type { DiffRow, DiffSelection } from "./diff_data";
+import { type DiffRow, type DiffSelection, textOf } from "./diff_data";
 import { grouped } from "./format";
 import { Text, Value } from "./text";
 
@@ -122,7 +122,7 @@ export function DiffGrid({ rows, layout, allColumns, actions }: RowsProps): VNod
 function takesALine(row: DiffRow, { index }: PlacedColumn): boolean {
   const changes = row.changes[index];
   if (!changes) return isLong(row.cells[index] ?? null);
-  return changes.some(({ path, before, after }) => path !== "" || isLong(before) || isLong(after));
+  return changes.some(({ path, before, after }) => isLong(`${path} ${textOf(before)} → ${textOf(after)}`));
 }
 
 /** With `wholeRows`, an insert or a delete shows every cell, since every cell of it changed. */

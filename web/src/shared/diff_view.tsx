@@ -2,7 +2,15 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { layOutColumns } from "./diff_columns";
-import type { ChangeKind, DiffFilter, DiffPage, DiffPlace, DiffSource, DiffSummary } from "./diff_data";
+import {
+  type ChangeKind,
+  changedRows,
+  type DiffFilter,
+  type DiffPage,
+  type DiffPlace,
+  type DiffSource,
+  type DiffSummary,
+} from "./diff_data";
 import { DiffGrid, DiffRecords, type RowActions, toggled } from "./diff_rows";
 import { grouped, plural } from "./format";
 import { useNarrowScreen, usePrinting } from "./media";
@@ -238,7 +246,7 @@ export function DiffView(props: DiffViewProps): VNode {
         <p class="faint">With no key, an updated row shows as a delete and an insert.</p>
       )}
       {children}
-      {summary.inserts + summary.updates + summary.deletes > 0 ? <Rows {...props} /> : <p>No rows differ.</p>}
+      {changedRows(summary) > 0 ? <Rows {...props} /> : <p>No rows differ.</p>}
     </div>
   );
 }

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import { bytes, compact, grouped } from "./format";
-import { type Activity, barsOf, type Plot, type VersionRange } from "./timeline_data";
+import { type Activity, barsOf, lengthOf, type Plot, type VersionRange } from "./timeline_data";
 import "uplot/dist/uPlot.min.css";
 
 /** The margins of every drawing, in pixels, so that the versions of all of them line up. */
@@ -101,7 +101,8 @@ export function ActivityCanvas({
     const shortest = (top + bottom) * SHORTEST_BAR;
     const visible = (sizes: number[], sign: number) =>
       sizes.map((size) => (size > 0 ? sign * Math.max(size, shortest) : null));
-    const paths = uPlot.paths.bars?.({ size: [0.8, 36, 2] });
+    const isBarPerCommit = bars.middles.length === lengthOf(frame.view);
+    const paths = uPlot.paths.bars?.({ size: [isBarPerCommit ? 0.8 : 1, 36, 2] });
     const tick = unit === "bytes" ? (size: number) => bytes(size).replace(".0", "") : compact;
     return {
       height: 170,
@@ -138,7 +139,8 @@ export function PlotCanvas({ plot, frame }: { plot: Plot; frame: Frame }): VNode
     height: 120,
     data: [plot.versions, plot.values],
     series: [{ stroke: colour("--accent"), width: 2, points: { fill: colour("--accent") } }],
-    axis: { values: (_, ticks) => tickLabels(ticks) },
+    // From the left edge, so that a long label runs into the chart and never loses its first digits.
+    axis: { align: 1, gap: LEFT_MARGIN, values: (_, ticks) => tickLabels(ticks) },
   });
   return <Canvas frame={frame} inputs={[plot]} draw={draw} />;
 }

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,19 @@ def check_main_job(run, prefix):
         run(prefix / "bin/upriver", "sql", "SELECT * FROM delta.`./t`@v1", "--format", "csv", env=BARE)
         == "id\n1\n"
     )
+    check_ui(prefix, run("pwd").strip())
+
+
+def check_ui(prefix, folder):
+    command = [prefix / "bin/upriver", "ui", "./t", "--no-open"]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with subprocess.Popen(command, cwd=folder, env=BARE, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            root, _, token = server.stdout.readline().strip().partition("?")
+            assert b"Apply this plan" in direct.open(f"{root}app.js").read()
+            assert b'"name":"t"' in direct.open(f"{root}api/tables?{token}").read()
+        finally:
+            server.terminate()
     assert "uplot" in run(prefix / "bin/upriver", "report", "./t", env=BARE)
 
 

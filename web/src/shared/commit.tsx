@@ -19,6 +19,8 @@ function keepDigits(_key: string, value: unknown, context?: { source?: string })
 }
 
 function plain(value: unknown): string {
+  // The clauses of a MERGE hold JSON as text within JSON.
+  if (typeof value === "string" && /^[[{]/.test(value)) return parameterText(value);
   if (Array.isArray(value)) return value.map(plain).join(Object(value[0]) === value[0] ? "; " : ", ");
   if (value === null || typeof value !== "object") return String(value);
   return Object.entries(value)

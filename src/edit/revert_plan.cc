@@ -29,12 +29,13 @@ class RevertWork {
     options_.key = KeyOr(table_.context(), latest_->definition(), options_.key);
   }
 
-  RevertPlan Plan() {
+  RevertPlan Plan(RevertDetail detail) {
     for (const Version version : bad_) {
       if (version < 0 || version > latest_->version()) ThrowNoSegment(table_.log(), listing_, version);
     }
     RequireWritable(latest_->definition().protocol(), table_.root());
     if (!bad_.empty()) RequireListedUser(*latest_, Action(bad_));
+    plan_.base = latest_;
     plan_.has_key = !options_.key.empty();
     reverts_ = FindEarlierReverts(table_, listing_, latest_->version(), bad_);
     plan_.versions = bad_;
@@ -45,9 +46,11 @@ class RevertWork {
       }
     }
     if (!plan_.versions.empty()) CutIntoSteps();
-    if (!CountFromLog()) CompareRows();
+    if (detail == RevertDetail::kRows || !CountFromLog()) CompareRows();
     return plan_;
   }
+
+  const RowUndo& rows() const { return *rows_; }
 
   Stream Conflicts() const {
     if (rows_) return rows_->Conflicts();
@@ -233,12 +236,14 @@ class RevertWork {
 };
 
 RevertPlan PlanRevert(const TableHandle& table, const std::set<Version>& versions,
-                      const RevertOptions& options) {
+                      const RevertOptions& options, RevertDetail detail) {
   const auto work = std::make_shared<RevertWork>(table, versions, options);
-  RevertPlan plan = work->Plan();
+  RevertPlan plan = work->Plan(detail);
   plan.work = work;
   return plan;
 }
+
+const RowUndo& RowsOf(const RevertPlan& plan) { return plan.work->rows(); }
 
 Stream ConflictsOf(const RevertPlan& plan) { return plan.work->Conflicts(); }
 

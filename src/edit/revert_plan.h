@@ -16,6 +16,7 @@ class RevertWork;
 
 /// What undoing some commits of one table comes to.
 struct RevertPlan {
+  StatePtr base;  ///< The version that it changes.
   /// Those that are left to undo.
   std::set<Version> versions;
   /// The others, each with the revert that undid it.
@@ -32,9 +33,14 @@ struct RevertPlan {
   std::shared_ptr<const RevertWork> work;
 };
 
+/// Whether a plan must hold its rows, even where the log alone gives its counts.
+enum class RevertDetail { kCounts, kRows };
+
 /// Throws if a commit cannot be undone. Conflicts are no reason: they are in the plan.
 RevertPlan PlanRevert(const TableHandle& table, const std::set<Version>& versions,
-                      const RevertOptions& options);
+                      const RevertOptions& options, RevertDetail detail = RevertDetail::kCounts);
+/// For a plan that was made with `RevertDetail::kRows`.
+const RowUndo& RowsOf(const RevertPlan& plan);
 /// See `RowUndo::Conflicts`.
 Stream ConflictsOf(const RevertPlan& plan);
 /// Writes the files of a plan that changes at least one row.

@@ -279,6 +279,10 @@ std::optional<std::string> RowUndo::Renumbered(const RowChange& edit) const {
   return row == *edit.after ? std::nullopt : std::optional(std::move(row));
 }
 
+void RowUndo::ForEachEdit(const std::function<void(const RowChange&)>& visit) const {
+  for (Walk walk(*this); walk.Advance();) std::ranges::for_each(walk.Undo().edits, std::cref(visit));
+}
+
 Stream RowUndo::Conflicts() const {
   Type columns = Type::Struct(codec_.fields());
   columns.fields.resize(codec_.key_columns());
@@ -342,14 +346,12 @@ std::int64_t RowUndo::WriteChanges(Transaction& transaction, const std::vector<D
     rows.push_back(row);
     if (rows.size() == kUndoBatchRows) flush(type, rows);
   };
-  for (Walk walk(*this); walk.Advance();) {
-    for (const RowChange& edit : walk.Undo().edits) {
-      for (std::int64_t copy = 0; copy < edit.count; ++copy) {
-        if (edit.before) add(edit.after ? "update_preimage" : "delete", *edit.before);
-        if (edit.after) add(edit.before ? "update_postimage" : "insert", *edit.after);
-      }
+  ForEachEdit([&](const RowChange& edit) {
+    for (std::int64_t copy = 0; copy < edit.count; ++copy) {
+      if (edit.before) add(edit.after ? "update_preimage" : "delete", *edit.before);
+      if (edit.after) add(edit.before ? "update_postimage" : "insert", *edit.after);
     }
-  }
+  });
   for (auto& [type, rows] : waiting) flush(type, rows);
   std::vector<DataFile> files = writer.Finish();
   for (DataFile& file : files) transaction.AddChangeFile(std::move(file));

@@ -88,6 +88,9 @@ class RowUndo {
   RowUndo(const RowUndo&) = delete;
 
   const UndoCounts& counts() const { return counts_; }
+  const RowCodec& codec() const { return codec_; }
+  /// Visits what `Apply` would do to each row, in order of the keys.
+  void ForEachEdit(const std::function<void(const RowChange&)>& visit) const;
   /// Every conflict: the key's columns, `_version` and `_conflict`.
   Stream Conflicts() const;
   /// Writes the files. The caller commits. For `origins`, see `AppendRows`.

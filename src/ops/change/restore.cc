@@ -3,6 +3,7 @@
 #include <arrow/type.h>
 
 #include "base/result_builder.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "ops/change/restore_loss.h"
 #include "ops/change/restore_plan.h"
@@ -162,7 +163,54 @@ Stream RestorePart(const TableGroup& tables, const Ref& to, const RestoreOptions
   return tables.Join(results);
 }
 
+ReviewedUndo::Plan ReviewWhole(const TableHandle& table, const Ref& to, const RestoreOptions& options) {
+  const Context& context = table.context();
+  const auto plan = std::make_shared<const RestorePlan>(PlanRestore(table, to));
+  ReviewedUndo::Plan reviewed{.base = plan->current};
+  if (plan->has_nothing_to_do()) {
+    context.Note(
+        Format("version {} is already the latest, so there is nothing to restore", plan->target->version()));
+    return reviewed;
+  }
+  context.Note(
+      Format("the restore undoes {}", Plural(plan->current->version() - plan->target->version(), "commit")));
+  ReportSideEffects(table, *plan);
+  reviewed.stage = [table, plan] { return Stage(table, *plan); };
+  try {
+    const Comparison comparison = Comparison::OfVersions(table, *plan->current, *plan->target);
+    const RowCodec codec(comparison.schema(), KeyOr(context, plan->target->definition(), options.key));
+    reviewed.for_each_change = [table, diff = RowDiff(table, comparison, codec)](const auto& visit) {
+      RowChanges changes(table.shared_context(), diff, RepeatedKeys::kLeaveUnpaired);
+      while (const auto change = changes.Next()) visit(*change);
+    };
+    reviewed.codec = codec;
+  } catch (const Error& error) {
+    // A damaged latest version is one reason to restore.
+    if (!IsUnreadable(error)) throw;
+    context.Warn(Format("the rows that would change cannot be shown: {}", error.what()));
+  }
+  return reviewed;
+}
+
+ReviewedUndo::Plan ReviewPart(const TableHandle& table, const Ref& to, const RestoreOptions& options) {
+  const bool is_read_only = table.context().options().read_only;
+  const auto plan =
+      std::make_shared<RowRestorePlan>(PlanRowRestore(is_read_only ? table.Rehearsal() : table, to, options));
+  ExplainPart(table.context(), *plan, false);
+  ReviewedUndo::Plan reviewed{
+      .base = plan->commit.transaction->read(),
+      .codec = plan->rows->codec(),
+      .for_each_change = [plan](const auto& visit) { plan->rows->ForEachEdit(visit); }};
+  if (!plan->has_nothing_to_do()) reviewed.stage = [plan] { return Stage(*plan); };
+  return reviewed;
+}
+
 }  // namespace
+
+ReviewedUndo ReviewRestore(const TableHandle& table, const Ref& to, const RestoreOptions& options) {
+  const bool is_whole = options.where.empty() && options.columns.empty();
+  return {table, is_whole ? ReviewWhole(table, to, options) : ReviewPart(table, to, options)};
+}
 
 Stream Restore(const TableGroup& given, const Ref& to, const RestoreOptions& options) {
   const TableGroup tables = given.ForChange();

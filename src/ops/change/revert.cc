@@ -68,15 +68,19 @@ void RequireNoConflicts(const TableGroup& tables, const std::vector<RevertPlan>&
               tables.is_pattern() ? hint + " (no table was changed)" : hint);
 }
 
-void WarnOfConflicts(const Context& context, const RevertPlan& plan, OnConflict choice) {
+void WarnOfConflicts(const Context& context, const RevertPlan& plan, OnConflict choice, RevertDetail detail) {
   if (plan.counts.conflicts == 0) return;
-  context.Warn(
-      Format("the revert of {} {}; {}", VersionsText(plan.versions), VerbOf(choice), ConflictList(plan)));
+  // Whoever asks for the rows shows the conflicts among them.
+  if (detail == RevertDetail::kCounts) {
+    context.Warn(
+        Format("the revert of {} {}; {}", VersionsText(plan.versions), VerbOf(choice), ConflictList(plan)));
+  }
   if (WouldDuplicate(plan) && choice == OnConflict::kForce)
     context.Warn("with no key, a row that was changed again stays, beside the old row that comes back");
 }
 
-void Explain(const Context& context, const RevertPlan& plan, const RevertOptions& options) {
+void Explain(const Context& context, const RevertPlan& plan, const RevertOptions& options,
+             RevertDetail detail) {
   const UndoCounts& counts = plan.counts;
   std::map<Version, std::set<Version>> by_revert;
   for (const auto& [version, revert] : plan.undone_by) by_revert[revert].insert(version);
@@ -84,7 +88,7 @@ void Explain(const Context& context, const RevertPlan& plan, const RevertOptions
     context.Note(Format("version {} has already undone {}", revert, VersionsText(versions)));
   for (const auto& [version, change] : plan.property_changes)
     context.Warn(Format("only rows are reverted; it stands that in version {} {}", version, change));
-  WarnOfConflicts(context, plan, options.on_conflict);
+  WarnOfConflicts(context, plan, options.on_conflict, detail);
   if (counts.already_undone > 0) {
     context.Note(
         Format("later commits have already undone the change to {}", Plural(counts.already_undone, "row")));
@@ -108,7 +112,7 @@ void Explain(const Context& context, const RevertPlan& plan, const RevertOptions
 }
 
 std::vector<RevertPlan> PlanReverts(const TableGroup& tables, const Commits& commits,
-                                    const RevertOptions& options) {
+                                    const RevertOptions& options, RevertDetail detail) {
   const auto keys = tables.Keys(options.key, options.keys);
   const std::vector<std::set<Version>> chosen = ChooseCommits(tables, commits);
   if (std::ranges::all_of(chosen, [](const auto& versions) { return versions.empty(); })) {
@@ -120,7 +124,7 @@ std::vector<RevertPlan> PlanReverts(const TableGroup& tables, const Commits& com
     if (chosen[i].empty()) return;
     RevertOptions own = options;
     own.key = keys[i];
-    plans[i] = PlanRevert(tables.table(i), chosen[i], own);
+    plans[i] = PlanRevert(tables.table(i), chosen[i], own, detail);
     RequireWholeUpdates(tables.table(i), plans[i]);
   });
   return plans;
@@ -132,7 +136,7 @@ Stream Revert(const TableGroup& given, const Commits& commits, const RevertOptio
   TableGroup tables = given.ForChange();
   if (!options.dry_run) tables.context().RequireWritable("revert a commit of " + tables.label(0));
   if (options.dry_run && options.rehearse) tables = tables.Rehearsal();
-  const std::vector<RevertPlan> plans = PlanReverts(tables, commits, options);
+  const std::vector<RevertPlan> plans = PlanReverts(tables, commits, options, RevertDetail::kCounts);
   if (options.on_conflicts) {
     std::vector<Stream> conflicts;
     for (const RevertPlan& plan : plans) conflicts.push_back(plan.work ? ConflictsOf(plan) : nullptr);
@@ -140,7 +144,7 @@ Stream Revert(const TableGroup& given, const Commits& commits, const RevertOptio
   }
   RequireNoConflicts(tables, plans, options);
   for (std::size_t i = 0; i < plans.size(); ++i) {
-    if (plans[i].work) Explain(tables.table(i).context(), plans[i], options);
+    if (plans[i].work) Explain(tables.table(i).context(), plans[i], options, RevertDetail::kCounts);
   }
 
   const auto would_fail = [&](const RevertPlan& plan) {
@@ -163,6 +167,22 @@ Stream Revert(const TableGroup& given, const Commits& commits, const RevertOptio
   for (std::size_t i = 0; i < plans.size(); ++i)
     results.push_back(UndoResult("num_reverted_rows", plans[i].counts, committed[i]));
   return tables.Join(results);
+}
+
+ReviewedUndo ReviewRevert(const TableHandle& table, const Commits& commits, const RevertOptions& options) {
+  const TableGroup tables(table);
+  const RevertPlan plan = PlanReverts(tables, commits, options, RevertDetail::kRows)[0];
+  const bool is_stopped = plan.counts.conflicts > 0 && options.on_conflict == OnConflict::kFail;
+  if (!is_stopped) RequireNoConflicts(tables, {plan}, options);
+  Explain(table.context(), plan, options, RevertDetail::kRows);
+  ReviewedUndo::Plan reviewed{
+      .base = plan.base,
+      .codec = RowsOf(plan).codec(),
+      .for_each_change = [plan](const auto& visit) { RowsOf(plan).ForEachEdit(visit); },
+      .conflict_count = plan.counts.conflicts,
+      .conflicts = ConflictsOf(plan)};
+  if (!is_stopped && plan.counts.changed() > 0) reviewed.stage = [plan] { return Stage(plan); };
+  return {table, std::move(reviewed)};
 }
 
 }  // namespace upriver

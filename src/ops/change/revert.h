@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/change/reviewed_undo.h"
 #include "ops/sets/table_group.h"
 
 namespace upriver {
@@ -8,5 +9,8 @@ namespace upriver {
 /// counts a table. Throws kConflict, listing them, if rows were changed again and the options do not say what
 /// to do about it; no table is then changed.
 Stream Revert(const TableGroup& tables, const Commits& commits, const RevertOptions& options);
+
+/// The same for one table, but only planned. Conflicts are in the plan, and no error.
+ReviewedUndo ReviewRevert(const TableHandle& table, const Commits& commits, const RevertOptions& options);
 
 }  // namespace upriver

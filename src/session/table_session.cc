@@ -6,6 +6,7 @@
 #include "catalog/dropped_record.h"
 #include "dialect/lexer.h"
 #include "protocol/column_path.h"
+#include "session/held_tables.h"
 #include "session/on_branch.h"
 #include "table/reference.h"
 
@@ -50,6 +51,25 @@ TableSession::TableSession(ContextPtr context, StorePtr store)
       catalog_(MakeCatalog(context_, store_)),
       database_{catalog_->default_catalog(), "default"} {}
 
+void TableSession::Confine(std::shared_ptr<const HeldTables> tables) {
+  held_ = std::move(tables);
+  engine_ = held_->engine();
+}
+
+void TableSession::RequireUnconfined(std::string_view action) const {
+  if (held_) throw held_->Refusal(action);
+}
+
+const StorePtr& TableSession::store() const {
+  RequireUnconfined("look at other files");
+  return store_;
+}
+
+Catalog& TableSession::catalog() const {
+  RequireUnconfined("ask the catalog");
+  return *catalog_;
+}
+
 NameParts TableSession::ParseArgument(const std::string& table) const {
   std::string stem = table;
   TakeRefSuffix(stem, context_->zone());
@@ -57,6 +77,10 @@ NameParts TableSession::ParseArgument(const std::string& table) const {
   if (!name) return {"delta", table};
   const bool is_quoted = stem.find('`') != std::string::npos;
   if (IsPath(*name) && !is_quoted) return {"delta", table};
+  if (held_) {
+    name->back() += table.substr(stem.size());
+    return *name;
+  }
   // A bare word may be a folder here as well as a name.
   if (const TableHandle here = AtPath(table); !is_quoted && store_->Stat(here.log().Locate(""))) {
     const auto entry = name->size() < 3 ? catalog_->Find(*Qualify(*name, database_)) : std::nullopt;
@@ -90,6 +114,7 @@ std::optional<TableName> TableSession::Qualify(const NameParts& name, const Data
 }
 
 TableHandle TableSession::AtPath(const std::string& path) const {
+  if (held_) return held_->OpenPath(path, context_);
   TableHandle literal(context_, store_, NormalizeLocation(path), engine_);
   std::string root = literal.root();
   const std::optional<Ref> pinned = TakeRefSuffix(root, context_->zone());
@@ -102,6 +127,7 @@ TableHandle TableSession::AtPath(const std::string& path) const {
 }
 
 TableHandle TableSession::AtEntry(const TableName& name, const CatalogEntry& entry) const {
+  RequireUnconfined("open " + name.Text());
   if (dry_run_ != nullptr) dry_run_->UsesFiles(entry.location);
   TableHandle table(context_, entry.store ? entry.store : store_, entry.location, engine_);
   table.name = name.Text();
@@ -117,6 +143,7 @@ TableHandle TableSession::Open(const NameParts& name, const DatabaseName& curren
 TableHandle TableSession::OpenItself(const NameParts& name, const DatabaseName& current) const {
   std::optional<TableName> full = Qualify(name, current);
   if (!full) return AtPath(name[1]);
+  if (held_) return held_->OpenName(*full, context_);
   const std::optional<Ref> pinned = TakeRefSuffix(full->table, context_->zone());
   TableHandle table = AtEntry(*full, Require(*full));
   table.pinned = pinned;
@@ -133,12 +160,12 @@ TableHandle TableSession::ToChange(const TableHandle& table) const {
 
 std::optional<CatalogEntry> TableSession::Find(const TableName& name) const {
   if (dry_run_ != nullptr) dry_run_->UsesName(name);
-  return catalog_->Find(name);
+  return catalog().Find(name);
 }
 
 bool TableSession::HasDatabase(const DatabaseName& name) const {
   if (dry_run_ != nullptr) dry_run_->UsesDatabase(name);
-  return std::ranges::count(catalog_->Databases(name.catalog), name.database) > 0;
+  return std::ranges::count(catalog().Databases(name.catalog), name.database) > 0;
 }
 
 CatalogEntry TableSession::Require(const TableName& name) const {

@@ -12,6 +12,8 @@
 
 namespace upriver {
 
+class HeldTables;
+
 /// A name as SQL writes it: {"orders"}, {"sales_db", "sales"}, {"delta", "/data/orders"}.
 using NameParts = std::vector<std::string>;
 
@@ -35,7 +37,7 @@ class TableSession {
 
   /// What the tables that it opens are bound to.
   const ContextPtr& context() const { return context_; }
-  const StorePtr& store() const { return store_; }
+  const StorePtr& store() const;
   const EnginePtr& engine() const { return engine_; }
 
   // A `table` is an argument: a path, a URI or a name, perhaps ending in `@v3`.
@@ -64,7 +66,13 @@ class TableSession {
   /// Null unless a script is being dry-run.
   DryRun* dry_run() const { return dry_run_; }
 
-  Catalog& catalog() const { return *catalog_; }
+  /// From now on it opens just these tables, and gives out neither its store nor its catalog.
+  void Confine(std::shared_ptr<const HeldTables> tables);
+  bool is_confined() const { return held_ != nullptr; }
+  /// Throws kDenied if it is confined. `action` completes "cannot ...".
+  void RequireUnconfined(std::string_view action) const;
+
+  Catalog& catalog() const;
   const DatabaseName& database() const { return database_; }
   void Use(DatabaseName database) { database_ = std::move(database); }
 
@@ -82,6 +90,7 @@ class TableSession {
   std::unique_ptr<Catalog> catalog_;
   DatabaseName database_;
   DryRun* dry_run_ = nullptr;
+  std::shared_ptr<const HeldTables> held_;
 };
 
 }  // namespace upriver

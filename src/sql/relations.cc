@@ -149,6 +149,7 @@ std::string Relations::ResolveTable(const TableReference& reference, const Scope
     return scope.tables.contains(key) ? scope.tables.at(key) : ResolveView(key, session_.views().at(key));
   }
   if (!travels && IsFile(name)) {
+    session_.RequireUnconfined("read the file " + name[1]);
     if (const DryRun* dry_run = session_.dry_run()) dry_run->UsesFiles(NormalizeLocation(name[1]));
     return queries_.Store(ReadInputFiles(session_.context(), {name[1]}, {.format = Lower(name[0])}));
   }

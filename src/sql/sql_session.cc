@@ -105,7 +105,9 @@ Stream SqlSession::Run(std::string_view script, const SqlOptions& bindings,
     try {
       context()->ThrowIfCancelled();
       scope.database = database();
-      const std::string text = SubstituteVariables(statements[i], settings_);
+      // A variable could give away the environment.
+      const std::string text =
+          is_confined() ? std::string(statements[i]) : SubstituteVariables(statements[i], settings_);
       const StatementResult outcome =
           ReadPart(script, statements[i], [&] { return RunStatement(*this, scope, text); });
       const Stream& result = outcome.rows;

@@ -130,6 +130,7 @@ bool HasOwnDryRun(Cursor& cursor, std::string_view words) {
 }
 
 Stream RunChangingStatement(Statement& statement, const Runner& runner) {
+  statement.session.RequireUnconfined(Format("run {}", runner.words));
   if (statement.session.as_of() != nullptr) {
     throw Error(ErrorCode::kInvalidArgument,
                 Format("cannot run {} while tables are read as of the past", runner.words),

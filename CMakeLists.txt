@@ -57,6 +57,7 @@ upriver_layer(session)
 upriver_layer(sql)
 upriver_layer(render)
 upriver_layer(api)
+upriver_layer(server)
 upriver_library()
 
 add_subdirectory(src/cli)

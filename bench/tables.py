@@ -234,6 +234,34 @@ def make_many_files(tables: Tables, path: Path) -> None:
                 file.truncate(int(str(add["size"])))
 
 
+def make_long_history(tables: Tables, path: Path) -> None:
+    """100,000 appends of one file each, all but the last 99 of them under a checkpoint."""
+    count = 100_000 * tables.scale
+    for version in range(count):
+        [add] = adds(version, 1)
+        commit(path, version, [{"add": add}])
+        (path / str(add["path"])).touch()
+        if version == count - 100:
+            subprocess.run([os.environ["UPRIVER_BIN"], "checkpoint", path], check=True, capture_output=True)
+
+
+def make_lake(tables: Tables, path: Path) -> None:
+    """A folder of 1,000 tables, each of 30 appends."""
+    for table in (path / f"table_{number:04}" for number in range(1000 * tables.scale)):
+        table.mkdir()
+        for version, add in enumerate(adds(0, 30)):
+            commit(table, version, [{"add": add}])
+            (table / str(add["path"])).touch()
+
+
+def make_rewritten(tables: Tables, path: Path) -> None:
+    """A million rows of sales, and then an update of every one."""
+    for file in range(10 * tables.scale):
+        rows = sales_rows(file * ROWS_PER_FILE + np.arange(ROWS_PER_FILE), file)
+        deltalake.write_deltalake(path, rows, mode="append")
+    deltalake.DeltaTable(path).update({"price": "price + 1"})
+
+
 MAKERS: dict[str, Callable[[Tables, Path], None]] = {
     "sales": make_sales,
     "updated": make_updated,
@@ -248,4 +276,7 @@ MAKERS: dict[str, Callable[[Tables, Path], None]] = {
     "commits": make_commits,
     "checkpoint": make_checkpoint,
     "many_files": make_many_files,
+    "long_history": make_long_history,
+    "lake": make_lake,
+    "rewritten": make_rewritten,
 }

@@ -13,6 +13,6 @@ fi
 build upriver_cli upriver_python bench_programs
 script=run
 case ${1:-} in
-  large-revert | branch | archive | trend) script=${1//-/_} && shift ;;
+  large-revert | branch | archive | trend | ui) script=${1//-/_} && shift ;;
 esac
 BENCH_PROGRAMS=$build_dir/bench exec "$peers/bin/python" "bench/$script.py" "$@"

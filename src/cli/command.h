@@ -17,6 +17,7 @@ enum ExitCode { kDone = 0, kFailed = 1, kBadUsage = 2, kConflict = 3 };
 /// What a command works with.
 struct Invocation {
   const Arguments& arguments;
+  const Options& options;
   const Session& session;
   Output& output;
   Console& console;

@@ -71,7 +71,7 @@ ExitCode Run(const Command& command, std::vector<std::string> words, Console& co
   const Options options = OptionsOf(arguments, console);
   Output output(format, arguments.Text("--output"), ContextOf(options), console, screen);
   const Session session(options);
-  Invocation invocation{arguments, session, output, console};
+  Invocation invocation{arguments, options, session, output, console};
   command.run(invocation);
   return invocation.exit_code;
 }

@@ -1,12 +1,16 @@
 #include "cli/demo.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <filesystem>
 
 #include "base/location.h"
 #include "base/shell_word.h"
 #include "base/text.h"
+#include "cli/demo_lake.h"
 #include "cli/interrupt.h"
 
 namespace upriver::cli {
@@ -62,6 +66,26 @@ class Stage {
   Screen screen_;
 };
 
+/// With nobody at a terminal to ask, the answer is no.
+bool WantsToLook(Invocation& call) {
+  const bool is_foreground = tcgetpgrp(STDIN_FILENO) == getpgrp();
+  if (!is_foreground || !call.output.screen().is_terminal()) return false;
+  call.output.PrintDocument("\nOpen it now? [Y/n] ");
+  std::array<char, 256> line{};
+  const bool has_answered = read(STDIN_FILENO, line.data(), line.size()) > 0;
+  return has_answered && (line[0] == '\n' || line[0] == 'y' || line[0] == 'Y');
+}
+
+void OfferTheLake(Invocation& call, Stage& stage, const std::string& table) {
+  // Every engine leaves a folder whose name starts with an underscore out of the table.
+  const std::string lake = table + "/_lakehouse";
+  BuildDemoLake(lake, call.options);
+  stage.Say(
+      "Your turn. One commit has spoiled a small shop's lakehouse. Find it and undo it, in your browser:");
+  stage.Show(Format("upriver ui --warehouse {} --allow-changes", ShellWord(lake)), Style::kBold);
+  if (WantsToLook(call)) stage.Run({"ui", "--warehouse", lake, "--allow-changes"});
+}
+
 }  // namespace
 
 void RunDemo(Invocation& call) {
@@ -109,6 +133,7 @@ void RunDemo(Invocation& call) {
     const std::string path = ShellWord(table);
     stage.Show("#   upriver " + FormatArguments(rest, std::make_format_args(path)), Style::kCyan);
   }
+  OfferTheLake(call, stage, table);
 }
 
 }  // namespace upriver::cli

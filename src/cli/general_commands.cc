@@ -13,6 +13,7 @@
 #include "cli/demo.h"
 #include "cli/interrupt.h"
 #include "cli/shell.h"
+#include "cli/ui.h"
 
 namespace upriver::cli {
 namespace {
@@ -78,6 +79,17 @@ CommandGroup GeneralCommands() {
             {{"DIR", "", "A new or empty folder for the table; by default a temporary one"}},
             {"demo", "demo ./accounts"},
             RunDemo,
+            "text"},
+           {"ui",
+            "Look at tables, their history and their changes in a browser",
+            {{"TABLES", "", "A table, or a pattern such as 'silver.*'; by default the whole warehouse"},
+             {"--port", "N", "By default any free one"},
+             {"--no-open", "", "Only print the address"},
+             {"--allow-changes", "", "Let the page apply the repairs that it plans"},
+             {"--time-limit", "DURATION", "For each request; by default 10 minutes"}},
+            {"ui /data/orders", "ui 's3://lake/gold/*' --allow-changes",
+             "ui --warehouse /data/warehouse --port 8080 --no-open"},
+            RunUi,
             "text"},
            {"sql",
             "Run Spark SQL statements, or open a shell",

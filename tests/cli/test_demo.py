@@ -2,6 +2,8 @@ import re
 import shlex
 from decimal import Decimal
 
+from cli.terminal import Terminal
+
 
 def balances(upriver, *args):
     return {row["id"]: (row["city"], row["balance"]) for row in upriver.rows("read", *args)}
@@ -43,3 +45,13 @@ def test_it_leaves_a_users_folder_alone(upriver):
     for taken in (".", "notes.txt"):
         assert "not a new or empty" in upriver.fails("demo", taken)
     assert [path.name for path in upriver.folder.iterdir()] == ["notes.txt"]
+
+
+def test_at_a_terminal_it_offers_to_open_the_lakehouse(upriver):
+    with Terminal(upriver, "demo", "t", env={"NO_COLOR": "1", "PATH": str(upriver.folder)}) as terminal:
+        terminal.until("Open it now? [Y/n] ")
+        terminal.type("\n")
+        assert "_lakehouse --allow-changes" in terminal.until("http://127.0.0.1:")
+        terminal.until("open the address yourself")
+        terminal.type("\x03")
+        terminal.finish()

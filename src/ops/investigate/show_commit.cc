@@ -42,23 +42,6 @@ ArrayPtr OneMapOfCounts(const std::vector<std::pair<std::string, std::int64_t>>&
   return Unwrap(map.Finish());
 }
 
-Comparison ComparisonOfCommit(const TableHandle& table, const LogListing& listing, const TableState& state) {
-  if (state.version() > 0) {
-    Comparison comparison = Comparison::OfVersions(table, *table.At(listing, state.version() - 1), state);
-    // A commit that only rearranged files changed no row, and reading them all would only confirm it.
-    const Actions actions = table.log().ReadCommit(state.version());
-    if (!actions.metadata && std::ranges::none_of(actions.adds, &DataFile::data_change) &&
-        std::ranges::none_of(actions.removes, &DataFile::data_change)) {
-      comparison.rows.before.reads.clear();
-      comparison.rows.after.reads.clear();
-    }
-    return comparison;
-  }
-  const FileDiff files = CommitWalk(table, listing, 0).ReadTo(0)[0].changed;
-  RequireFiles(table, files, "show");
-  return Comparison::InColumnsOf(table, files, state.definition());
-}
-
 ShownChanges ReadShownChanges(const TableHandle& table, const Comparison& comparison,
                               const ShowOptions& options) {
   const RowCodec codec(comparison.schema(), options.key);
@@ -93,6 +76,23 @@ ShownChanges ReadShownChanges(const TableHandle& table, const Comparison& compar
 }
 
 }  // namespace
+
+Comparison ComparisonOfCommit(const TableHandle& table, const LogListing& listing, const TableState& state) {
+  if (state.version() > 0) {
+    Comparison comparison = Comparison::OfVersions(table, *table.At(listing, state.version() - 1), state);
+    // A commit that only rearranged files changed no row, and reading them all would only confirm it.
+    const Actions actions = table.log().ReadCommit(state.version());
+    if (!actions.metadata && std::ranges::none_of(actions.adds, &DataFile::data_change) &&
+        std::ranges::none_of(actions.removes, &DataFile::data_change)) {
+      comparison.rows.before.reads.clear();
+      comparison.rows.after.reads.clear();
+    }
+    return comparison;
+  }
+  const FileDiff files = CommitWalk(table, listing, 0).ReadTo(0)[0].changed;
+  RequireFiles(table, files, "show");
+  return Comparison::InColumnsOf(table, files, state.definition());
+}
 
 Stream ShowCommit(const TableHandle& table, const Ref& ref, const ShowOptions& options) {
   if (options.limit < 0) {

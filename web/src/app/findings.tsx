@@ -1,0 +1,77 @@
+import { Text } from "../shared/text";
+import type { Settings } from "./address";
+import type { Finding } from "./routes";
+import { Sentence } from "./status";
+import { Ago } from "./time";
+
+/** The findings of one commit. */
+export interface Suspect {
+  table: string;
+  version: number;
+  timestamp: string | null;
+  revertedBy?: number;
+  sentences: string[];
+}
+
+/** Newest first. */
+export function suspectsOf(table: string, findings: Finding[]): Suspect[] {
+  const suspects = new Map<number, Suspect>();
+  for (const { version, timestamp, revertedBy, finding } of findings) {
+    const suspect = suspects.get(version) ?? { table, version, timestamp, revertedBy, sentences: [] };
+    suspect.sentences.push(finding);
+    suspects.set(version, suspect);
+  }
+  return [...suspects.values()].sort((a, b) => b.version - a.version);
+}
+
+export const isOpen = (suspect: { revertedBy?: number }): boolean => suspect.revertedBy === undefined;
+
+export function Sentences({ suspect }: { suspect: Suspect }) {
+  return suspect.sentences.map((text) => (
+    <div key={text}>
+      <Sentence text={text} />
+    </div>
+  ));
+}
+
+interface SuspectListProps {
+  suspects: Suspect[];
+  link(view: string, settings: Settings): string;
+  namesTables?: boolean;
+}
+
+const MOST_UNFOLDED = 3;
+
+export function SuspectList({ suspects, link, namesTables }: SuspectListProps) {
+  const list = (some: Suspect[]) => (
+    <ul class="items suspects">
+      {some.map((suspect) => (
+        <li key={`${suspect.table} ${suspect.version}`} class={isOpen(suspect) ? "open" : ""}>
+          <div class="grow">
+            <a class="title" href={link("commit", { table: suspect.table, version: suspect.version })}>
+              {namesTables && <Text value={suspect.table} />}
+              {namesTables ? ", version" : "Version"} {suspect.version}
+            </a>{" "}
+            <span class="faint">
+              <Ago instant={suspect.timestamp} />
+            </span>{" "}
+            {!isOpen(suspect) && <span class="chip good">Undone by version {suspect.revertedBy}</span>}
+            <Sentences suspect={suspect} />
+          </div>
+        </li>
+      ))}
+    </ul>
+  );
+  if (suspects.length === 0) return null;
+  return (
+    <>
+      {list(suspects.slice(0, MOST_UNFOLDED))}
+      {suspects.length > MOST_UNFOLDED && (
+        <details class="more">
+          <summary>{suspects.length - MOST_UNFOLDED} more</summary>
+          {list(suspects.slice(MOST_UNFOLDED))}
+        </details>
+      )}
+    </>
+  );
+}

@@ -49,10 +49,14 @@ PageJson Excerpt(const CellText& text, std::size_t begin, std::size_t end) {
   return {{"text", std::move(shown)}, {"cutBefore", begin}, {"cutAfter", text->size() - end}};
 }
 
+std::size_t CommonStart(std::string_view a, std::string_view b) {
+  return std::ranges::mismatch(a, b).in1 - a.begin();
+}
+
 PageJson TextChange(const std::string& path, const CellText& before, const CellText& after) {
   const std::string_view old_text = before ? std::string_view(*before) : "";
   const std::string_view new_text = after ? std::string_view(*after) : "";
-  const std::size_t same_start = std::ranges::mismatch(old_text, new_text).in1 - old_text.begin();
+  const std::size_t same_start = CommonStart(old_text, new_text);
   const std::size_t same_end = std::mismatch(old_text.rbegin(), old_text.rend() - same_start,
                                              new_text.rbegin(), new_text.rend() - same_start)
                                    .first -
@@ -149,6 +153,18 @@ class PartComparer {
 
 PageJson CellJson(const arrow::Field& field, const arrow::Array& array, std::int64_t row, const Zone& zone) {
   return Excerpt(TextOfCell(field, array, row, zone), 0, kLongestCellBytes);
+}
+
+PageJson DistinctCellJson(const arrow::Field& field, const arrow::Array& array, std::int64_t row,
+                          std::int64_t other_row, const Zone& zone) {
+  const CellText text = TextOfCell(field, array, row, zone);
+  const CellText other = TextOfCell(field, array, other_row, zone);
+  std::size_t begin = 0;
+  if (text && other && text != other && std::max(text->size(), other->size()) > kLongestCellBytes) {
+    const std::size_t same_start = CommonStart(*text, *other);
+    if (same_start + kContextBytes > kLongestCellBytes) begin = same_start - kContextBytes;
+  }
+  return Excerpt(text, begin, begin + kLongestCellBytes);
 }
 
 PageJson FieldChangesJson(const arrow::Field& field, const arrow::Array& array, std::int64_t before_row,

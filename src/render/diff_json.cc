@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -74,9 +75,13 @@ class ChangeImages {
   PageJson Row(std::int64_t index) const {
     const RowChange& change = changes_[index];
     const std::int64_t after = 2 * index + 1;
+    const std::optional<std::int64_t> counterpart = CounterpartOf(index);
     PageJson cells = PageJson::array();
     for (std::size_t column = 0; column < columns_.size(); ++column) {
-      cells.push_back(CellJson(*fields_[column], *columns_[column], after, zone_));
+      const arrow::Field& field = *fields_[column];
+      const arrow::Array& values = *columns_[column];
+      cells.push_back(counterpart ? DistinctCellJson(field, values, after, 2 * *counterpart, zone_)
+                                  : CellJson(field, values, after, zone_));
     }
     PageJson row = {{"kind", change.before ? "delete" : "insert"},
                     {"count", change.count},
@@ -97,6 +102,26 @@ class ChangeImages {
   }
 
  private:
+  /// With no key, an update is a delete and an insert. Rows come sorted, so if those two start alike they are
+  /// neighbours. This gives the neighbour of the opposite kind that starts most like the row.
+  std::optional<std::int64_t> CounterpartOf(std::int64_t index) const {
+    if (codec_.has_key()) return std::nullopt;
+    const RowChange& change = changes_[index];
+    const std::string& row = change.before ? *change.before : *change.after;
+    std::optional<std::int64_t> nearest;
+    std::ptrdiff_t most_shared = 0;
+    for (const std::int64_t other : {index - 1, index + 1}) {
+      if (other < 0 || other == std::ssize(changes_)) continue;
+      const auto& opposite = change.before ? changes_[other].after : changes_[other].before;
+      if (!opposite) continue;
+      const std::ptrdiff_t shared = std::ranges::mismatch(row, *opposite).in1 - row.begin();
+      if (shared <= most_shared) continue;
+      most_shared = shared;
+      nearest = other;
+    }
+    return nearest;
+  }
+
   std::optional<std::string> KeyCondition(std::int64_t row) const {
     if (!codec_.has_key()) return std::nullopt;
     std::vector<std::string> parts;

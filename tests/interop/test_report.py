@@ -163,9 +163,16 @@ def test_a_wide_table_keeps_its_key_in_view_and_folds_what_did_not_change(compar
     assert not overflows(page)
 
 
-def test_without_a_key_the_column_that_differs_is_not_folded(compare, page):
-    compare(wide_rows(3), wide_rows(3, lambda row, name: (row, name) == (1, "column_30")), key=())
-    assert sorted(row[:2] for row in grid(page)[1:]) == [["delete 1", "oldx1x30"], ["insert 1", "newx1x30"]]
+def test_without_a_key_a_delete_and_its_insert_still_look_different(compare, page):
+    before, after = wide_rows(3), wide_rows(3, lambda row, name: name == "column_30")
+    for side in (before, after):
+        side["column_30"] = [f"{'same ' * 100}{cell}" for cell in side["column_30"]]
+    compare(before, after, key=())
+    assert [(row[0], row[1].split()[-1]) for row in grid(page)[1:]] == [
+        (f"{kind} {row}", f"{word}x{row}x30")
+        for row in range(3)
+        for kind, word in (("insert", "new"), ("delete", "old"))
+    ]
 
 
 def test_a_change_is_marked_wherever_it_is(compare, page):

@@ -21,7 +21,8 @@ list(APPEND exported
   ReadChangeTask ReadDiffTask ReadScanTask RunWriteTask
   ChangeResult::ChangeResult FromArrowSchema ParseSchema SchemaJson ToArrowSchema
   MakeStore RequireUnpinned ResolveVersion SharedTable::Load SqlSession::SqlSession
-  TableSession::Open TableSession::ParseArgument TableSession::Place TableSession::WriteTo)
+  TableSession::Open TableSession::ParseArgument TableSession::Place TableSession::WriteTo
+  TableSession::catalog TableSession::store)
 
 # A mangled name gives the length of each part, so a pattern matches that name and no longer one.
 set(patterns "_ZT[ISV]N7upriver5ErrorE;")

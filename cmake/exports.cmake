@@ -11,6 +11,8 @@ list(APPEND exported
   CutToWidth IsVariant Neutralise Screen TextOf
   Collect Context FormatArguments Join Lower NormalizeLocation ParseDuration ParseInt RandomUuid SchemeOf Split Trim Upper
   SplitNames EndsWithSemicolon Keywords)
+# `upriver ui`, and the clock of the demo's lakehouse.
+list(APPEND exported UiServer FormatDate)
 # The Python package: streams, and values as text.
 list(APPEND exported AppendFieldText Check MakeStream StreamOf)
 # upriver.spark: the plans and tasks of src/distributed, and what finds their tables.
@@ -21,7 +23,8 @@ list(APPEND exported
   ChangeResult::ChangeResult FromArrowSchema ParseSchema SchemaJson ToArrowSchema
   MakeStore RequireUnpinned ResolveVersion SharedTable::Load SqlSession::SqlSession
   TableSession::Find TableSession::Open TableSession::ParseArgument TableSession::Place TableSession::Qualify
-  TableSession::Require TableSession::ToChange TableSession::WriteTo IsRemote TakeRefSuffix)
+  TableSession::Require TableSession::ToChange TableSession::WriteTo TableSession::catalog TableSession::store
+  IsRemote TakeRefSuffix)
 
 # A mangled name gives the length of each part, so a pattern matches that name and no longer one.
 set(patterns "_ZT[ISV]N7upriver5ErrorE;")

@@ -13,6 +13,7 @@ class LocalWorkers : public RevertWorkers {
                      const UndoScope& scope) override {
     return rows_.emplace(table_, latest.definition().schema(), steps, scope).counts();
   }
+  const RowUndo* rows() const override { return &*rows_; }
   Stream Conflicts() override { return rows_->Conflicts(); }
   EditCounts Apply(Transaction& transaction, const std::vector<DataFile>& origins) override {
     return rows_->Apply(transaction, origins);

@@ -15,7 +15,9 @@ class RevertWorkers {
   /// As making a `RowUndo` does. The steps lead up to `latest`.
   virtual UndoCounts Compare(const TableState& latest, const std::vector<UndoStep>& steps,
                              const UndoScope& scope) = 0;
-  // These two come after `Compare`. See `RowUndo`.
+  // These three come after `Compare`. See `RowUndo`.
+  /// Null where the rows are in other processes.
+  virtual const RowUndo* rows() const { return nullptr; }
   virtual Stream Conflicts() = 0;
   virtual EditCounts Apply(Transaction& transaction, const std::vector<DataFile>& origins) = 0;
   /// See edit/keep_row_ids.h.

@@ -106,6 +106,9 @@ class RowUndo {
   RowUndo(const RowUndo&) = delete;
 
   const UndoCounts& counts() const { return counts_; }
+  const RowCodec& codec() const { return codec_; }
+  /// Visits what `Apply` would do to each row, in order of the keys.
+  void ForEachEdit(const std::function<void(const RowChange&)>& visit) const;
   // What `Apply` gives to `EditByValue`. The changes are valid as long as this is.
   const KeySelection& keys() const { return keys_; }
   const std::vector<bool>& written() const { return written_; }

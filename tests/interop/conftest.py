@@ -17,6 +17,7 @@ from pathlib import Path
 
 import pytest
 
+from interop.browser import browser, page  # noqa: F401  Fixtures.
 from interop.unity_api import ADMIN, ANALYST, Unity
 
 BUCKETS = ("lake", "pond")

@@ -69,15 +69,19 @@ void RequireNoConflicts(const TableGroup& tables, const std::vector<RevertPlan>&
               tables.is_pattern() ? hint + " (no table was changed)" : hint);
 }
 
-void WarnOfConflicts(const Context& context, const RevertPlan& plan, OnConflict choice) {
+void WarnOfConflicts(const Context& context, const RevertPlan& plan, OnConflict choice, RevertDetail detail) {
   if (plan.counts.conflicts == 0) return;
-  context.Warn(
-      Format("the revert of {} {}; {}", VersionsText(plan.versions), VerbOf(choice), ConflictList(plan)));
+  // Whoever asks for the rows shows the conflicts among them.
+  if (detail == RevertDetail::kCounts) {
+    context.Warn(
+        Format("the revert of {} {}; {}", VersionsText(plan.versions), VerbOf(choice), ConflictList(plan)));
+  }
   if (WouldDuplicate(plan) && choice == OnConflict::kForce)
     context.Warn("with no key, a row that was changed again stays, beside the old row that comes back");
 }
 
-void Explain(const Context& context, const RevertPlan& plan, const RevertOptions& options) {
+void Explain(const Context& context, const RevertPlan& plan, const RevertOptions& options,
+             RevertDetail detail) {
   const UndoCounts& counts = plan.counts;
   std::map<Version, std::set<Version>> by_revert;
   for (const auto& [version, revert] : plan.undone_by) by_revert[revert].insert(version);
@@ -85,7 +89,7 @@ void Explain(const Context& context, const RevertPlan& plan, const RevertOptions
     context.Note(Format("version {} has already undone {}", revert, VersionsText(versions)));
   for (const auto& [version, change] : plan.property_changes)
     context.Warn(Format("only rows are reverted; it stands that in version {} {}", version, change));
-  WarnOfConflicts(context, plan, options.on_conflict);
+  WarnOfConflicts(context, plan, options.on_conflict, detail);
   if (counts.already_undone > 0) {
     context.Note(
         Format("later commits have already undone the change to {}", Plural(counts.already_undone, "row")));
@@ -111,7 +115,8 @@ void Explain(const Context& context, const RevertPlan& plan, const RevertOptions
 using MakeWorkers = std::function<std::unique_ptr<RevertWorkers>(const TableHandle&)>;
 
 std::vector<RevertPlan> PlanReverts(const TableGroup& tables, const Commits& commits,
-                                    const RevertOptions& options, const MakeWorkers& workers) {
+                                    const RevertOptions& options, const MakeWorkers& workers,
+                                    RevertDetail detail) {
   const auto keys = tables.Keys(options.key, options.keys);
   const std::vector<std::set<Version>> chosen = ChooseCommits(tables, commits);
   if (std::ranges::all_of(chosen, [](const auto& versions) { return versions.empty(); })) {
@@ -123,7 +128,7 @@ std::vector<RevertPlan> PlanReverts(const TableGroup& tables, const Commits& com
     if (chosen[i].empty()) return;
     RevertOptions own = options;
     own.key = keys[i];
-    plans[i] = PlanRevert(tables.table(i), chosen[i], own, workers(tables.table(i)));
+    plans[i] = PlanRevert(tables.table(i), chosen[i], own, workers(tables.table(i)), detail);
     RequireWholeUpdates(tables.table(i), plans[i]);
   });
   return plans;
@@ -134,7 +139,7 @@ Stream RevertWith(const MakeWorkers& workers, const TableGroup& given, const Com
   TableGroup tables = given.ForChange();
   if (!options.dry_run) tables.context().RequireWritable("revert a commit of " + tables.label(0));
   if (options.dry_run && options.rehearse) tables = tables.Rehearsal();
-  const std::vector<RevertPlan> plans = PlanReverts(tables, commits, options, workers);
+  const std::vector<RevertPlan> plans = PlanReverts(tables, commits, options, workers, RevertDetail::kCounts);
   if (options.on_conflicts) {
     std::vector<Stream> conflicts;
     for (const RevertPlan& plan : plans) conflicts.push_back(plan.work ? ConflictsOf(plan) : nullptr);
@@ -142,7 +147,7 @@ Stream RevertWith(const MakeWorkers& workers, const TableGroup& given, const Com
   }
   RequireNoConflicts(tables, plans, options);
   for (std::size_t i = 0; i < plans.size(); ++i) {
-    if (plans[i].work) Explain(tables.table(i).context(), plans[i], options);
+    if (plans[i].work) Explain(tables.table(i).context(), plans[i], options, RevertDetail::kCounts);
   }
 
   const auto would_fail = [&](const RevertPlan& plan) {
@@ -177,6 +182,22 @@ Stream RevertOnCluster(Cluster& cluster, const TableHandle& table, const Commits
                        const RevertOptions& options) {
   const auto workers = [&](const TableHandle& own) { return MakeClusterWorkers(cluster, own); };
   return RevertWith(workers, TableGroup(table), commits, options);
+}
+
+ReviewedUndo ReviewRevert(const TableHandle& table, const Commits& commits, const RevertOptions& options) {
+  const TableGroup tables(table);
+  const RevertPlan plan = PlanReverts(tables, commits, options, MakeLocalWorkers, RevertDetail::kRows)[0];
+  const bool is_stopped = plan.counts.conflicts > 0 && options.on_conflict == OnConflict::kFail;
+  if (!is_stopped) RequireNoConflicts(tables, {plan}, options);
+  Explain(table.context(), plan, options, RevertDetail::kRows);
+  ReviewedUndo::Plan reviewed{
+      .base = plan.base,
+      .codec = RowsOf(plan).codec(),
+      .for_each_change = [plan](const auto& visit) { RowsOf(plan).ForEachEdit(visit); },
+      .conflict_count = plan.counts.conflicts,
+      .conflicts = ConflictsOf(plan)};
+  if (!is_stopped && plan.counts.changed() > 0) reviewed.stage = [plan] { return Stage(plan); };
+  return {table, std::move(reviewed)};
 }
 
 }  // namespace upriver

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "distributed/cluster.h"
+#include "ops/change/reviewed_undo.h"
 #include "ops/sets/table_group.h"
 
 namespace upriver {
@@ -13,5 +14,8 @@ Stream Revert(const TableGroup& tables, const Commits& commits, const RevertOpti
 /// the conflicts.
 Stream RevertOnCluster(Cluster& cluster, const TableHandle& table, const Commits& commits,
                        const RevertOptions& options);
+
+/// The same for one table, but only planned. Conflicts are in the plan, and no error.
+ReviewedUndo ReviewRevert(const TableHandle& table, const Commits& commits, const RevertOptions& options);
 
 }  // namespace upriver

@@ -167,7 +167,7 @@ Stream RestorePart(const TableGroup& tables, const Ref& to, const RestoreOptions
 
 ReviewedUndo::Plan ReviewWhole(const TableHandle& table, const Ref& to, const RestoreOptions& options) {
   const Context& context = table.context();
-  const auto plan = std::make_shared<const RestorePlan>(PlanRestore(table, to));
+  const auto plan = std::make_shared<const RestorePlan>(PlanRestore(table, to, /*dry_run=*/true));
   ReviewedUndo::Plan reviewed{.base = plan->current};
   if (plan->has_nothing_to_do()) {
     context.Note(

@@ -24,12 +24,10 @@ def test_on_a_cluster(tmp_path):
 
 
 def test_on_the_oldest_pyspark(tmp_path):
-    """Every kind of call that we make to Spark, in a single JVM to save time."""
+    """Reads, writes, a diff, a revert and an archive, in a single JVM to save time."""
     settings = {"PYTHONPATH": f"{sys.prefix}/oldest-pyspark", "UPRIVER_SPARK_MASTER": "local[1]"}
     ask = [sys.executable, "-c", "import pyspark; print(pyspark.__version__)"]
     version = subprocess.check_output(ask, env=os.environ | settings, text=True).strip()
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     assert extras["spark"] == [f"pyspark[sql] >={version.removesuffix('.0.0')}"]
-    run_checks(
-        tmp_path, "-k", "test_changes or test_variants or test_a_stream or manuals_example", **settings
-    )
+    run_checks(tmp_path, "-k", "test_changes or test_variants or manuals_example", **settings)

@@ -15,6 +15,7 @@ from deltalake import DeltaTable, QueryBuilder
 
 from interop.proxy import Reply, proxy
 from interop.unity_api import ADMIN, ANALYST, Unity
+from ui_client import serving
 
 pytestmark = pytest.mark.xdist_group("unity")
 
@@ -143,6 +144,28 @@ def test_spark_continues_a_table_that_upriver_created(upriver, table, spark_in_u
     spark_in_unity(f"INSERT INTO {table} VALUES (3, 30)")
     upriver("revert", table, 1)
     assert spark_in_unity(f"SELECT id FROM {table} ORDER BY id") == [(1,), (2,), (3,)]
+
+
+def test_a_cluster_reads_reverts_and_archives_it_by_name(upriver, table, spark, tmp_path):
+    from upriver import spark as on_spark
+
+    on_spark.register(spark)
+    upriver.sql(f"UPDATE {table} SET n = -1 WHERE id = 1; UPDATE {table} SET n = 21 WHERE id = 2")
+    table.commit_unpublished()
+    on_spark.revert(spark, str(table), 1, key=["id"])
+    assert table.versions == (4, [])
+    assert sorted(map(tuple, spark.read.format("upriver").load(str(table)).collect())) == [(1, 10), (2, 21)]
+    on_spark.archive(spark, str(table), tmp_path / "archive")
+    assert ids_by_deltalake(tmp_path / "archive") == [1, 2]
+
+
+def test_the_browser_application_repairs_it_through_the_catalog(upriver, table):
+    table.commit_unpublished(table.removal_of_first_file())
+    with serving(upriver, table, "--allow-changes") as page:
+        [shown] = page.ask("tables")["tables"]
+        plan = page.ask("plan", table=shown["name"], versions=["1"])
+        assert page.ask("apply", id=plan["id"]) == {"version": 2}
+    assert table.versions == (2, []) and ids(upriver, table) == [1, 2]
 
 
 def test_creates_a_table_as_the_catalog_requires(upriver, absent):

@@ -82,8 +82,8 @@ void OfferTheLake(Invocation& call, Stage& stage, const std::string& table) {
   BuildDemoLake(lake, call.options);
   stage.Say(
       "Your turn. One commit has spoiled a small shop's lakehouse. Find it and undo it, in your browser:");
-  stage.Show(Format("upriver ui --warehouse {} --allow-changes", ShellWord(lake)), Style::kBold);
-  if (WantsToLook(call)) stage.Run({"ui", "--warehouse", lake, "--allow-changes"});
+  stage.Show(Format("upriver ui {} --allow-changes", ShellWord(lake + "/*")), Style::kBold);
+  if (WantsToLook(call)) stage.Run({"ui", lake + "/*", "--allow-changes"});
 }
 
 }  // namespace

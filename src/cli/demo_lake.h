@@ -6,8 +6,8 @@
 
 namespace upriver::cli {
 
-/// Builds a shop's warehouse in a new folder, with two weeks of history. One commit of `shop.orders` is bad,
-/// and `shop.customers` has a branch with a conflict.
+/// Builds a shop's tables in a new folder, with twelve days of history. One commit of `orders` is bad, and
+/// `customers` has a branch with a conflict.
 void BuildDemoLake(const std::string& folder, const Options& options);
 
 }  // namespace upriver::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "dialect/lexer.h"
 #include "protocol/column_path.h"
 #include "table/ref_spelling.h"
 
@@ -34,6 +35,12 @@ NameParts NameOfFolder(const std::string& label) {
   return parts.size() <= 2 && std::ranges::all_of(parts, is_plain) ? parts : NameParts();
 }
 
+std::string NamePartText(const std::string& part) {
+  const bool is_keyword =
+      part != "default" && part != "delta" && std::ranges::count(Keywords(), Upper(part)) > 0;
+  return is_keyword ? Format("`{}`", part) : SparkName(part);
+}
+
 }  // namespace
 
 HeldTables::HeldTables(const TableSession& session, const TableGroup& tables) : engine_(session.engine()) {
@@ -45,7 +52,7 @@ HeldTables::HeldTables(const TableSession& session, const TableGroup& tables) : 
     if (name.empty() || !by_name_.emplace(session.Qualify(name, session.database())->Text(), i).second)
       name = {"delta", table.root()};
     const std::string label = table.name ? Join(name, ".") : path;
-    std::ranges::transform(name, name.begin(), SparkName);
+    std::ranges::transform(name, name.begin(), NamePartText);
     members_.push_back({label, Join(name, "."), table});
     by_label_.emplace(label, i);
     by_location_.emplace(table.root(), i);

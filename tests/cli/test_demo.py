@@ -51,7 +51,14 @@ def test_at_a_terminal_it_offers_to_open_the_lakehouse(upriver):
     with Terminal(upriver, "demo", "t", env={"NO_COLOR": "1", "PATH": str(upriver.folder)}) as terminal:
         terminal.until("Open it now? [Y/n] ")
         terminal.type("\n")
-        assert "_lakehouse --allow-changes" in terminal.until("http://127.0.0.1:")
+        assert "_lakehouse/*' --allow-changes" in terminal.until("http://127.0.0.1:")
         terminal.until("open the address yourself")
         terminal.type("\x03")
         terminal.finish()
+
+
+def test_its_lakehouse_stays_out_of_the_users_catalog(upriver):
+    offer = upriver("demo", "t").stdout.splitlines()[-1]
+    findings = upriver.rows("check", shlex.split(offer)[2], code=1)
+    assert {(row["table"].rpartition("/")[2], row["version"]) for row in findings} == {("orders", 20)}
+    assert [path.name for path in upriver.folder.iterdir()] == ["t"]

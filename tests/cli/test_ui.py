@@ -1,8 +1,10 @@
 """What the server of `upriver ui` answers, and the repairs that it makes."""
 
+import json
 import random
 import shlex
 import shutil
+import time
 
 import pytest
 
@@ -34,13 +36,13 @@ def test_it_opens_on_a_table_a_folder_of_tables_or_the_warehouse(upriver):
     upriver(
         "sql", "CREATE TABLE one AS SELECT 1 AS n; CREATE DATABASE d; CREATE TABLE d.`2nd` AS SELECT 2 AS n"
     )
-    for number, name in enumerate(("lake/Gold", "lake/gold", "lake/it's `odd`")):
+    for number, name in enumerate(("lake/Gold", "lake/gold", "lake/it's `odd`", "lake/values")):
         upriver.write(f"./{name}", {"n": [number]})
     for arguments, expected in {
         (): {"d.2nd": "2", "default.one": "1"},
         ("one",): {"default.one": "1"},
         ("./lake/gold",): {"gold": "1"},
-        ("./lake/*",): {"Gold": "0", "gold": "1", "it's `odd`": "2"},
+        ("./lake/*",): {"Gold": "0", "gold": "1", "it's `odd`": "2", "values": "3"},
     }.items():
         with serving(upriver, *arguments) as server:
             tables = server.ask("tables")["tables"]
@@ -122,6 +124,20 @@ def test_a_commit_from_before_the_key_was_there_can_be_seen(upriver):
         first, second = (server.ask("diff", table="default.t", version=version) for version in (0, 1))
         assert [row["cells"] for row in changes(server, first)["rows"]] == [["1"]]
         assert "column id" in second["schemaChanges"][0]
+
+
+def test_long_work_tells_its_progress(upriver):
+    upriver("sql", "CREATE TABLE t AS SELECT 1 AS n; INSERT INTO t SELECT id FROM range(500000)")
+    with serving(upriver, "t") as server:
+        slow = "count(DISTINCT md5(repeat(string(n), 4000)))"  # Version 0 is done long before version 1.
+        body = json.dumps({"table": "default.t", "aggregates": slow})
+        connection = server.send(f"/api/trend?job=mine&token={server.token}", body)
+        deadline = time.monotonic() + 60
+        while not (progress := server.post("progress?of=mine")[1]["result"]):
+            assert time.monotonic() < deadline
+        assert progress["activity"]
+        assert 0 < progress["done"] <= progress["total"]
+        connection.close()
 
 
 def test_it_marks_tags_and_what_is_unreadable_archived_or_about_to_expire(upriver):
@@ -206,6 +222,23 @@ def test_so_does_another_table_in_its_place(accounts):
             accounts.write(table, {"other": [1]})
         assert "replaced" in server.refusal("apply", 409, id=plan["id"])
     assert len(accounts.rows("history", table)) == 3
+
+
+@pytest.mark.parametrize("repair", ["restore", "restore-part", "range"])
+def test_a_plan_never_commits_a_file_that_has_gone_since(accounts, repair):
+    [old] = accounts.rows("files", "accounts", "--at", 0)
+    with serving(accounts, "--allow-changes") as server:
+        plan = server.ask("plan", table="default.accounts", **REPAIRS[repair])
+        shown = {int(row["cells"][0]): row["cells"] for row in changes(server, plan["diff"])["rows"]}
+        expected = [shown.get(row[0], list(map(str, row))) for row in contents(accounts)]
+        (accounts.folder / "warehouse/accounts" / old["path"]).unlink()
+        status, answer = server.post("apply", id=plan["id"])
+    if repair == "restore-part":  # This plan holds its rows, and needs the file no longer.
+        assert [list(map(str, row)) for row in contents(accounts)] == expected
+    else:
+        assert status == 400
+        assert old["path"] in answer["error"]["message"]
+        assert len(accounts.rows("history", "accounts")) == 3
 
 
 def test_on_a_branch_it_shows_and_changes_only_the_branch(accounts):

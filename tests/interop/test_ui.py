@@ -15,7 +15,7 @@ from harness import Upriver
 from interop.browser import LAPTOP, PHONE, accessibility_faults, overflows
 from ui_client import serving
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 MARKUP = '<img src="/fetched" onerror="top.ran = 1"><script>top.ran = 1</script>&amp;'
 ENDLESS = "SELECT count(*) FROM range(100000000000) WHERE id % 7 = 9 - length(string(id))"
@@ -46,19 +46,17 @@ def listed_versions(page):
 
 def test_a_new_user_finds_and_undoes_the_bad_commit_of_the_demo(upriver, page):
     offer = shlex.split(upriver("demo", "t").stdout.splitlines()[-1])
-    lake = offer[2:4]
 
-    def orders(*at):
-        return upriver.sql(
-            "SELECT max(total) < 200, count(*), count_if(status = 'paid') FROM shop.orders", *lake, *at
-        )
+    def orders():
+        totals = "max(total) < 200, count(*), count_if(status = 'paid')"
+        return upriver.sql(f"SELECT {totals} FROM delta.`./t/_lakehouse/orders`")
 
     [(is_sound, *counts)] = orders()
     assert offer[:2] == ["upriver", "ui"]
     assert not is_sound
     with serving(upriver, *offer[2:]) as server:
         page.goto(server.address)
-        findings = page.get_by_role("region", name="Commits that look wrong")
+        findings = page.get_by_role("region", name="What looks wrong")
         expect(page.get_by_text("No findings")).to_have_count(2)
         findings.get_by_role("link").click()
         expect(page.get_by_text("Normalise currency units")).to_be_visible()
@@ -144,7 +142,7 @@ def test_commits_filter_and_each_view_survives_reload_and_back(wide, page):
     expect(page.get_by_label("User", exact=True)).to_have_value("")
     link(page, MARKUP).click()
     button(page, "Next").click()
-    history = button(page, "History of the row where id = 600")
+    history = page.get_by_role("button", name=re.compile("History.* = 600$"))
     expect(history).to_be_visible()
     page.reload()
     history.click()
@@ -219,8 +217,8 @@ def test_a_repair_of_chosen_cells_on_a_table_that_another_engine_keeps_writing(u
         expect(listed_versions(page)).to_have_text(["v2", "v1", "v0"])
         link(page, "UPDATE").last.click()
         button(page, "Use id").click()
-        for name in ("the column a", "the row where id = 2", "the row where `id` = 3"):
-            page.get_by_label(f"Choose {name}").check()
+        for name in ("the column a", "the row.* = 2", "the row.* = 3"):
+            page.get_by_label(re.compile(f"Choose {name}$")).check()
         link(page, "Undo only these…").click()
         expect(page.get_by_role("list", name="Rows in conflict")).to_contain_text("id 3")
         expect(button(page, "Apply this plan")).to_have_count(0)

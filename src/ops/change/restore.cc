@@ -8,6 +8,7 @@
 #include "ops/change/restore_loss.h"
 #include "ops/change/restore_plan.h"
 #include "ops/change/restore_rows.h"
+#include "retention/availability.h"
 #include "retention/guards.h"
 #include "table/row_key.h"
 
@@ -175,7 +176,11 @@ ReviewedUndo::Plan ReviewWhole(const TableHandle& table, const Ref& to, const Re
   context.Note(
       Format("the restore undoes {}", Plural(plan->current->version() - plan->target->version(), "commit")));
   ReportSideEffects(table, *plan);
-  reviewed.stage = [table, plan] { return Stage(table, *plan); };
+  reviewed.stage = [table, plan] {
+    // Some engines vacuum without a commit, and may have done so while the plan was being read.
+    RequireReachableFiles(table, plan->target->version(), plan->files_afterwards, "restore");
+    return Stage(table, *plan);
+  };
   try {
     const Comparison comparison = Comparison::OfVersions(table, *plan->current, *plan->target);
     const RowCodec codec(comparison.schema(), KeyOr(context, plan->target->definition(), options.key));

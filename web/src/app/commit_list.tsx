@@ -5,7 +5,7 @@ import type { Address } from "./address";
 import { Byline, RowCounts, titleOf } from "./commits";
 import { useTable } from "./contexts";
 import { AddressForm, Field, setting, toggled } from "./controls";
-import { isOpen } from "./findings";
+import { isOpen, ofCommits } from "./findings";
 import type { ActivityPart, Finding, HistoryRecord, Reach } from "./routes";
 import { Answered, Empty } from "./status";
 import { timeText } from "./time";
@@ -30,7 +30,7 @@ interface CommitRowProps extends Known {
 function CommitRow({ commit, isChosen, onToggle, activity, reach, findings }: CommitRowProps) {
   const { link } = useTable();
   const { version } = commit;
-  const finding = findings?.find((finding) => finding.version === version);
+  const finding = ofCommits(findings).find((finding) => finding.version === version);
   return (
     <li class="commit-row">
       <input

@@ -2,8 +2,8 @@ import { CommitCard, Parameters } from "../shared/commit";
 import { NO_PLACE } from "./changes";
 import { commitInfoOf, pairsOf, RowCounts } from "./commits";
 import { useTable, type ViewProps } from "./contexts";
-import { AddressForm, Field, setting } from "./controls";
-import { isOpen, Sentences, type Suspect, suspectsOf } from "./findings";
+import { AddressForm, WhereField } from "./controls";
+import { isOpen, ofCommits, Sentences, type Suspect, suspectsOf } from "./findings";
 import { KeyChoice } from "./key_choice";
 import { RepairableChanges } from "./repairable_changes";
 import type { HistoryRecord } from "./routes";
@@ -61,7 +61,7 @@ function Commit({ address, version }: ViewProps & { version: number }) {
   const checked = onlyTable(
     useRequest("findings", later({ tables, deep: address.flag("deep"), key: subject.key }), table.latest),
   );
-  const suspect = suspectsOf(table.name, checked.value?.findings ?? []).find(
+  const suspect = suspectsOf(table.name, ofCommits(checked.value?.findings)).find(
     (found) => found.version === version,
   );
   const tags = onlyTable(useRequest("reach", diff.isRunning ? null : later({ tables }))).value?.tags ?? [];
@@ -119,13 +119,7 @@ function Commit({ address, version }: ViewProps & { version: number }) {
         <KeyChoice />
         {version > 0 && (
           <AddressForm label="Filter the changes" resets={NO_PLACE}>
-            <Field
-              label="Only rows where"
-              {...setting(address, "where")}
-              example="a SQL condition"
-              size="wide"
-              code
-            />
+            <WhereField address={address} />
             <button type="submit">Filter</button>
           </AddressForm>
         )}

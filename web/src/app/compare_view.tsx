@@ -4,7 +4,7 @@ import type { Address } from "./address";
 import { Changes, NO_PLACE } from "./changes";
 import { CommitSummaries } from "./commit_summaries";
 import { useTable, type ViewProps } from "./contexts";
-import { AddressForm, Field, setting } from "./controls";
+import { AddressForm, Field, WhereField } from "./controls";
 import { KeyChoice } from "./key_choice";
 import { RepairableChanges } from "./repairable_changes";
 import { Answered } from "./status";
@@ -69,13 +69,7 @@ export function CompareView({ address }: ViewProps) {
       <AddressForm label="Choose two versions" resets={NO_PLACE}>
         <Field label="From" name="from" value={fromText} example="a version, time or tag" required />
         <Field label="To" name="to" value={toText} example="a version, time or tag" required />
-        <Field
-          label="Only rows where"
-          {...setting(address, "where")}
-          example="a SQL condition"
-          size="wide"
-          code
-        />
+        <WhereField address={address} />
         <button type="submit" class="primary">
           Compare
         </button>

@@ -49,6 +49,18 @@ export function setting(address: Address, name: string): { name: string; value: 
   return { name, value: address.text(name) };
 }
 
+export function WhereField({ address }: { address: Address }) {
+  return (
+    <Field
+      label="Only rows where"
+      {...setting(address, "where")}
+      example="a SQL condition"
+      size="wide"
+      code
+    />
+  );
+}
+
 export function settingsOf(form: HTMLFormElement): Settings {
   return Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value).trim()]));
 }

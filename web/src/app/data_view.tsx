@@ -1,6 +1,6 @@
 import { type Address, change } from "./address";
 import { useTable, type ViewProps } from "./contexts";
-import { AddressForm, Field, setting } from "./controls";
+import { AddressForm, Field, setting, WhereField } from "./controls";
 import { Grid } from "./grid";
 import { limitOf, QueryResult } from "./query_result";
 import type { TableVersion } from "./routes";
@@ -65,13 +65,7 @@ export function RowsView({ address }: ViewProps) {
     <>
       <AddressForm label="Choose the rows">
         <Field label="As of" {...setting(address, "at")} example="a version, time or tag" />
-        <Field
-          label="Only rows where"
-          {...setting(address, "where")}
-          example="a SQL condition"
-          size="wide"
-          code
-        />
+        <WhereField address={address} />
         <button type="submit" class="primary">
           Show
         </button>

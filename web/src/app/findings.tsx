@@ -24,6 +24,11 @@ export function suspectsOf(table: string, findings: Finding[]): Suspect[] {
   return [...suspects.values()].sort((a, b) => b.version - a.version);
 }
 
+/** Without the finding that a table has gone quiet, which names the last commit but is no fault of it. */
+export function ofCommits(findings: Finding[] = []): Finding[] {
+  return findings.filter(({ command }) => command.startsWith("upriver show"));
+}
+
 export const isOpen = (suspect: { revertedBy?: number }): boolean => suspect.revertedBy === undefined;
 
 export function Sentences({ suspect }: { suspect: Suspect }) {

@@ -4,6 +4,7 @@ import type { Marker, Plot, VersionRange } from "../shared/timeline_data";
 import { type Address, adjust, change, go } from "./address";
 import { useTable } from "./contexts";
 import { AddressForm, Field, setting } from "./controls";
+import { isOpen, ofCommits, suspectsOf } from "./findings";
 import type { ActivityPart, Branch, Finding, Reach } from "./routes";
 import { Answered } from "./status";
 import { timeText } from "./time";
@@ -22,8 +23,12 @@ function markersOf(
   for (const { name, base_version: version } of branches ?? []) {
     if (version !== null) markers.push({ version, kind: "branch", label: name });
   }
-  for (const { version, finding } of findings ?? []) {
-    markers.push({ version, kind: "finding", label: finding.replaceAll("`", "") });
+  for (const suspect of suspectsOf("", ofCommits(findings))) {
+    markers.push({
+      version: suspect.version,
+      kind: "finding",
+      label: isOpen(suspect) ? "looks wrong" : "undone",
+    });
   }
   activity.operations.forEach((index, i) => {
     const label = activity.names[index] ?? "";

@@ -58,10 +58,10 @@ export function HistoryView({ address }: ViewProps) {
         <section class="box side" aria-labelledby="findings">
           <div class="box-head">
             <h2 id="findings" class="grow">
-              Commits that look wrong
+              What looks wrong
             </h2>
             <a class="button" href={address.with({ deep: !deep })}>
-              {deep ? "Check only the log" : "Check the rows too"}
+              {deep ? "Check log only" : "Check rows too"}
             </a>
           </div>
           <Answered request={checked} doing={deep ? "Checking the changed rows" : "Checking the log"} quiet>

@@ -53,7 +53,7 @@ function ReachText({ reach }: { reach?: Outcome<Reach> }) {
   );
 }
 
-function Verdict({ table, checked }: { table: string; checked?: Outcome<Checked> }) {
+function Verdict({ checked }: { checked?: Outcome<Checked> }) {
   if (!checked) return <span class="faint">…</span>;
   if (!checked.value) {
     return (
@@ -62,9 +62,9 @@ function Verdict({ table, checked }: { table: string; checked?: Outcome<Checked>
       </span>
     );
   }
-  const open = suspectsOf(table, checked.value.findings).filter(isOpen).length;
+  const open = checked.value.findings.filter(isOpen).length;
   if (open === 0) return <span class="faint">No findings</span>;
-  return <span class="chip warm">{plural(open, "odd commit")}</span>;
+  return <span class="chip warm">{plural(open, "finding")}</span>;
 }
 
 interface TableRowProps {
@@ -104,7 +104,7 @@ function TableRow({ name, recent, checked, reach }: TableRowProps) {
         <ReachText reach={reach} />
       </div>
       <div>
-        <Verdict table={name} checked={checked} />
+        <Verdict checked={checked} />
       </div>
     </li>
   );
@@ -139,7 +139,7 @@ export function LakeView({ address }: ViewProps) {
       ))}
       <section class="box" aria-labelledby="findings">
         <div class="box-head">
-          <h2 id="findings">Commits that look wrong</h2>
+          <h2 id="findings">What looks wrong</h2>
           <span class="faint">Judged from the logs, against each table's earlier commits</span>
         </div>
         <SuspectList suspects={suspects} link={linkTo} namesTables />

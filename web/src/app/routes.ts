@@ -71,6 +71,7 @@ export interface Finding {
   version: number;
   timestamp: string | null;
   finding: string;
+  command: string;
   revertedBy?: number;
 }
 

@@ -51,7 +51,7 @@ function Events({ history: { columns, events, total } }: { history: RowHistory }
           {plural(total, "change")}, newest first
         </h3>
       </div>
-      {total === 0 && <Empty>No row ever matched that.</Empty>}
+      {total === 0 && <Empty>No change to such a row was found.</Empty>}
       <ul class="items">
         {events.map(({ commit, row }, i) => (
           <li key={`${commit.version} ${i}`} class="event">

@@ -30,6 +30,7 @@ export function useRequest<Name extends RouteName>(
   const [ending, setEnding] = useState<Ending<Gives<Name>>>();
   const [progress, setProgress] = useState<Progress | null>(null);
   const running = useRef<AbortController | null>(null);
+  const restUntil = useRef(0);
   const askedAt = useRef(freshness);
   const question = JSON.stringify([route, takes, attempt]);
 
@@ -40,9 +41,12 @@ export function useRequest<Name extends RouteName>(
     running.current = controller;
     askedAt.current = freshness;
     setProgress(null);
+    const start = performance.now();
     const end = (outcome: Omit<Ending<Gives<Name>>, "question">) => {
       if (controller.signal.aborted) return;
       running.current = null;
+      // Keeping an answer fresh takes at most a third of the server's time.
+      restUntil.current = performance.now() + 2 * (performance.now() - start);
       setEnding({ question, ...outcome });
     };
     ask(route, takes, controller.signal, setProgress).then(
@@ -53,8 +57,10 @@ export function useRequest<Name extends RouteName>(
   }, [question, round]);
 
   useEffect(() => {
-    if (ending && !running.current && askedAt.current !== freshness) setRound((last) => last + 1);
-  }, [ending, freshness]);
+    if (!ending || running.current || askedAt.current === freshness) return;
+    const timer = setTimeout(() => setRound((last) => last + 1), restUntil.current - performance.now());
+    return () => clearTimeout(timer);
+  }, [ending, freshness, question]);
 
   const current = ending?.question === question ? ending : undefined;
   return {

@@ -48,6 +48,7 @@ def check_main_job(run, prefix):
         run(prefix / "bin/upriver", "sql", "SELECT * FROM delta.`./t`@v1", "--format", "csv", env=BARE)
         == "id\n1\n"
     )
+    assert "uplot" in run(prefix / "bin/upriver", "report", "./t", env=BARE)
     check_ui(prefix, run("pwd").strip())
 
 
@@ -61,7 +62,6 @@ def check_ui(prefix, folder):
             assert b'"name":"t"' in direct.open(f"{root}api/tables?{token}").read()
         finally:
             server.terminate()
-    assert "uplot" in run(prefix / "bin/upriver", "report", "./t", env=BARE)
 
 
 @pytest.mark.parametrize("tag", ["abi3", "cp311"])

@@ -14,7 +14,8 @@
 namespace upriver {
 namespace {
 
-std::string SparkName(std::string_view name) {
+/// Always, since a plain name such as `null` may be a keyword.
+std::string Backticked(std::string_view name) {
   std::string quoted = "`";
   for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
   return quoted + "`";
@@ -43,7 +44,7 @@ std::string SparkBinary(const arrow::Array& array, std::int64_t row) {
 
 /// Spark SQL that holds for just this value of the column. Nothing for a value that has no literal.
 std::optional<std::string> EqualsCondition(const Field& field, const arrow::Array& array, std::int64_t row) {
-  const std::string name = SparkName(field.name);
+  const std::string name = Backticked(field.name);
   if (array.IsNull(row)) return name + " IS NULL";
   const Type& type = field.type;
   if (type.is_nested() || type.kind == Type::kVariant) return std::nullopt;

@@ -25,6 +25,13 @@ TableHandle::TableHandle(ContextPtr context, StorePtr store, const std::string& 
       table_(std::make_shared<SharedTable>(store_, root, catalog_, TableMemoryBytes(*context_),
                                            context_->options().archive, Reach::kArchive)) {}
 
+TableHandle TableHandle::Another(StorePtr store, const std::string& root) const {
+  TableHandle other(context_, std::move(store), root, engine_, catalog_);
+  // Its store still throws files away, so a catalog must not be told of them.
+  other.is_rehearsal_ = is_rehearsal_;
+  return other;
+}
+
 TableHandle TableHandle::For(ContextPtr context) const {
   TableHandle other = *this;
   other.context_ = std::move(context);

@@ -22,11 +22,9 @@ class TableHandle {
   /// The same table, for another call.
   TableHandle For(ContextPtr context) const;
   /// Another table in the same store, for the same call.
-  TableHandle Sibling(const std::string& root) const { return {context_, store_, root, engine_, catalog_}; }
+  TableHandle Sibling(const std::string& root) const { return Another(store_, root); }
   /// The same table, with nothing remembered, through another store.
-  TableHandle Through(StorePtr store) const {
-    return {context_, std::move(store), root(), engine_, catalog_};
-  }
+  TableHandle Through(StorePtr store) const { return Another(std::move(store), root()); }
   /// The same table with nothing remembered, for a check of what the store really holds.
   TableHandle Afresh() const { return Afresh(table_->reach()); }
   TableHandle Afresh(Reach reach) const;
@@ -67,6 +65,8 @@ class TableHandle {
   std::optional<std::string> name;
 
  private:
+  TableHandle Another(StorePtr store, const std::string& root) const;
+
   ContextPtr context_;
   StorePtr store_;
   std::shared_ptr<Engine> engine_;

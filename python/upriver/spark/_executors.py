@@ -28,10 +28,9 @@ class Executors:
     def of(cls, driver: _native.Session, options: Mapping[str, object], table: str) -> "Executors":
         """They take the time zone and the catalog that the driver found, whatever their own machines say."""
         name = _native.vended_name(driver, table)
-        found = {
-            "timezone": _native.zone_name(driver),
-            "catalog": options.get("catalog") or os.environ.get("UPRIVER_CATALOG"),
-        }
+        # A catalog that they have no use for might ask them for a login that they lack.
+        catalog = (options.get("catalog") or os.environ.get("UPRIVER_CATALOG")) if name else None
+        found = {"timezone": _native.zone_name(driver), "catalog": catalog}
         options = {**options, **found, "threads": options.get("threads") or 1, "quiet": True}
         return cls(options, name, os.environ.get(_TOKEN) if name else None)
 

@@ -40,11 +40,10 @@ std::vector<FilePair> PairFiles(const RowCandidates& rows) {
 /// Cuts one step into tasks for `ReadStepsStage`, each of about this many bytes.
 void AddStepTasks(const TableHandle& table, int step, const Comparison& whole, std::int64_t task_bytes,
                   std::vector<std::string>& tasks) {
-  ChangedRows task{.comparison = {{{whole.rows.before.version, whole.rows.before.definition},
-                                   {whole.rows.after.version, whole.rows.after.definition}},
-                                  whole.before,
-                                  whole.after}};
+  ChangedRows task{.comparison = whole};
   RowCandidates& rows = task.comparison.rows;
+  rows.before.reads.clear();
+  rows.after.reads.clear();
   Workload load;
   const std::vector<FilePair> pairs = PairFiles(whole.rows);
   for (const FilePair& pair : pairs) {

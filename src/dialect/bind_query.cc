@@ -222,7 +222,10 @@ std::string Binder::BindLimit(const Query& query) {
   const auto clause = [&](const char* keyword, const std::optional<Node>& count) {
     if (!count) return std::string();
     const Expr value = Bind(*count, {});
-    if (!value.type.is_integer()) cursor_.Fail(*count->token, Format("{} takes a whole number", keyword));
+    if (!value.type.is_integer()) {
+      cursor_.Fail(*count->token, Format("{} takes a whole number", keyword),
+                   "a string, such as a --param, needs CAST(... AS INT)");
+    }
     return Format(" {} {}", keyword, value.sql);
   };
   return clause("LIMIT", query.limit) + clause("OFFSET", query.offset);

@@ -200,8 +200,10 @@ void DropTables(const TableSession& session, const std::vector<TableName>& names
   if (names.empty()) return;
   std::vector<CatalogEntry> entries;
   for (const TableName& name : names) {
-    RequireNameReleasable(session, name, entries.emplace_back(session.Require(name)), "drop");
+    entries.push_back(session.Require(name));
+    // First, so that nobody drops tags for a drop that is refused anyway.
     session.catalog().RequireDroppable(name);
+    RequireNameReleasable(session, name, entries.back(), "drop");
   }
   const DatabaseName& database = names.front().parent;
   const auto is_kept = [&](const CatalogEntry& entry) {

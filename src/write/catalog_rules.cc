@@ -9,13 +9,22 @@
 
 namespace upriver {
 
-DefinitionPtr WithCatalogRequirements(const TableHandle& table, DefinitionPtr definition) {
+DefinitionPtr WithCatalogRequirements(const TableHandle& table, const TableDefinition* before,
+                                      DefinitionPtr definition) {
   const ManagingCatalog* catalog = table.log().catalog();
   if (catalog == nullptr) {
     if (!IsCatalogManaged(definition->protocol())) return definition;
     throw Error(ErrorCode::kUnsupported,
                 Format("cannot give {} the feature catalogManaged: no catalog manages it", table.root()),
                 "a table that is created in Unity Catalog with no LOCATION has the feature");
+  }
+  const std::string name = table.name.value_or(table.root());
+  if (before != nullptr && before->mapping() != ColumnMapping::kNone &&
+      definition->mapping() == ColumnMapping::kNone) {
+    throw Error(
+        ErrorCode::kUnsupported,
+        Format("cannot turn off the column mapping of {}: its catalog does not allow that", name),
+        "`restore --where true` and INSERT OVERWRITE replace the rows, and keep the table's definition");
   }
   Properties lacking = catalog->required_properties();
   // The catalog's list of versions has no other clock.
@@ -26,7 +35,14 @@ DefinitionPtr WithCatalogRequirements(const TableHandle& table, DefinitionPtr de
       return Supports(definition->protocol(), key.substr(kFeaturePrefix.size()));
     return PropertyOr(definition->properties(), key, "") == value;
   });
-  return lacking.empty() ? std::move(definition) : WithProperties(*definition, lacking);
+  if (lacking.empty()) return definition;
+  try {
+    return WithProperties(*definition, lacking);
+  } catch (const Error& error) {
+    throw Error(
+        error.code(), Format("{} cannot have what its catalog requires: {}", name, error.what()),
+        "copy just the rows with CREATE TABLE ... AS SELECT, or make an external table with LOCATION");
+  }
 }
 
 void RequireCatalogAccepts(const TableHandle& table, const Properties& typed) {

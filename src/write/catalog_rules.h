@@ -7,8 +7,10 @@
 
 namespace upriver {
 
-/// Adds what the table's catalog requires. For a table that has no such catalog, it refuses the feature.
-DefinitionPtr WithCatalogRequirements(const TableHandle& table, DefinitionPtr definition);
+/// Adds what the table's catalog requires, and throws for a change from `before` that it is known to refuse.
+/// For a table that has no such catalog, it refuses the feature. `before` is null for a new table.
+DefinitionPtr WithCatalogRequirements(const TableHandle& table, const TableDefinition* before,
+                                      DefinitionPtr definition);
 /// Throws if the user has typed another value for a property that the catalog requires.
 void RequireCatalogAccepts(const TableHandle& table, const Properties& typed);
 

@@ -120,7 +120,7 @@ void Transaction::NoteTypedProperties(Properties typed) {
 }
 
 void Transaction::Define(DefinitionPtr definition) {
-  definition = WithCatalogRequirements(table_, std::move(definition));
+  definition = WithCatalogRequirements(table_, read_ ? &read_->definition() : nullptr, std::move(definition));
   RequireChangeable(table_, definition->protocol());
   if (read_) RequireIcebergPartitioning(read_->definition(), *definition, "keep its partition columns");
   definition_ = std::move(definition);

@@ -67,6 +67,15 @@ def test_lists_every_page_and_escapes_names(upriver, unity, orders):
     assert "same page" in upriver.fails("sql", "SHOW DATABASES", env=env)
 
 
+def test_a_set_is_not_archived_if_two_catalogs_would_share_a_folder(upriver, unity, orders):
+    unity.objects["catalogs"]["dev"] = {"name": "dev"}
+    unity.create("schemas", {"catalog_name": "dev", "name": "default"})
+    upriver.write("./other", {"id": [9]})
+    unity.register("orders", str(upriver.folder / "other"), catalog_name="dev")
+    assert "a folder of its own" in upriver.fails("archive", "*.default.orders", "./kept", env=unity.env())
+    assert not (upriver.folder / "kept").exists()
+
+
 def test_registers_and_drops_external_tables(upriver, unity, orders):
     env, path = unity.env(), upriver.folder / "new sales"
     columns = "id BIGINT NOT NULL, price DECIMAL(9, 2), labels ARRAY<STRING>, day DATE"

@@ -211,6 +211,20 @@ def test_the_catalog_follows_each_change_of_definition_and_its_restore(upriver, 
     )
 
 
+def test_a_restore_undoes_a_rename_but_foresees_that_column_mapping_must_stay(upriver, table):
+    other = f"main.{table.database}.a"
+    upriver.sql(
+        f"CREATE TABLE {other} AS SELECT 1 AS id; DELETE FROM {other}; "
+        f"ALTER TABLE {table} SET TBLPROPERTIES (delta.columnMapping.mode = 'name'); "
+        f"ALTER TABLE {table} RENAME COLUMN n TO m; DELETE FROM {table}"
+    )
+    assert "--where true" in upriver.fails("restore", f"main.{table.database}.*", "--to", 0)
+    assert ids(upriver, other) == []
+    upriver("restore", table, "--to", 1)
+    assert [field["name"] for field in table.entry["columns"]["fields"]] == ["id", "n"]
+    assert ids(upriver, table) == [1, 2]
+
+
 def test_reads_unpublished_commits_and_publishes_them_before_its_own(upriver, table):
     first = table.commit_unpublished(table.removal_of_first_file())
     for _ in range(9):
@@ -383,6 +397,7 @@ def test_tags_branches_archives_and_clones_leave_the_catalog_behind(upriver, tab
     assert ids_by_deltalake(table.path / "_branches/fix") == [1, 2, 3]
     table.commit_unpublished()
     upriver("tag", "add", table, "before")
+    assert "it is a managed table" in upriver.fails("sql", f"DROP TABLE {table}")
     upriver("branch", "merge", table, "fix", "--key", "id")
     assert table.versions == (2, [])
     assert ids(upriver, table) == [1, 2, 3] and ids(upriver, table, "--at", "before") == [1, 2]

@@ -142,8 +142,8 @@ RestorePlan PlanRestore(const TableHandle& table, const Ref& to, bool dry_run) {
   RequireReachableFiles(table, target->version(), plan.files_afterwards, "restore");
   // Some tables keep their old partitions offline on purpose, so the files that stay are no obstacle.
   RequireOnline(table, plan.restored, action);
-  plan.definition =
-      WithCatalogRequirements(table, RestoredDefinition(current->definition(), target->definition()));
+  plan.definition = WithCatalogRequirements(table, &current->definition(),
+                                            RestoredDefinition(current->definition(), target->definition()));
   const std::string only_rows = "--where true restores all the rows, and keeps the table's definition";
   RequireIcebergRules(*plan.definition, &target->definition(), only_rows);
   RequireIcebergPartitioning(current->definition(), *plan.definition, only_rows);

@@ -191,6 +191,16 @@ class ArchiveRunner {
       paths.emplace(table.root(),
                     table.name ? WarehousePath(tables_.label(i)) : table.root().substr(common.size()));
     }
+    std::map<std::string, std::size_t> takers;
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      const auto [first, is_free] = takers.emplace(paths.at(tables_.table(i).root()), i);
+      if (is_free || tables_.table(first->second).root() == tables_.table(i).root()) continue;
+      throw Error(
+          ErrorCode::kInvalidArgument,
+          Format("cannot archive both {} and {} to {}: a warehouse has one catalog, so both would be {}",
+                 tables_.label(first->second), tables_.label(i), destination_, first->first),
+          "archive each catalog to a folder of its own");
+    }
     return paths;
   }
 

@@ -270,6 +270,15 @@ def test_the_author_comes_first_and_the_filter_takes_whole_words(upriver, report
     assert listed(page, "user:nightly") == listed(page, "(") == []
 
 
+def test_an_updated_row_counts_once_towards_the_largest_commits(upriver, report, page):
+    append = "INSERT INTO t SELECT id, 0 FROM range(100, 130);"
+    start = "CREATE TABLE t AS SELECT id, 0 AS n FROM range(20); UPDATE t SET n = 1;"
+    upriver("sql", start + append * 3)
+    report("t")
+    largest = page.get_by_role("region", name="commits compared").locator(".amounts")
+    expect(largest).to_contain_text(["+30 rows"] * 3)
+
+
 def test_a_capped_diff_shows_each_kind_of_change_in_each_column(compare, page):
     count = 5000
     before = {"id": range(count), "common": [0] * count, "rare": [0] * count}

@@ -68,7 +68,8 @@ export function ComparedCommits({ data }: { data: ReportData }): VNode | null {
   const range = comparedRange(data);
   const compared = data.commits.filter(({ version }) => contains(range, version));
   if (compared.length === 0) return null;
-  const size = ({ rows }: ReportedCommit) => (rows ? rows.added + rows.removed : 0);
+  // An updated row is among both the added and the removed.
+  const size = ({ rows }: ReportedCommit) => (rows ? Math.max(rows.added, rows.removed) : 0);
   const featured = compared
     .toSorted((a, b) => size(b) - size(a) || b.version - a.version)
     .slice(0, MOST_FEATURED)
@@ -81,7 +82,7 @@ export function ComparedCommits({ data }: { data: ReportData }): VNode | null {
       {compared.length > featured.length && (
         <p>
           {compared.length < lengthOf(range) ? `The last ${grouped(compared.length)} are by ` : "By "}
-          <Authors commits={compared} />. These added and removed the most rows:
+          <Authors commits={compared} />. These added or removed the most rows:
         </p>
       )}
       <ol class="commits">

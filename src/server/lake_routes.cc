@@ -62,17 +62,48 @@ PageJson RecentOf(const Call& call) {
            ActivityJson(table, timeline, {std::max<Version>(latest - kRecentCommits + 1, 0), latest})}};
 }
 
-/// Says of each finding which revert, if any, has undone all of its commit.
-void MarkReverted(const TableHandle& table, PageJson& findings) {
+std::string_view ParameterIn(const CommitInfo& info, std::string_view name) {
+  return info.parameters ? FindValue(*info.parameters, name).value_or("") : "";
+}
+
+/// With no key, a forced revert cannot find the damaged rows that changed again, so they stay.
+bool ForcedConflictsWithoutKey(const CommitInfo& revert) {
+  return ParameterIn(revert, "key") == "[]" && revert.metrics &&
+         FindValue(*revert.metrics, "numConflictingRows") != "0";
+}
+
+/// Says of each finding which revert has undone all of its commit, and which last undid a part of it.
+void MarkReverted(const TableHandle& table, Timeline& timeline, PageJson& findings) {
   std::set<Version> versions;
   for (const PageJson& finding : findings) versions.insert(finding["version"].get<Version>());
-  if (versions.empty()) return;
-  const LogListing listing = table.log().ListTable(ListDetail::kTimes);
+  const LogListing& listing = timeline.listing();
   for (const RevertRecord& revert : FindEarlierReverts(table, listing, listing.latest(), versions)) {
+    const auto& info = timeline.InfoOf(revert.version);
+    const bool is_whole = revert.Covers({}) && info && !ForcedConflictsWithoutKey(*info);
     for (PageJson& finding : findings) {
-      if (revert.Covers({}) && revert.undid.contains(finding["version"].get<Version>()))
-        finding["revertedBy"] = revert.version;
+      if (revert.undid.contains(finding["version"].get<Version>()))
+        finding[is_whole ? "undoneBy" : "partlyUndoneBy"] = revert.version;
     }
+  }
+}
+
+/// The same for restores of the whole table. The log does not tell whose changes a partial one undid.
+void MarkRestored(const TableHandle& table, Timeline& timeline, Version since, PageJson& findings) {
+  const LogListing& listing = timeline.listing();
+  for (Version version = listing.latest(); version > since; --version) {
+    if (!timeline.TimeOf(version)) return;
+    const auto& info = timeline.InfoOf(version);
+    if (!info || info->operation != "RESTORE") continue;
+    if (!ParameterIn(*info, "where").empty() || !ParameterIn(*info, "columns").empty()) continue;
+    std::set<Version> restore = {version};
+    if (!FindEarlierReverts(table, listing, listing.latest(), restore).empty()) continue;
+    const auto target = ParseInt(ParameterIn(*info, "version"));
+    if (!target || *target >= version) return;
+    for (PageJson& finding : findings) {
+      const auto found = finding["version"].get<Version>();
+      if (*target < found && found < version) finding["undoneBy"] = version;
+    }
+    version = *target + 1;  // The restores that it went back past no longer stand.
   }
 }
 
@@ -83,7 +114,12 @@ PageJson FindingsOf(const Call& call) {
   PageJson findings =
       RecordsJson(call.table().Check({.since = since, .deep = call.Flag("deep"), .key = call.Texts("key")}),
                   call.context().zone());
-  MarkReverted(table, findings);
+  if (!findings.empty()) {
+    Timeline timeline(table);
+    timeline.Prefetch(since, timeline.listing().latest());
+    MarkReverted(table, timeline, findings);
+    MarkRestored(table, timeline, since, findings);
+  }
   return {{"since", since}, {"findings", std::move(findings)}};
 }
 

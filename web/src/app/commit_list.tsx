@@ -5,10 +5,10 @@ import type { Address } from "./address";
 import { Byline, RowCounts, titleOf } from "./commits";
 import { useTable } from "./contexts";
 import { AddressForm, Field, setting, toggled } from "./controls";
-import { isOpen, ofCommits } from "./findings";
+import { ofCommits, StandingChip } from "./findings";
 import type { ActivityPart, Finding, HistoryRecord, Reach } from "./routes";
 import { Answered, Empty } from "./status";
-import { timeText } from "./time";
+import { throughItsSecond, timeText } from "./time";
 import { useRequest } from "./use_request";
 
 const COMMITS_PER_PAGE = 50;
@@ -44,11 +44,7 @@ function CommitRow({ commit, isChosen, onToggle, activity, reach, findings }: Co
           <a class="title clamped" href={link("commit", { version })}>
             <Text value={titleOf(commit)} />
           </a>
-          {finding && (
-            <span class={`chip ${isOpen(finding) ? "warm" : "good"}`}>
-              {isOpen(finding) ? "Looks wrong" : `Undone by version ${finding.revertedBy}`}
-            </span>
-          )}
+          {finding && <StandingChip of={finding} />}
           {reach?.tags
             .filter((tag) => tag.version === version)
             .map(({ name }) => (
@@ -104,7 +100,7 @@ export function CommitList({ address, ...known }: Known & { address: Address }) 
   const filters = Object.fromEntries(FILTERS.map((name) => [name, address.text(name)]));
   const isFiltered = Object.values(filters).some(Boolean);
   // `top` is the newest version of a later page. One more commit is asked for, to know if there is another page.
-  const until = address.text("top") || address.text("until");
+  const until = address.text("top") || throughItsSecond(address.text("until"));
   const commits = useRequest(
     "commits",
     { table: table.name, ...filters, until, limit: COMMITS_PER_PAGE + 1 },

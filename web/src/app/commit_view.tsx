@@ -3,7 +3,7 @@ import { NO_PLACE } from "./changes";
 import { commitInfoOf, pairsOf, RowCounts } from "./commits";
 import { useTable, type ViewProps } from "./contexts";
 import { AddressForm, WhereField } from "./controls";
-import { isOpen, ofCommits, Sentences, type Suspect, suspectsOf } from "./findings";
+import { isOpen, ofCommits, Sentences, type Suspect, standingOf, suspectsOf, undoerOf } from "./findings";
 import { KeyChoice } from "./key_choice";
 import { RepairableChanges } from "./repairable_changes";
 import type { HistoryRecord } from "./routes";
@@ -24,17 +24,17 @@ function Recorded({ commit }: { commit: HistoryRecord }) {
 
 function Verdict({ suspect }: { suspect: Suspect }) {
   const { link } = useTable();
+  const undoer = undoerOf(suspect);
   return (
     <div class={`callout ${isOpen(suspect) ? "warning" : ""}`}>
       <div>
         <strong>
-          {isOpen(suspect) ? (
+          {undoer === undefined ? (
             "This commit looks wrong"
           ) : (
             <>
-              This commit looked wrong, and{" "}
-              <a href={link("commit", { version: suspect.revertedBy })}>version {suspect.revertedBy}</a> has
-              undone it
+              This commit looked wrong, and <a href={link("commit", { version: undoer })}>version {undoer}</a>{" "}
+              has {standingOf(suspect).toLowerCase()} it
             </>
           )}
         </strong>

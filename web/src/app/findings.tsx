@@ -1,23 +1,29 @@
 import { Text } from "../shared/text";
 import type { Settings } from "./address";
-import type { Finding } from "./routes";
+import type { Finding, Undoing } from "./routes";
 import { Sentence } from "./status";
 import { Ago } from "./time";
 
 /** The findings of one commit. */
-export interface Suspect {
+export interface Suspect extends Undoing {
   table: string;
   version: number;
   timestamp: string | null;
-  revertedBy?: number;
   sentences: string[];
 }
 
 /** Newest first. */
 export function suspectsOf(table: string, findings: Finding[]): Suspect[] {
   const suspects = new Map<number, Suspect>();
-  for (const { version, timestamp, revertedBy, finding } of findings) {
-    const suspect = suspects.get(version) ?? { table, version, timestamp, revertedBy, sentences: [] };
+  for (const { version, timestamp, undoneBy, partlyUndoneBy, finding } of findings) {
+    const suspect = suspects.get(version) ?? {
+      table,
+      version,
+      timestamp,
+      undoneBy,
+      partlyUndoneBy,
+      sentences: [],
+    };
     suspect.sentences.push(finding);
     suspects.set(version, suspect);
   }
@@ -29,7 +35,24 @@ export function ofCommits(findings: Finding[] = []): Finding[] {
   return findings.filter(({ command }) => command.startsWith("upriver show"));
 }
 
-export const isOpen = (suspect: { revertedBy?: number }): boolean => suspect.revertedBy === undefined;
+/** Whether some of the commit may still be in the table. */
+export const isOpen = ({ undoneBy }: Undoing): boolean => undoneBy === undefined;
+
+export function standingOf({ undoneBy, partlyUndoneBy }: Undoing): string {
+  if (undoneBy !== undefined) return "Undone";
+  return partlyUndoneBy === undefined ? "Looks wrong" : "Partly undone";
+}
+
+export const undoerOf = (of: Undoing): number | undefined => of.undoneBy ?? of.partlyUndoneBy;
+
+export function StandingChip({ of }: { of: Undoing }) {
+  return (
+    <span class={`chip ${isOpen(of) ? "warm" : "good"}`}>
+      {standingOf(of)}
+      {undoerOf(of) !== undefined && ` by version ${undoerOf(of)}`}
+    </span>
+  );
+}
 
 export function Sentences({ suspect }: { suspect: Suspect }) {
   return suspect.sentences.map((text) => (
@@ -60,7 +83,7 @@ export function SuspectList({ suspects, link, namesTables }: SuspectListProps) {
             <span class="faint">
               <Ago instant={suspect.timestamp} />
             </span>{" "}
-            {!isOpen(suspect) && <span class="chip good">Undone by version {suspect.revertedBy}</span>}
+            {undoerOf(suspect) !== undefined && <StandingChip of={suspect} />}
             <Sentences suspect={suspect} />
           </div>
         </li>

@@ -4,7 +4,7 @@ import type { Marker, Plot, VersionRange } from "../shared/timeline_data";
 import { type Address, adjust, change, go } from "./address";
 import { useTable } from "./contexts";
 import { AddressForm, Field, setting } from "./controls";
-import { isOpen, ofCommits, suspectsOf } from "./findings";
+import { ofCommits, standingOf, suspectsOf } from "./findings";
 import type { ActivityPart, Branch, Finding, Reach } from "./routes";
 import { Answered } from "./status";
 import { timeText } from "./time";
@@ -27,7 +27,7 @@ function markersOf(
     markers.push({
       version: suspect.version,
       kind: "finding",
-      label: isOpen(suspect) ? "looks wrong" : "undone",
+      label: standingOf(suspect).toLowerCase(),
     });
   }
   activity.operations.forEach((index, i) => {

@@ -1,12 +1,13 @@
 import { useState } from "preact/hooks";
 import { grouped, plural } from "../shared/format";
 import { Text } from "../shared/text";
-import { adjust, linkTo } from "./address";
+import { adjust } from "./address";
 import { Byline, titleOf } from "./commits";
 import { useLake, type ViewProps } from "./contexts";
 import { isOpen, SuspectList, suspectsOf } from "./findings";
 import type { ActivityPart, Checked, Outcome, Reach, Recent } from "./routes";
 import { Empty, FailureBox, Sentence, Working } from "./status";
+import { linkToTable } from "./table_links";
 import { Ago } from "./time";
 import { useLatest } from "./use_latest";
 import { useSurvey } from "./use_survey";
@@ -62,9 +63,15 @@ function Verdict({ checked }: { checked?: Outcome<Checked> }) {
       </span>
     );
   }
-  const open = checked.value.findings.filter(isOpen).length;
-  if (open === 0) return <span class="faint">No findings</span>;
-  return <span class="chip warm">{plural(open, "finding")}</span>;
+  const open = checked.value.findings.filter(isOpen);
+  if (open.length === 0) return <span class="faint">No findings</span>;
+  const isEased = open.every(({ partlyUndoneBy }) => partlyUndoneBy !== undefined);
+  return (
+    <span class="chip warm">
+      {plural(open.length, "finding")}
+      {isEased && ", partly undone"}
+    </span>
+  );
 }
 
 interface TableRowProps {
@@ -79,13 +86,13 @@ function TableRow({ name, recent, checked, reach }: TableRowProps) {
   return (
     <li class="lake-row">
       <div class="name">
-        <a class="title" href={linkTo("history", { table: name })}>
+        <a class="title" href={linkToTable("history", { table: name })}>
           <Text value={name} />
         </a>
         <div class="one-line">
           {commit && (
             <>
-              <a class="quiet" href={linkTo("commit", { table: name, version: commit.version })}>
+              <a class="quiet" href={linkToTable("commit", { table: name, version: commit.version })}>
                 <Text value={titleOf(commit)} />
               </a>{" "}
               <Byline commit={commit} />
@@ -142,7 +149,7 @@ export function LakeView({ address }: ViewProps) {
           <h2 id="findings">What looks wrong</h2>
           <span class="faint">Judged from the logs, against each table's earlier commits</span>
         </div>
-        <SuspectList suspects={suspects} link={linkTo} namesTables />
+        <SuspectList suspects={suspects} link={linkToTable} namesTables />
         {isChecking && (
           <Working
             doing="Checking"

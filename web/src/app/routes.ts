@@ -67,12 +67,17 @@ export interface Recent {
   activity: ActivityPart;
 }
 
-export interface Finding {
+/** The versions that have undone a commit, in whole or in part. */
+export interface Undoing {
+  undoneBy?: number;
+  partlyUndoneBy?: number;
+}
+
+export interface Finding extends Undoing {
   version: number;
   timestamp: string | null;
   finding: string;
   command: string;
-  revertedBy?: number;
 }
 
 export interface Checked {

@@ -5,6 +5,7 @@ import { type Address, linkTo, type Settings } from "./address";
 import { type OpenTable, TableContext } from "./contexts";
 import type { LakeTable, TableVersion } from "./routes";
 import { FailureBox, Working } from "./status";
+import { chosenKeys } from "./table_links";
 import { useLatest } from "./use_latest";
 import { useRequest } from "./use_request";
 
@@ -39,6 +40,7 @@ export function TableFrame({ table, tab, address, children }: TableFrameProps) {
   }
 
   const chosen = address.list("key");
+  chosenKeys.set(table.name, chosen);
   const link = (view: string, settings?: Settings) =>
     linkTo(view, { table: table.name, key: chosen, ...settings });
   const open: OpenTable | null =

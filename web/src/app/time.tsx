@@ -25,6 +25,11 @@ export function timeText(instant: Instant): string {
   return Number.isNaN(date.getTime()) ? String(instant ?? "at an unknown time") : format.format(date);
 }
 
+/** Makes a time in whole seconds, as `timeText` shows them, the last instant of that second. */
+export function throughItsSecond(text: string): string {
+  return text.replace(/^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?![.\d])/, "$&.999999");
+}
+
 const UNITS: [Intl.RelativeTimeFormatUnit, number][] = [
   ["year", 365 * 86_400_000],
   ["month", 30 * 86_400_000],

@@ -2,12 +2,13 @@ import { CommitCard, Parameters } from "../shared/commit";
 import { NO_PLACE } from "./changes";
 import { commitInfoOf, pairsOf, RowCounts } from "./commits";
 import { useTable, type ViewProps } from "./contexts";
-import { AddressForm, WhereField } from "./controls";
+import { AddressForm, submitEditsFirst, WhereField } from "./controls";
 import { isOpen, ofCommits, Sentences, type Suspect, standingOf, suspectsOf, undoerOf } from "./findings";
 import { KeyChoice } from "./key_choice";
 import { RepairableChanges } from "./repairable_changes";
 import type { HistoryRecord } from "./routes";
 import { Answered, FailureBox, Notices } from "./status";
+import { UndoLink } from "./undo_link";
 import { onlyTable, useRequest } from "./use_request";
 
 function Recorded({ commit }: { commit: HistoryRecord }) {
@@ -66,6 +67,7 @@ function Commit({ address, version }: ViewProps & { version: number }) {
   );
   const tags = onlyTable(useRequest("reach", diff.isRunning ? null : later({ tables }))).value?.tags ?? [];
   const tagNames = tags.filter((tag) => tag.version === version).map(({ name }) => name);
+  const restoreTo = suspect && version > 0 ? version - 1 : version;
 
   return (
     <>
@@ -78,27 +80,25 @@ function Commit({ address, version }: ViewProps & { version: number }) {
       <div class="bar actions">
         <h2 class="grow">Version {version}</h2>
         {version > 0 && (
-          <a class="button" href={link("commit", { version: version - 1 })}>
+          <a class="button" href={link("commit", { version: version - 1, where })} onClick={submitEditsFirst}>
             Older
           </a>
         )}
         {version < table.latest && (
-          <a class="button" href={link("commit", { version: version + 1 })}>
+          <a class="button" href={link("commit", { version: version + 1, where })} onClick={submitEditsFirst}>
             Newer
           </a>
         )}
         <a class="button" href={link("data", { at })}>
           Browse its data
         </a>
-        {version < table.latest && (
-          <a class="button" href={link("repair", { mode: "restore", to: at })}>
-            Restore to here…
+        {restoreTo < table.latest && (
+          <a class="button" href={link("repair", { mode: "restore", to: restoreTo })}>
+            Restore the whole table to {restoreTo < version ? "before" : "just after"} it…
           </a>
         )}
         {version > 0 && (
-          <a class="button primary" href={link("repair", { versions: at })}>
-            Undo this commit…
-          </a>
+          <UndoLink address={address} diff={diff.value} repair={{ versions: at }} label="Undo this commit…" />
         )}
       </div>
       <Answered request={commits} doing="Reading the commit" quiet>

@@ -8,6 +8,7 @@ import { AddressForm, Field, WhereField } from "./controls";
 import { KeyChoice } from "./key_choice";
 import { RepairableChanges } from "./repairable_changes";
 import { Answered } from "./status";
+import { UndoLink } from "./undo_link";
 import { useRequest } from "./use_request";
 
 const MOST_LISTED = 5;
@@ -30,9 +31,7 @@ function Comparison({ address, from, to }: { address: Address; from: number; to:
           </h2>
           {count > MOST_LISTED && <a href={link("history", period)}>See them all</a>}
           {from < to && (
-            <a class="button" href={link("repair", repair)}>
-              Undo all this…
-            </a>
+            <UndoLink address={address} diff={diff.value} repair={repair} label="Undo all this…" />
           )}
         </div>
         <Answered request={commits} doing="Reading the commits" quiet>

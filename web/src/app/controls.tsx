@@ -12,15 +12,17 @@ interface FieldProps {
   size?: "narrow" | "wide";
   code?: boolean;
   required?: boolean;
+  /** It then keeps its text, and is not required. */
+  hidden?: boolean;
 }
 
 /** `value` is where the text starts. A new one replaces what was typed. */
-export function Field({ label, name, value, example, choices, size, code, required }: FieldProps) {
+export function Field({ label, name, value, example, choices, size, code, required, hidden }: FieldProps) {
   const list = useId();
   const [typed, setTyped] = useState({ over: value, text: value });
   if (typed.over !== value) setTyped({ over: value, text: value });
   return (
-    <label class={`field ${size ?? ""}`}>
+    <label class={`field ${size ?? ""}`} hidden={hidden}>
       <span>{label}</span>
       <input
         name={name}
@@ -29,7 +31,8 @@ export function Field({ label, name, value, example, choices, size, code, requir
         onInput={(event) => setTyped({ over: value, text: event.currentTarget.value })}
         placeholder={example}
         list={choices && list}
-        required={required}
+        required={required && !hidden}
+        data-edited={typed.text.trim() !== value.trim() || undefined}
         autocomplete="off"
         spellcheck={false}
       />
@@ -42,6 +45,14 @@ export function Field({ label, name, value, example, choices, size, code, requir
       )}
     </label>
   );
+}
+
+/** For a link that would ignore what was typed and not yet submitted: a click then submits that instead. */
+export function submitEditsFirst(click: Event): void {
+  const form = document.querySelector<HTMLInputElement>("input[data-edited]")?.form;
+  if (!form) return;
+  click.preventDefault();
+  form.requestSubmit();
 }
 
 /** The props of a `Field` for one setting of the address. */

@@ -1,6 +1,6 @@
 import { type Address, change } from "./address";
 import { useTable, type ViewProps } from "./contexts";
-import { AddressForm, Field, setting, WhereField } from "./controls";
+import { AddressForm, Field, setting, submitEditsFirst, WhereField } from "./controls";
 import { Grid } from "./grid";
 import { limitOf, QueryResult } from "./query_result";
 import type { TableVersion } from "./routes";
@@ -35,7 +35,7 @@ function Rows({ address, shown }: { address: Address; shown: TableVersion }) {
             Go to the latest
           </a>
         )}
-        <a class="button" href={table.link("sql", { sql })}>
+        <a class="button" href={table.link("sql", { sql })} onClick={submitEditsFirst}>
           Edit as SQL
         </a>
       </div>

@@ -4,7 +4,9 @@ import { plural } from "../shared/format";
 import type { Address, Settings } from "./address";
 import { Changes } from "./changes";
 import { useTable } from "./contexts";
+import { submitEditsFirst } from "./controls";
 import type { KeptDiff } from "./routes";
+import { scopeOf } from "./undo_link";
 
 const NOTHING: DiffSelection = { rows: [], columns: [] };
 
@@ -25,13 +27,18 @@ export function RepairableChanges({ diff, address, repair }: RepairableChangesPr
     columns.length && plural(columns.length, "column"),
   ];
   const where = rows.length > 1 ? rows.map((row) => `(${row})`).join(" OR ") : rows[0];
+  const scope = where ? { where } : scopeOf(address, diff);
   return (
     <>
       <Changes diff={diff} address={address} selection={selection} onSelection={setSelection} />
       {parts.some(Boolean) && (
         <div class="chosen-bar">
           <strong class="grow">{parts.filter(Boolean).join(" and ")} chosen</strong>
-          <a class="button primary" href={link("repair", { ...repair, where, columns })}>
+          <a
+            class="button primary"
+            href={link("repair", { ...repair, ...scope, columns })}
+            onClick={submitEditsFirst}
+          >
             Undo only these…
           </a>
           <button type="button" onClick={() => setSelection(NOTHING)}>

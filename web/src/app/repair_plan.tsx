@@ -1,13 +1,15 @@
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { plural } from "../shared/format";
+import { changedRows } from "../shared/diff_data";
+import { grouped, plural } from "../shared/format";
 import { type Address, go } from "./address";
-import { Changes, NO_PLACE } from "./changes";
+import { Changes } from "./changes";
 import { Conflicts } from "./conflicts";
 import { useLake, useTable } from "./contexts";
 import { CommandToCopy } from "./controls";
-import type { Failure, Progress, UndoPlan } from "./routes";
+import type { Failure, Notice, Progress, UndoPlan } from "./routes";
 import { ask, failureOf } from "./server";
-import { FailureBox, Working } from "./status";
+import { FailureBox, Notices, Working } from "./status";
 
 function outcomeOf({ diff, commits, conflictCount }: UndoPlan): string {
   if (!commits)
@@ -20,37 +22,29 @@ function outcomeOf({ diff, commits, conflictCount }: UndoPlan): string {
   return diff ? "It makes one new commit, which changes no row." : "It makes one new commit.";
 }
 
-function ConflictChoice({ address }: { address: Address }) {
-  const chosen = address.text("onConflict");
-  const choices = { skip: "Keep the later changes", force: "Override them" };
-  return (
-    <>
-      <p>
-        Later commits changed these rows again. You can keep what they did and undo the rest, or override it.
-      </p>
-      <div class="bar actions">
-        {Object.entries(choices).map(([choice, label]) => (
-          <button
-            key={choice}
-            type="button"
-            aria-pressed={choice === chosen}
-            onClick={() => go(address.with({ ...NO_PLACE, onConflict: choice === chosen ? "" : choice }))}
-          >
-            {label}
-          </button>
-        ))}
-      </div>
-    </>
-  );
+/** A condition can match more rows over several commits than at their ends, and a table can move on. */
+function wideningOf({ diff }: UndoPlan, shown?: number): Notice[] {
+  const count = diff ? changedRows(diff.summary) : 0;
+  if (shown === undefined || count <= shown) return [];
+  const text = `this plan changes ${plural(count, "row")}, but the view that you came from showed ${grouped(shown)}`;
+  return [{ warning: true, text }];
 }
 
-function Apply({ id, isStale, onPlanAgain }: { id: string; isStale: boolean; onPlanAgain(): void }) {
+interface OutcomeProps {
+  plan: UndoPlan;
+  /** Whether the form no longer says what the plan was made from. */
+  isEdited: boolean;
+  onPlanAgain(): void;
+}
+
+/** What the plan does, the button that applies it, and the one reason why that cannot be used, if there is any. */
+function Outcome({ plan, isEdited, onPlanAgain }: OutcomeProps) {
   const table = useTable();
   const [running, setRunning] = useState<AbortController>();
   const [progress, setProgress] = useState<Progress | null>(null);
   const [failure, setFailure] = useState<Failure>();
 
-  async function apply() {
+  async function apply(id: string) {
     const controller = new AbortController();
     setRunning(controller);
     try {
@@ -66,58 +60,71 @@ function Apply({ id, isStale, onPlanAgain }: { id: string; isStale: boolean; onP
     table.refresh();
   }
 
-  if (failure) return <FailureBox failure={failure} onRetry={onPlanAgain} />;
-  if (running)
-    return <Working doing="Applying the plan" progress={progress} onCancel={() => running.abort()} />;
+  function obstacleOf(): Failure | undefined {
+    if (failure) return failure;
+    if (running) return undefined;
+    if (isEdited)
+      return { message: "this plan was made before your edits", hint: "plan again to include them." };
+    if (table.latest > plan.base)
+      return {
+        message: "the table has a new commit since this plan was made",
+        hint: "it will not be applied.",
+      };
+    return undefined;
+  }
+
+  const { id } = plan;
+  const obstacle = obstacleOf();
   return (
-    <button type="button" class="primary" disabled={isStale} onClick={apply}>
-      Apply this plan
-    </button>
+    <>
+      <div class="bar">
+        <p class="grow">
+          <strong>{outcomeOf(plan)}</strong>{" "}
+          {plan.commits && (
+            <span class="faint">That would be version {plan.base + 1}, and can be undone in turn.</span>
+          )}
+        </p>
+        {id && (
+          <button
+            type="button"
+            class="primary"
+            disabled={Boolean(obstacle || running)}
+            onClick={() => apply(id)}
+          >
+            Apply this plan
+          </button>
+        )}
+      </div>
+      {obstacle && (
+        <FailureBox failure={obstacle} mild={!failure} retryLabel="Plan again" onRetry={onPlanAgain} />
+      )}
+      {running && !failure && (
+        <Working doing="Applying the plan" progress={progress} onCancel={() => running.abort()} />
+      )}
+    </>
   );
 }
 
-interface RepairPlanProps {
-  plan: UndoPlan;
+interface RepairPlanProps extends OutcomeProps {
+  warnings: Notice[];
   address: Address;
-  /** Whether the form no longer says what the plan was made from. */
-  isEdited: boolean;
-  onPlanAgain(): void;
+  /** What can be done about its conflicts. */
+  children: ComponentChildren;
 }
 
-export function RepairPlan({ plan, address, isEdited, onPlanAgain }: RepairPlanProps) {
+export function RepairPlan({ plan, warnings, address, children, ...outcome }: RepairPlanProps) {
   const { allowChanges } = useLake();
-  const { latest } = useTable();
   return (
     <>
       {plan.conflicts && (
         <Conflicts count={plan.conflictCount} rows={plan.conflicts}>
-          <ConflictChoice address={address} />
+          {children}
         </Conflicts>
       )}
       <div class="box plan">
         <div class="box-body">
-          <div class="bar">
-            <p class="grow">
-              <strong>{outcomeOf(plan)}</strong>{" "}
-              {plan.commits && (
-                <span class="faint">That would be version {plan.base + 1}, and can be undone in turn.</span>
-              )}
-            </p>
-            {isEdited && <span class="chip warm">Show the plan again to use your edits</span>}
-            {plan.id && !isEdited && (
-              <Apply key={plan.id} isStale={latest > plan.base} id={plan.id} onPlanAgain={onPlanAgain} />
-            )}
-          </div>
-          {latest > plan.base && (
-            <div class="callout warning" role="alert">
-              <span class="grow">
-                The table has a new commit since this plan was made, so it will not be applied.
-              </span>
-              <button type="button" onClick={onPlanAgain}>
-                Plan again
-              </button>
-            </div>
-          )}
+          <Notices notices={[...wideningOf(plan, address.number("shown")), ...warnings]} />
+          <Outcome key={plan.id} plan={plan} {...outcome} />
           <p class="faint">
             {allowChanges || !plan.commits ? (
               "The same, as a command:"

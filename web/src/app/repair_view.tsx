@@ -1,12 +1,13 @@
-import { useState } from "preact/hooks";
-import { type Address, go } from "./address";
+import { useRef, useState } from "preact/hooks";
+import { Address, go, type Settings } from "./address";
 import { NO_PLACE } from "./changes";
 import { useTable, type ViewProps } from "./contexts";
 import { ColumnChoice, Field, setting, settingsOf } from "./controls";
 import { KeyChoice } from "./key_choice";
+import { ConflictChoice, KeyPrompt } from "./repair_choices";
 import { RepairPlan } from "./repair_plan";
 import type { UndoRequest } from "./routes";
-import { Answered, Empty } from "./status";
+import { Answered, Empty, FailureBox } from "./status";
 import { useRequest } from "./use_request";
 
 const MODES = {
@@ -27,65 +28,70 @@ function requestOf(address: Address): UndoRequest | null {
   return versions && { ...part, versions };
 }
 
+/** Equal for two addresses that ask to undo the same changes. */
+const scopeText = (address: Address) => JSON.stringify({ ...requestOf(address), message: "" });
+
 function Repair({ address }: ViewProps) {
   const table = useTable();
   const request = requestOf(address);
   const plan = useRequest("plan", request && { ...table.subject, ...request });
-  const [mode, setMode] = useState(address.text("mode") === "restore" ? "restore" : "revert");
+  const form = useRef<HTMLFormElement>(null);
+  const [typed, setTyped] = useState<Settings>({});
   const [columns, setColumns] = useState(address.list("columns"));
-  const [isEdited, setEdited] = useState(false);
+  const draft = new Address(address.with({ ...typed, columns }));
+  const mode = draft.text("mode") === "restore" ? "restore" : "revert";
+  const isEdited = JSON.stringify(requestOf(draft)) !== JSON.stringify(request);
   const names = table.columns?.map(({ name }) => name).filter((name) => !table.key.includes(name)) ?? [];
+  const onConflict = address.text("onConflict");
+  const lacksKey = table.key.length === 0;
+  const refusal = lacksKey && `${plan.error?.message} ${plan.error?.hint}`.includes("--key") && plan.error;
 
-  function submit(form: HTMLFormElement) {
-    const link = address.with({ ...NO_PLACE, versions: "", to: "", ...settingsOf(form), columns });
-    if (link === location.hash) plan.again();
-    setEdited(false);
-    go(link);
+  /** Every control that asks for a plan comes here, so that each plan is of all that the form says. */
+  function planWith(choices?: Settings) {
+    if (!choices && !isEdited) return plan.again();
+    const isSameScope = scopeText(draft) === scopeText(address);
+    go(draft.with({ ...NO_PLACE, ...(isSameScope ? {} : { shown: undefined }), ...choices }));
   }
+
+  // Forcing does something else with another key, so it must be chosen anew.
+  const onKey = (key: string[]) => planWith({ key, onConflict: onConflict === "force" ? "" : onConflict });
+  const planAgain = () => form.current?.requestSubmit();
 
   return (
     <>
       <form
+        ref={form}
         class="box"
         aria-label="Choose a repair"
-        onInput={() => setEdited(true)}
+        onInput={(event) => setTyped(settingsOf(event.currentTarget))}
         onSubmit={(event) => {
           event.preventDefault();
-          submit(event.currentTarget);
+          planWith();
         }}
       >
         <fieldset class="box-head modes" aria-label="Kind of repair">
           {Object.entries(MODES).map(([value, [label, rest]]) => (
             <label key={value}>
-              <input
-                type="radio"
-                name="mode"
-                value={value}
-                checked={mode === value}
-                onInput={() => setMode(value)}
-              />{" "}
+              <input type="radio" name="mode" value={value} checked={mode === value} />{" "}
               <strong>{label}</strong> <span class="faint">{rest}</span>
             </label>
           ))}
         </fieldset>
         <div class="fields">
-          {mode === "revert" ? (
-            <Field
-              key="versions"
-              label="Commits"
-              {...setting(address, "versions")}
-              example="12 14..16"
-              required
-            />
-          ) : (
-            <Field
-              key="to"
-              label="Version"
-              {...setting(address, "to")}
-              example="a version, time or tag"
-              required
-            />
-          )}
+          <Field
+            label="Commits"
+            {...setting(address, "versions")}
+            example="12 14..16"
+            required
+            hidden={mode !== "revert"}
+          />
+          <Field
+            label="Version"
+            {...setting(address, "to")}
+            example="a version, time or tag"
+            required
+            hidden={mode !== "restore"}
+          />
           <Field label="Only rows where" {...setting(address, "where")} example="all rows" size="wide" code />
           <Field
             label="Message"
@@ -103,7 +109,7 @@ function Repair({ address }: ViewProps) {
           </button>
         </div>
       </form>
-      <KeyChoice />
+      <KeyChoice onKey={onKey} quiet={Boolean(refusal || plan.value?.conflicts)} />
       {request ? (
         <h2>The plan</h2>
       ) : (
@@ -112,11 +118,38 @@ function Repair({ address }: ViewProps) {
           <a href={table.link("history")}>history</a>, or rows and columns in a commit's changes.
         </Empty>
       )}
-      <Answered request={plan} doing="Planning">
-        {(shown) => (
-          <RepairPlan plan={shown} address={address} isEdited={isEdited} onPlanAgain={plan.again} />
-        )}
-      </Answered>
+      {refusal ? (
+        <>
+          <FailureBox
+            failure={refusal}
+            retryLabel="Show the conflicts"
+            onRetry={onConflict ? () => planWith({ onConflict: "" }) : undefined}
+          />
+          <KeyPrompt onKey={onKey} />
+        </>
+      ) : (
+        <Answered
+          request={{ ...plan, notices: plan.notices.filter(({ warning }) => !warning), again: planAgain }}
+          doing="Planning"
+        >
+          {(shown) => (
+            <RepairPlan
+              plan={shown}
+              warnings={plan.notices.filter(({ warning }) => warning)}
+              address={address}
+              isEdited={isEdited}
+              onPlanAgain={planAgain}
+            >
+              <ConflictChoice
+                plan={shown}
+                chosen={onConflict}
+                onChoice={(choice) => planWith({ onConflict: choice })}
+                onKey={onKey}
+              />
+            </RepairPlan>
+          )}
+        </Answered>
+      )}
     </>
   );
 }

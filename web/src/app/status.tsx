@@ -12,9 +12,18 @@ export function Sentence({ text }: { text: string }) {
   );
 }
 
-export function FailureBox({ failure, onRetry }: { failure: Failure; onRetry?: () => void }) {
+interface FailureBoxProps {
+  failure: Failure;
+  /** Makes it look like a warning. */
+  mild?: boolean;
+  retryLabel?: string;
+  onRetry?: () => void;
+}
+
+export function FailureBox({ failure, mild, retryLabel = "Try again", onRetry }: FailureBoxProps) {
+  const style = mild ? "warning" : "failed";
   return (
-    <div class={`callout ${failure === CANCELLED ? "" : "failed"}`} role="alert">
+    <div class={`callout ${failure === CANCELLED ? "" : style}`} role="alert">
       <div class="grow">
         <strong>{failure === CANCELLED ? "Cancelled." : <Sentence text={failure.message} />}</strong>
         {failure.hint && (
@@ -25,7 +34,7 @@ export function FailureBox({ failure, onRetry }: { failure: Failure; onRetry?: (
       </div>
       {onRetry && (
         <button type="button" onClick={onRetry}>
-          Try again
+          {retryLabel}
         </button>
       )}
     </div>

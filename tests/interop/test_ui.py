@@ -235,3 +235,104 @@ def test_a_repair_of_chosen_cells_on_a_table_that_another_engine_keeps_writing(u
     append(5)
     rows = pa.table(deltalake.DeltaTable(path).scan()).sort_by("id").to_pydict()
     assert rows == {"id": [1, 2, 3, 4, 5], "a": [0, 2, 9, 4, 5], "b": [0, 0, 0, 4, 5]}
+
+
+@pytest.fixture
+def damaged(upriver):
+    """A server on `prices`, with no key. Version 6 spoils all 60 rows, and 7 changes row 3 again."""
+    path = upriver.folder / "prices"
+    for first in range(0, 60, 10):
+        ids = range(first, first + 10)
+        rows = pa.table({"id": ids, "price": [10 + id % 10 for id in ids], "stock": [1] * 10})
+        deltalake.write_deltalake(path, rows, mode="append")
+    deltalake.DeltaTable(path).update({"price": "price * 1000", "stock": "2"})
+    deltalake.DeltaTable(path).update({"price": "7"}, predicate="id = 3")
+    deltalake.write_deltalake(upriver.folder / "other", pa.table({"n": [1]}))
+    with serving(upriver, "./*", "--allow-changes") as server:
+        yield server
+
+
+def open_prices(page, server):
+    page.goto(server.address)
+    page.get_by_role("region", name="What looks wrong").get_by_role("link", name="version 6").click()
+
+
+def test_a_link_to_a_repair_keeps_to_what_its_view_shows(damaged, page):
+    plan = page.locator(".plan")
+
+    def expect_plan(text, options):
+        expect(plan).to_contain_text(text)
+        expect(plan.locator(".command code")).to_contain_text(options)
+        page.go_back()
+
+    open_prices(page, damaged)
+    button(page, "Use id").click()
+    page.get_by_label("Only rows where").fill("id=9")
+    link(page, "Undo this commit…").click()
+    link(page, "Undo in the filtered rows…").click()
+    expect_plan("It updates 1 row,", re.compile("revert .*--where '?id=9'?$"))
+
+    link(page, "Compare").click()
+    page.get_by_label("From").fill("5")
+    enter(page, "Only rows where", "id=9")
+    link(page, "Undo in the filtered rows…").click()
+    expect_plan("It updates 1 row,", re.compile("restore .*--where '?id=9'?$"))
+    page.get_by_label("Choose the column price").check()
+    link(page, "Undo only these…").click()
+    expect_plan("It updates 1 row,", "--columns price")
+    button(page, "stock 1").click()
+    link(page, "Undo stock in the filtered rows…").click()
+    expect_plan("It updates 1 row,", "--columns stock")
+    button(page, "1 updated").click()
+    expect(page.get_by_role("link", name=re.compile("^Undo"))).to_have_count(0)
+    link(page, "Show all changes, to undo them").click()
+
+    link(page, "Undo in the filtered rows…").click()
+    page.goto(page.url.replace("id%3D9", "id%3C9"))
+    expect(plan).to_contain_text("changes 9 rows, but the view that you came from showed 1")
+
+
+def test_a_repair_asks_for_a_key_keeps_what_was_typed_and_is_marked_as_partial(damaged, upriver, page):
+    plan, apply = page.locator(".plan"), button(page, "Apply this plan")
+    conflicts = page.locator(".conflicts")
+    open_prices(page, damaged)
+    expect(link(page, "Restore the whole table to before it…")).to_have_attribute("href", re.compile("to=5$"))
+    link(page, "Undo this commit…").click()
+    expect(conflicts).to_contain_text("Choose a key")
+    expect(button(page, "Keep the later changes")).to_have_count(0)
+    button(page, "Add the old rows beside the changed ones").click()
+    expect(plan).to_contain_text("stays, beside the old row")
+
+    page.get_by_label("Message").fill("Wrong unit")
+    expect(apply).to_be_disabled()
+    expect(plan.get_by_role("alert")).to_contain_text("made before your edits")
+    for mode in ("Go back to a version", "Undo some commits"):
+        page.get_by_label(mode).check()
+    conflicts.get_by_role("button", name="Use id").click()
+    expect(button(page, "Override them")).to_have_attribute("aria-pressed", "false")
+    page.get_by_label("Only rows where").fill("id<10")
+    button(page, "Keep the later changes").click()
+    expect(plan).to_contain_text("It updates 10 rows")
+    expect(page.get_by_label("Only rows where")).to_have_value("id<10")
+    apply.click()
+    expect(page.get_by_text("The repair is committed as version 8")).to_be_visible()
+    table = deltalake.DeltaTable(upriver.folder / "prices")
+    prices = pa.table(table.scan()).sort_by("id")["price"].to_pylist()
+    assert prices[:11] == [10, 11, 12, 7, 14, 15, 16, 17, 18, 19, 10_000]
+    assert next(iter(table.history(1)))["userMetadata"] == "Wrong unit"
+
+    link(page, "Tables").click()
+    findings = page.get_by_role("region", name="What looks wrong")
+    expect(findings).to_contain_text("Partly undone by version 8")
+    findings.get_by_role("link", name="version 6").click()
+    expect(page.get_by_text("version 8 has partly undone it")).to_be_visible()
+    expect(page.get_by_text("Key: id")).to_be_visible()
+    link(page, "History").click()
+    marks = page.locator(".commit-row", has_text="v6").locator(".chip")
+    expect(marks).to_have_text(["Partly undone by version 8"])
+    table.restore(5)
+    expect(marks).to_have_text(["Undone by version 9"])
+
+    enter(page, "Until", page.locator(".commit-row", has_text="v9").locator(".exact-time").inner_text())
+    expect(link(page, "Clear")).to_be_visible()
+    expect(listed_versions(page).first).to_have_text("v9")

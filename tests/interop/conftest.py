@@ -17,8 +17,13 @@ from pathlib import Path
 
 import pytest
 
+from harness import ROOT
 from interop.browser import browser, page  # noqa: F401  Fixtures.
 from interop.unity_api import ADMIN, ANALYST, Unity
+
+# For a process that imports the package. PyPI's pyarrow would load the system's C++ runtime, too old for this
+# build. The wheel has its own.
+OUR_RUNTIME = {"LD_PRELOAD": str(ROOT / "build/env/lib/libstdc++.so.6")}
 
 BUCKETS = ("lake", "pond")
 SECRET = "hush-0123456789abcdef"

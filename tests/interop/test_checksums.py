@@ -17,7 +17,8 @@ def check_metrics(upriver, path, counts):
     assert [line[start:end].strip() for line in reversed(lines[2:-1])] == counts
     page = path.with_suffix(".html")
     upriver("report", path, "-o", page)
-    assert re.search(r"rows \+5 .15\b", page.read_text())
+    report = json.loads(re.search(r'type="application/json">(.*?)</script>', page.read_text())[1])
+    assert {"added": 5, "removed": 15} in [commit.get("rows") for commit in report["commits"]]
 
     assert upriver.rows("verify", path, "--all", "--deep") == []
     for checksum in path.glob("_delta_log/*.crc"):

@@ -7,14 +7,14 @@ import tomllib
 from pathlib import Path
 
 from harness import ROOT
+from interop.conftest import OUR_RUNTIME
 
 
 def run_checks(tmp_path, *arguments, **settings):
     """A JVM has one Spark, and this process's belongs to the other tests."""
     checks = Path(__file__).with_name("cluster_checks.py")
     command = [sys.executable, "-m", "pytest", "-q", "--basetemp", tmp_path / "run", checks, *arguments]
-    # PyPI's pyarrow would load the system's C++ runtime, too old for this build. The wheel has its own.
-    environment = os.environ | {"LD_PRELOAD": str(ROOT / "build/env/lib/libstdc++.so.6")} | settings
+    environment = os.environ | OUR_RUNTIME | settings
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
     assert result.returncode == 0, result.stdout[-20_000:]
 

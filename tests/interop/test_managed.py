@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, QueryBuilder
 
+from harness import PACKAGE
+from interop.conftest import OUR_RUNTIME, SPARK_SETTINGS
 from interop.proxy import Reply, proxy
 from interop.unity_api import ADMIN, ANALYST, Unity
 from ui_client import serving
@@ -146,17 +149,37 @@ def test_spark_continues_a_table_that_upriver_created(upriver, table, spark_in_u
     assert spark_in_unity(f"SELECT id FROM {table} ORDER BY id") == [(1,), (2,), (3,)]
 
 
-def test_a_cluster_reads_reverts_and_archives_it_by_name(upriver, table, spark, tmp_path):
-    from upriver import spark as on_spark
+ON_A_CLUSTER = """
+import json, sys
+from pyspark.sql import SparkSession
+import upriver.spark
 
-    on_spark.register(spark)
+settings, name, archive = sys.argv[1:]
+spark = SparkSession.builder.master("local[1]").config(map=json.loads(settings)).getOrCreate()
+upriver.spark.register(spark)
+upriver.spark.revert(spark, name, 1, key=["id"])
+upriver.spark.archive(spark, name, archive)
+print(sorted(map(tuple, spark.read.format("upriver").load(name).collect())))
+"""
+
+
+def test_a_cluster_reads_reverts_and_archives_it_by_name(upriver, table, tmp_path):
     upriver.sql(f"UPDATE {table} SET n = -1 WHERE id = 1; UPDATE {table} SET n = 21 WHERE id = 2")
     table.commit_unpublished()
-    on_spark.revert(spark, str(table), 1, key=["id"])
-    assert table.versions == (4, [])
-    assert sorted(map(tuple, spark.read.format("upriver").load(str(table)).collect())) == [(1, 10), (2, 21)]
-    on_spark.archive(spark, str(table), tmp_path / "archive")
-    assert ids_by_deltalake(tmp_path / "archive") == [1, 2]
+    command = [
+        sys.executable,
+        "-c",
+        ON_A_CLUSTER,
+        json.dumps(SPARK_SETTINGS),
+        str(table),
+        tmp_path / "archive",
+    ]
+    settings = {"PYTHONPATH": str(PACKAGE), "PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    rows = subprocess.check_output(
+        command, env=os.environ | OUR_RUNTIME | settings, cwd=tmp_path, timeout=600
+    )
+    assert rows.decode().splitlines()[-1] == "[(1, 10), (2, 21)]"
+    assert table.versions == (4, []) and ids_by_deltalake(tmp_path / "archive") == [1, 2]
 
 
 def test_the_browser_application_repairs_it_through_the_catalog(upriver, table):

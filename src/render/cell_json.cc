@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/text.h"
 #include "base/value_text.h"
@@ -19,7 +20,7 @@ constexpr std::size_t kLongestCellBytes = 300;
 /// Of a changed text: how much is kept from the first difference on, and how much on each side.
 constexpr std::size_t kLongestDifferenceBytes = 2000;
 constexpr std::size_t kContextBytes = 60;
-/// An array or a map with more changed parts than this is shown as one text.
+/// An array, a map or a variant with more changed parts than this is shown as one text.
 constexpr std::size_t kMostChangedItems = 20;
 
 using CellText = std::optional<std::string>;
@@ -87,8 +88,10 @@ class PartComparer {
     const CellText new_text = TextOfCell(field, array, after, zone_);
     PageJson parts = PageJson::array();
     if (old_text == new_text) return parts;
-    if (old_text && new_text && !IsVariant(field)) {
-      if (array.type_id() == arrow::Type::STRUCT) {
+    if (old_text && new_text) {
+      if (IsVariant(field)) {
+        parts = OfVariant(path, array, before, after);
+      } else if (array.type_id() == arrow::Type::STRUCT) {
         parts = OfStruct(path, static_cast<const arrow::StructArray&>(array), before, after);
       } else if (array.type_id() == arrow::Type::MAP) {
         parts = OfMap(path, static_cast<const arrow::MapArray&>(array), before, after);
@@ -103,6 +106,17 @@ class PartComparer {
  private:
   static void Append(PageJson& parts, const PageJson& more) {
     parts.insert(parts.end(), more.begin(), more.end());
+  }
+
+  PageJson OfVariant(const std::string& path, const arrow::Array& array, std::int64_t before,
+                     std::int64_t after) const {
+    PageJson parts = PageJson::array();
+    const std::vector<VariantChange> changes = VariantChanges(array, before, array, after, zone_);
+    if (changes.size() > kMostChangedItems) return parts;
+    for (const VariantChange& change : changes)
+      parts.push_back(
+          TextChange(change.path.empty() ? path : path + ":" + change.path, change.before, change.after));
+    return parts;
   }
 
   PageJson OfStruct(const std::string& path, const arrow::StructArray& array, std::int64_t before,

@@ -186,6 +186,20 @@ def test_a_plan_does_what_it_shows_and_so_does_its_command(accounts, repair):
         assert commit["userMetadata"] == REPAIRS[repair].get("message")
 
 
+def test_a_diff_names_the_paths_that_changed_in_a_variant(upriver):
+    upriver.sql(
+        """CREATE TABLE t AS SELECT 1 AS id, parse_json('{"user": {"age": 41, "name": "Bo"}}') AS v;
+           UPDATE t SET v = parse_json('{"new": true, "user": {"age": 42, "name": "Bo"}}')"""
+    )
+    with serving(upriver, "t") as server:
+        diff = server.ask("diff", table="default.t", key=["id"], version=1)
+        [row] = changes(server, diff)["rows"]
+    assert row["changes"]["1"] == [
+        {"path": ":new", "before": None, "after": "true"},
+        {"path": ":user.age", "before": "41", "after": "42"},
+    ]
+
+
 def test_a_condition_is_not_evaluated_a_second_time(accounts):
     with serving(accounts, "--allow-changes") as server:
         plan = server.ask("plan", table="default.accounts", versions=["1..2"], where="rand() < 0.2")

@@ -4,19 +4,22 @@ import shutil
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from harness import ROOT
 
 LAPTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 390, "height": 844}
 AXE = ROOT / "web/node_modules/axe-core/axe.min.js"
+PATIENCE_MS = 60_000
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
+
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +53,7 @@ def page(browser):
             faults.append(message.text)
 
     with browser.new_context(viewport=LAPTOP) as context:
+        context.set_default_timeout(PATIENCE_MS)
         context.on("request", on_request)
         context.on("console", on_console)
         context.on("weberror", lambda thrown: faults.append(thrown.error.stack))

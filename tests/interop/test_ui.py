@@ -15,8 +15,6 @@ from harness import Upriver
 from interop.browser import LAPTOP, PHONE, accessibility_faults, overflows
 from ui_client import serving
 
-expect.set_options(timeout=60_000)
-
 MARKUP = '<img src="/fetched" onerror="top.ran = 1"><script>top.ran = 1</script>&amp;'
 ENDLESS = "SELECT count(*) FROM range(100000000000) WHERE id % 7 = 9 - length(string(id))"
 
@@ -29,8 +27,13 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def field(page, label):
+    """Part of a label could also match a heading, once that has loaded."""
+    return page.get_by_label(label, exact=True)
+
+
 def enter(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
+    field(page, label).fill(text)
     page.keyboard.press("Enter")
 
 
@@ -139,7 +142,7 @@ def test_commits_filter_and_each_view_survives_reload_and_back(wide, page):
     page.reload()
     expect(listed_versions(page)).to_have_text(["v1", "v0"])
     page.go_back()
-    expect(page.get_by_label("User", exact=True)).to_have_value("")
+    expect(field(page, "User")).to_have_value("")
     link(page, MARKUP).click()
     button(page, "Next").click()
     history = page.get_by_role("button", name=re.compile("History.* = 600$"))
@@ -267,17 +270,17 @@ def test_a_link_to_a_repair_keeps_to_what_its_view_shows(damaged, page):
 
     open_prices(page, damaged)
     button(page, "Use id").click()
-    page.get_by_label("Only rows where").fill("id=9")
+    field(page, "Only rows where").fill("id=9")
     link(page, "Undo this commit…").click()
     link(page, "Undo in the filtered rows…").click()
     expect_plan("It updates 1 row,", re.compile("revert .*--where '?id=9'?$"))
 
     link(page, "Compare").click()
-    page.get_by_label("From").fill("5")
+    field(page, "From").fill("5")
     enter(page, "Only rows where", "id=9")
     link(page, "Undo in the filtered rows…").click()
     expect_plan("It updates 1 row,", re.compile("restore .*--where '?id=9'?$"))
-    page.get_by_label("Choose the column price").check()
+    field(page, "Choose the column price").check()
     link(page, "Undo only these…").click()
     expect_plan("It updates 1 row,", "--columns price")
     button(page, "stock 1").click()
@@ -288,6 +291,7 @@ def test_a_link_to_a_repair_keeps_to_what_its_view_shows(damaged, page):
     link(page, "Show all changes, to undo them").click()
 
     link(page, "Undo in the filtered rows…").click()
+    expect(plan).to_contain_text("It updates 1 row,")
     page.goto(page.url.replace("id%3D9", "id%3C9"))
     expect(plan).to_contain_text("changes 9 rows, but the view that you came from showed 1")
 
@@ -303,17 +307,17 @@ def test_a_repair_asks_for_a_key_keeps_what_was_typed_and_is_marked_as_partial(d
     button(page, "Add the old rows beside the changed ones").click()
     expect(plan).to_contain_text("stays, beside the old row")
 
-    page.get_by_label("Message").fill("Wrong unit")
+    field(page, "Message").fill("Wrong unit")
     expect(apply).to_be_disabled()
     expect(plan.get_by_role("alert")).to_contain_text("made before your edits")
     for mode in ("Go back to a version", "Undo some commits"):
         page.get_by_label(mode).check()
     conflicts.get_by_role("button", name="Use id").click()
     expect(button(page, "Override them")).to_have_attribute("aria-pressed", "false")
-    page.get_by_label("Only rows where").fill("id<10")
+    field(page, "Only rows where").fill("id<10")
     button(page, "Keep the later changes").click()
     expect(plan).to_contain_text("It updates 10 rows")
-    expect(page.get_by_label("Only rows where")).to_have_value("id<10")
+    expect(field(page, "Only rows where")).to_have_value("id<10")
     apply.click()
     expect(page.get_by_text("The repair is committed as version 8")).to_be_visible()
     table = deltalake.DeltaTable(upriver.folder / "prices")

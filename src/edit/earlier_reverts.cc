@@ -30,8 +30,10 @@ RevertRecord ReadRevert(Version version, const CommitInfo& info) {
   for (const std::string& item : Split(ParameterOf(info, "version") + ParameterOf(info, "versions"), ',')) {
     if (const auto undone = ParseInt(item)) record.undid.insert(*undone);
   }
-  record.skipped_conflicts = ParameterOf(info, "onConflict") == "skip" && info.metrics &&
-                             FindValue(*info.metrics, "numConflictingRows") != "0";
+  const bool had_conflicts = info.metrics && FindValue(*info.metrics, "numConflictingRows") != "0";
+  const std::string choice = ParameterOf(info, "onConflict");
+  record.skipped_conflicts = had_conflicts && choice == "skip";
+  record.forced_without_key = had_conflicts && choice == "force" && ParameterOf(info, "key") == "[]";
   return record;
 }
 

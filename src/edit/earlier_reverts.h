@@ -21,6 +21,8 @@ struct RevertRecord {
   std::string where;
   std::string columns;  ///< As a JSON list, or empty.
   bool skipped_conflicts = false;
+  /// It could not find the damaged rows that had changed again, so they may be there still.
+  bool forced_without_key = false;
 };
 
 /// The start of the commit that reverts these versions.

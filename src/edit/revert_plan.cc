@@ -43,10 +43,7 @@ class RevertWork {
     reverts_ = FindEarlierReverts(table_, listing_, latest_->version(), bad_);
     plan_.versions = bad_;
     for (const RevertRecord& revert : reverts_) {
-      for (const Version version : revert.undid) {
-        if (revert.Covers(options_) && plan_.versions.erase(version) > 0)
-          plan_.undone_by[version] = revert.version;
-      }
+      if (revert.Covers(options_)) LeaveOutUndone(revert);
     }
     if (!plan_.versions.empty()) CutIntoSteps();
     if (detail == RevertDetail::kRows || !CountFromLog()) CompareRows();
@@ -96,6 +93,24 @@ class RevertWork {
   StatePtr At(Version version) const {
     if (version == latest_->version()) return latest_;
     return reached_ && reached_->version() == version ? reached_ : table_.At(listing_, version);
+  }
+
+  void LeaveOutUndone(const RevertRecord& revert) {
+    std::set<Version> undone;
+    for (const Version version : revert.undid) {
+      if (plan_.versions.erase(version) == 0) continue;
+      plan_.undone_by[version] = revert.version;
+      undone.insert(version);
+    }
+    if (undone.empty() || !revert.forced_without_key) return;
+    const std::string doubt =
+        Format("version {} forced a revert without a key, so damaged rows that had changed again may remain",
+               revert.version);
+    const std::string way_out =
+        Format("revert version {} without a key, and then {} with one", revert.version, VersionsText(undone));
+    if (plan_.has_key)
+      throw Error(ErrorCode::kConflict, Format("cannot {}: {}", Action(undone), doubt), way_out);
+    table_.context().Warn(Format("{}; to be rid of them, {}", doubt, way_out));
   }
 
   void CutIntoSteps() {

@@ -66,20 +66,13 @@ std::string_view ParameterIn(const CommitInfo& info, std::string_view name) {
   return info.parameters ? FindValue(*info.parameters, name).value_or("") : "";
 }
 
-/// With no key, a forced revert cannot find the damaged rows that changed again, so they stay.
-bool ForcedConflictsWithoutKey(const CommitInfo& revert) {
-  return ParameterIn(revert, "key") == "[]" && revert.metrics &&
-         FindValue(*revert.metrics, "numConflictingRows") != "0";
-}
-
 /// Says of each finding which revert has undone all of its commit, and which last undid a part of it.
 void MarkReverted(const TableHandle& table, Timeline& timeline, PageJson& findings) {
   std::set<Version> versions;
   for (const PageJson& finding : findings) versions.insert(finding["version"].get<Version>());
   const LogListing& listing = timeline.listing();
   for (const RevertRecord& revert : FindEarlierReverts(table, listing, listing.latest(), versions)) {
-    const auto& info = timeline.InfoOf(revert.version);
-    const bool is_whole = revert.Covers({}) && info && !ForcedConflictsWithoutKey(*info);
+    const bool is_whole = revert.Covers({}) && !revert.forced_without_key;
     for (PageJson& finding : findings) {
       if (revert.undid.contains(finding["version"].get<Version>()))
         finding[is_whole ? "undoneBy" : "partlyUndoneBy"] = revert.version;

@@ -36,6 +36,21 @@ TEST_F(RevertSet, PutsBackTheFilesOfARangeInOneCommit) {
   EXPECT_REFUSED(Undo({"2..99"}), kVersionUnavailable, "99");
 }
 
+TEST_F(RevertSet, DoesNotTakeAForcedRevertWithoutAKeyForComplete) {
+  Create();
+  Sql("UPDATE t SET n = 0; UPDATE t SET city = 'Rome' WHERE id = 1");
+  const RevertOptions forced{.on_conflict = OnConflict::kForce};
+  EXPECT_EQ(Undo({2}, forced), "5|1");
+  box_.TakeNotices();
+  EXPECT_EQ(Undo({2}, forced), "0|0");
+  EXPECT_THAT(box_.TakeNotices(), HasSubstr("damaged rows that had changed again may remain"));
+  EXPECT_REFUSED(Undo({2}), kConflict, "version 4 forced a revert without a key");
+
+  EXPECT_EQ(Undo({4}, {}), "5|0");
+  EXPECT_EQ(Undo({2}), "3|0");
+  EXPECT_THAT(Current(), ElementsAre("1|Rome|10", "2|Oslo|20", "3|Lima|30"));
+}
+
 TEST_F(RevertSet, UndoesSeveralAppendsWithoutReadingThem) {
   Create();
   Sql("INSERT INTO t SELECT * FROM t; INSERT INTO t VALUES (4, 'Rome', 40); INSERT INTO t VALUES (5, 'Rome', "

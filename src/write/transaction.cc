@@ -13,6 +13,7 @@
 #include "retention/guards.h"
 #include "retention/log_cleanup.h"
 #include "table/archived_log.h"
+#include "table/branch_record.h"
 #include "write/catalog_rules.h"
 #include "write/checkpoint_writer.h"
 #include "write/checksum_writer.h"
@@ -88,10 +89,12 @@ bool AddTheSameFile(const Actions& ours, const Actions& theirs) {
 }
 
 /// Whoever repairs a table is in the middle of an incident, and may need any old version next. The end of a
-/// vacuum counts, because `vacuum --unlock` commits one to clear the way for a repair.
+/// vacuum counts, because `vacuum --unlock` commits one to clear the way for a repair. So does a merge,
+/// because a branch is where a repair is tried.
 bool IsRepair(const Operation& operation) {
   return operation.name == "RESTORE" || operation.name == "REVERT" || operation.name == "CLONE" ||
-         operation.name == "REPAIR" || operation.name == "FSCK" || operation.name == kVacuumEnd;
+         operation.name == "REPAIR" || operation.name == "FSCK" || operation.name == kVacuumEnd ||
+         operation.name == kMergeOperation;
 }
 
 }  // namespace

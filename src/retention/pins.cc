@@ -12,6 +12,7 @@ namespace upriver {
 namespace {
 
 constexpr std::string_view kClonePinKind = "clone";
+const std::string kClonePinMessage = "Shallow clone at ";
 
 /// delta-rs's vacuum enters every hidden folder whose name starts with that of a partition column.
 void RequireHiddenFolder(const TableState& latest) {
@@ -136,6 +137,11 @@ void ReleaseTags(const TableHandle& clone, bool deletes_files) {
   }
 }
 
+std::optional<std::string> CloneHolding(const Tag& tag) {
+  if (!tag.name.starts_with("clone-") || !tag.message.starts_with(kClonePinMessage)) return std::nullopt;
+  return tag.message.substr(kClonePinMessage.size());
+}
+
 void PinForClone(const TableHandle& table, const TableState& source, const TableHandle& target) {
   table.context().RequireWritable("clone a table");
   const std::string name = ClonePinName(target.root());
@@ -146,7 +152,7 @@ void PinForClone(const TableHandle& table, const TableState& source, const Table
       table.At(source.version());  // Throws if a log cleanup has ended it meanwhile.
       throw Error(ErrorCode::kUnsupported, "only a checkpoint is left of it");
     }
-    PublishTag(table, PlanTag(table, name, source.version(), "Shallow clone at " + target.root()));
+    PublishTag(table, PlanTag(table, name, source.version(), kClonePinMessage + target.root()));
   } catch (const Error& error) {
     DeleteSideFile(target, pin);
     const ErrorCode code = error.code();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -27,6 +28,9 @@ struct HeldTag {
 std::vector<HeldTag> HeldTags(const TableHandle& clone);
 /// Drops those tags if the clone's files are about to be deleted, and otherwise notes that they stay.
 void ReleaseTags(const TableHandle& clone, bool deletes_files);
+
+/// Where the shallow clone was made, if the tag is the one that it holds.
+std::optional<std::string> CloneHolding(const Tag& tag);
 
 /// Before a shallow clone commits: tags the source version, or warns that it may not. Throws as `AddTag` does
 /// if the source is being vacuumed or lacks files. It leaves a note of the tag in `target`'s `_upriver`.

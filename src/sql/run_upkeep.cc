@@ -6,6 +6,7 @@
 #include "ops/change/optimize.h"
 #include "ops/keep/tag.h"
 #include "ops/keep/vacuum.h"
+#include "retention/branch_pins.h"
 #include "retention/guards.h"
 #include "sql/statement.h"
 #include "sql/syntax.h"
@@ -112,6 +113,7 @@ Stream RunDropTag(Statement& statement, const TableHandle& table) {
   DryRun* dry_run = statement.session.dry_run();
   if (dry_run != nullptr) dry_run->UsesTags(table.root());
   if (dry_run != nullptr && HasTag(table, name)) {
+    RequireNoBranchPin(table, name);
     dry_run->Would(Format("drop the tag '{}' of {}", name, table.name.value_or(table.root())));
     return NoResult();
   }

@@ -88,7 +88,9 @@ def test_a_branch_in_a_bucket_points_at_the_files_and_pins_them(upriver, minio):
     assert "points at the table's files" in upriver("branch", "create", table, "b").stderr
     upriver("sql", "--branch", "b", f"UPDATE delta.`{table}` SET a = 1 WHERE id = 1")
     deltalake.DeltaTable(table).update({"b": "2"})
-    upriver("vacuum", table, "--retain", "0h", "--force")
+    assert "`upriver branch drop`" in upriver("vacuum", table, "--retain", "0h", "--force").stderr
+    for pin in ["branch-b"], ["merge-base-0", "--branch", "b"]:
+        assert "that the branch 'b' needs" in upriver("tag", "drop", table, *pin, code=1).stderr
     upriver("vacuum", table, "--retain", "0h", "--force", "--branch", "b")
     upriver("branch", "merge", table, "b", "--key", "id")
     upriver("sql", "--branch", "b", f"INSERT INTO delta.`{table}` (id, p, a, b) VALUES (4, 'x', 4, 4)")
@@ -96,6 +98,31 @@ def test_a_branch_in_a_bucket_points_at_the_files_and_pins_them(upriver, minio):
     upriver("branch", "drop", table, "b")
     assert upriver.rows("tag", "list", table) == []
     assert read(table) == {1: (1, 2), 2: (0, 2), 3: (0, 2), 4: (4, 4)}
+
+
+def test_a_branch_leaves_a_users_tag_of_its_pins_name(upriver, minio):
+    table = f"{minio.root}/tagged-{os.getpid()}"
+    append(table, [1], 0)
+    upriver("tag", "add", table, "branch-b")
+    assert "already has a tag 'branch-b'" in upriver("branch", "create", table, "b", code=1).stderr
+    upriver("branch", "create", table, "b", "--copy")
+    upriver("branch", "drop", table, "b")
+    assert [tag["name"] for tag in upriver.rows("tag", "list", table)] == ["branch-b"]
+
+
+def test_a_branch_of_a_clone_of_a_bucket_copies_or_says_that_it_points(upriver, minio):
+    source = f"{minio.root}/cloned-{os.getpid()}"
+    clone = upriver.folder / "clone"
+    append(source, [1, 2], 0)
+    upriver("clone", source, clone)
+    assert "points at 2 files outside" in upriver("branch", "create", clone, "pointing").stderr
+    [created] = upriver.rows("branch", "create", clone, "b", "--copy")
+    deltalake.DeltaTable(created["location"]).update({"a": "1"}, predicate="id = 1")
+    upriver("branch", "merge", clone, "b", "--key", "id")
+    assert {row["id"]: row["a"] for row in upriver.rows("read", clone)} == {1: 1, 2: 0}
+    deltalake.DeltaTable(source).delete()
+    deltalake.DeltaTable(source).vacuum(0, enforce_retention_duration=False, dry_run=False)
+    assert read(created["location"]) == {1: (1, 0), 2: (0, 0)}
 
 
 def test_the_runbook_with_deltalake(upriver, monkeypatch):

@@ -33,6 +33,32 @@ class Branches : public TableTest {
   }
   Version Latest() const { return table().At().version(); }
   std::string Folder() const { return box_.PathOf("t/_branches/b"); }
+  /// Tears the last commit of the table in this folder, and has a repair set it aside.
+  void LoseLastCommit(const std::string& folder = "t") {
+    const Table damaged = box_.Open(folder);
+    const std::string commit =
+        Log().Sibling(box_.PathOf(folder)).log().CommitLocation(damaged.At().version());
+    box_.store().Put(commit, ReadFile(commit).substr(0, 100));
+    box_.Advance(std::chrono::days(1));
+    RowsOf(box_.Open(folder).Repair({.accept_loss = true}));
+  }
+  /// The distinct ones.
+  std::size_t CountRowIds() {
+    const StatePtr latest = Log().Latest();
+    std::vector<FileRead> reads;
+    latest->Files(*QuietContext(), FileDetail::kEverything).ForEach([&](const DataFile& file) {
+      reads.push_back({file});
+    });
+    const SourcePtr rows =
+        FilesSource(Log(), Latest(), {.definition = latest->shared_definition(), .row_ids = true}, reads);
+    const int column = static_cast<int>(latest->definition().schema().fields.size());
+    const Rows ids = RowsOf(ReadSource(QuietContext(), rows, {column}));
+    return std::set(ids.begin(), ids.end()).size();
+  }
+  void DropAll() {
+    table().DropBranch("b", true);
+    Sql("DROP TABLE t PURGE");
+  }
   void ExpectSoundWithoutBranch() {
     const Rows rows = Current();
     table().DropBranch("b");
@@ -129,6 +155,18 @@ TEST_F(Branches, WithNoKeyTellsTheSameChangeFromTwoUpdates) {
   Sql("UPDATE t SET n = 2 WHERE id = 1");
   EXPECT_REFUSED(Merge({}), kConflict, "changed or deleted on both sides");
   EXPECT_REFUSED(Merge({.on_conflict = OnConflict::kForce}), kConflict, "give --key");
+}
+
+TEST_F(Branches, WithNoKeyTheSameUpdateAndDeleteAreNoConflict) {
+  Fork();
+  const std::string same = "UPDATE t SET n = 1 WHERE id = 1; DELETE FROM t WHERE id = 2";
+  OnBranch(same + "; DELETE FROM t WHERE id = 3");
+  // This row could be what the table made of row 2, which the branch deleted.
+  Sql("UPDATE t SET n = 1 WHERE id = 1; UPDATE t SET n = 2 WHERE id = 2");
+  EXPECT_REFUSED(Merge({}), kConflict, "changed or deleted on both sides");
+  Sql(same);
+  EXPECT_EQ(Merge({}), "1|0");
+  EXPECT_THAT(Current(), ElementsAre("1|Oslo|1"));
 }
 
 TEST_F(Branches, BringsOnlyWhatIsNewAndCanBeReverted) {
@@ -236,6 +274,213 @@ TEST_F(Branches, ANewLayoutMergesOnlyIntoRowsThatStoodStill) {
   ExpectSoundWithoutBranch();
 }
 
+TEST_F(Branches, ACompactionIsNoConflictWithANewLayout) {
+  for (const bool branch_replaces : {true, false}) {
+    SCOPED_TRACE(branch_replaces);
+    Create();
+    Sql("INSERT INTO t VALUES (4, 'Rome', 40); ALTER TABLE t CREATE BRANCH b");
+    const std::string replace =
+        "CREATE OR REPLACE TABLE t PARTITIONED BY (city) AS SELECT id, city, n || '!' AS n FROM t";
+    OnBranch(branch_replaces ? replace : "OPTIMIZE t");
+    Sql(branch_replaces ? "OPTIMIZE t" : replace);
+    // As many rows as before, but not the same.
+    const auto on_other_side = [&](const char* statement) {
+      branch_replaces ? Sql(statement) : OnBranch(statement);
+    };
+    on_other_side("UPDATE t SET n = 0 WHERE id = 1");
+    EXPECT_REFUSED(Merge(), kConflict, "has changed its rows");
+    on_other_side("UPDATE t SET n = 10 WHERE id = 1");
+    EXPECT_EQ(Merge(), branch_replaces ? "8|0" : "0|0");
+    EXPECT_THAT(Current(), ElementsAre("1|Oslo|10!", "2|Oslo|20!", "3|Lima|30!", "4|Rome|40!"));
+    ExpectSoundWithoutBranch();
+    Sql("DROP TABLE t PURGE");
+  }
+}
+
+TEST_F(Branches, ANewLayoutIsWrittenAnewIfTheTableCannotTakeItsFiles) {
+  const std::string properties = "delta.enableRowTracking = true, delta.columnMapping.mode = 'name'";
+  Fork(properties);
+  OnBranch(
+      Format("CREATE OR REPLACE TABLE t PARTITIONED BY (city) TBLPROPERTIES ({}) AS SELECT * FROM t;"
+             "UPDATE t SET n = 0 WHERE id = 1; ALTER TABLE t ADD COLUMN x INT; UPDATE t SET x = id",
+             properties));
+  Sql("ALTER TABLE t ADD COLUMN p INT");
+  EXPECT_EQ(Merge({.dry_run = true}), "6|0");
+  EXPECT_REFUSED(Merge({.checks = {"min(n) > 0"}}), kDenied, "fails the check");
+  EXPECT_EQ(Merge(), "6|0");
+  EXPECT_THAT(Sql("SELECT id, n, p, x FROM t WHERE city = 'Oslo'"), ElementsAre("1|0|null|1", "2|20|null|2"));
+  EXPECT_EQ(CommitOf(Latest()).adds.size(), 2);
+  EXPECT_EQ(CountRowIds(), 3);
+  ExpectSoundWithoutBranch();
+}
+
+TEST_F(Branches, AMergeThatARepairSetAsideIsNoMerge) {
+  for (const char* properties : {"", "delta.setTransactionRetentionDuration = '1 second'"}) {
+    SCOPED_TRACE(properties);
+    Fork(properties);
+    OnBranch("UPDATE t SET n = 0 WHERE id = 1");
+    Merge();
+    LoseLastCommit();
+    EXPECT_EQ(Distance(), "1|0");
+    Sql("UPDATE t SET n = 2 WHERE id = 2");  // It takes the merge's version.
+    EXPECT_EQ(Distance(), "1|1");
+    EXPECT_REFUSED(table().DropBranch("b"), kDenied, "1 unmerged commit");
+    EXPECT_EQ(Merge(), "1|0");
+
+    // Against the first base, the merge after this would set row 1 to 0 again.
+    Sql("UPDATE t SET n = 10 WHERE id = 1");
+    OnBranch("UPDATE t SET n = 3 WHERE id = 3");
+    Merge();
+    LoseLastCommit();
+    OnBranch("INSERT INTO t VALUES (4, 'Rome', 4)");
+    EXPECT_EQ(Merge(), "2|0");
+    EXPECT_EQ(Distance(), "0|2");
+
+    // A merge that needs no commit rests on the table's own.
+    OnBranch("DELETE FROM t WHERE id = 4");
+    Sql("DELETE FROM t WHERE id = 4");
+    EXPECT_EQ(Merge(), "0|0");
+    LoseLastCommit();
+    EXPECT_EQ(Merge(), "1|0");
+    EXPECT_THAT(Current(), ElementsAre("1|Oslo|10", "2|Oslo|2", "3|Lima|3"));
+    ExpectSoundWithoutBranch();
+    Sql("DROP TABLE t PURGE");
+  }
+}
+
+TEST_F(Branches, ALostMergeIsNotTakenForOneThatTheLogHasOutlived) {
+  for (const bool is_lost : {false, true}) {
+    Fork();
+    OnBranch("UPDATE t SET n = 0 WHERE id = 1");
+    Merge();
+    if (is_lost) LoseLastCommit();
+    Sql("DELETE FROM t WHERE id = 2; DELETE FROM t WHERE id = 3");
+    table().Checkpoint();
+    box_.Advance(std::chrono::days(40));
+    table().Checkpoint();
+    ASSERT_FALSE(Log().log().StatCommit(2));
+    if (is_lost) {
+      EXPECT_REFUSED(table().DropBranch("b"), kVersionUnavailable, "no longer shows that merge");
+    } else {
+      EXPECT_EQ(Distance(), "0|2");
+    }
+    DropAll();
+  }
+}
+
+TEST_F(Branches, ACommitInThePlaceOfAMergedOneIsNotTakenForMerged) {
+  Fork();
+  OnBranch("UPDATE t SET n = 0 WHERE id = 1");
+  Merge();
+  LoseLastCommit("t/_branches/b");
+  OnBranch("UPDATE t SET n = 0 WHERE id = 2");
+  EXPECT_REFUSED(table().DropBranch("b"), kVersionUnavailable, "log was replaced");
+}
+
+TEST_F(Branches, AMergeCleansNoLog) {
+  Fork("delta.checkpointInterval = 1");
+  OnBranch("DELETE FROM t WHERE id = 1");
+  box_.Advance(std::chrono::days(40));
+  Merge();
+  EXPECT_TRUE(Log().log().StatCommit(0));
+  Sql("DELETE FROM t WHERE id = 2");
+  EXPECT_FALSE(Log().log().StatCommit(0));
+}
+
+TEST_F(Branches, ABranchOfAShallowCloneOutlivesTheClonesSource) {
+  for (const bool copy : {false, true}) {
+    SCOPED_TRACE(copy);
+    Sql("CREATE TABLE s PARTITIONED BY (city) TBLPROPERTIES (delta.enableDeletionVectors = true) AS "
+        "SELECT id, IF(id < 4, 'a b%', 'Lima') AS city, 0 AS n FROM range(6);"
+        "DELETE FROM s WHERE id = 0; CREATE TABLE t SHALLOW CLONE s");
+    table().CreateBranch("b", {.copy = copy});
+    std::filesystem::rename(box_.PathOf("s"), box_.PathOf("away"));
+    EXPECT_THAT(OnBranch("DELETE FROM t WHERE id = 1; UPDATE t SET n = 1 WHERE id = 4; SELECT id FROM t"),
+                ElementsAre("2", "3", "4", "5"));
+    std::filesystem::rename(box_.PathOf("away"), box_.PathOf("s"));
+    EXPECT_EQ(Merge(), "2|0");
+    OnBranch("UPDATE t SET n = 2 WHERE id = 2");
+    Sql("UPDATE t SET n = 3 WHERE id = 3");
+    EXPECT_EQ(Merge(), "1|0");
+    EXPECT_THAT(Sql("SELECT id, n FROM t"), ElementsAre("2|2", "3|3", "4|1", "5|0"));
+    ExpectSoundWithoutBranch();
+    Sql("DROP TABLE t PURGE; DROP TABLE s PURGE");
+  }
+}
+
+TEST_F(Branches, AUsersTagIsNeverTakenForAPin) {
+  Fork();
+  table().AddTag("branch-b");
+  table().Branch("b").AddTag("merge-base-0");
+  OnBranch("DELETE FROM t WHERE id = 1");
+  Merge();
+  EXPECT_REFUSED(table().DropBranch("b"), kDenied, "the tags merge-base-0");
+  table().Branch("b").DropTag("merge-base-0");
+  table().DropBranch("b");
+  EXPECT_EQ(RowsOf(table().Tags()).size(), 1);
+}
+
+TEST_F(Branches, AColumnThatBothAddedHasWhatEitherSaidOfIt) {
+  for (const char* mode : {"none", "name"}) {
+    SCOPED_TRACE(mode);
+    Fork(Format("delta.feature.allowColumnDefaults = 'supported', delta.columnMapping.mode = '{}'", mode));
+    OnBranch(
+        "ALTER TABLE t ADD COLUMN x INT COMMENT 'theirs'; UPDATE t SET x = 1;"
+        "ALTER TABLE t ALTER COLUMN x SET NOT NULL; ALTER TABLE t ALTER COLUMN x SET DEFAULT 5");
+    Sql("ALTER TABLE t ADD COLUMN x INT COMMENT 'ours'; INSERT INTO t (id) VALUES (4)");
+    EXPECT_REFUSED(Merge(), kConflict, "both sides changed the column x's comment");
+    const MergeOptions force{.key = {"id"}, .on_conflict = OnConflict::kForce};
+    EXPECT_REFUSED(Merge(force), kConflict, "'x' is NOT NULL");
+    Sql("UPDATE t SET x = 4 WHERE id = 4");
+    Merge(force);
+    EXPECT_THAT(Sql("INSERT INTO t (id) VALUES (5); SELECT x FROM t"), ElementsAre("1", "1", "1", "4", "5"));
+    EXPECT_REFUSED(Sql("UPDATE t SET x = NULL"), kConstraint, "NOT NULL");
+    EXPECT_EQ(Log().Latest()->definition().schema().Get("x").Text(kCommentKey), "theirs");
+    OnBranch("ALTER TABLE t ADD COLUMN y VARCHAR(3)");
+    Sql("ALTER TABLE t ADD COLUMN y STRING");
+    EXPECT_REFUSED(Merge(force), kConflict, "a new column y, and they differ");
+    DropAll();
+  }
+}
+
+TEST_F(Branches, WhatNamesAColumnNeverMovesToAnother) {
+  const std::string mapped = "delta.columnMapping.mode = 'name'";
+  const std::string swap = "ALTER TABLE t RENAME COLUMN n TO old; ALTER TABLE t ADD COLUMN n INT";
+  const std::string drop = "ALTER TABLE t DROP COLUMN n; ALTER TABLE t ADD COLUMN n INT";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"ALTER TABLE t ADD CONSTRAINT c CHECK (n IS NULL OR n < 50)", swap},
+      {"ALTER TABLE t ADD CONSTRAINT c CHECK (n IS NULL OR n < 50)", drop},
+      {"ALTER TABLE t SET TBLPROPERTIES (delta.dataSkippingStatsColumns = 'id, n')", swap},
+      {"ALTER TABLE t SET TBLPROPERTIES (upriver.key = 'n')", swap},
+      {"ALTER TABLE t CLUSTER BY (n)", drop},
+      {"CREATE OR REPLACE TABLE t (id INT, city STRING, n INT, g INT GENERATED ALWAYS AS (n + 1))", swap}};
+  for (const auto& [names, moves] : cases) {
+    for (const bool table_names : {true, false}) {
+      SCOPED_TRACE(Format("{}; {}; {}", names, moves, table_names));
+      Fork(mapped);
+      Sql(table_names ? names : moves);
+      OnBranch(table_names ? moves : names);
+      EXPECT_REFUSED(Merge({.key = {"id"}, .on_conflict = OnConflict::kForce}), kConflict, "dropped");
+      DropAll();
+    }
+  }
+}
+
+TEST_F(Branches, AConstraintThatOneSideMovedHoldsForTheOthersRows) {
+  Create("delta.columnMapping.mode = 'name'");
+  const std::string add = "ALTER TABLE t ADD CONSTRAINT c CHECK (n < 50)";
+  Sql(add + "; ALTER TABLE t CREATE BRANCH b");
+  OnBranch(
+      "ALTER TABLE t DROP CONSTRAINT c; ALTER TABLE t RENAME COLUMN n TO old; ALTER TABLE t RENAME COLUMN id "
+      "TO n;" +
+      add);
+  Sql("INSERT INTO t VALUES (100, 'Rome', 1)");
+  EXPECT_REFUSED(Merge({}), kConflict, "n = 100 breaks the CHECK constraint c");
+  Sql("UPDATE t SET id = 4 WHERE id = 100");
+  Merge({});
+  EXPECT_THAT(Sql("SELECT max(n), max(old) FROM t"), ElementsAre("4|30"));
+}
+
 TEST_F(Branches, IdsThatBothSidesIssuedEndUpOnce) {
   Sql("CREATE TABLE t (id BIGINT GENERATED ALWAYS AS IDENTITY, name STRING, twice STRING GENERATED ALWAYS AS "
       "(name || name)) TBLPROPERTIES (delta.enableRowTracking = true); INSERT INTO t (name) VALUES ('a')");
@@ -248,17 +493,7 @@ TEST_F(Branches, IdsThatBothSidesIssuedEndUpOnce) {
   EXPECT_THAT(Current(), ElementsAre("1|a|aa", "2|p|pp", "3|c|cc", "4|b|bb", "5|q|qq"));
   OnBranch("UPDATE t SET name = 'x' WHERE name = 'b'");
   EXPECT_REFUSED(Merge(), kInvalidArgument, "id cannot be the key");
-  std::set<std::string> row_ids;
-  const SourcePtr rows =
-      FilesSource(Log(), Latest(), {.definition = Log().Latest()->shared_definition(), .row_ids = true}, [&] {
-        std::vector<FileRead> reads;
-        Log().Latest()->Files(*QuietContext(), FileDetail::kEverything).ForEach([&](const DataFile& file) {
-          reads.push_back({file});
-        });
-        return reads;
-      }());
-  for (const std::string& id : RowsOf(ReadSource(QuietContext(), rows, {3}))) row_ids.insert(id);
-  EXPECT_EQ(row_ids.size(), 5);
+  EXPECT_EQ(CountRowIds(), 5);
 }
 
 TEST_F(Branches, AJobGoesOnFromItsLastBatchOnEitherSide) {

@@ -103,6 +103,17 @@ TEST_F(TagTest, AShallowCloneHoldsATagOnItsSourceUntilItIsDropped) {
   EXPECT_THAT(Vacuum(), ElementsAre(FileOf(0)));
 }
 
+TEST_F(TagTest, TheTagOfAShallowCloneIsDroppedWithAWarning) {
+  MakeVersions(2);
+  Sql("CREATE TABLE trial SHALLOW CLONE t VERSION AS OF 0");
+  Advance(days(8));
+  Vacuum();
+  EXPECT_THAT(TakeNotices(), HasSubstr("purge the shallow clone at " + PathOf("trial")));
+  table().DropTag(Column(table().Tags(), "name").at(0));
+  EXPECT_THAT(TakeNotices(), HasSubstr("if that is still in use, tag version 0 again"));
+  EXPECT_THAT(RowsOf(table().Tags()), IsEmpty());
+}
+
 TEST_F(TagTest, AShallowCloneWarnsWhereItMayNotTagAndLeavesNoTagIfItFails) {
   MakeVersions(1);
   std::string denied = "/t/_tags/";

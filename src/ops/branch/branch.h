@@ -10,9 +10,6 @@
 namespace upriver {
 
 struct Branch {
-  /// The name of the parent's tag that keeps the files which the branch points at.
-  std::string PinName() const { return "branch-" + record.name; }
-
   TableHandle parent;
   TableHandle table;
   BranchRecord record;

@@ -7,11 +7,6 @@
 #include "base/text.h"
 
 namespace upriver {
-namespace {
-
-bool IsWholeLocation(const std::string& name) { return name.starts_with('/') || IsRemote(name); }
-
-}  // namespace
 
 BranchSides::BranchSides(Branch branch, const MergeBase& base, const StatePtr& parent, const StatePtr& head)
     : of_(std::move(branch)),
@@ -20,14 +15,14 @@ BranchSides::BranchSides(Branch branch, const MergeBase& base, const StatePtr& p
       branch_(Read(of_.table, *head)),
       parent_(Read(of_.parent, *parent)) {}
 
-std::string BranchSides::NameOf(const std::string& location) const {
+std::string BranchSides::NameOf(const std::string& location) {
   for (const std::string& root : roots_) {
     if (auto name = NameUnder(root, location)) return std::move(*name);
   }
-  return location;
+  return outside_.emplace(NameFromOutside(location), location).first->first;
 }
 
-BranchSides::Side BranchSides::Read(const TableHandle& table, const TableState& state) const {
+BranchSides::Side BranchSides::Read(const TableHandle& table, const TableState& state) {
   Side side{state.version(), state.shared_definition()};
   state.Files(table.context(), FileDetail::kEverything).ForEach([&](DataFile file) {
     NamedFile named{.name = NameOf(table.files().Locate(file))};
@@ -64,23 +59,26 @@ std::map<std::string, std::string> BranchSides::Find(const std::vector<const Nam
     if (named->vector_name) wanted.insert(*named->vector_name);
   }
   std::map<std::string, std::string> found;
-  for (const std::string& root : roots_) {
+  const auto look = [&](const TableHandle& holder, const auto& locate) {
     const std::vector<std::string> names(wanted.begin(), wanted.end());
     std::vector<std::string> locations;
-    for (const std::string& name : names)
-      locations.push_back(IsWholeLocation(name) ? name : JoinLocation(root, name));
-    const TableHandle holder = root == of_.parent.root() ? of_.parent : of_.parent.Sibling(root);
+    for (const std::string& name : names) locations.push_back(locate(name));
     const std::vector<bool> is_missing = holder.files().FindMissing(holder.context(), locations);
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (!is_missing[i]) found.emplace(wanted.extract(names[i]).value(), locations[i]);
     }
-  }
+  };
+  for (const std::string& root : {roots_[0], roots_[1]})
+    look(of_.parent.Sibling(root), [&](const std::string& name) { return JoinLocation(root, name); });
+  look(of_.parent, [&](const std::string& name) {
+    return outside_.contains(name) ? outside_.at(name) : JoinLocation(of_.parent.root(), name);
+  });
   if (wanted.empty()) return found;
   throw Error(
       ErrorCode::kVersionUnavailable,
       Format("cannot merge the branch '{}' of {}: {} that it needs {} vacuumed or deleted, such as {}",
              of_.record.name, of_.parent.root(), Plural(std::ssize(wanted), "file"),
-             wanted.size() == 1 ? "was" : "were", *wanted.begin()),
+             wanted.size() == 1 ? "was" : "were", PropertyOr(outside_, *wanted.begin(), *wanted.begin())),
       "if the branch can still be read, bring its rows over with MERGE INTO");
 }
 
@@ -101,19 +99,27 @@ FileDiff BranchSides::ChangesOf(const Side& side, bool whole) const {
   return diff;
 }
 
-std::optional<FileAdoption> BranchSides::PlanAdoption() const {
+VersionFiles BranchSides::FilesOfBranch() const {
+  const auto all = OnlyIn(branch_, nullptr);
+  const auto found = Find(all);
+  VersionFiles side{branch_.version, branch_.definition};
+  for (const NamedFile* named : all) side.files.push_back(At(*named, found));
+  return side;
+}
+
+std::optional<FileAdoption> BranchSides::AdoptionSince(const Side& start) const {
   std::map<std::string, const DataFile*> live;
   for (const auto& [key, named] : parent_.files) live[named.name] = &named.file;
   FileAdoption adoption;
   std::set<std::string> leaving;
-  for (const auto& [key, named] : base_.files) {
+  for (const auto& [key, named] : start.files) {
     if (branch_.files.contains(key)) continue;
     if (!parent_.files.contains(key)) return std::nullopt;
     adoption.removes.push_back(parent_.files.at(key).file);
     leaving.insert(named.name);
   }
 
-  const auto coming = OnlyIn(branch_, &base_);
+  const auto coming = OnlyIn(branch_, &start);
   const auto found = Find(coming);
   std::set<std::string> names;
   for (const NamedFile* named : coming) {
@@ -126,7 +132,7 @@ std::optional<FileAdoption> BranchSides::PlanAdoption() const {
       add.base_row_id = own.base_row_id;
       add.default_row_commit_version = own.default_row_commit_version;
     } else {
-      if (live.contains(named->name) || IsWholeLocation(named->name)) return std::nullopt;
+      if (live.contains(named->name) || outside_.contains(named->name)) return std::nullopt;
       if (of_.parent.files().Locate(add) != JoinLocation(of_.parent.root(), named->name))
         add.path = EncodeLogPath(named->name);
       add.base_row_id = add.default_row_commit_version = std::nullopt;

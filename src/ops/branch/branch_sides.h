@@ -34,14 +34,17 @@ class BranchSides {
   // an absolute location at which it is found, and they throw if one is nowhere.
   FileDiff BranchChanges(bool whole) const { return ChangesOf(branch_, whole); }
   FileDiff ParentChanges(bool whole) const { return ChangesOf(parent_, whole); }
+  /// All the branch's files, likewise.
+  VersionFiles FilesOfBranch() const;
 
   /// Nothing if the parent has touched a file that the branch has, or if the branch points at a foreign one.
-  std::optional<FileAdoption> PlanAdoption() const;
+  std::optional<FileAdoption> PlanAdoption() const { return AdoptionSince(base_); }
+  /// Leaves the parent with just the branch's files. Nothing if the branch points at a foreign one.
+  std::optional<FileAdoption> PlanReplacement() const { return AdoptionSince(parent_); }
 
  private:
   struct NamedFile {
     DataFile file;
-    /// Below the table's folder, or else a whole location.
     std::string name;
     std::optional<std::string> vector_name;
   };
@@ -53,15 +56,19 @@ class BranchSides {
 
   static bool SameFiles(const Side& a, const Side& b);
   static std::vector<const NamedFile*> OnlyIn(const Side& side, const Side* other);
-  std::string NameOf(const std::string& location) const;
-  Side Read(const TableHandle& table, const TableState& state) const;
+  std::string NameOf(const std::string& location);
+  Side Read(const TableHandle& table, const TableState& state);
   /// Where each name of these files is found.
   std::map<std::string, std::string> Find(const std::vector<const NamedFile*>& files) const;
   static DataFile At(const NamedFile& named, const std::map<std::string, std::string>& found);
   FileDiff ChangesOf(const Side& side, bool whole) const;
+  /// Makes the parent's files follow the step from `start` to the branch.
+  std::optional<FileAdoption> AdoptionSince(const Side& start) const;
 
   Branch of_;
   std::vector<std::string> roots_;  ///< The base's, the branch's and the parent's, each inside the next.
+  /// Where the files are that lie outside those, by name. Reading the sides fills it.
+  std::map<std::string, std::string> outside_;
   Side base_;
   Side branch_;
   Side parent_;

@@ -15,6 +15,7 @@
 #include "ops/investigate/diff.h"
 #include "protocol/features.h"
 #include "retention/availability.h"
+#include "retention/branch_pins.h"
 #include "retention/bring_back.h"
 #include "retention/guards.h"
 #include "retention/offline.h"
@@ -40,6 +41,9 @@ struct ForkPlan {
   StatePtr state;
   FileList files;
   BranchRecord record;
+  std::optional<Tag> pin;
+  /// Files in other tables' folders, as those of a shallow clone are, that the branch only points at.
+  std::int64_t outside_files = 0;
 };
 
 Error BranchExists(const TableHandle& parent, const std::string& name) {
@@ -76,6 +80,7 @@ ForkPlan PlanFork(const TableHandle& parent, const std::string& name, const Ref&
                  .created = context.now(),
                  .user = Context::user()}};
   if (copy) plan.record.files = BranchFiles::kCopied;
+  if (plan.record.files == BranchFiles::kPointedAt) plan.pin = PlanBranchPin(parent, name, state->version());
   RequireIntactFiles(parent, state->version(), plan.files, "branch");
   RequireOnline(parent, plan.files, Format("branch from version {}", state->version()));
   return plan;
@@ -84,9 +89,8 @@ ForkPlan PlanFork(const TableHandle& parent, const std::string& name, const Ref&
 /// Its log goes first, so that what is left is no branch, and its record last, so that a drop can be
 /// repeated.
 void DeleteBranch(const TableHandle& parent, const std::string& name) {
-  const Branch branch{parent, parent.Sibling(BranchLocation(parent, name)), {.name = name}};
-  DeleteTable(branch.table);
-  if (IsRemote(parent.root())) parent.store().Delete({TagLocation(parent, branch.PinName())});
+  DeleteTable(parent.Sibling(BranchLocation(parent, name)));
+  UnpinBranch(parent, name);
   parent.store().Delete({BranchRecordLocation(parent, name)});
   if (!IsRemote(parent.root())) parent.store().Delete({JoinLocation(parent.root(), kBranchFolder)});
 }
@@ -100,14 +104,13 @@ void FillBranch(const TableHandle& parent, ForkPlan& plan) {
   }
   const Branch branch{parent, parent.Sibling(BranchLocation(parent, plan.record.name)), plan.record};
   std::vector<DataFile> files = plan.files.ToVector();
-  if (plan.record.files == BranchFiles::kPointedAt) {
-    PublishTag(parent, PlanTag(parent, branch.PinName(), plan.state->version(),
-                               "The branch at " + branch.table.root()));
+  if (plan.pin) {
+    PublishTag(parent, *plan.pin);
     // A vacuum before the tag may have taken files that the archive has, which the tag does not mind.
     BringBack(parent, files);
     files = PointingAt(parent, std::move(files));
   } else {
-    ShareFiles(parent, branch.table, files, plan.record.files == BranchFiles::kLinked);
+    plan.outside_files = ShareFiles(parent, branch.table, files, plan.record.files == BranchFiles::kLinked);
   }
   KeepBase(branch, 0, parent, *plan.state, {});
   CommitFork(branch.table, *plan.state, plan.record.id, std::move(files), parent.root());
@@ -144,7 +147,7 @@ void RequireNothingLost(const TableHandle& parent, const std::string& name) {
                  "merge it first, or give --force to lose them");
   }
   std::vector<std::string> tags = TagNames(branch->table);
-  std::erase_if(tags, IsBasePin);
+  std::erase_if(tags, [&](const std::string& tag) { return HasBranchPin(branch->table, tag); });
   if (!tags.empty())
     throw refuse("the tags " + Join(tags),
                  "drop them, or the shallow clones that hold them; or give --force");
@@ -184,7 +187,16 @@ Stream CreateBranch(const TableGroup& given, const std::string& name, const Bran
     throw;
   }
   std::set<BranchFiles> kinds;
-  for (const ForkPlan& plan : plans) kinds.insert(plan.record.files);
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    if (plans[i].outside_files == 0) {
+      kinds.insert(plans[i].record.files);
+      continue;
+    }
+    tables.table(i).context().Warn(Format(
+        "the branch points at {} outside the table's folder, which cannot be linked: Polars and much of "
+        "deltalake cannot follow that, and a vacuum there can break it; --copy avoids both",
+        Plural(plans[i].outside_files, "file")));
+  }
   for (const BranchFiles kind : kinds) tables.context().Note(std::string(ExplainFiles(kind)));
   return tables.Join(results);
 }

@@ -8,8 +8,9 @@
 
 // The base of a branch's next merge is always one of the branch's own versions: 0 at first, and then the one
 // that was last merged. The commit of a merge says which that is, in a `txn` action, so the two can never
-// disagree. A marker in the branch's folder `_base` repeats it, since a table may be set to forget such
-// actions.
+// disagree. The marker `_base/VERSION.json` in the branch repeats it, since a table may be set to forget such
+// actions, and since a merge may need no commit. A marker names the parent's commit as of which the merge was
+// done, and counts only while the parent has that commit: a repair can set it aside.
 //
 // Any engine may clean the branch's log or vacuum it, so the base is also kept as a table of one commit, in
 // `_base/VERSION`. On a disk that table links its files. Elsewhere it points at them, and a tag on the branch
@@ -21,6 +22,8 @@ namespace upriver {
 struct MergeProgress {
   Version base = 0;
   std::int64_t commits = 0;  ///< That its merges have made on the parent.
+  /// The version that the parent's `txn` action gives, or 0 if it has none.
+  Version committed = 0;
 };
 
 /// Throws if that cannot be told for sure, or if either table is no longer the one that the record names.
@@ -47,9 +50,9 @@ void KeepBase(const Branch& branch, Version version, const TableHandle& holder, 
               const MergeMemory& memory);
 /// Where the kept base only points at the branch's files, tags that version of the branch.
 void PinBase(const Branch& branch, Version version);
-/// Once a merge of this version has landed, or needed no commit: marks it, and lets the earlier bases go.
-void MoveBase(const Branch& branch, Version version, bool has_commit);
-/// Whether a tag of a branch is one that `PinBase` made.
-bool IsBasePin(const std::string& tag);
+/// Once a merge has landed as `parent_version`, or needed no commit there: marks how far the branch now is
+/// merged, and lets the earlier bases go.
+void MoveBase(const Branch& branch, const MergeProgress& progress, const MergeMemory& memory,
+              Version parent_version);
 
 }  // namespace upriver

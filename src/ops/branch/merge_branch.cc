@@ -106,7 +106,7 @@ class SetMerge {
       if (!branches_[i] || !plans[i]->changes_table()) continue;
       const StatePtr latest = tables_.table(i).Latest();
       return latest->version() > plans[i]->parent->version() &&
-             FindProgress(*branches_[i], *latest, *plans[i]->head).base == plans[i]->base;
+             FindProgress(*branches_[i], *latest, *plans[i]->head).base == plans[i]->progress.base;
     }
     return false;
   }
@@ -146,12 +146,16 @@ class SetMerge {
     branches_[i].reset();
     if (options_.dry_run || !plan.has_news()) return;
     const Context& context = tables_.table(i).context();
-    if (!committed) return MoveBase(plan.branch, plan.head->version(), false);
+    const Version merged = plan.head->version();
+    if (!committed) {
+      return MoveBase(plan.branch, {merged, plan.progress.commits, plan.progress.committed}, plan.memory,
+                      plan.parent->version());
+    }
     landed_.push_back(tables_.label(i));
     context.Note(Format("merged the branch '{}' as version {}; to undo that, revert version {}",
                         plan.branch.record.name, *committed, *committed));
     try {
-      MoveBase(plan.branch, plan.head->version(), true);
+      MoveBase(plan.branch, {merged, plan.progress.commits + 1, merged}, plan.memory, *committed);
     } catch (const Error& error) {
       context.Warn(Format("version {} is committed, but the branch's old base is not cleared: {}", *committed,
                           error.what()));

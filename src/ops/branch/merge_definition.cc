@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 #include "compare/alignment.h"
+#include "dialect/collations.h"
+#include "ops/branch/merge_names.h"
 #include "protocol/features.h"
 #include "protocol/iceberg_compat.h"
 #include "write/definition_change.h"
@@ -26,6 +28,10 @@ const std::set<std::string> kOwnKeys = {kMaxColumnId,
                                         kRowVersionColumn,
                                         kCheckpointProtection,
                                         kIdentityMarkKey};
+
+/// The keys of a column's metadata that are as much a part of its type as its shape is.
+const std::set<std::string> kTypeKeys = {kCharVarcharKey,   dialect::kCollationsKey, kGenerationKey,
+                                         kIdentityStartKey, kIdentityStepKey,        kIdentityExplicitKey};
 
 class DefinitionMerger {
  public:
@@ -137,7 +143,7 @@ class DefinitionMerger {
       const Field& own = branch.fields[i];
       const Field* origin = branch_origins[i];
       if (origin == nullptr) {
-        AddFromBranch(own, merged);
+        AddFromBranch(own, path.empty() ? own.name : Format("{}.{}", path, own.name), merged);
       } else if (std::ranges::count(parent_origins, origin) == 0 &&
                  (own.name != origin->name || !SameShape(own.type, origin->type))) {
         result.conflicts.push_back(
@@ -166,7 +172,8 @@ class DefinitionMerger {
   }
 
   /// A column that both sides added under one name is one column, and keeps the parent's storage.
-  void AddFromBranch(const Field& field, std::vector<std::pair<Field, const Field*>>& merged) {
+  void AddFromBranch(const Field& field, const std::string& path,
+                     std::vector<std::pair<Field, const Field*>>& merged) {
     const auto twin = std::ranges::find_if(
         merged, [&](const auto& entry) { return EqualsIgnoreCase(entry.first.name, field.name); });
     if (twin == merged.end()) {
@@ -174,19 +181,35 @@ class DefinitionMerger {
       return;
     }
     if (twin->second == nullptr && SameShape(twin->first.type, field.type))
-      return PairTwins(field, twin->first);
-    result.conflicts.push_back(Format("both sides have a new column {}, and they differ", field.name));
+      return MergeTwins(field, twin->first, path);
+    NoteUnlikeTwins(path);
   }
 
-  void PairTwins(const Field& of_branch, const Field& of_parent) {
+  void NoteUnlikeTwins(const std::string& path) {
+    result.conflicts.push_back(Format("both sides have a new column {}, and they differ", path));
+  }
+
+  /// Their base is the bare column, so what only one side has said of it stands.
+  void MergeTwins(const Field& of_branch, Field& of_parent, const std::string& path) {
+    const auto differs = [&](const std::string& key) {
+      return PropertyOr(of_branch.metadata, key, "") != PropertyOr(of_parent.metadata, key, "");
+    };
+    if (std::ranges::any_of(kTypeKeys, differs)) return NoteUnlikeTwins(path);
+    Properties said = of_branch.metadata;
+    for (const std::string& key : {kPhysicalNameKey, kColumnIdKey, kNestedIdsKey}) said.erase(key);
+    of_parent.metadata = MergeMaps({}, of_parent.metadata, said, Format("the column {}'s ", path));
+    of_parent.nullable = of_parent.nullable && of_branch.nullable;
+
     const auto from = of_branch.Text(kPhysicalNameKey);
     const auto to = of_parent.Text(kPhysicalNameKey);
     if (from && to && from != to) result.twins[*from] = *to;
     if (!from && to && to != of_branch.name)
       result.conflicts.push_back(
           Format("both sides added the column {}, and only the table maps it", of_branch.name));
-    for (std::size_t i = 0; i < of_branch.type.fields.size(); ++i)
-      PairTwins(of_branch.type.fields[i], of_parent.type.fields[i]);
+    for (std::size_t i = 0; i < of_branch.type.fields.size(); ++i) {
+      const Field& part = of_branch.type.fields[i];
+      MergeTwins(part, of_parent.type.fields[i], Format("{}.{}", path, part.name));
+    }
   }
 
   /// A field that one side added, as the merged table maps it. It gets an id later if it has none that is
@@ -239,19 +262,19 @@ MergedDefinition MergeDefinitions(const DefinitionPtr& base, const DefinitionPtr
   if (!result.conflicts.empty()) return result;
   const bool keeps_protocol =
       branch->protocol() == base->protocol() || branch->protocol() == parent->protocol();
-  if (keeps_protocol && metadata == MetadataInForce(*parent)) {
-    result.definition = parent;
-    return result;
-  }
   try {
-    const Protocol protocol =
-        keeps_protocol ? parent->protocol() : MergeProtocols(parent->protocol(), branch->protocol());
-    // This numbers the columns that have no id, after all of both sides', and checks the whole.
-    Metadata earlier =
-        MetadataInForce(ColumnMappingOf(metadata.properties) == parent->mapping() ? *parent : *branch);
-    if (metadata.properties.contains(kMaxColumnId))
-      earlier.properties[kMaxColumnId] = metadata.properties.at(kMaxColumnId);
-    result.definition = WithMetadata(TableDefinition(protocol, earlier), metadata);
+    result.definition = parent;
+    if (!keeps_protocol || metadata != MetadataInForce(*parent)) {
+      const Protocol protocol =
+          keeps_protocol ? parent->protocol() : MergeProtocols(parent->protocol(), branch->protocol());
+      // This numbers the columns that have no id, after all of both sides', and checks the whole.
+      Metadata earlier =
+          MetadataInForce(ColumnMappingOf(metadata.properties) == parent->mapping() ? *parent : *branch);
+      if (metadata.properties.contains(kMaxColumnId))
+        earlier.properties[kMaxColumnId] = metadata.properties.at(kMaxColumnId);
+      result.definition = WithMetadata(TableDefinition(protocol, earlier), metadata);
+    }
+    result.conflicts = FindStrayNames(*base, *parent, *WithTwins(branch, result.twins), *result.definition);
   } catch (const Error& error) {
     result.conflicts.push_back(Format("the two sides' changes do not go together: {}", error.what()));
   }

@@ -9,7 +9,7 @@
 namespace upriver {
 
 struct MergedDefinition {
-  DefinitionPtr definition;  ///< Null if there are `conflicts`.
+  DefinitionPtr definition;  ///< Of no use if there are `conflicts`.
   /// What both sides changed in different ways, each as a phrase.
   std::vector<std::string> conflicts;
   /// Likewise, where `on_conflict` could choose a side.

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "compare/alignment.h"
+#include "ops/branch/merge_names.h"
 #include "protocol/iceberg_compat.h"
 #include "scan/table_scan.h"
 #include "write/file_format.h"
@@ -63,8 +64,16 @@ bool StoresAlike(const TableDefinition& side, const TableDefinition& merged) {
 
 bool HasNewRules(const TableDefinition& side, const TableDefinition& merged) {
   const std::vector<RowCheck> known = RowChecksOf(side);
+  const Alignment alignment(side, merged);
+  const auto is_as_it_was = [&](const ColumnPath& path) {
+    const Field* was = side.schema().Find(path[0]);
+    return was == nullptr ||
+           (KeepsMeaning(side, alignment, path) && SameShape(was->type, merged.schema().Get(path[0]).type));
+  };
+  // The same words are a new rule if they now speak of another column or type.
   const auto is_new = [&](const RowCheck& check) {
-    return std::ranges::count(known, check.condition, &RowCheck::condition) == 0;
+    return std::ranges::count(known, check.condition, &RowCheck::condition) == 0 ||
+           !std::ranges::all_of(ColumnReferences(check.condition), is_as_it_was);
   };
   return std::ranges::any_of(RowChecksOf(merged), is_new) ||
          !HasTraitsOf(side, merged, [](const Field& field) { return field.nullable ? "" : "NOT NULL"; }) ||

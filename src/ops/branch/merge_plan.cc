@@ -6,6 +6,7 @@
 #include "edit/file_editor.h"
 #include "ops/branch/merge_definition.h"
 #include "ops/branch/merge_fit.h"
+#include "protocol/clustering.h"
 #include "table/row_key.h"
 #include "write/definition_change.h"
 #include "write/identity.h"
@@ -44,6 +45,14 @@ bool MayUpdate(const TableHandle& table, Version first, Version last) {
   return false;
 }
 
+/// Whether a side has gained more than `rows` rows, the new forms of updated ones included.
+bool GainsMoreThan(const TableHandle& table, const Comparison& side, std::int64_t rows) {
+  const RowDiff diff(table, side, RowCodec(side.schema(), {}));
+  for (NetRows net = diff.Read(); rows >= 0 && net.Peek() != nullptr;)
+    rows -= std::max<std::int64_t>(net.Take().count, 0);
+  return rows < 0;
+}
+
 class BranchMergePlanner {
  public:
   BranchMergePlanner(const Branch& branch, const MergeOptions& options)
@@ -55,10 +64,10 @@ class BranchMergePlanner {
     const Branch& branch = plan_.branch;
     RequireChangeable(branch.parent, parent().protocol(), options_.dry_run);
     RequireChangeable(branch.table, head().protocol(), options_.dry_run);
-    plan_.base = FindProgress(branch, *plan_.parent, *plan_.head).base;
+    plan_.progress = FindProgress(branch, *plan_.parent, *plan_.head);
     plan_.definition = plan_.parent->shared_definition();
     if (plan_.has_news()) {
-      const MergeBase kept = OpenBase(branch, plan_.base);
+      const MergeBase kept = OpenBase(branch, plan_.progress.base);
       base_ = kept.state;
       plan_.memory = kept.memory;
       sides_.emplace(branch, kept, plan_.parent, plan_.head);
@@ -132,6 +141,8 @@ class BranchMergePlanner {
       if (is_conflict && options_.on_conflict == OnConflict::kSkip) continue;
       plan_.domains.push_back({name, wanted.contains(name) ? value : "{}", !wanted.contains(name)});
     }
+    RequireClusteringColumns(parent(), own);
+    RequireClusteringColumns(head(), wanted);
     const auto earlier = base_->Transactions(context_);
     const auto committed = plan_.parent->Transactions(context_);
     for (const auto& [app_id, job] : plan_.head->Transactions(context_)) {
@@ -142,25 +153,67 @@ class BranchMergePlanner {
     }
   }
 
-  /// The branch has a layout that the parent's files do not fit, so only its own files can be the table.
+  /// If the merged table is clustered as this side chose since the base, it must have those columns.
+  void RequireClusteringColumns(const TableDefinition& side, const Properties& domains) const {
+    const std::string chosen = PropertyOr(domains, kClusteringDomain, "");
+    std::string result = PropertyOr(plan_.parent->Domains(context_), kClusteringDomain, "");
+    for (const Domain& domain : plan_.domains) {
+      if (domain.name == kClusteringDomain) result = domain.configuration;
+    }
+    if (chosen != result || chosen == PropertyOr(base_->Domains(context_), kClusteringDomain, "")) return;
+    if (ClusteringColumns(merged(), domains).size() == ClusteringColumns(side, domains).size()) return;
+    ThrowCannotMerge(plan_.branch, {"one side clusters by a column that the other dropped, or added too"});
+  }
+
+  /// Whether a side holds other rows than the base, and has not just moved them between files. `from_base`
+  /// leads to that side's columns.
+  bool ChangesRows(FileDiff files, const Alignment& from_base) const {
+    if (files.empty()) return false;
+    const auto turnover = TurnoverOf(files);
+    if (!from_base.clashes.empty() || (turnover && turnover->added != turnover->removed)) return true;
+    const TableHandle& table = plan_.branch.parent;
+    const Alignment as_it_is(*files.after.definition, *files.after.definition);
+    const Comparison rows{CandidateRows(table, std::move(files), from_base.revives_column), from_base,
+                          as_it_is};
+    const RowDiff diff(table, rows, RowCodec(rows.schema(), {}));
+    return diff.Read().Peek() != nullptr;
+  }
+
+  void WarnOfDroppedColumns(const Alignment& from_head) {
+    for (const std::string& name : from_head.DroppedColumns())
+      plan_.warnings.push_back(
+          Format("the table has dropped the column {}, so the branch's values of it are left out", name));
+  }
+
+  /// The branch has a layout that the parent's files do not fit, so only its own rows can be the table.
   void ReplaceFiles() {
-    if (sides_->parent_has_changed_files())
+    const TableHandle& table = plan_.branch.parent;
+    const Alignment to_parent(*Twinned(base_), parent());
+    const Alignment from_head(*Twinned(plan_.head), merged());
+    if (!from_head.clashes.empty() || ChangesRows(sides_->ParentChanges(to_parent.revives_column), to_parent))
       ThrowCannotMerge(
           plan_.branch,
           {"the branch changed the partitioning or replaced columns, and the table has changed its rows"});
-    const FileDiff files = sides_->BranchChanges(false);
-    plan_.adoption = sides_->PlanAdoption();
-    if (!plan_.adoption || !StoresAlike(head(), merged()) || HoldsRowIds(*plan_.adoption))
-      ThrowCannotMerge(
-          plan_.branch,
-          {"the branch changed the partitioning or replaced columns, and the table cannot take its files"});
-    const auto count = [&](const VersionFiles& side) {
+    WarnOfDroppedColumns(from_head);
+    const auto count = [&](const std::vector<DataFile>& files) {
       std::int64_t rows = 0;
-      for (const DataFile& file : side.files)
-        rows += plan_.branch.parent.files().CountStoredRows(file) - file.deleted_rows();
+      for (const DataFile& file : files) rows += table.files().CountStoredRows(file) - file.deleted_rows();
       return rows;
     };
-    plan_.counts = {.inserts = count(files.after), .deletes = count(files.before)};
+    plan_.replaces_files = true;
+    if (CanTakeFiles()) plan_.adoption = sides_->PlanReplacement();
+    if (plan_.adoption && !HoldsRowIds(*plan_.adoption)) {
+      plan_.counts = {.inserts = count(plan_.adoption->readable_adds),
+                      .deletes = count(plan_.adoption->removes)};
+      return;
+    }
+    plan_.adoption.reset();
+    const VersionFiles theirs = sides_->FilesOfBranch();
+    VersionRows rows{theirs.version, theirs.definition};
+    for (const DataFile& file : theirs.files) rows.reads.push_back({file});
+    std::vector<DataFile> own = plan_.parent->Files(context_, FileDetail::kEverything).ToVector();
+    plan_.counts = {.inserts = count(theirs.files), .deletes = count(own)};
+    plan_.rewrite = TableRewrite{std::move(own), from_head.Apply(rows.Source(table))};
   }
 
   /// Row ids and versions that the branch stored in a file mean nothing in the parent.
@@ -173,10 +226,15 @@ class BranchMergePlanner {
            });
   }
 
-  std::optional<FileAdoption> PossibleAdoption() const {
+  /// As far as the columns go.
+  bool CanTakeFiles() const {
     const bool both_added_columns =
         MaxColumnId(head()) > MaxColumnId(base()) && MaxColumnId(parent()) > MaxColumnId(base());
-    if (both_added_columns || !StoresAlike(head(), merged())) return std::nullopt;
+    return !both_added_columns && StoresAlike(head(), merged());
+  }
+
+  std::optional<FileAdoption> PossibleAdoption() const {
+    if (!CanTakeFiles()) return std::nullopt;
     std::optional<FileAdoption> adoption = sides_->PlanAdoption();
     if (!adoption || HoldsRowIds(*adoption)) return std::nullopt;
     // A compaction on the branch would look like a removal.
@@ -221,15 +279,16 @@ class BranchMergePlanner {
     const TableHandle& table = plan_.branch.parent;
     const Alignment from_base(*Twinned(base_), merged());
     const Alignment from_head(*Twinned(plan_.head), merged());
-    if (!from_head.clashes.empty() || !from_base.clashes.empty())
+    const Alignment to_head(base(), head());
+    // A file that two versions share gives them different rows if a column has come back.
+    const bool revives = to_head.revives_column;
+    if (!from_head.clashes.empty() || !from_base.clashes.empty()) {
+      if (!ChangesRows(sides_->BranchChanges(revives), to_head)) return;
       ThrowCannotMerge(plan_.branch,
                        {"the table changed the type of a column, and the branch has changed its rows"});
+    }
     from_base.RequireKey(plan_.key, plan_.branch.record.parent_version);
-    for (const std::string& name : from_head.DroppedColumns())
-      plan_.warnings.push_back(
-          Format("the table has dropped the column {}, so the branch's values of it are left out", name));
-    // A file that two versions share gives them different rows if a column has come back.
-    const bool revives = Alignment(base(), head()).revives_column;
+    WarnOfDroppedColumns(from_head);
     const bool differs = revives || Alignment(*Twinned(base_), parent()).revives_column;
     const std::vector<IssuedTwice> issued_twice = IdsIssuedTwice();
     FileDiff theirs = sides_->BranchChanges(revives);
@@ -254,7 +313,7 @@ class BranchMergePlanner {
                                                      .on_conflict = options_.on_conflict,
                                                      .is_merge = true,
                                                      .issued_twice = issued_twice});
-    if (plan_.key.empty()) JudgeSharedRemovals();
+    if (plan_.key.empty()) JudgeSharedRemovals(steps[1].rows);
     plan_.counts = plan_.rows->counts();
     if (!plan_.counts.is_mirror) plan_.adoption.reset();
     if (plan_.counts.renumbered == 0) return;
@@ -263,8 +322,8 @@ class BranchMergePlanner {
   }
 
   /// With no key, a row that both sides removed is the same change only if neither put another row in its
-  /// place.
-  void JudgeSharedRemovals() {
+  /// place, other than one that both added.
+  void JudgeSharedRemovals(const Comparison& of_parent) {
     const UndoCounts& counts = plan_.rows->counts();
     const Branch& branch = plan_.branch;
     if (counts.shared_removals == 0) return;
@@ -277,10 +336,11 @@ class BranchMergePlanner {
       return;
     }
     plan_.parent_may_update =
-        MayUpdate(branch.parent, branch.record.parent_version + 1, plan_.parent->version());
+        MayUpdate(branch.parent, branch.record.parent_version + 1, plan_.parent->version()) &&
+        GainsMoreThan(branch.parent, of_parent, counts.shared_additions);
     plan_.has_unpaired_conflicts =
         plan_.parent_may_update ||
-        (counts.inserts > 0 && MayUpdate(branch.table, plan_.base + 1, plan_.head->version()));
+        (counts.inserts > 0 && MayUpdate(branch.table, plan_.progress.base + 1, plan_.head->version()));
     if (plan_.has_unpaired_conflicts) plan_.rows->TakeSharedRemovalsForConflicts();
   }
 

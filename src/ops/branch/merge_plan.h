@@ -10,18 +10,25 @@
 
 namespace upriver {
 
+/// Gives the parent the branch's rows in new files, in the place of all its own.
+struct TableRewrite {
+  std::vector<DataFile> removes;
+  SourcePtr rows;  ///< In the merged table's columns.
+};
+
 /// What merging one branch into its parent comes to.
 struct MergePlan {
-  bool has_news() const { return head->version() > base; }
+  bool has_news() const { return head->version() > progress.base; }
+  bool changes_files() const { return counts.changed() > 0 || replaces_files; }
   bool changes_table() const {
-    return counts.changed() > 0 || definition != parent->shared_definition() || !batches.empty() ||
+    return changes_files() || definition != parent->shared_definition() || !batches.empty() ||
            !domains.empty();
   }
 
   Branch branch;
   StatePtr parent;
   StatePtr head;
-  Version base = 0;  ///< The branch's version from which its changes are taken.
+  MergeProgress progress;  ///< Before this merge, which takes the branch's changes from its `base`.
   std::vector<std::string> key;
 
   MergeMemory memory;  ///< As this merge leaves it.
@@ -39,6 +46,9 @@ struct MergePlan {
   std::shared_ptr<RowUndo> rows;
   /// Set if the parent can take the branch's files, so that no row is written.
   std::optional<FileAdoption> adoption;
+  /// Whether the parent's files do not fit the merged layout. Then either `adoption` or `rewrite` is set.
+  bool replaces_files = false;
+  std::optional<TableRewrite> rewrite;
   std::vector<DataFile> origins;  ///< The branch's new files.
 };
 

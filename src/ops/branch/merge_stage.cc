@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "edit/listed_changes.h"
 #include "ops/branch/merge_fit.h"
 #include "ops/investigate/check_query.h"
 #include "protocol/file_key.h"
@@ -13,13 +14,26 @@
 namespace upriver {
 namespace {
 
-EditCounts AdoptFiles(const MergePlan& plan, Transaction& transaction) {
-  const FileAdoption& adoption = *plan.adoption;
+EditCounts RemoveWholeFiles(const std::vector<DataFile>& files, Transaction& transaction) {
   EditCounts counts;
-  for (const DataFile& file : adoption.removes) {
+  for (const DataFile& file : files) {
     counts += {.removed_files = 1, .removed_bytes = file.size_bytes};
     transaction.Remove(file);
   }
+  return counts;
+}
+
+EditCounts RewriteTable(const TableRewrite& rewrite, Transaction& transaction) {
+  const TableHandle& table = transaction.table();
+  const Stream rows = ReadSource(table.shared_context(), rewrite.rows, AllColumns(rewrite.rows->schema()));
+  EditCounts counts = RemoveWholeFiles(rewrite.removes, transaction);
+  counts += CountsOf(AppendRows(transaction, Queries(table), rows));
+  return counts;
+}
+
+EditCounts AdoptFiles(const MergePlan& plan, Transaction& transaction) {
+  const FileAdoption& adoption = *plan.adoption;
+  EditCounts counts = RemoveWholeFiles(adoption.removes, transaction);
   for (DataFile file : adoption.adds) {
     counts += {.added_files = 1, .added_bytes = file.size_bytes};
     file.time = transaction.table().context().now();
@@ -46,7 +60,7 @@ void JudgeResult(const MergePlan& plan, const Transaction& transaction,
   const TableHandle& table = transaction.table();
   const DefinitionPtr& merged = transaction.definition();
   const Version version = plan.parent->version();
-  const bool adopts = plan.adoption && plan.counts.changed() > 0;
+  const bool adopts = plan.adoption && plan.changes_files();
   // A rehearsal has thrown the files that it wrote away.
   std::vector<DataFile> coming = table.is_rehearsal() ? std::vector<DataFile>() : transaction.actions().adds;
   if (adopts) coming = plan.adoption->readable_adds;
@@ -110,7 +124,7 @@ Operation MergeOperation(const MergePlan& plan, OnConflict on_conflict, const Ed
   Operation operation{.name = kMergeOperation, .metrics = plan.counts.MetricsWith(edited)};
   operation.metrics.emplace_back("numConflictingRows", plan.counts.conflicts);
   operation.parameters.Add("branch", plan.branch.record.name)
-      .Add("firstVersion", plan.base + 1)
+      .Add("firstVersion", plan.progress.base + 1)
       .Add("lastVersion", plan.head->version())
       .Add("key", ListJson(plan.key))
       .Add("onConflict", NameOf(on_conflict));
@@ -133,13 +147,18 @@ StagedCommit Stage(const MergePlan& plan, const MergeOptions& options) {
   for (const AppTransaction& job : plan.batches) transaction.SetBatch(job.app_id, job.version);
   transaction.SetBatch(BranchMark(branch.record), plan.head->version());
   if (plan.counts.updates + plan.counts.deletes > 0) transaction.RequireRemovable();
-  const bool adopts = plan.adoption && plan.counts.changed() > 0;
+  const bool adopts = plan.adoption && plan.changes_files();
   if (adopts) RequireNoVacuum(branch.parent, *plan.parent, "merge a branch");
 
   EditCounts edited;
   try {
-    if (plan.counts.changed() > 0)
-      edited = adopts ? AdoptFiles(plan, transaction) : plan.rows->Apply(transaction, plan.origins);
+    if (adopts) {
+      edited = AdoptFiles(plan, transaction);
+    } else if (plan.rewrite) {
+      edited = RewriteTable(*plan.rewrite, transaction);
+    } else if (plan.changes_files()) {
+      edited = plan.rows->Apply(transaction, plan.origins);
+    }
     JudgeResult(plan, transaction, options.checks);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kConstraint && error.code() != ErrorCode::kDenied) throw;

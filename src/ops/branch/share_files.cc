@@ -5,24 +5,32 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "table/sha256.h"
 
 namespace upriver {
 namespace {
 
 namespace fs = std::filesystem;
 
-void LinkFile(const FileTransfer& transfer, bool look_new) {
+/// A link that is already there is no error.
+std::error_code TryLink(const FileTransfer& transfer) {
   std::error_code error;
   fs::create_directories(ParentOf(transfer.to), error);
   // A link to a symbolic link would lead nowhere from another folder.
   if (!error &&
       linkat(AT_FDCWD, transfer.from.c_str(), AT_FDCWD, transfer.to.c_str(), AT_SYMLINK_FOLLOW) != 0)
     error = {errno, std::generic_category()};
-  if (error && error != std::errc::file_exists) {
+  return error == std::errc::file_exists ? std::error_code() : error;
+}
+
+void LinkFile(const FileTransfer& transfer, bool look_new) {
+  std::error_code error = TryLink(transfer);
+  if (error) {
     throw Error(
         error == std::errc::no_such_file_or_directory ? ErrorCode::kVersionUnavailable : ErrorCode::kStorage,
         Format("cannot link {} to {}: {}", transfer.from, transfer.to, error.message()),
@@ -58,6 +66,15 @@ std::optional<std::string> NameUnder(const std::string& root, const std::string&
   return canonical.substr(prefix.size());
 }
 
+std::string NameFromOutside(const std::string& location) {
+  const fs::path path(location);
+  fs::path name = Format("outside-{}{}", Sha256Of(location).substr(0, 32), path.extension().string());
+  for (fs::path folder = path.parent_path(); folder.filename().string().find('=') != std::string::npos;
+       folder = folder.parent_path())
+    name = folder.filename() / name;
+  return name.string();
+}
+
 DataFile PointingAt(DataFile file, const std::string& location,
                     const std::optional<std::string>& vector_location) {
   file.path = ToUri(location);
@@ -84,21 +101,36 @@ bool HasHardLinks(const TableHandle& table, const std::string& existing_file) {
   return !error && fs::remove(trial, error);
 }
 
-void ShareFiles(const TableHandle& from, const TableHandle& to, std::vector<DataFile>& files, bool links) {
-  std::set<std::string> names;
+std::int64_t ShareFiles(const TableHandle& from, const TableHandle& to, std::vector<DataFile>& files,
+                        bool links) {
+  std::map<std::string, std::string> sources;  // By name.
+  std::set<std::string> left_outside;
+  // Gives the file's name in `to`, or nothing if it stays where it is.
+  const auto share = [&](const std::string& location) -> std::optional<std::string> {
+    const std::optional<std::string> inside = NameUnder(from.root(), location);
+    const std::string name = inside ? *inside : NameFromOutside(location);
+    // It may be on another disk, or another user's.
+    if (!inside && links && (IsRemote(location) || TryLink({location, JoinLocation(to.root(), name)}))) {
+      left_outside.insert(location);
+      return std::nullopt;
+    }
+    sources[name] = inside ? JoinLocation(from.root(), name) : location;
+    return name;
+  };
   for (DataFile& file : files) {
     const std::string location = from.files().Locate(file);
-    const auto name = NameUnder(from.root(), location);
-    if (name) names.insert(*name);
+    const auto name = share(location);
     if (!name) file.path = ToUri(location);
     if (name && to.files().Locate(file) != JoinLocation(to.root(), *name)) file.path = EncodeLogPath(*name);
-    if (file.deletion_vector && file.deletion_vector->storage_type == 'u')
-      names.insert(NameUnder(from.root(), *from.files().Locate(*file.deletion_vector)).value());
+    const auto vector = file.deletion_vector ? from.files().Locate(*file.deletion_vector) : std::nullopt;
+    const auto vector_name = vector ? share(*vector) : std::nullopt;
+    if (vector_name && file.deletion_vector->storage_type == 'p')
+      file.deletion_vector->path_or_inline = ToUri(JoinLocation(to.root(), *vector_name));
   }
   std::vector<FileTransfer> transfers;
-  for (const std::string& name : names)
-    transfers.push_back({JoinLocation(from.root(), name), JoinLocation(to.root(), name)});
+  for (const auto& [name, source] : sources) transfers.push_back({source, JoinLocation(to.root(), name)});
   Transfer(to, transfers, links, false);
+  return std::ssize(left_outside);
 }
 
 void Transfer(const TableHandle& table, const std::vector<FileTransfer>& transfers, bool links,

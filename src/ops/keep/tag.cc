@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "protocol/limits.h"
 #include "retention/availability.h"
+#include "retention/branch_pins.h"
 #include "retention/guards.h"
 #include "retention/offline.h"
 #include "retention/pins.h"
@@ -49,6 +50,21 @@ ResultBuilder TagRows() {
 
 void AddRow(ResultBuilder& rows, const Tag& tag, bool readable) {
   rows.Add({tag.name, tag.version, tag.created, tag.message.empty() ? Cell() : Cell(tag.message), readable});
+}
+
+/// Whoever has deleted a clone by hand has to drop its tag, so that is not refused.
+void WarnOfClone(const TableHandle& table, const std::string& name) {
+  try {
+    const std::optional<Tag> tag = ReadTag(table, name);
+    const std::optional<std::string> clone = tag ? CloneHolding(*tag) : std::nullopt;
+    if (!tag || !clone) return;
+    table.context().Warn(
+        Format("the tag '{}' kept the files of the shallow clone at {}; if that is still in use, tag version "
+               "{} again before a vacuum breaks it",
+               name, *clone, tag->version));
+  } catch (const Error& error) {
+    if (!IsUnreadable(error)) throw;
+  }
 }
 
 }  // namespace
@@ -122,6 +138,8 @@ Stream DropTag(const TableHandle& table, const std::string& name) {
   }
   Stream dropped = table.log().Exists() ? DescribeTags(table, {name}) : TagRows().Finish();
   RequireNotArchive(table, "drop a tag of");
+  RequireNoBranchPin(table, name);
+  WarnOfClone(table, name);
   table.store().Delete({TagLocation(table, name)});
   return dropped;
 }

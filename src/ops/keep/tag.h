@@ -11,7 +11,7 @@ namespace upriver {
 
 /// The message is the context's. Once this returns, our vacuum and log cleanup keep the version readable.
 Stream AddTag(const TableHandle& table, const std::string& name, const Ref& at);
-/// Drops even a damaged tag. Throws kNotFound if there is none.
+/// Drops even a damaged tag. Throws kNotFound if there is none, and kDenied for the pin of a branch.
 Stream DropTag(const TableHandle& table, const std::string& name);
 Stream ListTags(const TableHandle& table);
 /// A tag that cannot be verified still gets its row, so that the user can see it and drop it.

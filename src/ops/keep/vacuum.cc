@@ -8,9 +8,11 @@
 
 #include "base/result_builder.h"
 #include "base/text.h"
+#include "retention/branch_pins.h"
 #include "retention/deleters.h"
 #include "retention/expiry.h"
 #include "retention/guards.h"
+#include "retention/pins.h"
 #include "retention/vacuum_plan.h"
 #include "table/archive_link.h"
 #include "table/side_files.h"
@@ -60,19 +62,39 @@ void NoteArchived(const TableHandle& table, const VacuumPlan& plan, bool dry_run
                               dry_run ? "; run `upriver archive` first" : ""));
 }
 
+/// Completes "to erase them, ...". The tag of a branch or a clone goes when that does.
+std::string HowToRelease(const std::vector<Tag>& tags) {
+  std::vector<std::string> steps;
+  std::vector<std::string> plain;
+  for (const Tag& tag : tags) {
+    if (IsBranchPin(tag)) {
+      steps.push_back(Format("drop the branch that holds '{}' with `upriver branch drop`", tag.name));
+    } else if (const auto clone = CloneHolding(tag)) {
+      steps.push_back(Format("purge the shallow clone at {}", *clone));
+    } else {
+      plain.push_back(Format("'{}'", tag.name));
+    }
+  }
+  if (steps.empty()) return tags.size() > 1 ? "drop those tags" : "drop that tag";
+  if (!plain.empty()) steps.push_back("drop " + Join(plain));
+  return Join(steps);
+}
+
 /// A forced vacuum is how deleted rows are erased for good, so there it is a warning that some are not.
 void NoteHeldFiles(const TableHandle& table, const VacuumPlan& plan, bool is_forced) {
   if (plan.held_files == 0) return;
-  std::vector<std::string> tags;
+  std::vector<Tag> tags;
+  std::vector<std::string> names;
   for (const std::string& name : TagNames(table)) {
     const auto tag = ReadTag(table, name);
-    if (tag && plan.holding.contains(tag->version)) tags.push_back(Format("'{}'", name));
+    if (!tag || !plan.holding.contains(tag->version)) continue;
+    tags.push_back(*tag);
+    names.push_back(Format("'{}'", name));
   }
   const std::string text = Format(
-      "tags hold back {}, so rows deleted or changed since remain readable at {}; to erase them, drop {} "
+      "tags hold back {}, so rows deleted or changed since remain readable at {}; to erase them, {} "
       "and vacuum again",
-      Plural(plan.held_files, "file"), tags.empty() ? "a tag" : Join(tags),
-      tags.size() > 1 ? "those tags" : "that tag");
+      Plural(plan.held_files, "file"), names.empty() ? "a tag" : Join(names), HowToRelease(tags));
   if (is_forced) {
     table.context().Warn(text);
   } else {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "ops/keep/tag.h"
+#include "retention/branch_pins.h"
 #include "retention/pins.h"
 
 namespace upriver {
@@ -73,8 +74,10 @@ Stream DropTagFromAll(const TableGroup& given, const std::string& name) {
   const TableGroup tables = given.ForChange();
   given.context().RequireWritable("drop a tag");
   std::vector<char> has_it(tables.size());
-  tables.ForEach(
-      [&](std::size_t i) { has_it[i] = std::ranges::count(TagNames(tables.table(i)), name) > 0 ? 1 : 0; });
+  tables.ForEach([&](std::size_t i) {
+    has_it[i] = std::ranges::count(TagNames(tables.table(i)), name) > 0 ? 1 : 0;
+    if (has_it[i] != 0) RequireNoBranchPin(tables.table(i), name);
+  });
   if (std::ranges::count(has_it, 1) == 0) {
     throw Error(ErrorCode::kNotFound, Format("none of the tables has a tag '{}'", name),
                 "`upriver tag list` shows their tags");

@@ -138,6 +138,7 @@ void MakeNullable(Type& type) {
   }
 }
 
+/// Throws if a field was added inside a user-defined type.
 void FindAdded(const Type& before, const Type& after, const std::string& prefix,
                std::vector<std::string>& added) {
   const FieldIndex fields_before(before);
@@ -148,7 +149,14 @@ void FindAdded(const Type& before, const Type& after, const std::string& prefix,
     } else if (old->type.kind != field.type.kind) {
       added.push_back(Format("'{}{}' of type {}", prefix, field.name, TypeName(field.type)));
     } else {
+      const std::size_t added_before = added.size();
       FindAdded(old->type, field.type, prefix + field.name + ".", added);
+      if (added.size() == added_before || !old->type.is_user_defined()) continue;
+      throw Error(ErrorCode::kInvalidArgument,
+                  Format("the table has no column {}, and cannot add it: '{}{}' is a user-defined type, "
+                         "stored as {}",
+                         added.back(), prefix, field.name, TypeName(old->type)),
+                  "its class in Spark decides its parts; leave that one out, or write it to another column");
     }
   }
 }
@@ -232,7 +240,7 @@ Type MergeSchemas(const Type& table, const Type& incoming) {
   Unmap(addition);
   MakeNullable(addition);
   if (table.kind == Type::kVoid) return addition;
-  if (table.kind != incoming.kind || table.is_user_defined()) return table;
+  if (table.kind != incoming.kind) return table;
   Type merged = table;
   NameIndex names(merged.fields);
   for (Field& field : addition.fields) {

@@ -48,7 +48,7 @@ Metadata MetadataInForce(const TableDefinition& table);
 /// The table's schema followed by the fields, at any depth, that only `incoming` has.
 Type MergeSchemas(const Type& table, const Type& incoming);
 /// The table as it is if it has every field of `incoming`. If not, the table with them added where
-/// `merge_schema` allows, or else an error that names them.
+/// `merge_schema` allows, or else an error that names them. A user-defined type never gains a field.
 DefinitionPtr WithRoomFor(const DefinitionPtr& table, const Type& incoming, bool merge_schema);
 /// The highest column mapping id in the schema or on record.
 std::int64_t MaxColumnId(const TableDefinition& table);

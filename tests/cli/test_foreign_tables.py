@@ -176,6 +176,22 @@ def test_a_user_defined_type_under_column_mapping(upriver, table):
         assert "user-defined type" in upriver.fails("sql", f"ALTER TABLE {name} {change}")
 
 
+@pytest.mark.parametrize("options", [[], ["--merge-schema"]], ids=["plain", "merged"])
+def test_a_write_loses_no_field_in_a_user_defined_type(upriver, table, options):
+    vectors = {"type": "array", "elementType": VECTOR, "containsNull": True}
+    table.create(ID, field("v", VECTOR), field("many", vectors))
+    vector = {"type": 1, "more": 3}
+    for rows, path in (({"v": [vector]}, "v.more"), ({"many": [[vector]]}, "many.element.more")):
+        (upriver.folder / "rows.jsonl").write_text(json.dumps(pa.table(rows).to_pylist()[0]))
+        pq.write_table(pa.table(rows), upriver.folder / "rows.parquet")
+        for name in ("rows.jsonl", "rows.parquet"):
+            said = upriver.fails("write", table.path, name, *options)
+            assert f"no column '{path}'" in said and "user-defined type" in said
+    assert table.latest() == 0
+    upriver.write(table.path, {"v": [{"size": 3, "type": 1}]}, *options)
+    assert upriver.rows("read", table.path)[0]["v"] == {"type": 1, "size": 3}
+
+
 def test_statistics_in_other_types_than_the_table_has_now(upriver, table):
     widening = features(reader=["deletionVectors", "typeWidening"])
     table.create(ID, field("n", "integer"), protocol=widening)

@@ -14,6 +14,7 @@
 #include "protocol/statistics.h"
 #include "retention/expiry.h"
 #include "retention/offline.h"
+#include "scan/lost_column.h"
 
 namespace upriver {
 namespace {
@@ -43,14 +44,17 @@ class FileChecker {
       if (!size) return Missing(needed, problem);
       if (offline_.contains(locations[0])) return Offline(needed, problem);
       if (*size != file.size_bytes) return Resized(file, *size, problem);
-      const auto logged = StoredRows(file.stats);
-      const auto rows = opens_ ? std::optional(table_.files().Open(file).rows()) : logged;
-      if (logged && rows && *rows != *logged) {
-        problem.text = Format("it holds {}, but the log says {}", Plural(*rows, "row"), *logged);
-        problem.flaw = Flaw::kDisputed;
-        return problem;
+      std::optional<std::int64_t> rows = StoredRows(file.stats);
+      if (opens_) {
+        const ParquetFile stored = table_.files().Open(file);
+        if (auto text = FindDispute(needed, stored)) {
+          problem.text = std::move(*text);
+          problem.flaw = Flaw::kDisputed;
+          return problem;
+        }
+        rows = stored.rows();
+        if (needed.definition) CheckRows(needed, *rows);
       }
-      if (opens_ && rows && needed.definition) CheckRows(needed, *rows);
       problem = {"deletion vector", needed.version, locations.back()};
       if (locations.size() > 1 && !sizes_.at(locations[1])) return Missing(needed, problem);
       if (offline_.contains(locations.back())) return Offline(needed, problem);
@@ -92,6 +96,14 @@ class FileChecker {
       problem.flaw = FlawOf(error);
     }
     return problem;
+  }
+
+  /// Where the file's footer and its statistics in the log disagree.
+  static std::optional<std::string> FindDispute(const NeededFile& needed, const ParquetFile& stored) {
+    if (const auto logged = StoredRows(needed.file.stats); logged && *logged != stored.rows())
+      return Format("it holds {}, but the log says {}", Plural(stored.rows(), "row"), *logged);
+    if (!needed.definition) return std::nullopt;
+    return FindLostColumn(stored, needed.file, needed.definition->schema(), *needed.definition);
   }
 
   /// Throws kCorrupt at the first fault in the file's pages.

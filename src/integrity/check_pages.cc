@@ -41,6 +41,7 @@ std::int64_t ReadAllRows(const TableHandle& table, Version version, DefinitionPt
   shape.row_ids = !is_change_file && shape.definition->preserves_row_ids();
   const std::vector<int> columns = AllColumns(ScanSchema(shape));
   file.deletion_vector.reset();
+  file.stats.clear();  // They may describe only the rows that the vector leaves.
   const auto reader = std::make_shared<FileReader>(table, version, std::move(shape), columns, Predicate());
   const Stream batches = reader->Read(std::make_shared<FileRead>(FileRead{std::move(file)}), 0, FilePiece());
   std::int64_t rows = 0;

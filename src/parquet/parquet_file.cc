@@ -80,6 +80,21 @@ void WantedLeaves(const std::vector<SchemaField>& stored, const Type& wanted, Co
   }
 }
 
+void FindAbsent(const std::vector<SchemaField>& stored, const Type& wanted, ColumnMapping mapping,
+                std::vector<const Field*>& path, std::vector<std::vector<const Field*>>& absent) {
+  const StoredFieldIndex fields(ArrowFields(stored), mapping);
+  for (const Field& field : wanted.fields) {
+    if (field.type.kind == Type::kVoid) continue;
+    path.push_back(&field);
+    if (const int index = fields.Find(field); index < 0) {
+      absent.push_back(path);
+    } else if (field.type.has_columns() && stored[index].field->type()->id() == arrow::Type::STRUCT) {
+      FindAbsent(stored[index].children, field.type, mapping, path, absent);
+    }
+    path.pop_back();
+  }
+}
+
 /// `Conform`, but for the string columns that were read as dictionaries.
 Batch ConformAroundDictionaries(const Batch& stored, const Type& wanted, const ArrowSchemaPtr& schema,
                                 ColumnMapping mapping) {
@@ -283,6 +298,14 @@ Bounds ParquetFile::BoundsOf(int row_group, const std::vector<const Field*>& pat
     if (!is_time || !CalendarOf(*footer_)) ReadRange(*statistics, *stored->field->type(), type, bounds);
     return bounds;
   });
+}
+
+std::vector<std::vector<const Field*>> ParquetFile::AbsentFields(const Type& wanted,
+                                                                 ColumnMapping mapping) const {
+  std::vector<const Field*> path;
+  std::vector<std::vector<const Field*>> absent;
+  Guarded(location_, [&] { FindAbsent(manifest_->schema_fields, wanted, mapping, path, absent); });
+  return absent;
 }
 
 std::unique_ptr<FileLayout> ParquetFile::Layout() const {

@@ -53,6 +53,10 @@ class ParquetFile {
   /// How many values at most, NULLs aside, the row group has under this path of names. Zero if it is absent.
   std::int64_t ValuesUnder(int row_group, const std::vector<std::string>& path) const;
 
+  /// The fields of `wanted`, and of its structs, that `Read` would fill with NULL because the file lacks
+  /// them. Each comes as the fields along its path. A struct that is absent stands for all that it holds.
+  std::vector<std::vector<const Field*>> AbsentFields(const Type& wanted, ColumnMapping mapping) const;
+
   /// Null if its chunks cannot be copied or compared as bytes.
   std::unique_ptr<FileLayout> Layout() const;
   /// For each field of `wanted`, the file's column that holds it in just the table's name, id and type, with

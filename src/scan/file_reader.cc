@@ -16,6 +16,7 @@
 #include "protocol/arrow_types.h"
 #include "protocol/carried_types.h"
 #include "retention/availability.h"
+#include "scan/lost_column.h"
 #include "table/archive_link.h"
 
 namespace upriver {
@@ -121,6 +122,8 @@ class FileReader::Cursor {
     const std::string location = table.files().Locate(file);
     parquet_.emplace(table.files().Open(file));
     if (parquet_->location() != location) table.archive().NoteUse(table.context());
+    if (const auto lost = FindLostColumn(*parquet_, file, reader_->stored_, definition()))
+      throw DamagedParquetFile(location, *lost);
     rows_ = read_->only_rows ? *read_->only_rows : table.files().HiddenRows(file);
     if (rows_.CountIn(0, parquet_->rows()) != rows_.size()) {
       throw Error(ErrorCode::kCorrupt,

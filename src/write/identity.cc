@@ -3,6 +3,10 @@
 #include <arrow/array/array_primitive.h>
 #include <arrow/array/builder_primitive.h>
 
+#include <algorithm>
+#include <mutex>
+
+#include "base/parallel.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "protocol/value.h"
@@ -19,6 +23,23 @@ Int128 NextValue(const Field& field) {
     throw Error(ErrorCode::kCorrupt, Format("the identity column '{}' has a step of 0", field.name));
   if (!mark || (step > 0 ? *mark < start : *mark > start)) return start;
   return start + ((*mark - start) / step + 1) * step;
+}
+
+void KeepFurtherMarks(Type& schema, const Type& other) {
+  for (Field& field : schema.fields) {
+    if (!IsIdentity(field)) continue;
+    for (const Field& candidate : other.fields) {
+      const auto mark = candidate.Number(kIdentityMarkKey);
+      const bool is_same =
+          PhysicalName(candidate, ColumnMapping::kName) == PhysicalName(field, ColumnMapping::kName) ||
+          EqualsIgnoreCase(candidate.name, field.name);
+      if (!mark || !is_same) continue;
+      const auto old = field.Number(kIdentityMarkKey);
+      const std::int64_t reached = old.value_or(field.Number(kIdentityStartKey).value_or(1));
+      const bool is_further = field.Number(kIdentityStepKey) > 0 ? *mark >= reached : *mark <= reached;
+      if (is_further) field.metadata[kIdentityMarkKey] = std::to_string(*mark);
+    }
+  }
 }
 
 }  // namespace
@@ -61,18 +82,29 @@ void RequireInsertable(const Field& field) {
 }
 
 void KeepIdentityMarks(Type& schema, const TableDefinition& current) {
-  for (Field& field : schema.fields) {
-    for (const Field& now : current.schema().fields) {
-      const auto mark = now.Number(kIdentityMarkKey);
-      const bool is_same = current.PhysicalName(now) == PhysicalName(field, ColumnMapping::kName) ||
-                           EqualsIgnoreCase(now.name, field.name);
-      if (!IsIdentity(field) || !mark || !is_same) continue;
-      const auto old = field.Number(kIdentityMarkKey);
-      const std::int64_t reached = old.value_or(field.Number(kIdentityStartKey).value_or(1));
-      const bool is_further = field.Number(kIdentityStepKey) > 0 ? *mark >= reached : *mark <= reached;
-      if (is_further) field.metadata[kIdentityMarkKey] = std::to_string(*mark);
+  KeepFurtherMarks(schema, current.schema());
+}
+
+void KeepIdentityMarksOfLog(Type& schema, const TableHandle& table, Version first) {
+  if (std::ranges::none_of(schema.fields, IsIdentity)) return;
+  const std::vector<LogFile> commits = table.log().List(ListDetail::kNames, first).commits;
+  ProgressMeter progress(table.context(), "reading commits", std::ssize(commits));
+  std::mutex mutex;
+  ParallelFor(commits.size(), table.io_threads(), [&](std::size_t i) {
+    try {
+      const std::optional<Metadata> metadata = table.log().ReadCommit(commits[i]).metadata;
+      if (metadata && !metadata->schema_json.empty()) {
+        const Type then = ParseSchema(metadata->schema_json);
+        const std::lock_guard lock(mutex);
+        KeepFurtherMarks(schema, then);
+      }
+    } catch (const Error& error) {
+      if (!IsUnreadable(error)) throw;
+      table.context().Warn(Format("cannot tell which identity values version {} issued: {}",
+                                  commits[i].version, error.what()));
     }
-  }
+    progress.Advance();
+  });
 }
 
 }  // namespace upriver

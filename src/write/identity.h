@@ -5,6 +5,7 @@
 
 #include "base/stream.h"
 #include "protocol/table_definition.h"
+#include "table/table_handle.h"
 
 namespace upriver {
 
@@ -29,5 +30,8 @@ void RequireInsertable(const Field& field);
 /// Gives each identity column of `schema` the mark that `current` has for it, if that is further along, so
 /// that going back in time issues no value twice.
 void KeepIdentityMarks(Type& schema, const TableDefinition& current);
+/// The same with the marks of the commits from version `first` on, since the column may have been dropped or
+/// started afresh since. It reads them only if `schema` has an identity column.
+void KeepIdentityMarksOfLog(Type& schema, const TableHandle& table, Version first);
 
 }  // namespace upriver

@@ -26,8 +26,8 @@
 namespace upriver {
 namespace {
 
-DefinitionPtr CloneDefinition(const TableDefinition& source, const TableDefinition* replaced,
-                              const Properties& overrides, Time now) {
+DefinitionPtr CloneDefinition(const TableDefinition& source, const TableHandle& target,
+                              const TableDefinition* replaced, const Properties& overrides, Time now) {
   Metadata metadata = MetadataInForce(source);
   metadata.id = replaced != nullptr ? replaced->metadata().id : RandomUuid();
   metadata.name.reset();
@@ -47,6 +47,7 @@ DefinitionPtr CloneDefinition(const TableDefinition& source, const TableDefiniti
       KeepRowIdColumns(properties, *replaced);
     Type schema = source.schema();
     KeepIdentityMarks(schema, *replaced);
+    KeepIdentityMarksOfLog(schema, target, 0);
     if (schema != source.schema()) metadata.schema_json = SchemaJson(schema);
     if (source.mapping() != ColumnMapping::kNone) {
       properties[kMaxColumnId] = std::to_string(std::max(MaxColumnId(source), MaxColumnId(*replaced)));
@@ -124,8 +125,8 @@ ClonePlan PlanClone(const TableHandle& source, const StatePtr& version, const Ta
   const DefinitionPtr known = WithoutUnknownFeatures(source, version->shared_definition());
   transaction.ReplaceState();
   transaction.NoteTypedProperties(options.properties);
-  transaction.Define(CloneDefinition(*known, existing ? &existing->definition() : nullptr, options.properties,
-                                     context.now()));
+  transaction.Define(CloneDefinition(*known, target, existing ? &existing->definition() : nullptr,
+                                     options.properties, context.now()));
   for (const std::string& domain : {kClusteringDomain, kLiquidDomain}) {
     if (const std::string columns = PropertyOr(version->Domains(context), domain, ""); !columns.empty()) {
       transaction.SetDomain({domain, columns});

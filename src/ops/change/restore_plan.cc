@@ -22,7 +22,9 @@ namespace upriver {
 namespace {
 
 /// The target's definition, but for what must never go back.
-DefinitionPtr RestoredDefinition(const TableDefinition& current, const TableDefinition& target) {
+DefinitionPtr RestoredDefinition(const TableHandle& table, const TableDefinition& current,
+                                 const TableState& restored) {
+  const TableDefinition& target = restored.definition();
   Metadata metadata =
       Supports(current.protocol(), "columnMapping") ? MetadataInForce(target) : target.metadata();
   Properties& properties = metadata.properties;
@@ -33,6 +35,7 @@ DefinitionPtr RestoredDefinition(const TableDefinition& current, const TableDefi
   }
   Type schema = target.schema();
   KeepIdentityMarks(schema, current);
+  KeepIdentityMarksOfLog(schema, table, restored.version() + 1);
   if (schema != target.schema()) metadata.schema_json = SchemaJson(schema);
   const bool same = current.protocol() == target.protocol();
   return std::make_shared<TableDefinition>(
@@ -143,7 +146,7 @@ RestorePlan PlanRestore(const TableHandle& table, const Ref& to, bool dry_run) {
   // Some tables keep their old partitions offline on purpose, so the files that stay are no obstacle.
   RequireOnline(table, plan.restored, action);
   plan.definition = WithCatalogRequirements(table, &current->definition(),
-                                            RestoredDefinition(current->definition(), target->definition()));
+                                            RestoredDefinition(table, current->definition(), *target));
   const std::string only_rows = "--where true restores all the rows, and keeps the table's definition";
   RequireIcebergRules(*plan.definition, &target->definition(), only_rows);
   RequireIcebergPartitioning(current->definition(), *plan.definition, only_rows);

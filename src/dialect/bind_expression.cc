@@ -37,6 +37,8 @@ Expr Binder::BindNode(const Node& node, const Scope& scope) {
       return BindColumn(node, scope);
     case Node::kParameter:
       return BindParameter(node.text);
+    case Node::kInterval:
+      return BindInterval(node, scope);
     case Node::kCall:
       return BindCall(node, scope);
     case Node::kCase:
@@ -141,6 +143,28 @@ Expr Binder::BindParameter(const std::string& name) {
     value.literal = std::to_string(*number);
   }
   return value;
+}
+
+Expr Binder::BindInterval(const Node& node, const Scope& scope) {
+  std::vector<std::string> words;
+  for (std::size_t i = 0; i < node.children.size(); ++i) {
+    const Node& child = node.children[i];
+    const bool is_negated = child.kind == Node::kOperator;
+    const Expr amount = Bind(is_negated ? child.children[0] : child, scope);
+    if (!amount.literal) {
+      throw Problem("a parameter in an interval must be a string or a whole number",
+                    Format("multiply instead, as in :{} * INTERVAL 1 DAY", amount.name));
+    }
+    const std::string text = (is_negated ? "-" : "") + *amount.literal;
+    if (!node.text.empty()) return IntervalLiteral(text, node.names[0], node.text);
+    if (node.names.empty()) {
+      words = Split(Lower(text), ' ');
+      std::erase_if(words, [](const std::string& word) { return word.empty() || word == "interval"; });
+    } else {
+      words.insert(words.end(), {text, node.names[i]});
+    }
+  }
+  return IntervalLiteral(words);
 }
 
 Expr Binder::BindCase(const Node& node, const Scope& scope) {

@@ -48,6 +48,7 @@ class Binder {
   Expr BindColumn(const Node& node, const Scope& scope);
   Expr BindPath(const Node& node, const Scope& scope);
   Expr BindParameter(const std::string& name);
+  Expr BindInterval(const Node& node, const Scope& scope);
   Expr BindCase(const Node& node, const Scope& scope);
   Expr Equate(const Expr& left, const Expr& right);
   /// For values by which rows are grouped or told apart.

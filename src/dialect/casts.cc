@@ -38,6 +38,16 @@ Expr ToText(const Expr& value) {
   if (type.is_float()) return Make(Type::kString, kFloatText, {value});
   if (type.kind == Type::kBinary) return Make(Type::kString, "decode($1)", {value});
   if (type.kind == Type::kTimestamp) return ToText(PlainCast(value, {Type::kTimestampNtz}));
+  if (IsTemporal(type)) {
+    // DuckDB writes (BC) after a date, and no plus sign.
+    return Let(value, [](const Expr& time) {
+      return Make(
+          Type::kString,
+          R"(CASE WHEN year($1) NOT BETWEEN 1 AND 9999 THEN $2 || regexp_replace(CAST($1 AS VARCHAR), )"
+          R"('^\d+(-\d\d-\d\d)( \(BC\))?', '\1') ELSE CAST($1 AS VARCHAR) END)",
+          {time, YearText(time, 4)});
+    });
+  }
   if (type.kind == Type::kDecimal && type.precision == type.scale) {
     return Make(Type::kString, R"(regexp_replace(CAST($1 AS VARCHAR), '^(-?)\.', '\10.'))", {value});
   }
@@ -75,8 +85,8 @@ std::string TextReader(const Type& to) {
       return R"(CASE WHEN regexp_full_match($1, '(?i)\s*(t|true|y|yes|1)\s*') THEN true )"
              R"(WHEN regexp_full_match($1, '(?i)\s*(f|false|n|no|0)\s*') THEN false END)";
     case Type::kDate:
-      return R"(TRY_CAST(regexp_extract(regexp_replace(trim($1), '^\d{4}(-\d\d?)?$', '\0-1-1 '), )"
-             R"('^(\d{4,7}-\d\d?-\d\d?)($|[ T]|-1 $)', 1) AS $2))";
+      return R"(TRY_CAST(regexp_extract(regexp_replace(trim($1), '^[+-]?\d{4,7}(-\d\d?)?$', '\0-1-1 '), )"
+             R"('^(?:\+\b)?(-?\d{4,7}-\d\d?-\d\d?)($|[ T]|-1 $)', 1) AS $2))";
     case Type::kTimestamp:
       return Format("{}($1, $4)", kInstantFunction);
     case Type::kTimestampNtz:
@@ -286,6 +296,16 @@ Expr AddInterval(const Expr& time, const Expr& interval, const Zone& zone) {
               Format("(CASE WHEN CAST({0} AS TIMESTAMP) = {1} THEN {0} ELSE {2} END + ($2 - {3}))",
                      at_old_offset, local, at_new_offset, calendar),
               {time, interval, StringLiteral(zone.name())});
+}
+
+Expr YearText(const Expr& time, int letters) {
+  const std::string_view plus = letters == 4 ? "+" : "";
+  return Make(Type::kString,
+              Format("CASE WHEN year($1) BETWEEN 1000 AND 9999 THEN CAST(year($1) AS VARCHAR) "
+                     "WHEN year($1) > 9999 THEN '{}' || year($1) "
+                     "ELSE if(year($1) < 0, '-', '') || printf('%0{}d', abs(year($1))) END",
+                     plus, letters),
+              {time});
 }
 
 Expr Declared(std::string sql, const Field& field) {

@@ -83,6 +83,8 @@ std::string FormatField(const std::string& letters) {
   if (letters == "Q" || letters == "q") return "quarter($1)";
   if (letters == "QQQ") return "'Q' || quarter($1)";
   const PatternField& field = FindField(letters);
+  if (field.directive == "%Y")
+    return YearText(Verbatim(std::string(kLocal)), static_cast<int>(letters.size())).sql;
   if (field.directive != "%z") return Format("strftime({}, '{}')", kLocal, field.directive);
   std::string offset = "rpad(replace(strftime($1, '%z'), ':', ''), 5, '0')";
   if (letters.size() == 3) offset = Format(R"(regexp_replace({}, '..$', ':\0'))", offset);

@@ -118,6 +118,9 @@ Expr InstantAt(const Expr& local, const Expr& zone);
 /// A timestamp plus an interval. Months and days move the calendar in `zone`, and the rest is elapsed time.
 /// In an hour that the clock shows twice, the result keeps the offset that it started with if it can.
 Expr AddInterval(const Expr& time, const Expr& interval, const Zone& zone);
+/// The year of a date or a local time as Java prints it with that many letters y: the year before 1 is 0, and
+/// with four letters one that needs more digits has a plus sign.
+Expr YearText(const Expr& time, int letters);
 /// A column or a field, with what its declaration says about it.
 Expr Declared(std::string sql, const Field& field);
 /// The reverse, for a column of a query.

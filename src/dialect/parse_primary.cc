@@ -27,12 +27,31 @@ bool AtLambda(const Cursor& cursor) {
   return cursor.Peek(last_name).is_name() && cursor.Peek(last_name + 2).Is("->");
 }
 
+/// Whether an amount and then a unit lie that far ahead.
+bool AtAmountWithUnit(const Cursor& cursor, std::size_t ahead = 0) {
+  if (cursor.Peek(ahead).Is("-") || cursor.Peek(ahead).Is("+")) ++ahead;
+  const Token& amount = cursor.Peek(ahead);
+  const bool is_parameter = amount.Is(":") && cursor.Peek(ahead + 1).is_name();
+  if (!is_parameter && amount.kind != Kind::kNumber && amount.kind != Kind::kString) return false;
+  const Token& unit = cursor.Peek(ahead + (is_parameter ? 2 : 1));
+  return unit.kind == Kind::kWord && IsIntervalUnit(unit.text);
+}
+
+/// A column may be called interval too, and then `interval:name` is a path in it.
+bool AtInterval(const Cursor& cursor) {
+  if (!cursor.At("INTERVAL")) return false;
+  const Token& next = cursor.Peek(1);
+  return next.kind == Kind::kString || next.kind == Kind::kNumber || AtAmountWithUnit(cursor, 1) ||
+         (next.Is(":") && next.begin > cursor.Peek().end);
+}
+
 }  // namespace
 
 Node Parser::Primary() {
   const Token& token = cursor_.Peek();
   if (auto value = Locate(cursor_, token, [&] { return Literal(); }))
     return Constant(token, std::move(*value));
+  if (AtInterval(cursor_)) return Interval();
   if (cursor_.At("(")) return Parenthesised();
   if (cursor_.At("*")) return ColumnOrStar();
   if (cursor_.Accept(":")) return {Node::kParameter, &token, cursor_.TakeName()};
@@ -75,30 +94,31 @@ std::optional<Expr> Parser::Literal() {
   if (next.kind == Kind::kString && cursor_.Accept("X")) return BinaryLiteral(cursor_.Take().text);
   if (cursor_.Accept("NULL")) return NullLiteral();
   if (cursor_.At("TRUE") || cursor_.At("FALSE")) return BooleanLiteral(cursor_.Take().Is("TRUE"));
-  const bool sign = (next.Is("-") || next.Is("+")) && IsIntervalUnit(cursor_.Peek(3).text);
-  if ((sign || next.kind == Kind::kString || next.kind == Kind::kNumber) && cursor_.Accept("INTERVAL"))
-    return Interval();
   return std::nullopt;
 }
 
-Expr Parser::Interval() {
-  std::vector<std::string> words;
-  while (true) {
-    const std::size_t sign = cursor_.At("-") || cursor_.At("+") ? 1 : 0;
-    const Token& amount = cursor_.Peek(sign);
-    const Token& unit = cursor_.Peek(sign + 1);
-    if (amount.kind != Kind::kNumber && amount.kind != Kind::kString) break;
-    if (unit.kind != Kind::kWord || !IsIntervalUnit(unit.text)) break;
-    const std::string text = (cursor_.At("-") ? "-" : "") + amount.text;
-    cursor_.Seek(cursor_.position() + sign + 2);
-    if (words.empty() && cursor_.Accept("TO")) return IntervalLiteral(text, unit.text, cursor_.TakeName());
-    words.insert(words.end(), {text, unit.text});
+Node Parser::Interval() {
+  Node interval{Node::kInterval, &cursor_.Take()};
+  while (AtAmountWithUnit(cursor_)) {
+    interval.children.push_back(IntervalAmount());
+    interval.names.push_back(cursor_.Take().text);
+    if (interval.names.size() == 1 && cursor_.Accept("TO")) {
+      interval.text = cursor_.TakeName();
+      break;
+    }
   }
-  if (words.empty() && cursor_.Peek().kind == Kind::kString) {
-    words = Split(Lower(cursor_.Take().text), ' ');
-    std::erase_if(words, [](const std::string& word) { return word.empty() || word == "interval"; });
-  }
-  return IntervalLiteral(words);
+  // The units may be in the text, as in INTERVAL '1 day'.
+  if (interval.children.empty() && cursor_.Peek().kind != Kind::kNumber)
+    interval.children.push_back(IntervalAmount());
+  return interval;
+}
+
+Node Parser::IntervalAmount() {
+  const Token& token = cursor_.Peek();
+  if (cursor_.Accept("-")) return Wrap(Node::kOperator, token, "-", IntervalAmount());
+  cursor_.Accept("+");
+  if (cursor_.At(":")) return Primary();
+  return Constant(token, StringLiteral(cursor_.Take().text));
 }
 
 Node Parser::Case() {

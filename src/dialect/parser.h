@@ -63,7 +63,8 @@ class Parser {
   // parse_primary.cc
   Node Primary();
   std::optional<Expr> Literal();
-  Expr Interval();
+  Node Interval();
+  Node IntervalAmount();
   Node Case();
   Node CastOf(const Token& token, std::string text, Node value);
   Node Parenthesised();

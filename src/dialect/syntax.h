@@ -31,6 +31,7 @@ struct Node {
     kAlias,      ///< `names`, for the child.
     kSort,       ///< `text` is the direction, and where NULLs go.
     kSubquery,   ///< `text` is empty, EXISTS, or IN with the child on its left.
+    kInterval,   ///< The children are amounts, and `names` their units. `text` is the unit after TO.
   };
   Kind kind = kLiteral;
   const Token* token = nullptr;

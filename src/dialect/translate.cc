@@ -109,6 +109,8 @@ std::string UserMessage(std::string_view duckdb_message) {
     rest = rest.substr(0, rest.find(end));
   }
   if (const auto kind = rest.find(" Error: "); kind < 24) rest.remove_prefix(kind + 8);
+  if (rest.starts_with("Failure in decode"))
+    return "binary data that is not UTF-8 cannot be read as a string; hex and base64 spell any bytes";
   std::string text(Trim(rest));
   if (!text.starts_with("Type ") && !text.starts_with("Overflow ")) return text;
   for (const auto& [theirs, ours] : {std::pair<std::string_view, std::string_view>{"INT8", "TINYINT"},

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/value_text.h"
+#include "dialect/expression.h"
 #include "ops/change/restore.h"
 #include "ops/change/revert.h"
 #include "ops/keep/repair.h"
@@ -35,16 +36,20 @@ std::string WithParameterValues(const Statement& statement, std::string_view con
     const Batch value = Collect(statement.queries().Run("SELECT " + parameter->second));
     const Type type = FromArrowSchema(*value->schema()).fields[0].type;
     if (type.is_nested() || type.kind == Type::kBinary) continue;
+    // An interval takes only a bare literal.
+    const bool is_amount =
+        (i > 1 && tokens[i - 2].Is("INTERVAL")) || dialect::IsIntervalUnit(tokens[i + 1].text);
     std::string literal = "NULL";
     if (value->column(0)->IsValid(0)) {
       literal = "'";
       for (const char c : ValueText(*value->column(0), 0, Zone()))
         literal += c == '\'' || c == '\\' ? std::string{'\\', c} : std::string{c};
       literal += "'";
-      if (type.kind != Type::kString)
+      if (type.kind != Type::kString && !is_amount)
         literal = Format("CAST({} AS {})", literal, TypeName({type.kind, type.precision, type.scale}));
     }
-    text += Format("{}({})", condition.substr(copied, colon.begin - copied), literal);
+    text += condition.substr(copied, colon.begin - copied);
+    text += is_amount ? literal : Format("({})", literal);
     copied = tokens[i].end;
   }
   return text.append(condition.substr(copied));

@@ -80,6 +80,23 @@ def test_a_parameter_in_identifier_is_only_ever_a_name(upriver):
         assert "is not a name" in upriver.fails("sql", "SELECT * FROM IDENTIFIER(:t)", "--param", f"t={text}")
 
 
+def test_a_parameter_gives_the_amount_of_an_interval(upriver):
+    values = ("--param", "n=2", "--param", "text=1 day 3 hours", "--param", "span=1 03")
+    intervals = (":n DAYS", "-:n DAY", "1 DAY :n HOURS", ":text", ":span DAY TO HOUR")
+    times = ", ".join(f"string(DATE '2026-01-10' - INTERVAL {interval})" for interval in intervals)
+    assert upriver.sql(f"SELECT {times}", *values) == [
+        ("2026-01-08", "2026-01-12", "2026-01-08 22:00:00", "2026-01-08 21:00:00", "2026-01-08 21:00:00")
+    ]
+    assert "not an amount" in upriver.fails("sql", "SELECT INTERVAL :n DAYS", "--param", "n=1 DAY 2")
+    path = """SELECT interval:n::int FROM (SELECT parse_json('{"n":1}') AS `interval`)"""
+    assert upriver.sql(path) == [(1,)]
+    script = """
+        CREATE TABLE t AS SELECT DATE '2026-01-08' + int(id) AS day FROM range(2); DELETE FROM t;
+        REVERT t VERSION 1 WHERE day = DATE '2026-01-10' - INTERVAL :n DAYS; SELECT string(day) FROM t
+    """
+    assert upriver.sql(script, *values) == [("2026-01-08",)]
+
+
 def test_a_filter_on_the_file_reads_no_other_file(upriver):
     upriver(
         "sql", "CREATE TABLE t PARTITIONED BY (p) AS SELECT * FROM VALUES (1, 'a b:é'), (2, 'c') AS v(id, p)"

@@ -137,7 +137,8 @@ bool Relations::ReadsLatest(const TableHandle& table) const {
 std::string Relations::Resolve(const TableReference& reference, const Scope& scope) {
   if (reference.kind == TableReference::Kind::kTable) return ResolveTable(reference, scope);
   if (reference.kind == TableReference::Kind::kFunction) {
-    return queries_.Store(CallTableFunction(session_, *this, reference, scope));
+    DeclaredRows result = CallTableFunction(session_, *this, reference, scope);
+    return query_columns_.emplace(queries_.Store(result.rows), std::move(result.columns)).first->first;
   }
   const TableHandle table = OpenToRead(reference.name, scope);
   if (reference.kind == TableReference::Kind::kDetail) {

@@ -4,9 +4,11 @@
 
 #include "base/near_names.h"
 #include "base/text.h"
+#include "compare/alignment.h"
 #include "ops/investigate/changes.h"
 #include "ops/investigate/diff.h"
 #include "ops/investigate/table_history.h"
+#include "protocol/arrow_types.h"
 #include "sql/constant.h"
 #include "table/row_key.h"
 
@@ -35,8 +37,23 @@ Arguments Evaluate(const Queries& queries, const TableReference& call,
   return arguments;
 }
 
-Stream ChangesOf(Relations& relations, const TableHandle& table, const Arguments& arguments,
-                 const AsOf* as_of) {
+/// The first fields of `type` are those of `declared`, though they may have other names or wider types.
+void CopyMetadata(const Type& declared, Type& type) {
+  if (declared.kind != type.kind) return;
+  for (std::size_t i = 0; i < std::min(declared.fields.size(), type.fields.size()); ++i) {
+    type.fields[i].metadata = declared.fields[i].metadata;
+    CopyMetadata(declared.fields[i].type, type.fields[i].type);
+  }
+}
+
+DeclaredRows DeclaredAs(const Type& table_columns, const Stream& rows) {
+  Type columns = FromArrowSchema(*rows->schema());
+  CopyMetadata(table_columns, columns);
+  return {rows, std::move(columns)};
+}
+
+DeclaredRows ChangesOf(Relations& relations, const TableHandle& table, const Arguments& arguments,
+                       const AsOf* as_of) {
   // As in Spark, a string here is always a time.
   const auto ref = [&](const Constant& end) {
     return end.is_integer() ? end.AsRef(table.context()) : Ref(end.AsTime(table.context()));
@@ -52,33 +69,38 @@ Stream ChangesOf(Relations& relations, const TableHandle& table, const Arguments
     // A time may lie after the last commit, and then the range is empty.
     options.to = relations.Fix(table, {});
   }
-  return Changes(table, options, MissingFeed::kRefuse);
+  const ChangeFeed feed = OpenChangeFeed(table, options, MissingFeed::kRefuse);
+  return DeclaredAs(feed.table_columns, feed.rows);
 }
 
-Stream DiffOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
+DeclaredRows DiffOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
   DiffOptions options{.from = arguments.at("start").AsRef(table.context())};
   options.to =
       arguments.contains("end") ? arguments.at("end").AsRef(table.context()) : relations.DefaultRef(table);
   options.from = relations.Fix(table, options.from);
   options.to = relations.Fix(table, options.to);
   if (arguments.contains("key")) options.key = arguments.at("key").AsNames();
-  return Diff(table, options);
+  const Stream rows = Diff(table, options);
+  const StatePtr from = relations.StateAt(table, options.from);
+  const StatePtr to = relations.StateAt(table, options.to);
+  return DeclaredAs(Alignment::Both(from->definition(), to->definition(), "@start").second.target, rows);
 }
 
-Stream RowHistoryOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
+DeclaredRows RowHistoryOf(Relations& relations, const TableHandle& table, const Arguments& arguments) {
   const auto end = [&](const std::string& name) { return arguments.at(name).AsRef(table.context()); };
   TableHistoryOptions options;
   if (arguments.contains("start")) options.from = relations.Fix(table, end("start"));
   options.to = relations.Fix(table, arguments.contains("end") ? end("end") : relations.DefaultRef(table));
   if (arguments.contains("key")) options.key = arguments.at("key").AsNames();
   options.key = KeyOr(table, options.key);
-  return TableHistory(table, options);
+  const Stream rows = TableHistory(table, options);
+  return DeclaredAs(relations.StateAt(table, options.to)->definition().schema(), rows);
 }
 
 }  // namespace
 
-Stream CallTableFunction(const SqlSession& session, Relations& relations, const TableReference& call,
-                         const Scope& scope) {
+DeclaredRows CallTableFunction(const SqlSession& session, Relations& relations, const TableReference& call,
+                               const Scope& scope) {
   const std::string function = Lower(Join(call.name, "."));
   const bool is_diff = function == "table_diff";
   const bool by_path = function == "table_changes_by_path";

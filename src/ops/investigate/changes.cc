@@ -25,6 +25,7 @@ class ChangesReader {
   }
 
   const ArrowSchemaPtr& schema() const { return result_.schema(); }
+  const Type& table_columns() const { return plan_.definition().schema(); }
 
   Stream Next() {
     constexpr std::size_t kMostParts = 1024;
@@ -75,10 +76,14 @@ class ChangesReader {
 
 }  // namespace
 
-Stream Changes(const TableHandle& table, const ChangesOptions& options, MissingFeed missing_feed) {
+ChangeFeed OpenChangeFeed(const TableHandle& table, const ChangesOptions& options, MissingFeed missing_feed) {
   const auto reader = std::make_shared<ChangesReader>(table, options, missing_feed);
   const Stream rows = Concatenate(reader->schema(), [reader] { return reader->Next(); });
-  return options.follow ? rows : Primed(rows);
+  return {options.follow ? rows : Primed(rows), reader->table_columns()};
+}
+
+Stream Changes(const TableHandle& table, const ChangesOptions& options, MissingFeed missing_feed) {
+  return OpenChangeFeed(table, options, missing_feed).rows;
 }
 
 }  // namespace upriver

@@ -10,4 +10,10 @@ namespace upriver {
 Stream Changes(const TableHandle& table, const ChangesOptions& options,
                MissingFeed missing_feed = MissingFeed::kDerive);
 
+struct ChangeFeed {
+  Stream rows;
+  Type table_columns;  ///< The first of the rows' columns, as the table declares them.
+};
+ChangeFeed OpenChangeFeed(const TableHandle& table, const ChangesOptions& options, MissingFeed missing_feed);
+
 }  // namespace upriver

@@ -1,6 +1,7 @@
 #include "log/commit_log.h"
 
 #include "base/text.h"
+#include "log/managing_catalog.h"
 #include "log/remote_reader.h"
 #include "log/replay.h"
 #include "protocol/features.h"
@@ -53,11 +54,12 @@ CommitLog::~CommitLog() = default;
 
 void CommitLog::RequireReadable(const Protocol& protocol) const {
   if (IsCatalogManaged(protocol) && catalog() == nullptr) {
-    throw Error(ErrorCode::kUnsupported,
-                Format("cannot read {} without its catalog: it has the feature catalogManaged, so only the "
-                       "catalog knows its latest commits",
-                       root_),
-                "give its name, as catalog.schema.table, and its Unity Catalog with --catalog");
+    throw CatalogNeeded(
+        ErrorCode::kUnsupported,
+        Format("cannot read {} without its catalog: it has the feature catalogManaged, so only the "
+               "catalog knows its latest commits",
+               root_),
+        "give its name, as catalog.schema.table, and its Unity Catalog with --catalog");
   }
   upriver::RequireReadable(protocol, root_);
 }

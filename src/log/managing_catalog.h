@@ -5,11 +5,18 @@
 #include <vector>
 
 #include "log/commit_log.h"
+#include "upriver/error.h"
 
 namespace upriver {
 
 /// The folder in `_delta_log` where commits wait for the catalog's word. A file there proves nothing.
 inline const std::string kStagedFolder = "_staged_commits";
+
+/// The refusal of a catalog-managed version that was reached by its path.
+class CatalogNeeded : public Error {
+ public:
+  using Error::Error;
+};
 
 /// The work that a catalog may keep for itself. Checkpoints and checksum files are always allowed.
 enum class Upkeep { kRewriteFiles, kDeleteFiles, kCleanLog };

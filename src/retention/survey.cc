@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "base/parallel.h"
+#include "log/managing_catalog.h"
 #include "log/replay.h"
 #include "protocol/features.h"
 #include "protocol/file_key.h"
@@ -144,7 +145,21 @@ LogSurvey SurveyLog(const TableHandle& table, const LogListing& listing, const A
     }
   }
   surveyor.EndRun();
+  const auto is_unsupported = [](const auto& entry) {
+    return entry.second.code() == ErrorCode::kUnsupported;
+  };
+  if (std::ranges::any_of(survey.refused, is_unsupported)) RequireCatalogIfManaged(table, listing);
   return std::move(survey);
+}
+
+void RequireCatalogIfManaged(const TableHandle& table, const LogListing& listing) {
+  try {
+    table.At(listing, listing.latest());
+  } catch (const CatalogNeeded&) {
+    throw;
+  } catch (const Error& error) {
+    if (!IsUnreadable(error)) throw;
+  }
 }
 
 std::optional<Time> LogSurvey::SupersededAt(Version version) const {

@@ -49,7 +49,12 @@ struct LogSurvey {
 /// Sees each file, with its statistics, as it joins the table. Its spans are `spans[first_span]` and on.
 using AddVisitor = std::function<void(const DataFile& file, std::size_t first_span)>;
 
+/// Throws as `RequireCatalogIfManaged` does.
 LogSurvey SurveyLog(const TableHandle& table, const LogListing& listing, const AddVisitor& on_add = {});
+
+/// For what reports unreadable versions instead of failing on them. A catalog-managed table that was reached
+/// by its path is not damaged, so this refuses it as a read would. It lets any other fault pass.
+void RequireCatalogIfManaged(const TableHandle& table, const LogListing& listing);
 
 /// The clock of whatever deletes: the later of a commit file's time and the times recorded in it.
 Time LatestClaim(const LogFile& commit, const std::optional<CommitInfo>& info);

@@ -45,6 +45,7 @@ def novel(t):
         ("sql", "UPDATE t SET id = 0"),
         ("sql", "ALTER TABLE t ADD COLUMN n INT"),
         ("sql", "OPTIMIZE t"),
+        ("sql", "REVERT t VERSION 2"),
     ],
     ids=lambda command: " ".join(map(str, command)),
 )
@@ -53,6 +54,10 @@ def test_an_unknown_writer_feature_allows_only_a_dry_run(upriver, novel, command
     assert "only a dry run is possible" in upriver(*command, "--dry-run").stderr
     assert "the writer feature novel" in upriver.fails(*command)
     assert contents(novel) == before
+
+
+def test_a_dry_run_with_the_real_exit_code_is_refused_for_an_unknown_writer_feature(upriver, novel):
+    assert "the writer feature novel" in upriver.fails("revert", "t", 2, "--dry-run", "--exit-code")
 
 
 def test_an_unknown_writer_feature_allows_only_a_dry_run_of_a_repair(upriver, novel):
@@ -116,6 +121,40 @@ def test_collations_are_kept_and_never_compared_in_a_change(upriver, t, tmp_path
     upriver.sql("ALTER TABLE t SET TBLPROPERTIES (delta.columnMapping.mode = 'name')")
     upriver.sql("ALTER TABLE t RENAME COLUMN name TO who")
     assert schema_of(t)[1]["metadata"]["__COLLATIONS"] == {"who": "spark.UTF8_LCASE"}
+
+
+@pytest.mark.parametrize(
+    "rows", ["table_changes('t', 0)", "table_diff('t', 0, 1)", "table_history('t', key => 'id')"]
+)
+def test_table_functions_keep_collations_and_the_length_of_a_char(upriver, t, rows):
+    t.create(
+        field("id", "long"),
+        collated("name"),
+        field("s", {"type": "struct", "fields": [field("plain", "string"), collated("part")]}),
+        field("code", "string", metadata={"__CHAR_VARCHAR_TYPE_STRING": "char(3)"}),
+        properties={"delta.enableChangeDataFeed": "true"},
+        protocol=features("collations", "domainMetadata", "changeDataFeed"),
+    )
+    t.append({"id": [1], "name": ["Bo"], "s": [{"plain": "a", "part": "A"}], "code": ["a  "]})
+    for condition in ("name = 'bo'", "s.part = 'a'"):
+        query = f"SELECT id FROM {rows} WHERE {condition}"
+        assert "has a collation" in upriver("sql", query).stderr
+        assert "by comparing the column" in upriver.fails("sql", f"DELETE FROM t WHERE id IN ({query})")
+    query = f"SELECT id FROM {rows} WHERE s.plain = 'a' AND code = 'a'"
+    assert upriver.sql(f"DELETE FROM t WHERE id IN ({query})") == [(1,)]
+
+
+def test_a_managed_table_is_refused_by_its_path_and_not_called_damaged(upriver, t):
+    t.create(field("id", "long"))
+    t.append({"id": [1]})
+    upriver("tag", "add", t.path, "kept")
+    t.commit({"protocol": features(reader=["catalogManaged"])})
+    refusal = upriver.fails("read", t.path)
+    assert "--catalog" in refusal
+    for command in (["verify"], ["verify", "--all"], ["tag", "list"], ["retention"]):
+        assert upriver.fails(*command, t.path) == refusal
+    (t.path / "_tags" / "kept.json").unlink()
+    assert upriver.fails("tag", "list", t.path) == refusal
 
 
 def test_an_overwrite_does_not_choose_collated_partitions(upriver, t):

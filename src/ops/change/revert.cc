@@ -8,6 +8,7 @@
 #include "edit/revert_plan.h"
 #include "ops/change/commit_choice.h"
 #include "ops/change/undo_results.h"
+#include "protocol/features.h"
 
 namespace upriver {
 namespace {
@@ -140,6 +141,12 @@ Stream RevertWith(const MakeWorkers& workers, const TableGroup& given, const Com
   if (!options.dry_run) tables.context().RequireWritable("revert a commit of " + tables.label(0));
   if (options.dry_run && options.rehearse) tables = tables.Rehearsal();
   const std::vector<RevertPlan> plans = PlanReverts(tables, commits, options, workers, RevertDetail::kCounts);
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    // A dry run of SQL only warns of a feature that we cannot write. Whoever asks to rehearse wants the
+    // outcome.
+    if (options.rehearse && plans[i].base && !given.table(0).is_rehearsal())
+      RequireWritable(plans[i].base->definition().protocol(), tables.table(i).root());
+  }
   if (options.on_conflicts) {
     std::vector<Stream> conflicts;
     for (const RevertPlan& plan : plans) conflicts.push_back(plan.work ? ConflictsOf(plan) : nullptr);

@@ -72,7 +72,10 @@ void WarnOfClone(const TableHandle& table, const std::string& name) {
 Stream DescribeTags(const TableHandle& table, const std::vector<std::string>& names) {
   ResultBuilder rows = TagRows();
   const LogListing listing = table.log().ListTable(ListDetail::kNames);
-  if (names.empty()) return rows.Finish();
+  if (names.empty()) {
+    RequireCatalogIfManaged(table, listing);
+    return rows.Finish();
+  }
   const LogSurvey survey = SurveyLog(table, listing);
   const std::vector<VersionRange> readable = OnlineRanges(table, survey, ReadableRanges(table, survey));
   for (const std::string& name : names) {

@@ -108,8 +108,7 @@ Node Parser::Interval() {
     }
   }
   // The units may be in the text, as in INTERVAL '1 day'.
-  if (interval.children.empty() && cursor_.Peek().kind != Kind::kNumber)
-    interval.children.push_back(IntervalAmount());
+  if (interval.children.empty()) interval.children.push_back(IntervalAmount());
   return interval;
 }
 

@@ -88,6 +88,7 @@ def test_a_parameter_gives_the_amount_of_an_interval(upriver):
         ("2026-01-08", "2026-01-12", "2026-01-08 22:00:00", "2026-01-08 21:00:00", "2026-01-08 21:00:00")
     ]
     assert "not an amount" in upriver.fails("sql", "SELECT INTERVAL :n DAYS", "--param", "n=1 DAY 2")
+    assert "needs amounts with units" in upriver.fails("sql", "SELECT INTERVAL 5")
     path = """SELECT interval:n::int FROM (SELECT parse_json('{"n":1}') AS `interval`)"""
     assert upriver.sql(path) == [(1,)]
     script = """

@@ -5,6 +5,7 @@
 #include "retention/availability.h"
 #include "retention/deleters.h"
 #include "retention/guards.h"
+#include "storage/local_folders.h"
 #include "table/side_files.h"
 
 namespace upriver {
@@ -65,10 +66,13 @@ void DropClonePin(const TableHandle& source, const TableHandle& clone, const Sid
 }
 
 /// A clone that was copied, rather than moved, shares its tag with the original. Gives where that one is.
+/// A link to a clone counts as a copy, since dropping the link leaves the clone.
 std::optional<std::string> OriginalOf(const TableHandle& clone, const SideFile& pin) {
   const std::string made_at = PropertyOr(pin.fields, "target", clone.root());
-  const bool is_copy = CanonicalLocation(made_at) != CanonicalLocation(clone.root()) &&
-                       clone.store().Stat(SideFileLocation(made_at, pin.name));
+  const bool is_elsewhere = IsLink(clone.root())
+                                ? made_at != clone.root()
+                                : CanonicalLocation(made_at) != CanonicalLocation(clone.root());
+  const bool is_copy = is_elsewhere && clone.store().Stat(SideFileLocation(made_at, pin.name));
   return is_copy ? std::optional(made_at) : std::nullopt;
 }
 

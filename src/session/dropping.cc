@@ -10,6 +10,7 @@
 #include "retention/guards.h"
 #include "retention/pins.h"
 #include "storage/local_folders.h"
+#include "storage/places.h"
 #include "table/tags.h"
 
 namespace upriver {
@@ -49,7 +50,8 @@ void ReleaseAllTags(const TableSession& session, const TableHandle& clone) {
   const DroppedTables store(session);
   for (const HeldTag& held : MissingTags(clone)) {
     for (const DroppedTable& dropped : store.List()) {
-      if (dropped.record.location == held.source && store.Locate(dropped) == dropped.HiddenFolder())
+      if (IsSamePlace(dropped.record.location, held.source) &&
+          store.Locate(dropped) == dropped.HiddenFolder())
         clone.store().Delete({TagLocation(store.At(dropped.HiddenFolder()), held.name)});
     }
   }

@@ -1,23 +1,10 @@
 #include "session/dry_run.h"
 
-#include <filesystem>
-
 #include "base/text.h"
+#include "storage/places.h"
 
 namespace upriver {
 namespace {
-
-/// One spelling for a place, however it is reached.
-std::string RealLocation(const std::string& location) {
-  if (IsRemote(location)) return CanonicalLocation(location);
-  std::error_code error;
-  const std::filesystem::path real = std::filesystem::weakly_canonical(location, error);
-  return error ? location : real.string();
-}
-
-bool OneHoldsTheOther(const std::string& a, const std::string& b) {
-  return a == b || a.starts_with(b + "/") || b.starts_with(a + "/");
-}
 
 /// Each catalog with two names has only that one, so a name's first part may be either.
 std::string KeyOf(const DatabaseName& name) {
@@ -29,7 +16,7 @@ std::string KeyOf(const TableName& name) { return KeyOf(name.parent) + "." + nam
 }  // namespace
 
 void DryRun::ChangesTable(const std::string& location) {
-  current_.push_back({Kind::kTable, RealLocation(location), statement_});
+  current_.push_back({Kind::kTable, CanonicalLocation(location), statement_});
 }
 
 void DryRun::ChangesOnlyTags(const std::string& location) {
@@ -38,7 +25,7 @@ void DryRun::ChangesOnlyTags(const std::string& location) {
 }
 
 void DryRun::ChangesTags(const std::string& location) {
-  current_.push_back({Kind::kTags, RealLocation(location), statement_});
+  current_.push_back({Kind::kTags, CanonicalLocation(location), statement_});
 }
 
 void DryRun::ChangesName(const TableName& name) {
@@ -50,14 +37,13 @@ void DryRun::ChangesDatabase(const DatabaseName& name) {
 }
 
 void DryRun::UsesFiles(const std::string& location) const {
-  const std::string real = RealLocation(location);
   for (const Change& change : earlier_) {
-    if (change.kind == Kind::kTable && OneHoldsTheOther(change.subject, real)) Refuse(change);
+    if (change.kind == Kind::kTable && OneHoldsTheOther(change.subject, location)) Refuse(change);
   }
 }
 
 void DryRun::UsesTags(const std::string& location) const {
-  const std::string real = RealLocation(location);
+  const std::string real = CanonicalLocation(location);
   for (const Change& change : earlier_) {
     if (change.kind == Kind::kTags && change.subject == real) Refuse(change);
   }

@@ -8,6 +8,7 @@
 #include "protocol/column_path.h"
 #include "session/held_tables.h"
 #include "session/on_branch.h"
+#include "storage/places.h"
 #include "table/reference.h"
 
 namespace upriver {
@@ -84,7 +85,7 @@ NameParts TableSession::ParseArgument(const std::string& table) const {
   // A bare word may be a folder here as well as a name.
   if (const TableHandle here = AtPath(table); !is_quoted && store_->Stat(here.log().Locate(""))) {
     const auto entry = name->size() < 3 ? catalog_->Find(*Qualify(*name, database_)) : std::nullopt;
-    if (!entry || entry->location == here.root()) return {"delta", table};
+    if (!entry || IsSamePlace(entry->location, here.root())) return {"delta", table};
     throw Error(ErrorCode::kInvalidArgument,
                 Format("'{}' is both a folder here and a table in {}", stem, catalog_->Description()),
                 Format("write ./{} or {}", stem, Qualify(*name, database_)->Text()));

@@ -4,6 +4,7 @@
 #include <arrow/io/interfaces.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <mutex>
 
@@ -108,7 +109,11 @@ int IoThreads(const Context& context, std::string_view location) {
 }
 
 std::string CanonicalLocation(std::string_view location) {
-  if (!IsRemote(location)) return std::string(location);
+  if (!IsRemote(location)) {
+    std::error_code out_of_reach;
+    const std::filesystem::path real = std::filesystem::weakly_canonical(location, out_of_reach);
+    return out_of_reach ? std::string(location) : real.string();
+  }
   const BucketAddress address = AddressOf(location);
   if (address.cloud == Cloud::kS3 && !address.host.empty())
     return std::string(location);  // R2 has one spelling.

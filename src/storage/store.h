@@ -134,8 +134,8 @@ StorePtr MakeStore(const ContextPtr& context);
 /// How many requests to keep in flight: a disk is bound by cores, an object store by round trips.
 int IoThreads(const Context& context, std::string_view location);
 
-/// One spelling for comparing locations: s3a://b/k and s3://b/k are the same file, as are az://c/k and
-/// abfss://c@account.dfs.core.windows.net/k. It drops the Azure account, so it errs towards "the same".
+/// One spelling, only for comparing locations. It resolves symbolic links, and makes s3a://b/k into s3://b/k.
+/// It drops an Azure account, so it errs towards "the same". See also storage/places.h.
 std::string CanonicalLocation(std::string_view location);
 
 /// Gives the file's bytes to `take` a piece at a time. `location` is for errors.

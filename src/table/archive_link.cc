@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "log/table_state.h"
+#include "storage/places.h"
 #include "table/archive_layout.h"
 #include "table/data_files.h"
 #include "table/sha256.h"
@@ -94,7 +95,7 @@ std::vector<std::string> ArchiveLink::Candidates(std::vector<std::string>& failu
     named = JoinLocation(named, member->first);
   }
   std::erase(roots, named);
-  if (named != root_) roots.insert(roots.begin(), named);
+  if (!IsSamePlace(named, root_)) roots.insert(roots.begin(), named);
   return roots;
 }
 

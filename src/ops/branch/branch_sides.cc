@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "storage/places.h"
 
 namespace upriver {
 
@@ -16,6 +17,11 @@ BranchSides::BranchSides(Branch branch, const MergeBase& base, const StatePtr& p
       parent_(Read(of_.parent, *parent)) {}
 
 std::string BranchSides::NameOf(const std::string& location) {
+  // Nearly every file is spelled as one of the roots is, which saves asking the disk about links.
+  for (const std::string& root : roots_) {
+    if (!location.starts_with(JoinLocation(root, ""))) continue;
+    if (auto name = NameUnder(root, location)) return std::move(*name);
+  }
   for (const std::string& root : roots_) {
     if (auto name = NameUnder(root, location)) return std::move(*name);
   }

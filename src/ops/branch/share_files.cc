@@ -10,6 +10,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "storage/places.h"
 #include "table/sha256.h"
 
 namespace upriver {
@@ -58,13 +59,6 @@ void SyncFolders(const std::vector<FileTransfer>& transfers, const std::string& 
 }
 
 }  // namespace
-
-std::optional<std::string> NameUnder(const std::string& root, const std::string& location) {
-  const std::string prefix = JoinLocation(CanonicalLocation(root), "");
-  const std::string canonical = CanonicalLocation(location);
-  if (!canonical.starts_with(prefix) || canonical.find("/../") != std::string::npos) return std::nullopt;
-  return canonical.substr(prefix.size());
-}
 
 std::string NameFromOutside(const std::string& location) {
   const fs::path path(location);

@@ -18,8 +18,6 @@ struct FileTransfer {
   std::string to;
 };
 
-/// What follows `root` in the location, or nothing if it lies elsewhere.
-std::optional<std::string> NameUnder(const std::string& root, const std::string& location);
 /// The name of a file that lies outside the table's folder. It keeps the folders of its partition, from which
 /// some engines read the partition's values.
 std::string NameFromOutside(const std::string& location);

@@ -16,6 +16,7 @@
 #include "compare/shared_chunks.h"
 #include "edit/file_edits.h"
 #include "engine/conditions.h"
+#include "storage/places.h"
 #include "table/reference.h"
 
 namespace upriver {
@@ -186,7 +187,7 @@ Stream Diff(const TableHandle& table, const DiffOptions& options) {
 
 Stream Diff(const TableHandle& from_table, const StatePtr& from, const TableHandle& to_table,
             const StatePtr& to, const DiffOptions& options) {
-  if (from_table.root() == to_table.root()) return DiffOfVersions(to_table, *from, *to, options);
+  if (IsSamePlace(from_table.root(), to_table.root())) return DiffOfVersions(to_table, *from, *to, options);
   // A clone's renamed columns can be followed by how they are stored. Other tables share only names.
   TableDefinition first = from->definition();
   TableDefinition second = to->definition();

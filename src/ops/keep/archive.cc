@@ -16,6 +16,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "ops/keep/archive_plan.h"
+#include "storage/places.h"
 #include "table/archive_link.h"
 #include "table/reference.h"
 #include "table/sha256.h"
@@ -32,9 +33,7 @@ struct ArchiveOutcome {
 
 /// A vacuum of the outer one, by another engine, would delete the inner one's files.
 void RequireApart(const std::string& table, const std::string& destination) {
-  const std::string one = JoinLocation(CanonicalLocation(table), "");
-  const std::string other = JoinLocation(CanonicalLocation(destination), "");
-  if (!one.starts_with(other) && !other.starts_with(one)) return;
+  if (!OneHoldsTheOther(table, destination)) return;
   throw Error(ErrorCode::kInvalidArgument,
               Format("cannot archive {} to {}: one lies inside the other", table, destination),
               "choose a place outside the table's folder");
@@ -194,7 +193,7 @@ class ArchiveRunner {
     std::map<std::string, std::size_t> takers;
     for (std::size_t i = 0; i < tables_.size(); ++i) {
       const auto [first, is_free] = takers.emplace(paths.at(tables_.table(i).root()), i);
-      if (is_free || tables_.table(first->second).root() == tables_.table(i).root()) continue;
+      if (is_free || IsSamePlace(tables_.table(first->second).root(), tables_.table(i).root())) continue;
       throw Error(
           ErrorCode::kInvalidArgument,
           Format("cannot archive both {} and {} to {}: a warehouse has one catalog, so both would be {}",

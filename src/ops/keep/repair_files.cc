@@ -8,6 +8,7 @@
 #include "ops/keep/repair_plan.h"
 #include "protocol/properties.h"
 #include "retention/guards.h"
+#include "storage/places.h"
 
 namespace upriver {
 namespace {
@@ -72,7 +73,7 @@ void WarnOfWrongMount(const TableHandle& table, const TableState& latest, const 
   for (const LostFile& one : lost) {
     if (one.problem.flaw != Flaw::kMissing) continue;
     ++missing;
-    if (!one.problem.location.starts_with(JoinLocation(table.root(), ""))) outside = one.problem.location;
+    if (!NameUnder(table.root(), one.problem.location)) outside = one.problem.location;
   }
   const std::int64_t all = latest.Files(table.context(), FileDetail::kIdentity).size();
   if (outside) {

@@ -12,6 +12,7 @@
 #include "retention/availability.h"
 #include "retention/expiry.h"
 #include "retention/offline.h"
+#include "storage/places.h"
 #include "table/archive_link.h"
 #include "table/tags.h"
 #include "table/timeline.h"
@@ -36,11 +37,10 @@ Expiries VacuumExpiries(const TableHandle& table, const TableState& latest, cons
                         const std::vector<Version>& pinned, std::set<Version> undecided) {
   const Duration retention = RequireRetention(latest, kFileRetention);
   const auto uses = LastUses(table, latest, survey, pinned);
-  const std::string prefix = JoinLocation(CanonicalLocation(latest.root()), "");
   std::vector<std::pair<Time, VersionRange>> ends;
   for (const FileSpan& span : survey.spans) {
     const Time last_use = uses.at(span.location);
-    if (last_use != kForever && CanonicalLocation(span.location).starts_with(prefix)) {
+    if (last_use != kForever && NameUnder(latest.root(), span.location)) {
       ends.emplace_back(last_use + retention, span.versions);
     }
   }

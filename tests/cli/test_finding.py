@@ -192,6 +192,12 @@ def test_trend_agrees_with_a_query_of_each_version(upriver, vectors):
         assert [tuple(row.values()) for row in rows.to_pylist()] == expected
 
 
+def test_trend_renames_an_aggregate_that_is_called_as_its_own_columns(upriver):
+    upriver.sql("CREATE TABLE t AS SELECT 7 AS version")
+    (row,) = upriver.rows("trend", "t", "max(version) AS version")
+    assert (row["version"], row["version_1"]) == (0, 7)
+
+
 def test_trend_gives_one_row_a_day_and_marks_the_largest_step(upriver, tmp_path):
     for value in (1, 2, 100, 3):
         upriver.write("./t", {"x": [value]})

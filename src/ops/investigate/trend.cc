@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "compare/alignment.h"
+#include "compare/change_result.h"
 #include "compare/commit_walk.h"
 #include "edit/file_edits.h"
 #include "engine/conditions.h"
@@ -96,8 +97,10 @@ Stream Trend(const TableHandle& table, const std::string& aggregates, const Tren
   for (const Version version : versions) stamps.Add({version, timeline.TimeOf(version)});
   Batch rows = stamps.FinishBatch();
   const Batch all = Collect(values);
+  const Type names = WithOurColumns(table.context(), query.result(), FromArrowSchema(*rows->schema()).fields);
   for (int i = 0; i < all->num_columns(); ++i) {
-    rows = Unwrap(rows->AddColumn(rows->num_columns(), all->schema()->field(i), all->column(i)));
+    rows = Unwrap(rows->AddColumn(rows->num_columns(),
+                                  all->schema()->field(i)->WithName(names.fields[i].name), all->column(i)));
   }
   return StreamOf(rows->schema(), {rows});
 }

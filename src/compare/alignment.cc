@@ -202,6 +202,20 @@ void Alignment::RequireKey(const std::vector<std::string>& key, Version version)
 
 bool Alignment::Has(std::size_t column) const { return source.fields[column].name != kAbsent; }
 
+std::vector<std::string> Alignment::AddedParts(std::size_t column) const {
+  std::vector<std::string> paths;
+  const auto walk = [&](const auto& self, const Field& wanted, const Field& named,
+                        const std::string& path) -> void {
+    if (named.name == kAbsent) return paths.push_back(path);
+    for (std::size_t i = 0; i < wanted.type.fields.size(); ++i) {
+      const Field& part = wanted.type.fields[i];
+      self(self, part, named.type.fields[i], path + "." + part.name);
+    }
+  };
+  walk(walk, target.fields[column], source.fields[column], target.fields[column].name);
+  return paths;
+}
+
 std::vector<std::string> Alignment::DroppedColumns() const {
   std::vector<std::string> names;
   for (const Field& field : stored_.fields) {

@@ -46,6 +46,8 @@ struct Alignment {
   void RequireKey(const std::vector<std::string>& key, Version version) const;
   /// Whether the stored version has this column of `target`.
   bool Has(std::size_t column) const;
+  /// What the stored version lacks of that column: its name, or the paths of some fields within it.
+  std::vector<std::string> AddedParts(std::size_t column) const;
   /// The stored version's columns that `target` lacks.
   std::vector<std::string> DroppedColumns() const;
   /// Whether a file that both versions hold may still give them different rows.

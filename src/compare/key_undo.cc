@@ -12,6 +12,9 @@
 //
 // Bad steps between which nothing else touched the key count as one change. So a row that the first inserted
 // and the second deleted needs nothing, and a value that someone has set right by hand is no conflict.
+//
+// An earlier revert made one edit for all of its steps. If it finished the key, those steps are passed over.
+// Otherwise they are joined as it joined them, and each takes its share of that edit, from the newest back.
 
 namespace upriver {
 namespace {
@@ -100,6 +103,7 @@ bool KeyUndoer::UndoAtOnce(std::span<const StepRow> rows) {
 
 void KeyUndoer::UndoInTurn(std::span<StepRow> rows) {
   std::ranges::sort(rows, std::greater(), &StepRow::step);
+  FindEarlierReverts(rows);
   since_.clear();
   edits_.clear();
   for (std::span<const StepRow> left = rows; !left.empty();) {
@@ -109,14 +113,19 @@ void KeyUndoer::UndoInTurn(std::span<StepRow> rows) {
     if (role.bad) {
       change_.clear();
       Add(change_, left.first(taken));
+      const bool was_undone_whole = WasUndoneWhole(step);
       bool is_undone = role.is_undone;
-      while (taken < left.size() && !WasReverted(step, rows)) {
+      while (taken < left.size()) {
         const auto earlier = FirstStep(left.subspan(taken));
-        if (!JoinEarlier(earlier, rows)) break;
+        if (!JoinEarlier(step, earlier)) break;
         is_undone &= steps_[earlier[0].step].is_undone;
         taken += earlier.size();
       }
       std::optional<Change> change = AsChange(change_);
+      if (was_undone_whole && !is_undone) {
+        undo_.already_undone = std::max(undo_.already_undone, change ? change->count : 1);
+        is_undone = true;
+      }
       if (!change && !is_undone) {
         throw Error(ErrorCode::kInvalidArgument,
                     Format("the key is not unique among the changed rows: several have {}",
@@ -126,7 +135,7 @@ void KeyUndoer::UndoInTurn(std::span<StepRow> rows) {
       // An insert or a delete that is left alone ends the row whose cells the earlier steps changed.
       if (!rules_.cells.empty() && change && change->before.has_value() != change->after.has_value()) break;
       std::vector<bool> cells = rules_.cells;
-      if (!is_undone && !change_.empty() && LeaveOutReverted(step, rows, *change, cells)) {
+      if (!is_undone && !change_.empty() && LeaveOutReverted(step, *change, cells)) {
         codec_.has_key() ? UndoByKey(*change, cells, *role.bad) : UndoWholeRows(*change, *role.bad);
       }
     }
@@ -142,9 +151,40 @@ void KeyUndoer::UndoInTurn(std::span<StepRow> rows) {
   undo_.is_mirror = change_.empty() && undo_.conflicts == 0;
 }
 
+void KeyUndoer::FindEarlierReverts(std::span<const StepRow> rows) {
+  reverts_.clear();
+  for (const StepRow& done : rows) {
+    const RevertReach reach = steps_[done.step].reach;
+    if (reach == RevertReach::kNoRevert || reverts_.contains(done.step)) continue;
+    Tally left_over;
+    for (const StepRow& row : rows) {
+      if (row.step == done.step || std::ranges::count(steps_[row.step].reverts, done.step) > 0)
+        left_over.emplace_back(row.row, row.count);
+    }
+    Settle(left_over);
+    EarlierRevert& revert = reverts_[done.step];
+    revert.left_nothing = reach == RevertReach::kAll || left_over.empty();
+    Add(revert.unexplained, RowsOfStep(rows, done.step));
+  }
+}
+
+std::vector<int> KeyUndoer::RevertsOf(int step) const {
+  std::vector<int> reverts = steps_[step].reverts;
+  std::erase_if(reverts, [&](int revert) { return !reverts_.contains(revert); });
+  return reverts;
+}
+
+bool KeyUndoer::WasUndoneWhole(int step) const {
+  return std::ranges::any_of(RevertsOf(step), [&](int revert) { return reverts_.at(revert).left_nothing; });
+}
+
 /// Makes the step that last touched the key before `change_` a part of it, if the two can count as one.
-bool KeyUndoer::JoinEarlier(std::span<const StepRow> step, std::span<const StepRow> rows) {
-  if (!steps_[step[0].step].bad || WasReverted(step[0].step, rows)) return false;
+bool KeyUndoer::JoinEarlier(int later, std::span<const StepRow> step) {
+  const std::vector<int> reverts = RevertsOf(later);
+  const auto joined_them = [&](int revert) { return steps_[revert].reach != RevertReach::kUnknown; };
+  if (!steps_[step[0].step].bad || reverts != RevertsOf(step[0].step) ||
+      !std::ranges::all_of(reverts, joined_them))
+    return false;
   const bool is_insert_or_delete = step.size() == 1 || change_.size() == 1;
   if (!rules_.cells.empty() && is_insert_or_delete) return false;
   Add(change_, step);
@@ -153,31 +193,25 @@ bool KeyUndoer::JoinEarlier(std::span<const StepRow> step, std::span<const StepR
   return false;
 }
 
-bool KeyUndoer::WasReverted(int step, std::span<const StepRow> rows) const {
-  return std::ranges::any_of(steps_[step].reverts,
-                             [&](int revert) { return !RowsOfStep(rows, revert).empty(); });
-}
-
 /// Narrows the change to what earlier reverts have left of it, and says whether that is anything.
-bool KeyUndoer::LeaveOutReverted(int step, std::span<const StepRow> rows, Change& change,
-                                 std::vector<bool>& cells) {
-  for (const int revert : steps_[step].reverts) {
-    const auto done = RowsOfStep(rows, revert);
-    if (done.empty()) continue;
+bool KeyUndoer::LeaveOutReverted(int step, Change& change, std::vector<bool>& cells) {
+  for (const int revert : RevertsOf(step)) {
+    Tally& unexplained = reverts_.at(revert).unexplained;
+    if (unexplained.empty()) continue;
     std::int64_t gained = 0;
-    for (const StepRow& row : done) gained += row.count;
+    for (const auto& [row, count] : unexplained) gained += count;
     std::int64_t undone = 0;
     if (!change.before || !change.after) {
       undone = std::clamp<std::int64_t>(change.before ? gained : -gained, 0, change.count);
-    } else if (gained != 0 || done.size() != 2) {
-      undone = 1;
+      if (change.before) unexplained.emplace_back(*change.before, -undone);
+      if (change.after) unexplained.emplace_back(*change.after, undone);
+    } else if (gained != 0 || unexplained.size() != 2) {
+      undone = change.count;
     } else {
-      const auto one = codec_.Cells(done[0].row);
-      const auto other = codec_.Cells(done[1].row);
-      cells.resize(one.size(), true);
-      for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = cells[i] && one[i] == other[i];
+      LeaveOutRevertedCells(change, unexplained, cells);
       undo_.already_undone = 1;
     }
+    Settle(unexplained);
     undo_.already_undone += undone;
     change.count -= undone;
   }
@@ -188,6 +222,31 @@ bool KeyUndoer::LeaveOutReverted(int step, std::span<const StepRow> rows, Change
     if (cells[i] && before[i] != after[i]) return true;
   }
   return false;
+}
+
+/// For an update, and an earlier revert whose `unexplained` edit is an update too.
+void KeyUndoer::LeaveOutRevertedCells(const Change& update, Tally& unexplained, std::vector<bool>& cells) {
+  const std::size_t removed = unexplained[0].second < 0 ? 0 : 1;
+  auto from = codec_.Cells(unexplained[removed].first);
+  const auto to = codec_.Cells(unexplained[1 - removed].first);
+  const auto before = codec_.Cells(*update.before);
+  const auto after = codec_.Cells(*update.after);
+  cells.resize(from.size(), true);
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (from[i] == to[i]) continue;
+    cells[i] = false;
+    if (from[i] == after[i]) from[i] = before[i];
+  }
+  unexplained[removed].first = RowOf(from);
+}
+
+std::string_view KeyUndoer::RowOf(const std::vector<std::string_view>& cells) {
+  std::size_t bytes = 0;
+  for (const std::string_view cell : cells) bytes += cell.size();
+  std::string& row = merged_rows_.emplace_back();
+  row.reserve(bytes);
+  for (const std::string_view cell : cells) row += cell;
+  return row;
 }
 
 KeyUndoer::Since KeyUndoer::SinceOf(const Change& change) const {
@@ -292,10 +351,7 @@ std::string_view KeyUndoer::UndoCells(const Change& change, std::string_view cur
     };
     if (!has_inputs_of(now)) merged[column] = has_inputs_of(before) ? before[column] : RowCodec::NullCell();
   }
-  std::string& row = merged_rows_.emplace_back();
-  row.reserve(current.size());
-  for (const std::string_view cell : merged) row += cell;
-  return row;
+  return RowOf(merged);
 }
 
 void KeyUndoer::Edit(const Change& edit) {

@@ -14,6 +14,15 @@
 
 namespace upriver {
 
+/// How far an earlier revert went with each key that it touched, in the steps that it undid.
+enum class RevertReach {
+  kNoRevert,
+  kAll,
+  kAllButConflicts,
+  /// It set back only some columns, or went by another key.
+  kUnknown
+};
+
 /// The part that one step of a table's history plays in an undo.
 struct StepRole {
   /// The version of a step to be undone. Any other step stays.
@@ -22,6 +31,8 @@ struct StepRole {
   bool is_undone = false;
   /// The later steps that are earlier reverts of it.
   std::vector<int> reverts;
+  /// For a step that is such a revert.
+  RevertReach reach = RevertReach::kNoRevert;
 };
 
 struct UndoRules {
@@ -80,6 +91,12 @@ class KeyUndoer {
     std::int64_t new_rows = 0;
     std::optional<std::string_view> new_row;
   };
+  /// What an earlier revert did to the key.
+  struct EarlierRevert {
+    bool left_nothing = false;  ///< In the steps that it undid.
+    /// Its edit, less what has been put down to the bad steps so far.
+    Tally unexplained;
+  };
 
   static void Settle(Tally& tally);
   static void Add(Tally& tally, std::span<const StepRow> rows, int sign = 1);
@@ -88,9 +105,15 @@ class KeyUndoer {
 
   bool UndoAtOnce(std::span<const StepRow> rows);
   void UndoInTurn(std::span<StepRow> rows);
-  bool JoinEarlier(std::span<const StepRow> step, std::span<const StepRow> rows);
-  bool WasReverted(int step, std::span<const StepRow> rows) const;
-  bool LeaveOutReverted(int step, std::span<const StepRow> rows, Change& change, std::vector<bool>& cells);
+  void FindEarlierReverts(std::span<const StepRow> rows);
+  /// Those of the step's earlier reverts that touched the key.
+  std::vector<int> RevertsOf(int step) const;
+  bool WasUndoneWhole(int step) const;
+  bool JoinEarlier(int later, std::span<const StepRow> step);
+  bool LeaveOutReverted(int step, Change& change, std::vector<bool>& cells);
+  void LeaveOutRevertedCells(const Change& update, Tally& unexplained, std::vector<bool>& cells);
+  /// Valid for the key in hand.
+  std::string_view RowOf(const std::vector<std::string_view>& cells);
   Since SinceOf(const Change& change) const;
   void UndoWholeRows(const Change& change, Version version);
   std::string FateOfRow(const Change& change, std::int64_t new_rows) const;
@@ -112,6 +135,7 @@ class KeyUndoer {
   Tally change_;  ///< What is being undone.
   Tally since_;   ///< From just after that, to the latest version with `edits_` made.
   Tally edits_;
+  std::map<int, EarlierRevert> reverts_;  ///< Those that touched it, by their steps.
   std::deque<std::string> merged_rows_;
   KeyUndo undo_;
 };

@@ -24,12 +24,12 @@ std::vector<std::string> ParseCorners(const Json& json) {
 // These are found by their names.
 
 void to_json(Json& json, const StepRole& role) {
-  json = {{"is_undone", role.is_undone}, {"reverts", role.reverts}};
+  json = {{"is_undone", role.is_undone}, {"reverts", role.reverts}, {"reach", role.reach}};
   if (role.bad) json["bad"] = *role.bad;
 }
 
 void from_json(const Json& json, StepRole& role) {
-  role = {.is_undone = json.at("is_undone"), .reverts = json.at("reverts")};
+  role = {.is_undone = json.at("is_undone"), .reverts = json.at("reverts"), .reach = json.at("reach")};
   if (json.contains("bad")) role.bad = json.at("bad").get<Version>();
 }
 

@@ -7,7 +7,9 @@
 #include "base/parallel.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "compare/definition_diff.h"
 #include "edit/row_undo.h"
+#include "engine/conditions.h"
 
 namespace upriver {
 namespace {
@@ -25,15 +27,18 @@ bool IsWhole(const CommitInfo& info) {
 }
 
 RevertRecord ReadRevert(Version version, const CommitInfo& info) {
-  RevertRecord record{
-      .version = version, .where = ParameterOf(info, "where"), .columns = ParameterOf(info, "columns")};
+  RevertRecord record{.version = version,
+                      .where = ParameterOf(info, "where"),
+                      .zone = ParameterOf(info, "timeZone"),
+                      .columns = ParameterOf(info, "columns"),
+                      .key = ParameterOf(info, "key")};
   for (const std::string& item : Split(ParameterOf(info, "version") + ParameterOf(info, "versions"), ',')) {
     if (const auto undone = ParseInt(item)) record.undid.insert(*undone);
   }
   const bool had_conflicts = info.metrics && FindValue(*info.metrics, "numConflictingRows") != "0";
   const std::string choice = ParameterOf(info, "onConflict");
   record.skipped_conflicts = had_conflicts && choice == "skip";
-  record.forced_without_key = had_conflicts && choice == "force" && ParameterOf(info, "key") == "[]";
+  record.forced_without_key = had_conflicts && choice == "force" && record.key == "[]";
   return record;
 }
 
@@ -63,12 +68,32 @@ std::map<Version, CommitInfoPtr> ReadInfos(const TableHandle& table, const LogLi
 
 }  // namespace
 
-bool RevertRecord::Covers(const RevertOptions& options) const {
-  return !skipped_conflicts && (where.empty() || where == options.where) &&
-         (columns.empty() || columns == ColumnsParameter(options));
+bool RevertRecord::Covers(const TableHandle& table, const TableState& latest,
+                          const RevertOptions& options) const {
+  if (is_whole()) return true;
+  if (skipped_conflicts) return false;
+  if (!columns.empty() && columns != ColumnsParameter(options)) return false;
+  // The same words take other rows by another key, in another zone, at another time, or after a rename.
+  if (!where.empty() &&
+      (where != options.where || key != ListJson(options.key) || zone != table.context().zone().name()))
+    return false;
+  return SchemaChanges(table.At(version)->definition(), latest.definition()).empty() &&
+         (where.empty() || IsRepeatable(where, latest.definition().schema(), Queries(table)));
 }
 
-Operation RevertOperation(const std::set<Version>& versions, const RevertOptions& options) {
+RevertReach RevertRecord::ReachFor(const TableDefinition& own, const TableDefinition& latest,
+                                   const std::vector<std::string>& later_key) const {
+  const Alignment names(own, latest);
+  std::vector<std::string> named_then;
+  for (const std::string& name : later_key)
+    named_then.push_back(names.source.fields[&names.target.Get(name) - names.target.fields.data()].name);
+  // A revert that took a key took each of its rows, so any key does for one that goes by whole rows.
+  const bool is_same_key = later_key.empty() || EqualsIgnoreCase(key, ListJson(named_then));
+  if (!columns.empty() || !is_same_key) return RevertReach::kUnknown;
+  return skipped_conflicts ? RevertReach::kAllButConflicts : RevertReach::kAll;
+}
+
+Operation RevertOperation(const std::set<Version>& versions, const RevertOptions& options, const Zone& zone) {
   Operation operation{.name = "REVERT"};
   if (versions.size() == 1) {
     operation.parameters.Add("version", *versions.begin());
@@ -78,7 +103,7 @@ Operation RevertOperation(const std::set<Version>& versions, const RevertOptions
     operation.parameters.Add("versions", Join(numbers, ","));
   }
   operation.parameters.Add("key", ListJson(options.key)).Add("onConflict", NameOf(options.on_conflict));
-  if (!options.where.empty()) operation.parameters.Add("where", options.where);
+  if (!options.where.empty()) operation.parameters.Add("where", options.where).Add("timeZone", zone.name());
   if (!options.columns.empty()) operation.parameters.Add("columns", ColumnsParameter(options));
   return operation;
 }

@@ -43,7 +43,7 @@ class RevertWork {
     reverts_ = FindEarlierReverts(table_, listing_, latest_->version(), bad_);
     plan_.versions = bad_;
     for (const RevertRecord& revert : reverts_) {
-      if (revert.Covers(options_)) LeaveOutUndone(revert);
+      if (revert.Covers(table_, *latest_, options_)) LeaveOutUndone(revert);
     }
     if (!plan_.versions.empty()) CutIntoSteps();
     if (detail == RevertDetail::kRows || !CountFromLog()) CompareRows();
@@ -59,7 +59,7 @@ class RevertWork {
 
   StagedCommit Stage() const {
     StagedCommit commit{std::make_unique<Transaction>(table_, latest_),
-                        RevertOperation(plan_.versions, options_)};
+                        RevertOperation(plan_.versions, options_, table_.context().zone())};
     const FileDiff net = swap_.Net();
     EditCounts edited;
     if (plan_.counts.is_mirror && swap_.IsPossible()) {
@@ -168,6 +168,7 @@ class RevertWork {
     const int step = static_cast<int>(steps_.size());
     KeepUpTo(At(revert.version));
     if (step == std::ssize(steps_)) return;
+    steps_[step].second.reach = revert.ReachFor(reached_->definition(), latest_->definition(), options_.key);
     for (auto& [files, role] : steps_) {
       if (role.bad && revert.undid.contains(*role.bad)) role.reverts.push_back(step);
     }

@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "compare/change_result.h"
 #include "edit/file_edits.h"
 #include "engine/conditions.h"
 #include "protocol/arrow_types.h"
@@ -45,6 +46,10 @@ std::vector<bool> ChosenCells(const RowCodec& codec, const std::vector<std::stri
   return cells;
 }
 
+KeySelection NoKeys(const TableHandle& table, const RowCodec& codec) {
+  return KeySelection(codec, MemoryShare(table.context(), 16, KeySelection::kMostBytes));
+}
+
 std::map<int, const Comparison*> StepsThatAre(bool bad, const std::vector<UndoStep>& steps) {
   std::map<int, const Comparison*> chosen;
   for (int i = 0; i < std::ssize(steps); ++i) {
@@ -59,12 +64,28 @@ std::vector<StepRole> RolesOf(const std::vector<UndoStep>& steps) {
   return roles;
 }
 
-/// The ledger's rows, decoded, each followed by the number of its key, its step and its count.
-Stream NumberedRows(const RowLedger& ledger, const RowCodec& codec, const Type& numbers) {
+/// The rows that `latest` has for the key, other than those that `changed` added. Each has a count of zero.
+std::vector<StepRow> UnchangedRows(LedgerReader& latest, std::string_view key,
+                                   std::span<const StepRow> changed) {
+  std::vector<StepRow> rows;
+  latest.Take(key, rows);
+  std::erase_if(rows, [&](const StepRow& row) {
+    const auto same = std::ranges::lower_bound(changed, row.row, {}, &StepRow::row);
+    return same != changed.end() && same->row == row.row && same->count == row.count;
+  });
+  for (StepRow& row : rows) row.count = 0;
+  return rows;
+}
+
+/// The ledger's rows, decoded, each followed by the number of its key, its step and its count. With `latest`,
+/// its keys' unchanged rows are among them.
+Stream NumberedRows(const RowLedger& ledger, const std::optional<RowLedger>& latest, const RowCodec& codec,
+                    const Type& numbers) {
   Type columns = codec.schema();
   columns.fields.insert(columns.fields.end(), numbers.fields.begin(), numbers.fields.end());
   const ArrowSchemaPtr schema = ToArrowSchema(columns);
   const auto reader = std::make_shared<LedgerReader>(ledger.Read());
+  const auto latest_reader = latest ? std::make_shared<LedgerReader>(latest->Read()) : nullptr;
   return MakeStream(schema, [=, key_number = std::int64_t{0}]() mutable -> Batch {
     std::vector<std::string> rows;
     std::array<arrow::Int64Builder, 3> builders;
@@ -73,6 +94,8 @@ Stream NumberedRows(const RowLedger& ledger, const RowCodec& codec, const Type& 
          ++key_number) {
       of_key.clear();
       reader->Take(*key, of_key);
+      if (latest_reader && !of_key.empty())
+        std::ranges::copy(UnchangedRows(*latest_reader, *key, of_key), std::back_inserter(of_key));
       for (const StepRow& row : of_key) {
         rows.emplace_back(row.row);
         Check(builders[0].Append(key_number));
@@ -119,6 +142,8 @@ class RowUndo::Walk {
   const std::string& key() const { return key_; }
   /// One of the key's rows.
   std::string_view row() const { return rows_[0].row; }
+  /// Before `Undo`: what the bad steps did to the key.
+  const std::vector<StepRow>& rows() const { return rows_; }
   bool has_passed_over() const { return has_passed_over_; }
 
   /// At most once for each key.
@@ -184,34 +209,74 @@ UndoCounts& UndoCounts::operator+=(const UndoCounts& other) {
 }
 
 RowUndo::RowUndo(const TableHandle& table, const Type& schema, const std::vector<UndoStep>& steps,
-                 const UndoScope& scope)
-    : RowUndo(table, schema, RolesOf(steps), scope, [&](const RowCodec& codec, const KeySelection* only) {
-        const bool is_bad = only == nullptr;
-        if (is_bad) RequireUnchanged(table, FilesOfSteps(steps));
-        return RowLedger(table, StepsThatAre(is_bad, steps), codec, only);
-      }) {}
+                 const UndoScope& scope, const LatestRows& latest)
+    : RowUndo(
+          table, schema, RolesOf(steps), scope,
+          [&](const RowCodec& codec, const KeySelection* only) {
+            const bool is_bad = only == nullptr;
+            if (is_bad) RequireUnchanged(table, FilesOfSteps(steps));
+            return RowLedger(table, StepsThatAre(is_bad, steps), codec, only);
+          },
+          latest) {}
 
 RowUndo::RowUndo(TableHandle table, const Type& schema, std::vector<StepRole> roles, const UndoScope& scope,
-                 const ReadLedger& read)
+                 const ReadLedger& read, const LatestRows& latest)
     : table_(std::move(table)),
       codec_(schema, scope.key),
       roles_(std::move(roles)),
       rules_{scope.on_conflict, ChosenCells(codec_, scope.columns), scope.allows_duplicates, scope.is_merge},
       issued_twice_(scope.issued_twice),
-      keys_(codec_, MemoryShare(table_.context(), 16, KeySelection::kMostBytes)) {
+      keys_(NoKeys(table_, codec_)) {
   // A mistake in the condition should not wait for the files to be read.
   RequireExactCondition(scope.where, schema, Queries(table_));
   bad_ = read(codec_, nullptr);
-  if (!scope.where.empty()) Choose(scope.where);
+  if (!scope.where.empty()) Choose(scope.where, latest);
+  if (latest && !rules_.cells.empty()) RequireNoRepeatedKey(latest);
   for (Walk walk(*this); walk.Advance();) keys_.Add(walk.key());
   if (!keys_.empty()) others_ = read(codec_, &keys_);
   Count();
 }
 
-void RowUndo::Choose(const std::string& where) {
+std::optional<RowLedger> RowUndo::ReadLatest(const LatestRows& latest, const KeySelection& keys,
+                                             Predicate only) const {
+  if (keys.empty()) return std::nullopt;
+  const Comparison rows = latest(Predicate::And({keys.Filter(), std::move(only)}));
+  return RowLedger(table_, {{0, &rows}}, codec_, &keys);
+}
+
+/// A row that was inserted keeps its cells, as it has no old ones. Beside an old row of its key, that is in
+/// doubt.
+void RowUndo::RequireNoRepeatedKey(const LatestRows& latest) const {
+  const auto only_gained = [](const Walk& walk) {
+    return std::ranges::all_of(walk.rows(), [](const StepRow& row) { return row.count > 0; });
+  };
+  KeySelection inserted = NoKeys(table_, codec_);
+  for (Walk walk(*this); walk.Advance();) {
+    if (only_gained(walk)) inserted.Add(walk.key());
+  }
+  const std::optional<RowLedger> rows = ReadLatest(latest, inserted, {});
+  if (!rows) return;
+  LedgerReader reader = rows->Read();
+  for (Walk walk(*this); walk.Advance();) {
+    if (!only_gained(walk) || UnchangedRows(reader, walk.key(), walk.rows()).empty()) continue;
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        Format("the key is not unique: another row with {} was inserted since",
+               codec_.KeyText(walk.row(), table_.context().zone())),
+        "add columns to the key; or restore that key's whole rows first, with --where and no --columns");
+  }
+}
+
+void RowUndo::Choose(const std::string& where, const LatestRows& latest) {
   Type numbers = Type::Struct(
       {{"_upriver_key", {Type::kLong}}, {"_upriver_step", {Type::kLong}}, {"_upriver_count", {Type::kLong}}});
   const Queries queries(table_);
+  std::optional<RowLedger> latest_rows;
+  if (latest) {
+    KeySelection changed = NoKeys(table_, codec_);
+    for (Walk walk(*this); walk.Advance();) changed.Add(walk.key());
+    latest_rows = ReadLatest(latest, changed, PredicateOf(where, codec_.schema(), queries));
+  }
   std::vector<std::string> named = {"0"};
   for (const auto& reference : ColumnReferences(where)) {
     const Field* field = codec_.schema().Find(reference[0]);
@@ -223,7 +288,7 @@ void RowUndo::Choose(const std::string& where) {
       "_upriver_matches, "
       "CAST(hash({}) >> 1 AS BIGINT) AS _upriver_hash FROM {} AS {}",
       ConditionSql(where, codec_.schema(), queries), Join(named),
-      queries.Store(NumberedRows(*bad_, codec_, numbers)), kConditionAlias);
+      queries.Store(NumberedRows(*bad_, latest_rows, codec_, numbers)), kConditionAlias);
   numbers.fields.insert(numbers.fields.end(),
                         {{"_upriver_matches", {Type::kLong}}, {"_upriver_hash", {Type::kLong}}});
   const Stream judged = Conformed(queries.Run(query), numbers);
@@ -319,8 +384,8 @@ Stream RowUndo::Conflicts() const {
   Type columns = Type::Struct(codec_.fields());
   columns.fields.resize(codec_.key_columns());
   const RowCodec key_codec(columns, {});
-  columns.fields.insert(columns.fields.end(), {{"_version", {Type::kLong}}, {"_conflict", {Type::kString}}});
-  const ArrowSchemaPtr schema = ToArrowSchema(columns);
+  const ArrowSchemaPtr schema = ToArrowSchema(WithOurColumns(
+      table_.context(), columns, {{"_version", {Type::kLong}}, {"_conflict", {Type::kString}}}));
   if (counts_.conflicts == 0) return StreamOf(schema, {});
   return MakeStream(schema, [schema, key_codec, walk = std::make_shared<Walk>(*this)]() -> Batch {
     std::vector<std::string> keys;

@@ -96,13 +96,16 @@ class RowUndo {
   /// Gives the ledger of the bad steps if `only` is null, and then that of the others for at least those
   /// keys.
   using ReadLedger = std::function<RowLedger(const RowCodec& codec, const KeySelection* only)>;
+  /// Gives, as inserts, at least those rows of the version that is to be changed for which `only` holds.
+  using LatestRows = std::function<Comparison(const Predicate& only)>;
 
   /// `steps` are in order, and lead up to the version that is to be changed, whose columns are `schema`.
+  /// `latest` is for a restore by key, which has one step. A key is then judged by its unchanged rows too.
   RowUndo(const TableHandle& table, const Type& schema, const std::vector<UndoStep>& steps,
-          const UndoScope& scope);
+          const UndoScope& scope, const LatestRows& latest = {});
   /// The same for steps whose files were read elsewhere. It covers the keys that the ledgers hold.
   RowUndo(TableHandle table, const Type& schema, std::vector<StepRole> roles, const UndoScope& scope,
-          const ReadLedger& read);
+          const ReadLedger& read, const LatestRows& latest = {});
   RowUndo(const RowUndo&) = delete;
 
   const UndoCounts& counts() const { return counts_; }
@@ -127,7 +130,11 @@ class RowUndo {
  private:
   class Walk;
 
-  void Choose(const std::string& where);
+  void Choose(const std::string& where, const LatestRows& latest);
+  /// Nothing if no key is given.
+  std::optional<RowLedger> ReadLatest(const LatestRows& latest, const KeySelection& keys,
+                                      Predicate only) const;
+  void RequireNoRepeatedKey(const LatestRows& latest) const;
   void Count();
   void NoteWrittenCells(const RowChange& edit);
   /// The row that an insert brings, with NULL for each value that was issued twice. Nothing if it has none.

@@ -72,7 +72,7 @@ void MarkReverted(const TableHandle& table, Timeline& timeline, PageJson& findin
   for (const PageJson& finding : findings) versions.insert(finding["version"].get<Version>());
   const LogListing& listing = timeline.listing();
   for (const RevertRecord& revert : FindEarlierReverts(table, listing, listing.latest(), versions)) {
-    const bool is_whole = revert.Covers({}) && !revert.forced_without_key;
+    const bool is_whole = revert.is_whole() && !revert.forced_without_key;
     for (PageJson& finding : findings) {
       if (revert.undid.contains(finding["version"].get<Version>()))
         finding[is_whole ? "undoneBy" : "partlyUndoneBy"] = revert.version;

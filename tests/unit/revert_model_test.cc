@@ -145,6 +145,42 @@ TEST_P(Incident, APartRestoredIsWhatSqlSaysItShouldBe) {
   }
 }
 
+// Here good and bad commits fall on the same few rows, so a key's story is tangled and conflicts are common.
+TEST_P(Incident, ARevertInStagesComesToTheSameAsAtOnce) {
+  for (const bool has_key : {true, false}) {
+    Both("DROP TABLE IF EXISTS # PURGE; CREATE TABLE # AS SELECT id, 0 AS a, 0 AS b FROM range(6)");
+    bad_.clear();
+    for (int step = 0; step < 7 || bad_.empty(); ++step) {
+      const std::string rows = Format("({} >> CAST(id AS INT)) % 2 = 1", Below(64));
+      const std::vector<std::string> statements = {
+          Format("INSERT INTO # SELECT id, {}, 0 FROM range(6) WHERE {}{}", Below(2), rows,
+                 has_key ? " AND id NOT IN (SELECT id FROM #)" : ""),
+          "DELETE FROM # WHERE " + rows,
+          Format("UPDATE # SET {} = {} WHERE {}", Below(2) == 0 ? "a" : "b", Below(3), rows)};
+      const Version before = Latest();
+      Both(statements[Below(3)]);
+      if (Latest() > before && Below(3) > 0) bad_.emplace_back(Latest());
+    }
+    RevertOptions options{.on_conflict = OnConflict::kForce};
+    if (has_key) options.key = {"id"};
+    box_.Open("twin").RevertCommits({bad_}, options);
+
+    options.where = "id < 3";
+    box_.Open("t").RevertCommits({bad_}, options);
+    options.where.clear();
+    if (has_key) {
+      options.on_conflict = OnConflict::kSkip;
+      box_.Open("t").RevertCommits({bad_}, options);
+      const Version skipped = Latest();
+      box_.Open("t").RevertCommits({bad_}, options);
+      EXPECT_EQ(Latest(), skipped);
+      options.on_conflict = OnConflict::kForce;
+    }
+    box_.Open("t").RevertCommits({bad_}, options);
+    EXPECT_EQ(box_.Sql("SELECT * FROM t"), box_.Sql("SELECT * FROM twin")) << "with a key: " << has_key;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, Incident,
                          testing::Range(0U, std::getenv("UPRIVER_TEST_FULL") != nullptr ? 60U : 3U));
 

@@ -98,6 +98,73 @@ TEST_F(RevertSet, FinishesWhatWasBegunOneCommitAtATime) {
   EXPECT_EQ(Current(), kOriginal);
 }
 
+TEST_F(RevertSet, TakesTheRestAfterAPartOfSeveralCommitsToOneRow) {
+  Sql("CREATE TABLE t (id INT, n INT); INSERT INTO t VALUES (0, 0), (3, 3); INSERT INTO t VALUES (0, 0), (3, "
+      "1);"
+      "UPDATE t SET n = 14 WHERE id = 0");
+  EXPECT_EQ(Undo({2, 3}, {.where = "id = 0"}), "3|0");
+  EXPECT_EQ(Undo({2, 3}, {}), "1|0");
+  EXPECT_THAT(Current(), ElementsAre("0|0", "3|3"));
+}
+
+TEST_F(RevertSet, TakesTheRestAfterAPartOfADeleteAndAReload) {
+  Create();
+  Sql("DELETE FROM t; INSERT INTO t SELECT id, city, 0 FROM t VERSION AS OF 1;"
+      "UPDATE t SET city = 'Rome' WHERE id < 3; UPDATE t SET n = 7 WHERE id = 3");
+  EXPECT_EQ(Undo({2, 3}, {.key = {"id"}, .where = "id = 1"}), "1|0");
+  EXPECT_EQ(Undo({2, 3}, {.key = {"id"}, .on_conflict = OnConflict::kSkip}), "1|1");
+  EXPECT_EQ(Undo({2, 3}, {.key = {"id"}, .on_conflict = OnConflict::kForce}), "1|1");
+  EXPECT_THAT(Current(), ElementsAre("1|Rome|10", "2|Rome|20", "3|Lima|30"));
+}
+
+TEST_F(RevertSet, ForcesWhatWasSkippedBeneathALaterBadCommit) {
+  Create();
+  Sql("UPDATE t SET n = 1; UPDATE t SET n = 2; UPDATE t SET n = 3 WHERE id = 1; DELETE FROM t WHERE id = 2");
+  EXPECT_EQ(Undo({2, 4, 5}, {.key = {"id"}, .on_conflict = OnConflict::kSkip}), "2|3");
+  EXPECT_THAT(Current(), ElementsAre("1|Oslo|2", "2|Oslo|2", "3|Lima|2"));
+  EXPECT_EQ(Undo({2, 4, 5}, {.key = {"id"}, .on_conflict = OnConflict::kForce}), "3|3");
+  EXPECT_EQ(Current(), kOriginal);
+}
+
+TEST_F(RevertSet, TheSameConditionTakesOtherRowsInAnotherZoneOrOnAnotherDay) {
+  Sql("CREATE TABLE t AS SELECT id, timestampadd(DAY, CAST(id AS INT), TIMESTAMP '2020-01-01 23:00:00Z') AS "
+      "ts, "
+      "date_add(current_date(), CAST(id AS INT) - 2) AS day, 1 AS n FROM range(4); UPDATE t SET n = 0");
+  const auto reverted = [&](const std::string& where, const std::string& zone) {
+    box_.NewSession({.timezone = zone}).Open("t").Revert(1, {.key = {"id"}, .where = where});
+    return Sql("SELECT id FROM t WHERE n = 1");
+  };
+  EXPECT_THAT(reverted("date(ts) = '2020-01-02'", "Asia/Tokyo"), ElementsAre("0"));
+  EXPECT_THAT(reverted("date(ts) = '2020-01-02'", "UTC"), ElementsAre("0", "1"));
+  box_.TakeNotices();
+  reverted("date(ts) = '2020-01-02'", "UTC");
+  EXPECT_THAT(box_.TakeNotices(), HasSubstr("version 3 has already undone version 1"));
+
+  EXPECT_THAT(reverted("day = current_date()", "UTC"), ElementsAre("0", "1", "2"));
+  Sql("UPDATE t SET n = 0 WHERE id = 2");
+  EXPECT_THAT(reverted("day = current_date()", "UTC"), ElementsAre("0", "1"));
+  box_.Advance(std::chrono::days(1));
+  EXPECT_THAT(reverted("day = current_date()", "UTC"), ElementsAre("0", "1", "3"));
+}
+
+TEST_F(RevertSet, TheSameNamesMeanOtherColumnsAfterARename) {
+  Sql("CREATE TABLE t TBLPROPERTIES (delta.columnMapping.mode = 'name') AS "
+      "SELECT id, id AS a, 1 - id AS b FROM range(2); UPDATE t SET a = a + 10, b = b + 10");
+  const RevertOptions by_row{.key = {"id"}, .where = "a = 0", .columns = {"b"}};
+  const RevertOptions by_column{.key = {"id"}, .columns = {"b"}};
+  const std::string swap =
+      "ALTER TABLE t RENAME COLUMN a TO c; ALTER TABLE t RENAME COLUMN b TO a; ALTER TABLE t RENAME COLUMN c "
+      "TO b";
+  EXPECT_EQ(Undo({1}, by_row), "1|0");
+  Sql(swap);
+  EXPECT_EQ(Undo({1}, by_row), "1|0");
+  EXPECT_THAT(Current(), ElementsAre("0|10|1", "1|1|10"));
+  EXPECT_EQ(Undo({1}, by_column), "1|0");
+  Sql(swap);
+  EXPECT_EQ(Undo({1}, by_column), "1|0");
+  EXPECT_THAT(Current(), ElementsAre("0|0|1", "1|1|0"));
+}
+
 TEST_F(RevertSet, ListsEachConflictOnceWithItsVersion) {
   Create();
   Sql("UPDATE t SET n = 1; UPDATE t SET n = 2; UPDATE t SET n = 9 WHERE id = 2; UPDATE t SET n = 30 WHERE id "
@@ -171,6 +238,35 @@ TEST_F(RestorePart, ARowThatMovedEndsUpOnceWithAKey) {
   EXPECT_THAT(Sql(restore), ElementsAre("4|0|2|2|4"));
   EXPECT_THAT(Current(), ElementsAre("1|Oslo|10", "2|Oslo|20", "3|Lima|30", "7|Bern|70"));
   EXPECT_THAT(Sql(restore), ElementsAre("0|0|0|0|null"));
+}
+
+TEST_F(RestorePart, AKeyMatchesByARowThatNeverChanged) {
+  Create();
+  Sql("INSERT INTO t VALUES (3, 'Rome', 0), (2, 'Rome', 0), (4, 'Rome', 0)");
+  for (const char* statement : {"SELECT 1", "OPTIMIZE t"}) {
+    Sql(statement);
+    EXPECT_THAT(Sql("RESTORE t VERSION AS OF 1 KEY (id) WHERE city = 'Lima' DRY RUN"),
+                ElementsAre("1|0|0|1|null"));
+    EXPECT_REFUSED(Sql("RESTORE t VERSION AS OF 1 KEY (id) COLUMNS (n)"), kInvalidArgument,
+                   "another row with id = 2");
+  }
+  EXPECT_THAT(Sql("RESTORE t VERSION AS OF 1 KEY (id) COLUMNS (n) WHERE id = 4"),
+              ElementsAre("0|0|0|0|null"));
+  Sql("RESTORE t VERSION AS OF 1 KEY (id) WHERE city = 'Lima'");
+  EXPECT_THAT(Current(), ElementsAre("1|Oslo|10", "2|Oslo|20", "2|Rome|0", "3|Lima|30", "4|Rome|0"));
+}
+
+TEST_F(RestorePart, WarnsOfTheFieldsThatItEmpties) {
+  Sql("CREATE TABLE t AS SELECT 1 AS id, 1 AS n, named_struct('x', 1) AS s, array(named_struct('x', 1)) AS a;"
+      "ALTER TABLE t ADD COLUMNS (s.y INT, a.element.y INT, z INT); UPDATE t SET n = 2, s.y = 5");
+  const auto notices = [&](const std::string& part) {
+    box_.TakeNotices();
+    Sql(Format("RESTORE t VERSION AS OF 0 KEY (id) {} DRY RUN", part));
+    return box_.TakeNotices();
+  };
+  EXPECT_THAT(notices("WHERE id = 1"), HasSubstr("version 0 did not have s.y, a.element.y, z, so"));
+  EXPECT_THAT(notices("COLUMNS (S)"), HasSubstr("version 0 did not have s.y, so"));
+  EXPECT_THAT(notices("COLUMNS (n)"), testing::Not(HasSubstr("did not have")));
 }
 
 TEST_F(RestorePart, NeedsOnlyTheFilesThatMayMatch) {

@@ -161,6 +161,60 @@ TEST_F(Lakehouse, RestoresOneInstantOnce) {
   EXPECT_THAT(Versions(), ElementsAre("silver.a|3", "silver.b|3", "silver.c|0"));
 }
 
+TEST_F(Lakehouse, ADamagedCommitStopsARevertUnlessTheConditionRulesItOut) {
+  box_.Open("silver.db/b").Checkpoint();
+  const std::string commit = box_.PathOf("silver.db/b/_delta_log/00000000000000000001.json");
+  const std::string whole = ReadFile(commit);
+  const auto written = std::filesystem::last_write_time(commit);
+  const auto revert = [&](const std::string& where, bool dry_run) {
+    return Cut(box_.session()
+                   .OpenSet("silver.*")
+                   .RevertCommits({.where = where}, {.dry_run = dry_run, .keys = {{"a", {"id"}}}}),
+               2);
+  };
+  const std::string job = "userMetadata IS NOT NULL";
+  const std::string way_out = "AND (table <> 'silver.b' OR version <> 1)";
+  for (const std::string& damaged : {whole.substr(0, 50), std::string(), "garbage" + whole.substr(50)}) {
+    WriteFile(commit, damaged);
+    std::filesystem::last_write_time(commit, written);
+    EXPECT_REFUSED(revert(job, false), kCorrupt, way_out);
+  }
+  const auto since = [&](Time time) {
+    return Format("operation = 'UPDATE' AND timestamp > timestamp_millis({})", ToMillis(time));
+  };
+  EXPECT_REFUSED(revert(since(healthy_), false), kCorrupt, "cannot tell whether version 1 matches");
+  EXPECT_THAT(Versions(), ElementsAre("silver.a|2", "silver.b|2", "silver.c|0"));
+  EXPECT_THAT(revert(job + " " + way_out, true), ElementsAre("silver.a|2", "silver.b|0", "silver.c|0"));
+
+  box_.Advance(std::chrono::hours(1));
+  const Time later = box_.now();
+  box_.Sql("UPDATE silver.b SET m = 2");
+  EXPECT_THAT(revert(since(later), false), ElementsAre("silver.a|0", "silver.b|2", "silver.c|0"));
+}
+
+TEST(TableSets, ListConflictsWhateverTheKeysAreCalledAndHold) {
+  Sandbox box;
+  box.Sql(
+      "CREATE TABLE a AS SELECT 1 AS `Table`, 2 AS _version, 3 AS id, 0 AS n;"
+      "CREATE TABLE b AS SELECT DATE '2026-01-02' AS id, 0 AS n;"
+      "UPDATE a SET n = 1; UPDATE a SET n = 2; UPDATE b SET n = 1; UPDATE b SET n = 2");
+  Rows names;
+  Rows conflicts;
+  const auto keep = [&](const Stream& rows) {
+    names = rows->schema()->field_names();
+    conflicts = SortedRowsOf(rows);
+  };
+  box.session()
+      .OpenSet("default.*")
+      .RevertCommits({.where = "version = 1"}, {.key = {"id"},
+                                                .dry_run = true,
+                                                .keys = {{"a", {"table", "_version", "id"}}},
+                                                .on_conflicts = keep});
+  EXPECT_THAT(names, ElementsAre("table", "Table_1", "_version_1", "id", "_version", "_conflict"));
+  EXPECT_THAT(conflicts, ElementsAre("default.a|1|2|3|1|n went from 0 to 1, and is now 2",
+                                     "default.b|null|null|2026-01-02|1|n went from 0 to 1, and is now 2"));
+}
+
 TEST_F(Lakehouse, TagsEveryTableOrNone) {
   const TableSet tables = box_.session().OpenSet("silver.*");
   box_.store().before = [](const StoreCall& call) {

@@ -120,7 +120,7 @@ class SetMerge {
     for (std::size_t i = 0; i < plans.size(); ++i) {
       if (!plans[i]) continue;
       const MergePlan& plan = *plans[i];
-      conflicts[i] = plan.rows->Conflicts();
+      if (options_.on_conflicts) conflicts[i] = plan.rows->Conflicts();
       const bool fails = plan.counts.conflicts > 0 && options_.on_conflict == OnConflict::kFail;
       would_fail |= fails;
       if (!(fails && !options_.dry_run) && !CannotChoose(plan, options_.on_conflict)) continue;

@@ -122,7 +122,7 @@ void ExplainPart(const Context& context, const RowRestorePlan& plan, bool dry_ru
   if (!plan.emptied.empty() && counts.inserts + counts.updates > 0) {
     context.Warn(
         Format("version {} did not have {}, so the restored rows hold NULL there; --columns restores only "
-               "some columns",
+               "the whole columns that it names",
                plan.target, Join(plan.emptied)));
   }
   if (dry_run) context.Note("dry run: nothing was committed");

@@ -97,6 +97,16 @@ Comparison StepSince(const TableHandle& table, const TableState& target, const T
   return {CandidateRows(table, std::move(files), whole), std::move(before), Alignment(*wanted, *wanted)};
 }
 
+/// The step from no rows to those of the latest version, in the columns of `wanted`.
+Comparison RowsOfLatest(const TableHandle& table, const TableState& latest, const DefinitionPtr& wanted,
+                        const Predicate& only) {
+  FileDiff files{
+      {latest.version(), wanted, {}},
+      {latest.version(), wanted, latest.Files(table.context(), FileDetail::kEverything, only).ToVector()}};
+  const Alignment same(*wanted, *wanted);
+  return {CandidateRows(table, std::move(files)), same, same};
+}
+
 }  // namespace
 
 RowRestorePlan PlanRowRestore(const TableHandle& table, const Ref& to, const RestoreOptions& options) {
@@ -132,15 +142,22 @@ RowRestorePlan PlanRowRestore(const TableHandle& table, const Ref& to, const Res
   const Comparison& step = steps[0].rows;
   step.before.RequireKey(key, plan.target);
   for (const int column : AllColumns(wanted->schema())) {
-    if (options.columns.empty() && !step.before.Has(column))
-      plan.emptied.push_back(wanted->schema().fields[column].name);
+    const auto names_it = [&](const std::string& name) {
+      return EqualsIgnoreCase(name, wanted->schema().fields[column].name);
+    };
+    if (options.columns.empty() || std::ranges::any_of(options.columns, names_it))
+      std::ranges::copy(step.before.AddedParts(column), std::back_inserter(plan.emptied));
   }
   if (target->definition().metadata().partition_columns == wanted->metadata().partition_columns) {
     for (const FileRead& read : step.rows.before.reads) plan.origins.push_back(read.file);
   }
+  const auto latest_rows = [&](const Predicate& narrowed) {
+    return RowsOfLatest(table, *latest, wanted, dropped.empty() ? narrowed : Predicate());
+  };
   plan.rows = std::make_unique<RowUndo>(
       table, wanted->schema(), steps,
-      UndoScope{.key = key, .where = options.where, .columns = options.columns, .allows_duplicates = true});
+      UndoScope{.key = key, .where = options.where, .columns = options.columns, .allows_duplicates = true},
+      key.empty() ? RowUndo::LatestRows() : latest_rows);
   return plan;
 }
 

@@ -14,7 +14,8 @@ struct RowRestorePlan {
   bool has_nothing_to_do() const { return rows->counts().changed() == 0 && revived.empty(); }
 
   Version target = 0;
-  /// The dropped columns that come back, and those added since that are NULL in the restored rows.
+  /// The dropped columns that come back, and the columns and fields added since that are NULL in the restored
+  /// rows.
   std::vector<std::string> revived;
   std::vector<std::string> emptied;
   std::unique_ptr<const RowUndo> rows;

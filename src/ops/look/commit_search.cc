@@ -20,6 +20,7 @@
 #include "engine/conditions.h"
 #include "ops/look/describe.h"
 #include "ops/look/period.h"
+#include "ops/look/show.h"
 #include "protocol/arrow_types.h"
 
 namespace upriver {
@@ -30,6 +31,7 @@ struct CommitStats {
   CommitRows rows;
   std::optional<std::string> schema_change;
   StringPairs info;
+  std::optional<Error> damage;  ///< Why `info` could not be read.
 };
 
 /// Some of a table's commits, newest first.
@@ -77,8 +79,11 @@ CommitList ReadCommitList(const TableHandle& table, Timeline& timeline, std::vec
     try {
       list.stats[i].info = ParseCommitInfoMembers(table.log().ReadText(commit.object),
                                                   table.log().CommitLocation(commit.version));
+      // Only reading every line tells a commit that has no description from one whose description is garbled.
+      if (list.stats[i].info.empty()) table.log().ReadCommit(commit);
     } catch (const Error& error) {
-      if (!IsUnreadable(error)) throw;  // The history warns of it.
+      if (!IsUnreadable(error)) throw;
+      list.stats[i].damage = error;  // The history warns of it.
     }
     progress.Advance();
   });
@@ -113,6 +118,23 @@ Batch PickRows(const Batch& rows, const std::vector<std::int64_t>& picked) {
     columns.push_back(Unwrap(builder->Finish()));
   }
   return arrow::RecordBatch::Make(rows->schema(), std::ssize(picked), std::move(columns));
+}
+
+/// What is known of a column of the history in the row of a damaged commit. Its time may be that of the
+/// damage, so it is only known to lie between those of the whole commits around it.
+Bounds BoundsInDamagedCommit(const std::string& label, const CommitList& list, std::int64_t row,
+                             const std::string& column) {
+  if (column == "table") return Bounds::Exactly(label);
+  if (column == "version") return Bounds::Exactly(Int128{list.versions[row]});
+  if (column != "timestamp") return {};
+  const auto times = std::static_pointer_cast<arrow::TimestampArray>(list.history->GetColumnByName(column));
+  const auto nearest_time = [&](int direction) -> std::optional<Value> {
+    for (std::int64_t at = row; at >= 0 && at < times->length(); at += direction) {
+      if (!list.stats[at].damage) return Int128{times->Value(at)};
+    }
+    return std::nullopt;
+  };
+  return {.min = nearest_time(1), .max = nearest_time(-1), .may_have_null = false};
 }
 
 /// Reads the commits of each table, and then evaluates the condition, once the keys of all are known.
@@ -161,6 +183,49 @@ class CommitSearch {
     std::vector<std::int64_t> matching(list.versions.size());
     std::iota(matching.begin(), matching.end(), 0);
     if (options_.where.empty()) return matching;
+    const auto [rows, columns] = Searchable(label, list);
+    const Queries queries(table);
+    const Stream found =
+        Conformed(queries.Run(Format("SELECT version FROM {} AS {} WHERE {}",
+                                     queries.Store(StreamOf(rows->schema(), {rows})), kConditionAlias,
+                                     ConditionSql(options_.where, columns, queries))),
+                  Type::Struct({{"version", {Type::kLong}}}));
+    std::set<Version> versions;
+    while (const Batch batch = Next(found)) {
+      versions.insert(Longs(batch, 0), Longs(batch, 0) + batch->num_rows());
+    }
+    std::erase_if(matching, [&](std::int64_t row) { return !versions.contains(list.versions[row]); });
+    if (options_.limit && std::ssize(matching) > *options_.limit) matching.resize(*options_.limit);
+    return matching;
+  }
+
+  /// Throws if the condition may hold for a commit that cannot be read.
+  void RequireDecided(const TableGroup& tables, std::size_t i, const CommitList& list) const {
+    if (std::ranges::none_of(list.stats, [](const CommitStats& stats) { return stats.damage.has_value(); }))
+      return;
+    const std::string& label = tables.label(i);
+    const Predicate predicate =
+        PredicateOf(options_.where, Searchable(label, list).second, Queries(tables.table(i)));
+    for (std::int64_t row = 0; row < std::ssize(list.stats); ++row) {
+      const std::optional<Error>& damage = list.stats[row].damage;
+      const auto bounds_of = [&](const std::vector<std::string>& column) {
+        return BoundsInDamagedCommit(label, list, row, column[0]);
+      };
+      if (!damage || !predicate.MayMatch(bounds_of)) continue;
+      const Version version = list.versions[row];
+      const std::string all_but_it =
+          tables.is_pattern() ? Format("(table <> {} OR version <> {})", SparkString(label), version)
+                              : Format("version <> {}", version);
+      throw Error(damage->code(),
+                  Format("cannot tell whether version {} matches the condition: {}", version, damage->what()),
+                  Format("if it is no part of the incident, use the condition ({}) AND {}", options_.where,
+                         all_but_it));
+    }
+  }
+
+ private:
+  /// The rows that the condition sees, and their columns.
+  std::pair<Batch, Type> Searchable(const std::string& label, const CommitList& list) const {
     Batch rows = HistoryWithStats(list);
     Type columns = FromArrowSchema(*rows->schema());
     const auto add = [&](const std::string& name, const std::function<Cell(const CommitStats&)>& cell) {
@@ -178,22 +243,9 @@ class CommitSearch {
         return value ? Cell(std::string(*value)) : Cell();
       });
     }
-    const Queries queries(table);
-    const Stream found =
-        Conformed(queries.Run(Format("SELECT version FROM {} AS {} WHERE {}",
-                                     queries.Store(StreamOf(rows->schema(), {rows})), kConditionAlias,
-                                     ConditionSql(options_.where, columns, queries))),
-                  Type::Struct({{"version", {Type::kLong}}}));
-    std::set<Version> versions;
-    while (const Batch batch = Next(found)) {
-      versions.insert(Longs(batch, 0), Longs(batch, 0) + batch->num_rows());
-    }
-    std::erase_if(matching, [&](std::int64_t row) { return !versions.contains(list.versions[row]); });
-    if (options_.limit && std::ssize(matching) > *options_.limit) matching.resize(*options_.limit);
-    return matching;
+    return {rows, columns};
   }
 
- private:
   HistoryOptions options_;
   std::set<std::string> named_;
   StatsDetail detail_ = StatsDetail::kNone;
@@ -270,6 +322,7 @@ std::vector<std::set<Version>> MatchingCommits(const TableGroup& tables, const s
   tables.ForEach([&](std::size_t i) { lists[i] = search.Read(tables.table(i)); });
   std::vector<std::set<Version>> versions(tables.size());
   tables.ForEach([&](std::size_t i) {
+    search.RequireDecided(tables, i, lists[i]);
     for (const std::int64_t row : search.Match(tables.table(i), tables.label(i), lists[i])) {
       versions[i].insert(lists[i].versions[row]);
     }

@@ -18,7 +18,8 @@ namespace upriver {
 Stream SearchHistory(const TableGroup& tables, const HistoryOptions& options,
                      const TableGroup::OnError& on_error = {});
 
-/// For each table, the versions that match the condition. A table that fails stops all.
+/// For each table, the versions that match the condition. A table that fails stops all, and so does a damaged
+/// commit that the condition does not rule out by its table, version or time.
 std::vector<std::set<Version>> MatchingCommits(const TableGroup& tables, const std::string& where);
 
 /// One row of the history with its statistics, but with these counts of rows.

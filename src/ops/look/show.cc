@@ -39,16 +39,6 @@ std::vector<ColumnPath> PartitionPaths(const TableDefinition& definition) {
   return paths;
 }
 
-std::string SparkString(std::string_view text) {
-  std::string quoted = "'";
-  for (const char c : text) {
-    // A script would take ${ for the start of a variable.
-    if (c == '\\' || c == '\'' || (c == '{' && quoted.back() == '$')) quoted += '\\';
-    quoted += c;
-  }
-  return quoted + "'";
-}
-
 std::string ColumnSql(const Field& field, bool is_nested);
 
 std::string TypeSql(const Type& type) {
@@ -80,6 +70,16 @@ std::string ColumnSql(const Field& field, bool is_nested) {
 }
 
 }  // namespace
+
+std::string SparkString(std::string_view text) {
+  std::string quoted = "'";
+  for (const char c : text) {
+    // A script would take ${ for the start of a variable.
+    if (c == '\\' || c == '\'' || (c == '{' && quoted.back() == '$')) quoted += '\\';
+    quoted += c;
+  }
+  return quoted + "'";
+}
 
 Properties ShownProperties(const TableDefinition& definition) {
   Properties properties = definition.properties();

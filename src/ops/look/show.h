@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/stream.h"
 #include "table/table_handle.h"
@@ -9,6 +10,9 @@
 // SHOW and DESCRIBE of one version, with Spark's columns. `name` is the table's, if a catalog found it.
 
 namespace upriver {
+
+/// The text as a literal of Spark SQL.
+std::string SparkString(std::string_view text);
 
 /// The table's properties, and its protocol in the form of properties.
 Properties ShownProperties(const TableDefinition& definition);

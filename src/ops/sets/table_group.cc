@@ -10,7 +10,11 @@
 #include "base/parallel.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "compare/change_result.h"
 #include "engine/queries.h"
+#include "protocol/arrow_types.h"
+#include "storage/local_folders.h"
+#include "storage/places.h"
 #include "table/ref_spelling.h"
 
 namespace upriver {
@@ -47,12 +51,37 @@ Stream Labelled(const std::string& label, const Stream& rows) {
   });
 }
 
+/// The same rows, with another name for a column of their own that is called `table`.
+Stream MakingWayForLabel(const Context& context, const Stream& rows) {
+  Type columns = WithOurColumns(context, FromArrowSchema(*rows->schema()), {{"table", {Type::kString}}});
+  columns.fields.pop_back();
+  const ArrowSchemaPtr schema = ToArrowSchema(columns);
+  return MakeStream(schema, [=]() -> Batch {
+    const Batch batch = Next(rows);
+    return batch ? arrow::RecordBatch::Make(schema, batch->num_rows(), batch->columns()) : nullptr;
+  });
+}
+
+/// In lower case, the names that have different types in different results. All integers are one type.
+std::set<std::string> ColumnsOfMixedTypes(const std::vector<Stream>& results) {
+  std::map<std::string, Type> types;
+  std::set<std::string> mixed;
+  for (const Stream& rows : results) {
+    const Type columns = FromArrowSchema(*rows->schema());
+    for (const Field& field : columns.fields) {
+      const auto& [name, type] = *types.emplace(Lower(field.name), field.type).first;
+      if (!SameShape(type, field.type) && !(type.is_integer() && field.type.is_integer())) mixed.insert(name);
+    }
+  }
+  return mixed;
+}
+
 /// By its label, its full name, its location, or the last part of one of those.
 bool GoesBy(const TableHandle& table, const std::string& label, const std::string& name) {
   if (table.name && (EqualsIgnoreCase(name, *table.name) || table.name->ends_with("." + Lower(name))))
     return true;
   return name == label || table.root().ends_with("/" + name) ||
-         (name.find('/') != std::string::npos && NormalizeLocation(name) == table.root());
+         (name.find('/') != std::string::npos && IsSamePlace(NormalizeLocation(name), table.root()));
 }
 
 }  // namespace
@@ -150,10 +179,17 @@ TableGroup TableGroup::ForChange() const {
   if (!is_pattern_) return *this;
   if (!failures_.empty()) throw WithOutcome(failures_[0], "no table was changed");
   TableGroup group(context_, {}, {});
-  std::set<std::string> locations;
+  // A table goes by the first of its names that is not a link.
+  std::vector<std::string> places;
+  std::map<std::string, std::size_t> kept;
+  for (std::size_t i = 0; i < size(); ++i) {
+    places.push_back(CanonicalLocation(tables_[i].root()));
+    std::size_t& first = kept.emplace(places[i], i).first->second;
+    if (IsLink(tables_[first].root()) && !IsLink(tables_[i].root())) first = i;
+  }
   for (std::size_t i = 0; i < size(); ++i) {
     const TableHandle& table = tables_[i];
-    if (!locations.insert(CanonicalLocation(table.root())).second) {
+    if (kept.at(places[i]) != i) {
       table.context().Note("it is another name for a table of the set, which is changed once");
       continue;
     }
@@ -221,9 +257,20 @@ Stream TableGroup::Join(const std::vector<Stream>& results) const {
 Stream TableGroup::JoinByName(const std::vector<Stream>& results) const {
   if (!is_pattern_) return results[0];
   const Queries queries(tables_[0]);
-  std::vector<std::string> parts;
+  std::vector<Stream> labelled;
   for (std::size_t i = 0; i < size(); ++i) {
-    if (results[i]) parts.push_back("SELECT * FROM " + queries.Store(Labelled(labels_[i], results[i])));
+    if (results[i])
+      labelled.push_back(Labelled(labels_[i], MakingWayForLabel(tables_[i].context(), results[i])));
+  }
+  const std::set<std::string> mixed = ColumnsOfMixedTypes(labelled);
+  std::vector<std::string> parts;
+  for (const Stream& rows : labelled) {
+    std::vector<std::string> columns;
+    for (const std::string& name : rows->schema()->field_names()) {
+      const std::string column = QuoteIdentifier(name);
+      columns.push_back(mixed.contains(Lower(name)) ? Format("CAST({0} AS VARCHAR) AS {0}", column) : column);
+    }
+    parts.push_back(Format("SELECT {} FROM {}", upriver::Join(columns), queries.Store(rows)));
   }
   return queries.Run(upriver::Join(parts, " UNION ALL BY NAME "));
 }

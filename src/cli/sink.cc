@@ -12,6 +12,8 @@
 
 #include "base/text.h"
 #include "cli/interrupt.h"
+#include "retention/guards.h"
+#include "storage/local_store.h"
 
 namespace upriver::cli {
 
@@ -39,6 +41,8 @@ void Sink::OpenFile() {
   }
   if (exists && access(path_.c_str(), W_OK) != 0) Fail();
   const std::filesystem::path target = exists ? std::filesystem::canonical(path_).string() : path_;
+  RequireOutsideArchives(*MakeLocalStore(false), std::filesystem::absolute(target).lexically_normal(),
+                         "write");
   const std::string temporary = target.parent_path() / Format(".upriver-{}.tmp", RandomUuid());
   descriptor_ = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0) Fail();

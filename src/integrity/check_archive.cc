@@ -308,4 +308,23 @@ std::vector<Problem> CheckAgainstArchives(const TableHandle& table, const LogLis
   return suspects;
 }
 
+std::vector<Problem> FindLostLastCommits(const TableHandle& table, Version latest) {
+  const TableHandle whole = table.Afresh(Reach::kWholeArchive);
+  const LogListing listing = whole.log().List(ListDetail::kNames, latest);
+  whole.archive().WarnOfFailures(table.context());
+  std::vector<Problem> problems;
+  for (const LogFile& commit : listing.commits) {
+    // One may have been made and archived while this was looking.
+    if (commit.version <= latest || commit.object.archived_at.empty() ||
+        table.log().StatCommit(commit.version))
+      continue;
+    problems.push_back(
+        {"log", commit.version, table.log().CommitLocation(commit.version),
+         Format("it is missing, so the table has gone back to version {}; the archive has it as {}", latest,
+                commit.object.archived_at),
+         Flaw::kMissing});
+  }
+  return problems;
+}
+
 }  // namespace upriver

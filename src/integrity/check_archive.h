@@ -27,4 +27,8 @@ std::vector<Problem> CheckArchive(const TableHandle& archive, const LogListing& 
 std::vector<Problem> CheckAgainstArchives(const TableHandle& table, const LogListing& listing,
                                           const std::vector<std::string>& locations);
 
+/// The commits after the table's latest version that its archives hold. Nothing in the table itself shows
+/// that its log has lost its end.
+std::vector<Problem> FindLostLastCommits(const TableHandle& table, Version latest);
+
 }  // namespace upriver

@@ -10,7 +10,6 @@
 #include "scan/file_reader.h"
 
 namespace upriver {
-namespace {
 
 void ReadPagesOfFile(const TableHandle& table, const std::string& location) {
   parquet::ReaderProperties properties;
@@ -31,8 +30,6 @@ void ReadPagesOfFile(const TableHandle& table, const std::string& location) {
     throw Error(ErrorCode::kCorrupt, Format("cannot {}: {}", action, error.what()));
   }
 }
-
-}  // namespace
 
 std::int64_t ReadAllRows(const TableHandle& table, Version version, DefinitionPtr definition, DataFile file,
                          bool is_change_file) {

@@ -10,8 +10,9 @@ namespace upriver {
 std::int64_t ReadAllRows(const TableHandle& table, Version version, DefinitionPtr definition, DataFile file,
                          bool is_change_file);
 
-/// Checks and decompresses every page of a checkpoint and its sidecars, also of columns that only other
-/// engines read.
+/// Checks and decompresses every page of a Parquet file, also of columns that only other engines read.
+void ReadPagesOfFile(const TableHandle& table, const std::string& location);
+/// The same for a checkpoint and its sidecars.
 void ReadAllPages(const TableHandle& table, const Checkpoint& checkpoint);
 
 }  // namespace upriver

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "base/status.h"
 #include "base/text.h"
+#include "table/archive_layout.h"
 #include "table/sha256.h"
 
 namespace upriver {
@@ -140,6 +142,46 @@ void BringBack(const TableHandle& table, const std::vector<DataFile>& files) {
                 progress.Advance();
               });
   context.Note("copied " + what);
+}
+
+std::vector<bool> FindLostByArchives(const TableHandle& table, const std::vector<ObjectInfo>& files) {
+  std::vector<bool> is_lost(files.size());
+  if (files.empty()) return is_lost;
+  std::vector<std::string> locations;
+  locations.reserve(files.size());
+  for (const ObjectInfo& file : files) locations.push_back(JoinLocation(table.root(), file.name));
+  const auto copies = table.archive().FindCopies(table.context(), locations);
+  std::vector<std::size_t> uncopied;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const std::optional<ArchivedCopy>& copy = copies[i];
+    if (!copy || copy->size_bytes != files[i].size_bytes) uncopied.push_back(i);
+  }
+  if (uncopied.empty()) return is_lost;
+
+  const ArchiveLink::Archives archives = table.archive().LastFound();
+  for (const KnownArchive& archive : *archives) {
+    const auto held = ReadInventory(table.context(), table.store(), archive.root, archive.ledger.number).held;
+    for (const std::size_t i : uncopied) {
+      for (const std::string& path : ArchivePathsOf(table.root(), locations[i])) {
+        const auto listed = held.find(path);
+        // With another size than the manifest's, it is the table's file that is damaged.
+        if (listed != held.end() && listed->second.size_bytes == files[i].size_bytes) is_lost[i] = true;
+      }
+    }
+  }
+  return is_lost;
+}
+
+void RecordArchiveOrWarn(const TableHandle& table, const std::string& archive) {
+  if (table.archive().is_archive()) return;
+  try {
+    RecordArchive(table.store(), table.root(), archive);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kDenied && !IsUnreadable(error)) throw;
+    table.context().Warn(
+        Format("the table cannot record its archive, so give other commands --archive {}: {}", archive,
+               error.what()));
+  }
 }
 
 }  // namespace upriver

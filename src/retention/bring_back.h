@@ -37,4 +37,12 @@ void RequireUnchanged(const std::string& location, const std::string& found, con
 /// The hash that its archive's manifests give each copy, or an empty string.
 std::vector<std::string> ManifestHashes(const TableHandle& table, const std::vector<ArchivedCopy>& copies);
 
+/// Of these files of the table, given as a listing of its folder gives them, which ones an archive's
+/// manifests list though no archive has them in that size. It reads manifests only if there is a file that no
+/// archive has.
+std::vector<bool> FindLostByArchives(const TableHandle& table, const std::vector<ObjectInfo>& files);
+
+/// Records the archive in the table's side file, or warns that it may not.
+void RecordArchiveOrWarn(const TableHandle& table, const std::string& archive);
+
 }  // namespace upriver

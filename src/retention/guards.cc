@@ -2,9 +2,23 @@
 
 #include "base/text.h"
 #include "retention/deleters.h"
+#include "table/archive_layout.h"
 #include "table/archive_link.h"
 
 namespace upriver {
+namespace {
+
+Error ArchiveRefusal(const TableHandle& table, std::string_view action) {
+  return {ErrorCode::kDenied, Format("cannot {} {}: it is an archive", action, table.root()),
+          "only `upriver archive` changes it, and its --keep lets old versions go; `upriver clone --deep` "
+          "makes a table from it that can be changed"};
+}
+
+bool HasArchiveMarker(Store& store, std::string_view folder) {
+  return store.Stat(JoinLocation(folder, ArchivedLogPath(kArchiveMarker))).has_value();
+}
+
+}  // namespace
 
 void RequireListedUser(const TableState& latest, std::string_view action) {
   const Properties& properties = latest.definition().properties();
@@ -35,11 +49,32 @@ void RequireNoVacuum(const TableHandle& table, const TableState& latest, std::st
 }
 
 void RequireNotArchive(const TableHandle& table, std::string_view action) {
-  if (!table.archive().is_archive()) return;
-  throw Error(
-      ErrorCode::kDenied, Format("cannot {} {}: it is an archive", action, table.root()),
-      "only `upriver archive` changes it, and its --keep lets old versions go; `upriver clone --deep` "
-      "makes a table from it that can be changed");
+  if (table.archive().is_archive()) throw ArchiveRefusal(table, action);
+}
+
+bool HoldsArchive(const TableHandle& table) {
+  return HasArchiveMarker(table.store(), table.root()) ||
+         table.store().Stat(JoinLocation(table.root(), ManifestPath(1)));
+}
+
+void RequireNoArchiveAt(const TableHandle& table, std::string_view action) {
+  if (HoldsArchive(table)) throw ArchiveRefusal(table, action);
+}
+
+void RequireOutsideArchives(Store& store, const std::string& location, std::string_view action) {
+  const std::string inner = IsRemote(location) ? location : CanonicalLocation(location);
+  // The last folder is a bucket, or one at the top of a disk.
+  for (auto folder = ParentOf(inner); !folder.empty() && !folder.ends_with('/'); folder = ParentOf(folder)) {
+    try {
+      if (!HasArchiveMarker(store, folder)) continue;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kDenied) throw;
+      continue;
+    }
+    throw Error(ErrorCode::kDenied,
+                Format("cannot {} {}: it lies in the archive {}", action, location, folder),
+                "choose a place outside it");
+  }
 }
 
 bool IsUpkeepAllowed(const TableHandle& table, Upkeep upkeep) {

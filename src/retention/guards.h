@@ -21,6 +21,15 @@ void RequireNoVacuum(const TableHandle& table, const TableState& latest, std::st
 /// the table last made, so it comes after a version has been loaded or looked for.
 void RequireNotArchive(const TableHandle& table, std::string_view action);
 
+/// Whether the folder has an archive's marker or its first manifest. It asks the store, and so also knows an
+/// archive that has lost its log.
+bool HoldsArchive(const TableHandle& table);
+/// `RequireNotArchive` by that test, for whatever deletes files or needs no version of the table.
+void RequireNoArchiveAt(const TableHandle& table, std::string_view action);
+/// Throws kDenied if one of the folders above `location` is an archive. It passes over those that it may not
+/// look at.
+void RequireOutsideArchives(Store& store, const std::string& location, std::string_view action);
+
 /// Always true unless a catalog manages the table.
 bool IsUpkeepAllowed(const TableHandle& table, Upkeep upkeep);
 void RequireUpkeepAllowed(const TableHandle& table, Upkeep upkeep, std::string_view action);

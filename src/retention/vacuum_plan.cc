@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "retention/bring_back.h"
 #include "retention/expiry.h"
 #include "table/commit_review.h"
 #include "table/tags.h"
@@ -47,6 +48,7 @@ class Planner {
     if (!plan.pinned.empty())
       FindHeld(survey, doomed, Expired(LastUses(table_, latest_, survey, {}), cutoffs), plan);
     SpareFilesOfCutCommits(listing, uses, doomed);
+    SpareFilesLostByArchives(survey, doomed);
     for (std::size_t i = 0; i < files_.size(); ++i) {
       if (doomed[i]) plan.files.push_back(files_[i]);
     }
@@ -114,6 +116,38 @@ class Planner {
                Plural(std::ssize(orphans), "file"), problems[0].location));
   }
 
+  /// Whoever archives a table counts on the archive, so its loss must not be made final.
+  void SpareFilesLostByArchives(const LogSurvey& survey, std::vector<bool>& doomed) const {
+    std::vector<std::size_t> indices;
+    std::vector<ObjectInfo> files;
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      if (!doomed[i]) continue;
+      indices.push_back(i);
+      files.push_back(files_[i]);
+    }
+    const std::vector<bool> is_lost = FindLostByArchives(table_, files);
+    std::set<std::string> spared;
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      if (!is_lost[i]) continue;
+      doomed[indices[i]] = false;
+      spared.insert(prefix_ + files[i].name);
+    }
+    if (spared.empty()) return;
+    const std::string& example = *spared.begin();
+    Version version = latest_.version();
+    if (const auto span = std::ranges::find(survey.spans, example, &FileSpan::location);
+        span != survey.spans.end()) {
+      version = span->versions.last;
+    } else if (const auto retired = std::ranges::find(survey.retired, example, &RetiredFile::location);
+               retired != survey.retired.end()) {
+      version = retired->version;
+    }
+    table_.context().Warn(
+        Format("keeping {} that the table's archive has lost, such as {}; `upriver archive --at {}` copies "
+               "such files again, and the next vacuum then deletes them",
+               Plural(std::ssize(spared), "file"), example, version));
+  }
+
   LogListing ListUpToLatest() const {
     // A listing made while others commit can skip one of their files, so it ends where `latest_` does.
     LogListing listing = table_.log().ListTable(ListDetail::kTimes);
@@ -142,7 +176,7 @@ class Planner {
       if (version > latest_.version() || FindRange(survey.rebuildable, version) != nullptr) continue;
       throw Error(ErrorCode::kVersionUnavailable,
                   Format("version {} is tagged, but the log can no longer say which files it needs", version),
-                  "put back its log files, or drop the tag");
+                  "put back its log files, or pass --archive if an archive has them, or drop the tag");
     }
   }
 

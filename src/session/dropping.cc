@@ -130,6 +130,7 @@ void PurgeExpiredAfterDrop(const TableSession& session, const DatabaseName& data
 /// A table that is kept in its old folder can still be reached by its path, and someone may be using it.
 void RequireUnused(const TableSession& session, const DroppedRecord& record, const TableHandle& table) {
   if (IsLink(table.root())) return;
+  RequireNoArchiveAt(table, "purge");
   RequireUntagged(table, "purge", TagsOfDroppedClones(session, table));
   RequireNoTableInside(table, "purge");
   if (LastVersionInLog(table) <= record.last_version) return;
@@ -190,6 +191,12 @@ void RequireNameReleasable(const TableSession& session, const TableName& name, c
     for (const HeldTag& held : HeldTags(table)) dry_run->ChangesTags(held.source);
   }
   table.context().RequireWritable(Format("{} a table", action));
+  // An external table only loses its name, which an archive may too, whatever its tags.
+  if (entry.is_managed) {
+    RequireNoArchiveAt(table, action);
+  } else if (HoldsArchive(table)) {
+    return;
+  }
   RequireNoBranches(table, action);
   RequireUntagged(table, action, TagsOfDroppedClones(session, table));
   if (!entry.is_managed) return;

@@ -142,7 +142,14 @@ TableGroup OpenTables(const TableSession& session, const std::string& argument) 
                 "a pattern is of names, as in 'silver.*', or with a slash of folders, as in './lake/*'");
   }
   for (auto& [label, match] : matches.found) match = OnBranch(match);
-  return {session.context(), matches.found, matches.failed};
+  // The group outlives this call, and the session may by then be at work on another thread.
+  const auto match_again = [store = session.store(), database = session.database(),
+                            argument](const ContextPtr& context) {
+    TableSession own(context, store);
+    own.Use(database);
+    return OpenTables(own, argument);
+  };
+  return {session.context(), matches.found, matches.failed, match_again};
 }
 
 }  // namespace upriver

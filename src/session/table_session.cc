@@ -6,9 +6,11 @@
 #include "catalog/dropped_record.h"
 #include "dialect/lexer.h"
 #include "protocol/column_path.h"
+#include "retention/guards.h"
 #include "session/held_tables.h"
 #include "session/on_branch.h"
 #include "storage/places.h"
+#include "table/archive_manifest.h"
 #include "table/reference.h"
 
 namespace upriver {
@@ -29,6 +31,16 @@ std::optional<NameParts> ParseDotted(const std::string& text) {
   }
   const bool is_whole = end == text.size() && tokens.size() % 2 == 0 && parts.size() <= 3;
   return is_whole ? std::optional(parts) : std::nullopt;
+}
+
+/// A vacuum of the new table would delete an archive's files.
+void RequireClearOfArchives(const TableHandle& table) {
+  constexpr std::string_view kAction = "create a table at";
+  RequireNoArchiveAt(table, kAction);
+  RequireOutsideArchives(table.store(), table.root(), kAction);
+  if (!table.store().Stat(ArchiveSetLocation(table.root()))) return;
+  throw Error(ErrorCode::kDenied, Format("cannot {} {}: it holds a set of archives", kAction, table.root()),
+              "choose another folder");
 }
 
 }  // namespace
@@ -209,6 +221,8 @@ Destination TableSession::Place(const NameParts& name, const std::optional<std::
   to.table = OnBranch(to.table);
   RequireOnBranch(to.table);
   to.state = to.table.LatestIfExists();
+  // A table that has a store of its own has the catalog's credentials, which reach no other folder.
+  if (!to.state && &to.table.store() == store_.get()) RequireClearOfArchives(to.table);
   if (!to.new_name || !to.is_managed) return to;
   if (to.state && !catalog_->Find(*full)) {
     throw Error(ErrorCode::kAlreadyExists,

@@ -391,26 +391,21 @@ class AzureBucket : public Bucket {
   }
 
   /// Azure gives each blob's versions oldest first, and none of a deleted blob's is current.
-  std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
-    std::map<std::string, DeletedFile> newest;
-    std::set<std::string> live;
+  std::vector<ObjectVersion> ListVersions(const std::string& prefix) override {
+    std::vector<ObjectVersion> versions;
     blobs::ListBlobsOptions options;
     options.Include = blobs::Models::ListBlobsIncludeFlags::Versions;
     if (!prefix.empty()) options.Prefix = prefix;
     do {
       const auto page = Send([&] { return container_.ListBlobs(options); });
       for (const blobs::Models::BlobItem& blob : page.Blobs) {
-        if (!blob.VersionId.HasValue() || blob.IsCurrentVersion.ValueOr(false)) live.insert(blob.Name);
-        newest[blob.Name] = {blob.Name, blob.VersionId.ValueOr(""), blob.BlobSize,
-                             InfoOf(blob.Name, blob.BlobSize, blob.Details.LastModified, {}).modified};
+        versions.push_back({{blob.Name, blob.VersionId.ValueOr(""), blob.BlobSize,
+                             InfoOf(blob.Name, blob.BlobSize, blob.Details.LastModified, {}).modified},
+                            !blob.VersionId.HasValue() || blob.IsCurrentVersion.ValueOr(false)});
       }
       options.ContinuationToken = page.NextPageToken;
     } while (!options.ContinuationToken.ValueOr("").empty());
-    std::vector<DeletedFile> files;
-    for (auto& [key, file] : newest) {
-      if (!live.contains(key)) files.push_back(std::move(file));
-    }
-    return files;
+    return versions;
   }
 
   std::string GetVersion(const std::string& key, const std::string& version_id) override {

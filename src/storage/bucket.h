@@ -76,6 +76,11 @@ struct CopySource {
   std::string version_id = {};  ///< Empty for the current one.
 };
 
+struct ObjectVersion {
+  DeletedFile file;  ///< With its key for a location.
+  bool is_current = false;
+};
+
 /// An object sent in parts, one at a time and in order. A call that failed may be repeated.
 class Multipart {
  public:
@@ -104,8 +109,8 @@ class Bucket {
   /// Atomic, and done when it returns.
   virtual void Copy(const CopySource& source, const std::string& key) = 0;
 
-  /// The whole listing, with keys for locations.
-  virtual std::vector<DeletedFile> ListDeleted(const std::string& prefix) = 0;
+  /// Every version of every key under the prefix, with each key's oldest first.
+  virtual std::vector<ObjectVersion> ListVersions(const std::string& prefix) = 0;
   virtual std::string GetVersion(const std::string& key, const std::string& version_id) = 0;
   /// Only for a cloud that lists delete markers.
   virtual void DeleteMarker(const std::string& /*key*/, const std::string& /*marker_id*/) {

@@ -40,6 +40,9 @@ class DiscardingStore : public Store {
   std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
     return store_->ListDeleted(prefix);
   }
+  std::vector<DeletedFile> ListOldVersions(const std::string& prefix) override {
+    return store_->ListOldVersions(prefix);
+  }
   std::string GetDeleted(const DeletedFile& file) override { return store_->GetDeleted(file); }
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <ranges>
+#include <set>
 #include <vector>
 
 #include "base/parallel.h"
@@ -29,6 +30,17 @@ void DeleteEmptyAzureFolders(Store& store, const std::string& folder) {
   }
   // Azure itself leaves a folder that is not empty.
   for (const std::vector<std::string>& level : levels | std::views::reverse) store.Delete(level);
+}
+
+void DeleteEmptiedFolders(Store& store, const std::string& root, const std::vector<std::string>& deleted) {
+  if (IsRemote(root)) return;
+  std::set<std::string> folders;
+  for (const std::string& file : deleted) {
+    for (auto folder = ParentOf(file); folder.size() > root.size(); folder = ParentOf(folder))
+      folders.emplace(folder);
+  }
+  // Only the empty ones go, innermost first.
+  store.Delete({folders.rbegin(), folders.rend()});
 }
 
 }  // namespace upriver

@@ -194,20 +194,18 @@ class GcsBucket : public Bucket {
         generation ? gcs::SourceGeneration(*generation) : gcs::SourceGeneration()));
   }
 
-  std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
-    std::map<std::string, gcs::ObjectMetadata> newest;
+  std::vector<ObjectVersion> ListVersions(const std::string& prefix) override {
+    std::vector<ObjectVersion> versions;
     for (const auto& object : client().ListObjects(name_, gcs::Prefix(prefix), gcs::Versions(true))) {
       Require(object.status());
-      gcs::ObjectMetadata& known = newest[object->name()];
-      if (object->generation() > known.generation()) known = *object;
+      versions.push_back(
+          {{object->name(), std::to_string(object->generation()), static_cast<std::int64_t>(object->size()),
+            std::chrono::floor<Duration>(object->time_created())},
+           object->time_deleted() <= std::chrono::system_clock::time_point()});
     }
-    std::vector<DeletedFile> files;
-    for (const auto& [key, object] : newest) {
-      if (object.time_deleted() <= std::chrono::system_clock::time_point()) continue;
-      files.push_back({key, std::to_string(object.generation()), static_cast<std::int64_t>(object.size()),
-                       std::chrono::floor<Duration>(object.time_created())});
-    }
-    return files;
+    std::ranges::sort(versions, {},
+                      [](const ObjectVersion& version) { return ParseInt(version.file.version_id); });
+    return versions;
   }
 
   std::string GetVersion(const std::string& key, const std::string& version_id) override {

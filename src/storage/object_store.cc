@@ -131,15 +131,21 @@ class ObjectStore : public BucketStore {
   }
 
   std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
-    const std::string key = connection_->KeyOf(prefix);
+    const std::vector<ObjectVersion> versions = ListVersions(prefix);
     std::vector<DeletedFile> files;
-    try {
-      connection_->Send("list the old versions of", prefix, [&] { files = bucket_.ListDeleted(key); });
-    } catch (const Error& error) {
-      if (!IsRefusal(error)) throw;
+    for (std::size_t i = 0; i < versions.size(); ++i) {
+      const DeletedFile& file = versions[i].file;
+      const bool is_newest = i + 1 == versions.size() || versions[i + 1].file.location != file.location;
+      if (is_newest && !versions[i].is_current) files.push_back(file);
     }
-    for (DeletedFile& file : files) file.location = JoinLocation(AddressOf(prefix).root, file.location);
-    std::ranges::sort(files, {}, &DeletedFile::location);
+    return files;
+  }
+
+  std::vector<DeletedFile> ListOldVersions(const std::string& prefix) override {
+    std::vector<DeletedFile> files;
+    for (ObjectVersion& version : ListVersions(prefix)) {
+      if (!version.is_current) files.push_back(std::move(version.file));
+    }
     return files;
   }
 
@@ -168,6 +174,23 @@ class ObjectStore : public BucketStore {
   static bool IsRefusal(const Error& error) {
     return error.code() == ErrorCode::kDenied || error.code() == ErrorCode::kUnsupported ||
            error.code() == ErrorCode::kNotFound;
+  }
+
+  /// In order of location, and then from the oldest to the current one.
+  std::vector<ObjectVersion> ListVersions(const std::string& prefix) {
+    const std::string key = connection_->KeyOf(prefix);
+    std::vector<ObjectVersion> versions;
+    try {
+      connection_->Send("list the old versions of", prefix, [&] { versions = bucket_.ListVersions(key); });
+    } catch (const Error& error) {
+      if (!IsRefusal(error)) throw;
+    }
+    const std::string root = AddressOf(prefix).root;
+    for (ObjectVersion& version : versions) version.file.location = JoinLocation(root, version.file.location);
+    std::ranges::stable_sort(versions, {}, [](const ObjectVersion& version) {
+      return std::pair(std::string_view(version.file.location), version.is_current);
+    });
+    return versions;
   }
 
   void DeleteInBatches(const std::vector<std::string>& locations, std::size_t batch) {

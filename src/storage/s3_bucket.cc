@@ -193,31 +193,28 @@ class S3Bucket : public Bucket {
   }
 
   /// S3 gives each key's versions newest first, and the newest of a deleted key is a marker.
-  std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
-    std::map<std::string, DeletedFile> newest;
+  std::vector<ObjectVersion> ListVersions(const std::string& prefix) override {
+    std::vector<ObjectVersion> versions;
     std::map<std::string, std::vector<std::string>> markers;
-    std::set<std::string> live;
     auto request = model::ListObjectVersionsRequest().WithPrefix(prefix);
     while (true) {
       const auto page = Send(&S3Client::ListObjectVersions, request);
       for (const auto& object : page.GetVersions()) {
-        if (object.GetIsLatest()) live.insert(object.GetKey());
-        newest.try_emplace(object.GetKey(),
-                           DeletedFile{object.GetKey(), object.GetVersionId(), object.GetSize(),
-                                       FromMillis(object.GetLastModified().Millis())});
+        versions.push_back({{object.GetKey(), object.GetVersionId(), object.GetSize(),
+                             FromMillis(object.GetLastModified().Millis())},
+                            object.GetIsLatest()});
       }
       for (const auto& marker : page.GetDeleteMarkers())
         markers[marker.GetKey()].push_back(marker.GetVersionId());
       if (!page.GetIsTruncated()) break;
       request.WithKeyMarker(page.GetNextKeyMarker()).SetVersionIdMarker(page.GetNextVersionIdMarker());
     }
-    std::vector<DeletedFile> files;
-    for (auto& [key, file] : newest) {
-      if (live.contains(key)) continue;
-      file.delete_markers = std::move(markers[key]);
-      files.push_back(std::move(file));
+    for (ObjectVersion& version : versions) {
+      if (auto own = markers.extract(version.file.location))
+        version.file.delete_markers = std::move(own.mapped());
     }
-    return files;
+    std::ranges::reverse(versions);
+    return versions;
   }
 
   std::string GetVersion(const std::string& key, const std::string& version_id) override {

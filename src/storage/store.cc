@@ -61,6 +61,9 @@ class RoutingStore : public Store {
   std::vector<DeletedFile> ListDeleted(const std::string& prefix) override {
     return For(prefix).ListDeleted(prefix);
   }
+  std::vector<DeletedFile> ListOldVersions(const std::string& prefix) override {
+    return For(prefix).ListOldVersions(prefix);
+  }
   std::string GetDeleted(const DeletedFile& file) override { return For(file.location).GetDeleted(file); }
   void Undelete(const DeletedFile& file, RevivedTime time) override {
     For(file.location).Undelete(file, time);
@@ -145,6 +148,8 @@ void Store::Backdate(const std::string& location, Time modified) {
 }
 
 std::vector<DeletedFile> Store::ListDeleted(const std::string& /*prefix*/) { return {}; }
+
+std::vector<DeletedFile> Store::ListOldVersions(const std::string& /*prefix*/) { return {}; }
 
 std::string Store::GetDeleted(const DeletedFile& file) {
   throw Error(ErrorCode::kUnsupported, Format("the store keeps no old version of {}", file.location));

@@ -52,7 +52,7 @@ struct TaggedBytes {
   std::string tag = {};  ///< Of the object that these very bytes came from. Empty if the store did not say.
 };
 
-/// A file that was deleted from a bucket which keeps old object versions, as it last was.
+/// An old version of a file that was deleted or overwritten, in a bucket which keeps those.
 struct DeletedFile {
   std::string location;
   std::string version_id;
@@ -118,9 +118,11 @@ class Store {
   /// Only a disk lets a file's time be chosen. Elsewhere this does nothing.
   virtual void Backdate(const std::string& location, Time modified);
 
-  /// The deleted files whose locations start with `prefix`, in order. It is empty unless the store keeps old
-  /// object versions and lets the caller list them.
+  /// The deleted files whose locations start with `prefix`, in order, each as it last was. It is empty unless
+  /// the store keeps old object versions and lets the caller list them.
   virtual std::vector<DeletedFile> ListDeleted(const std::string& prefix);
+  /// The same for every version that is not current, with each file's oldest first.
+  virtual std::vector<DeletedFile> ListOldVersions(const std::string& prefix);
   virtual std::string GetDeleted(const DeletedFile& file);
   /// Only S3 can give a file its old time back.
   virtual void Undelete(const DeletedFile& file, RevivedTime time);

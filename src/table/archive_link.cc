@@ -19,9 +19,9 @@ namespace {
 
 constexpr int kArchiveRecordFormat = 1;
 
-std::string ArchiveRecordLocation(const std::string& root) { return SideFileLocation(root, "archives.json"); }
-
 }  // namespace
+
+std::string ArchiveRecordLocation(const std::string& root) { return SideFileLocation(root, "archives.json"); }
 
 std::vector<std::string> RecordedArchives(Store& store, const std::string& root) {
   const std::string location = ArchiveRecordLocation(root);

@@ -88,7 +88,9 @@ class ArchiveLink {
   mutable std::vector<std::weak_ptr<const Context>> told_;
 };
 
-/// The locations in the table's side file `archives.json`, newest first.
+/// The side file in which a table records its archives.
+std::string ArchiveRecordLocation(const std::string& root);
+/// The locations in that file, newest first.
 std::vector<std::string> RecordedArchives(Store& store, const std::string& root);
 void RecordArchive(Store& store, const std::string& root, const std::string& archive);
 

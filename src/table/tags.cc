@@ -91,7 +91,8 @@ void VerifyTag(const TableHandle& table, const Tag& tag) {
       Format("the tag '{}' names version {} of {}, {}", tag.name, tag.version, table.root(),
              digest ? "which is now another commit than the one tagged" : "whose commit file is gone"),
       digest ? "the table was recreated or its log was edited; drop the tag"
-             : "another engine's log cleanup may have removed it; drop the tag");
+             : "another engine's log cleanup may have removed it; if an archive has it, pass --archive, or "
+               "else drop the tag");
 }
 
 std::optional<Version> ResolveTag(const TableHandle& table, const std::string& name) {

@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "log/version_checksum.h"
+#include "storage/empty_folders.h"
 #include "write/partitioning.h"
 
 namespace upriver {
@@ -83,16 +84,11 @@ void ReplaceManifests(const TableHandle& table, const Manifests& wanted, const M
   });
 
   std::vector<std::string> emptied;
-  std::set<std::string> folders;
   for (const std::string& name : in_scope) {
-    if (wanted.contains(name)) continue;
-    emptied.push_back(JoinLocation(root, name));
-    for (auto folder = ParentOf(emptied.back()); folder.size() > root.size(); folder = ParentOf(folder))
-      folders.emplace(folder);
+    if (!wanted.contains(name)) emptied.push_back(JoinLocation(root, name));
   }
   table.store().Delete(emptied);
-  // Only the empty ones go, innermost first.
-  if (!IsRemote(root)) table.store().Delete({folders.rbegin(), folders.rend()});
+  DeleteEmptiedFolders(table.store(), root, emptied);
 }
 
 /// The writer of a later commit may have been quicker, and had its manifests replaced by our older ones. So

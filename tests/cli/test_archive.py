@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import threading
 
 import pytest
 
@@ -80,6 +81,21 @@ def test_follow_keeps_up_until_ctrl_c(upriver):
         finally:
             process.kill()
     assert len(upriver.rows("read", "./vault")) == 2
+
+
+def test_following_a_pattern_takes_up_a_new_table(upriver):
+    upriver.write("./lake/a", {"id": [0]})
+    with upriver.start("archive", "./lake/*", "./vault", "--follow", "--format", "jsonl") as process:
+        watchdog = threading.Timer(120, process.kill)
+        watchdog.start()
+        try:
+            assert json.loads(process.stdout.readline())["table"].endswith("/a")
+            upriver.write("./lake/b", {"id": [1]})
+            assert [json.loads(process.stdout.readline())["table"][-1] for _ in "ab"] == ["a", "b"]
+        finally:
+            watchdog.cancel()
+            process.kill()
+    assert upriver.rows("read", "./vault/b") == [{"id": 1}]
 
 
 def test_runs_at_once_agree(upriver):

@@ -123,7 +123,8 @@ def test_a_copy_within_a_bucket_is_made_by_the_server(request, name):
 
 @pytest.fixture(params=["minio", "gcs"])
 def versioned(request):
-    """A table's location in a bucket that keeps old versions, and a function that deletes files under it."""
+    """A table's location in a bucket that keeps old versions, and a function that deletes files under it, or
+    overwrites them if it is given bytes."""
     server, bucket = request.getfixturevalue(request.param), f"kept-{uuid.uuid4().hex}"
     endpoint = f"127.0.0.1:{server.port}"
     if request.param == "minio":
@@ -144,12 +145,17 @@ def versioned(request):
         ).close()
         files = fs.GcsFileSystem(anonymous=True, scheme="http", endpoint_override=endpoint)
 
-    def delete(prefix):
+    def spoil(prefix, junk=None):
         for file in files.get_file_info(fs.FileSelector(bucket, recursive=True)):
-            if file.is_file and file.path.startswith(f"{bucket}/t/{prefix}"):
+            if not file.is_file or not file.path.startswith(f"{bucket}/t/{prefix}"):
+                continue
+            if junk is None:
                 files.delete_file(file.path)
+            else:
+                with files.open_output_stream(file.path) as out:
+                    out.write(junk)
 
-    return f"{server.root.removesuffix('lake')}{bucket}/t", delete
+    return f"{server.root.removesuffix('lake')}{bucket}/t", spoil
 
 
 def test_repair_brings_back_a_vacuumed_and_cleaned_version(versioned):
@@ -189,3 +195,24 @@ def test_repair_brings_back_a_deleted_folder_but_not_the_table_before_it(version
     run("repair", table)
     assert (ids(table), ids(table, "--at", "audit")) == ([1], [0])
     run("verify", table, "--all", "--deep")
+
+
+def test_repair_brings_back_an_overwritten_file(versioned):
+    table, overwrite = versioned
+    append(table, 1)
+    for junk in (b"junk", b"more junk"):
+        overwrite("part-", junk)
+    (planned,) = rows("repair", table, "--dry-run", status=1)
+    assert "old object versions" in planned["action"]
+    assert [row["rows_lost"] for row in rows("repair", table)] == [0]
+    assert ids(table) == [1]
+    assert rows("repair", table, "--deep") == []
+
+
+def test_a_deleted_folder_comes_back_with_the_record_of_its_archive(versioned, tmp_path):
+    table, delete = versioned
+    append(table, 1)
+    run("archive", table, tmp_path / "vault")
+    delete("")
+    assert any(row["path"].endswith("archives.json") for row in rows("repair", table))
+    assert ids(table) == [1]

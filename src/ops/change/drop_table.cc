@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "storage/empty_folders.h"
 #include "storage/local_folders.h"
+#include "table/archive_layout.h"
 #include "table/branch_record.h"
 
 namespace upriver {
@@ -17,6 +18,18 @@ void DeleteAllUnder(Store& store, const std::string& folder, const std::string& 
   }
   std::erase(files, spared_file);
   store.Delete(files);
+}
+
+void RequireNoArchiveInside(const TableHandle& table) {
+  const std::string marker = ArchivedLogPath(kArchiveMarker);
+  for (const ObjectInfo& object : table.store().List(table.root(), {.recursive = true, .names_only = true})) {
+    if (!object.name.ends_with(marker)) continue;
+    const std::string location = JoinLocation(table.root(), object.name);
+    throw Error(
+        ErrorCode::kDenied,
+        Format("cannot delete {}: it holds the archive {}", table.root(), ParentOf(ParentOf(location))),
+        "move the archive elsewhere first");
+  }
 }
 
 }  // namespace
@@ -61,6 +74,7 @@ StatePtr LatestIfReadable(const TableHandle& table) {
 
 void DeleteTable(const TableHandle& table, const std::string& last_file) {
   if (!IsLink(table.root())) {
+    RequireNoArchiveInside(table);
     // The log goes first, oldest first, so that no older version ever passes for the latest.
     DeleteAllUnder(table.store(), JoinLocation(table.root(), "_delta_log"), last_file);
     DeleteAllUnder(table.store(), table.root(), last_file);

@@ -20,7 +20,7 @@ StatePtr LatestIfUndamaged(const TableHandle& table);
 StatePtr LatestIfReadable(const TableHandle& table);
 
 /// Deletes the table's folder with all its history, and `last_file` after all the others. Files that it names
-/// elsewhere stay, and so does whatever a link leads to.
+/// elsewhere stay, and so does whatever a link leads to. It refuses a folder that is or holds an archive.
 void DeleteTable(const TableHandle& table, const std::string& last_file = {});
 
 }  // namespace upriver

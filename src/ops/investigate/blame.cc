@@ -4,14 +4,17 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 #include <set>
 
+#include "base/status.h"
 #include "base/text.h"
 #include "compare/chained_source.h"
 #include "compare/change_result.h"
 #include "engine/conditions.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
+#include "protocol/file_key.h"
 #include "protocol/statistics.h"
 #include "table/timeline.h"
 
@@ -40,48 +43,113 @@ class Skipper {
   std::optional<FileFilter> filter_;
 };
 
-/// The commits that can be followed up to the latest version, and the version that they start from.
+/// Commits that follow one another, and the version that they start from, which is -1 at the table's start.
+struct UnbrokenRun {
+  Version base = 0;
+  Version last = 0;
+};
+
+/// A gap in the log ends a run. So does a compacted log file, which does not tell its commits apart.
+std::vector<UnbrokenRun> UnbrokenRuns(const LogListing& listing) {
+  std::vector<UnbrokenRun> runs;
+  for (const VersionRange& range : RebuildableRanges(listing)) {
+    for (Version version = range.first; version <= range.last; ++version) {
+      const bool has_commit = listing.FindCommit(version) != nullptr;
+      if (has_commit && version > range.first) {
+        runs.back().last = version;
+      } else {
+        runs.push_back({has_commit && version == 0 ? -1 : version, version});
+      }
+    }
+  }
+  return runs;
+}
+
+/// The commits that can be followed, and the versions that their runs start from.
 struct Past {
-  StatePtr base;  ///< Null if they start with the table.
+  std::vector<StatePtr> bases;
   std::vector<Commit> commits;
   DefinitionPtr columns;  ///< The latest, each in the widest type that it had.
 };
 
-Past ReadPast(const TableHandle& table, const LogListing& listing, const TableState& latest) {
-  Version first = RebuildableRanges(listing).back().first;
-  std::string reason = "the log before that is gone";
-  if (first > 0) ++first;
-  // A compacted log file can rebuild a version, but does not tell its commits apart.
-  for (Version version = first; version <= latest.version(); ++version) {
-    if (listing.FindCommit(version) == nullptr) first = version + 1;
-  }
-  Past past{.columns = latest.shared_definition()};
-  std::set<std::string> dropped;
-  if (first <= latest.version()) past.commits = CommitWalk(table, listing, first).ReadTo(latest.version());
-  for (auto commit = past.commits.rbegin(); commit != past.commits.rend(); ++commit) {
-    const DefinitionPtr& before = commit->changed.before.definition;
-    if (before == commit->definition()) continue;
-    const DefinitionPtr columns = WideEnoughFor(*before, past.columns);
-    const Alignment alignment(*before, *columns);
-    if (alignment.clashes.empty()) {
-      past.columns = columns;
-      for (const std::string& name : alignment.DroppedColumns()) dropped.insert(name);
-      continue;
+/// Goes back from the latest version, for as long as the rows fit the latest columns.
+class PastReader {
+ public:
+  PastReader(const TableHandle& table, const LogListing& listing, const TableState& latest)
+      : table_(table),
+        listing_(listing),
+        past_{.columns = latest.shared_definition()},
+        start_(latest.version()) {}
+
+  Past Read() {
+    const std::vector<UnbrokenRun> runs = UnbrokenRuns(listing_);
+    for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+      try {
+        if (!Prepend(*run)) break;
+      } catch (const Error& error) {
+        if (!IsUnreadable(error) || run == runs.rbegin()) throw;
+        reason_ = Format("the log before that cannot be read: {}", error.what());
+        break;
+      }
     }
-    reason = Format("it changed the type of {}", Join(alignment.clashes));
-    first = commit->version() + 1;
-    past.commits.erase(past.commits.begin(), commit.base());
-    break;
+    const Context& context = table_.context();
+    if (!dropped_.empty()) {
+      context.Warn(Format("what {} held before being dropped is neither searched nor shown",
+                          Join({dropped_.begin(), dropped_.end()})));
+    }
+    if (start_ >= 0) context.Warn(Format("changes up to version {} are left out, as {}", start_, reason_));
+    if (!gaps_.empty())
+      context.Warn(Format("changes in {} are left out, as the log has a gap there", VersionsText(gaps_)));
+    return std::move(past_);
   }
-  if (!dropped.empty()) {
-    table.context().Warn(Format("what {} held before being dropped is neither searched nor shown",
-                                Join({dropped.begin(), dropped.end()})));
+
+ private:
+  /// Widens the columns to hold rows of an earlier definition. False if no type holds both.
+  bool Admit(const TableDefinition& earlier) {
+    const DefinitionPtr columns = WideEnoughFor(earlier, past_.columns);
+    const Alignment alignment(earlier, *columns);
+    if (!alignment.clashes.empty()) {
+      reason_ = Format("it changed the type of {}", Join(alignment.clashes));
+      return false;
+    }
+    past_.columns = columns;
+    for (const std::string& name : alignment.DroppedColumns()) dropped_.insert(name);
+    return true;
   }
-  if (first == 0) return past;
-  table.context().Warn(Format("changes up to version {} are left out, as {}", first - 1, reason));
-  past.base = table.At(listing, first - 1);
-  return past;
-}
+
+  /// Adds as much of the run as fits, and says whether that was all of it.
+  bool Prepend(const UnbrokenRun& run) {
+    std::vector<Commit> commits;
+    if (run.base < run.last) commits = CommitWalk(table_, listing_, run.base + 1).ReadTo(run.last);
+    StatePtr base = run.base < 0 ? nullptr : table_.At(listing_, run.base);
+    if (base) base->Files(table_.context(), FileDetail::kStatistics);
+    const bool follows_gap = run.last < start_;
+    if (follows_gap && !Admit(*(commits.empty() ? base->shared_definition() : commits.back().definition())))
+      return false;
+
+    auto first = commits.end();
+    for (; first != commits.begin(); --first) {
+      const Commit& commit = *std::prev(first);
+      const DefinitionPtr& before = commit.changed.before.definition;
+      if (before != commit.definition() && !Admit(*before)) break;
+    }
+    const bool is_whole = first == commits.begin();
+    if (!is_whole) base = table_.At(listing_, std::prev(first)->version());
+    if (follows_gap) gaps_.insert(gaps_.begin(), {run.last + 1, start_});
+    start_ = base ? base->version() : -1;
+    if (base) past_.bases.insert(past_.bases.begin(), base);
+    past_.commits.insert(past_.commits.begin(), std::move_iterator(first), std::move_iterator(commits.end()));
+    return is_whole;
+  }
+
+  const TableHandle& table_;
+  const LogListing& listing_;
+  Past past_;
+  Version start_;  ///< The changes up to this version are not in `past_`.
+  std::string reason_ = "the log before that is gone";
+  std::vector<VersionRange> gaps_;
+  std::set<std::string> dropped_;
+};
 
 /// Every row that the table ever held, of the files that may match and still exist.
 SourcePtr RowsEverHeld(const TableHandle& table, const Past& past, const TableDefinition& latest,
@@ -94,9 +162,11 @@ SourcePtr RowsEverHeld(const TableHandle& table, const Past& past, const TableDe
       singles.push_back({.after = {side.version, side.definition, {std::move(file)}}});
     }
   };
-  if (const StatePtr& base = past.base) {
-    add({base->version(), base->shared_definition(),
-         base->Files(table.context(), FileDetail::kStatistics).ToVector()});
+  std::set<std::string> in_earlier_base;
+  for (const StatePtr& base : past.bases) {
+    std::vector<DataFile> files = base->Files(table.context(), FileDetail::kStatistics).ToVector();
+    std::erase_if(files, [&](const DataFile& file) { return !in_earlier_base.insert(FileKey(file)).second; });
+    add({base->version(), base->shared_definition(), std::move(files)});
   }
   for (const Commit& commit : past.commits) {
     add(commit.changed.after);
@@ -190,7 +260,7 @@ Stream Blame(const TableHandle& table, const BlameOptions& options) {
   }
   const auto timeline = std::make_shared<Timeline>(table);
   const StatePtr latest = table.At(timeline->listing(), timeline->listing().latest());
-  Past past = ReadPast(table, timeline->listing(), *latest);
+  Past past = PastReader(table, timeline->listing(), *latest).Read();
   const TableDefinition& columns = *past.columns;
   const RowCodec codec(columns.schema(), options.key);
   const auto keys = std::make_shared<KeySelection>(MatchingKeys(table, past, columns, codec, options.where));

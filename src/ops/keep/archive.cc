@@ -16,8 +16,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "ops/keep/archive_plan.h"
+#include "retention/bring_back.h"
 #include "storage/places.h"
-#include "table/archive_link.h"
 #include "table/reference.h"
 #include "table/sha256.h"
 
@@ -39,18 +39,6 @@ void RequireApart(const std::string& table, const std::string& destination) {
               "choose a place outside the table's folder");
 }
 
-void RecordOrWarn(const TableHandle& table, const std::string& destination) {
-  if (table.archive().is_archive()) return;
-  try {
-    RecordArchive(table.store(), table.root(), destination);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kDenied && !IsUnreadable(error)) throw;
-    table.context().Warn(
-        Format("the table cannot record its archive, so give other commands --archive {}: {}", destination,
-               error.what()));
-  }
-}
-
 /// False if another run got in first.
 bool TryToArchive(const TableHandle& table, ArchiveEditor& editor, const ArchiveOptions& options,
                   Cluster* cluster, CopiedCounts& copied) {
@@ -64,9 +52,9 @@ bool TryToArchive(const TableHandle& table, ArchiveEditor& editor, const Archive
                "the table is vacuumed",
                table.root(), FormatRanges(plan.gaps)));
   }
-  if (!options.keep) return true;
-  const auto spared = options.at ? std::optional(std::get<Version>(options.at->value)) : std::nullopt;
-  return ReleaseOldVersions(table, editor, context.now() - *options.keep, spared);
+  const auto named = options.at ? std::optional(std::get<Version>(options.at->value)) : std::nullopt;
+  if (named) RecopyLostFiles(table, editor, *named, copied);
+  return !options.keep || ReleaseOldVersions(table, editor, context.now() - *options.keep, named);
 }
 
 ArchiveOutcome ArchiveTable(const TableHandle& table, const std::string& destination, ArchiveOptions options,
@@ -88,7 +76,7 @@ ArchiveOutcome ArchiveTable(const TableHandle& table, const std::string& destina
       if (!is_loss || ++losses > kMostLosses) throw;
       continue;
     }
-    RecordOrWarn(table, destination);
+    RecordArchiveOrWarn(table, destination);
     const Ledger& ledger = editor.ledger();
     return {ledger.versions.begin()->first, ledger.versions.rbegin()->first, copied, ledger.digest};
   }
@@ -109,6 +97,12 @@ std::string CommonFolder(const TableGroup& tables) {
       folder = std::string(ParentOf(folder));
   }
   return JoinLocation(folder, "");
+}
+
+std::set<std::string> RootsOf(const TableGroup& tables) {
+  std::set<std::string> roots;
+  for (std::size_t i = 0; i < tables.size(); ++i) roots.insert(tables.table(i).root());
+  return roots;
 }
 
 /// Runs the archiving of a group, once or again and again.
@@ -162,6 +156,9 @@ class ArchiveRunner {
         std::this_thread::sleep_for(kTick);
       }
       try {
+        // Asking a catalog for its tables costs more than looking at each of them.
+        constexpr int kLooksPerMatch = 4;
+        if (++looks_ % kLooksPerMatch == 0) MatchAgain();
         if (Stream rows = Run()) return rows;
       } catch (const Error& error) {
         if (error.code() != ErrorCode::kStorage && error.code() != ErrorCode::kCommitUnknown) throw;
@@ -171,6 +168,18 @@ class ArchiveRunner {
   }
 
  private:
+  /// Takes up the tables that have come to match the pattern. If none matches any more, the old ones stay, so
+  /// that the next run says what became of them.
+  void MatchAgain() {
+    try {
+      // A new group would repeat its notices, so the look that finds no change is silent.
+      const TableGroup seen = tables_.For({.on_notice = [](Severity, const std::string&) {}}).MatchedAgain();
+      if (seen.size() > 0 && RootsOf(seen) != RootsOf(tables_)) tables_ = tables_.MatchedAgain();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound) throw;
+    }
+  }
+
   ArchiveOutcome RunOne(const TableHandle& table, const std::string& destination) {
     bool is_new = false;
     ArchiveOutcome outcome = ArchiveTable(table, destination, options_, cluster_, is_new);
@@ -253,6 +262,7 @@ class ArchiveRunner {
   ArchiveOptions options_;
   TableGroup::OnError on_error_;
   Cluster* cluster_;  ///< Null where this process copies the files.
+  std::int64_t looks_ = 0;
   std::string last_digest_;
   std::set<std::string> reported_;
 

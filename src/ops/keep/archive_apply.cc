@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "distributed/archive_copies.h"
+#include "integrity/check_copies.h"
 #include "ops/keep/archive_log_files.h"
 #include "ops/keep/archive_plan.h"
 #include "retention/bring_back.h"
@@ -123,6 +124,19 @@ class ArchiveStep {
            !editor_.ledger().versions.contains(version - 1);
   }
 
+  /// For a file that only the change feed needs, and that may be gone.
+  bool IsDamaged(const DataFile& file) const {
+    try {
+      auto damage = DamageInFooter(table_, table_.files().Locate(file), file.size_bytes);
+      if (!damage && file.deletion_vector) damage = DamageInVector(table_, *file.deletion_vector);
+      if (damage) table_.context().Warn("the archive lacks the feed that needs a damaged file: " + *damage);
+      return damage.has_value();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound) throw;
+      return false;
+    }
+  }
+
   CommitToArchive ReadCommit(Version version) const {
     table_.context().ThrowIfCancelled();
     CommitToArchive commit{version};
@@ -134,6 +148,7 @@ class ArchiveStep {
     commit.rewritten = RewriteCommitForArchive(table_.root(), text, actions);
     const auto add_for_feed = [&](const std::vector<DataFile>& files, std::optional<Version> feed_of) {
       for (const DataFile& file : files) {
+        if (IsDamaged(file)) continue;
         for (FileToArchive& needed : FilesToArchive(table_, file))
           commit.feed_files.push_back({std::move(needed.location), std::move(needed.path), true, feed_of});
       }

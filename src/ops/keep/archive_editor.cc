@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "retention/deleters.h"
+#include "retention/guards.h"
+#include "storage/empty_folders.h"
 #include "table/archive_layout.h"
 #include "table/sha256.h"
 #include "table/side_files.h"
@@ -41,6 +43,7 @@ const ArchiveInventory& ArchiveEditor::inventory() {
 
 void ArchiveEditor::Claim(const std::string& table_id, const std::string& source) {
   Store& store = archive_.store();
+  RequireOutsideArchives(store, archive_.root(), "make an archive at");
   const std::string marker = archive_.log().Locate(kArchiveMarker);
   const std::vector<ObjectInfo> present =
       store.List(archive_.root(), {.recursive = true, .names_only = true});
@@ -172,6 +175,7 @@ void ArchiveEditor::DeleteReleased(const Manifest& manifest) const {
     if (archive_.store().Stat(PackLocation(manifest))) {
       DeleteAsAnnounced(archive_, log_files, announced, stands, deleted);
       DeleteAsAnnounced(archive_, data_files, announced, stands, deleted);
+      DeleteEmptiedFolders(archive_.store(), archive_.root(), data_files);
     }
   } catch (const Error&) {
     DeleteSideFile(archive_, marker);

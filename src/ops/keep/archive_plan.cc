@@ -1,12 +1,14 @@
 #include "ops/keep/archive_plan.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
 #include "base/parallel.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "integrity/check_copies.h"
 #include "integrity/check_log.h"
 #include "retention/availability.h"
 #include "table/archive_layout.h"
@@ -160,9 +162,9 @@ class ArchivePlanner {
     std::erase_if(surveyed.commits,
                   [&](const LogFile& file) { return plan_.disputed_checkpoints.contains(file.version); });
     survey_ = SurveyLog(table_, surveyed, [&](const DataFile& file, std::size_t /*first_span*/) {
-      std::int64_t logged_bytes = file.size_bytes;
-      for (FileToArchive& needed : FilesToArchive(table_, file))
-        spanned_.push_back({std::move(needed.path), std::exchange(logged_bytes, -1)});
+      std::vector<FileToArchive> needed = FilesToArchive(table_, file);
+      spanned_.push_back({std::move(needed[0].path)});
+      if (needed.size() > 1) spanned_.push_back({std::move(needed[1].path), file.deletion_vector});
     });
     first_ = first;
     for (const auto& [version, error] : survey_.damaged_commits) {
@@ -195,18 +197,6 @@ class ArchivePlanner {
     return entry != ledger_.versions.end() && entry->first <= span.versions.last;
   }
 
-  /// Some writers log a wrong size for a sound file, so only its footer tells.
-  bool IsCutShort(const std::string& location, std::int64_t size_bytes) const {
-    try {
-      table_.files().Open({.path = ToUri(location), .size_bytes = size_bytes}).rows();
-      return false;
-    } catch (const Error& error) {
-      if (!IsUnreadable(error)) throw;
-      table_.context().Warn(Format("the versions that need {} are not archived: {}", location, error.what()));
-      return true;
-    }
-  }
-
   /// The versions from `first_` on whose every file is whole in the table, or in the archive already.
   std::vector<VersionRange> Readable() {
     std::vector<std::size_t> asked;
@@ -217,13 +207,34 @@ class ArchivePlanner {
       locations.push_back(survey_.spans[i].location);
     }
     const auto sizes = table_.files().FindSizes(table_.context(), locations);
+    // A data file has a span for each deletion vector that it has had, and is opened for the first.
+    std::vector<std::size_t> checked_as(asked.size());
+    std::unordered_map<std::string_view, std::size_t> first_asked;
+    for (std::size_t i = 0; i < asked.size(); ++i)
+      checked_as[i] = spanned_[asked[i]].vector ? i : first_asked.emplace(locations[i], i).first->second;
+    std::vector<std::optional<std::string>> damage(asked.size());
+    ProgressMeter progress(table_.context(), "checking files", std::ssize(asked));
+    ParallelFor(asked.size(), table_.io_threads(), [&](std::size_t i) {
+      progress.Advance();
+      const std::optional<std::int64_t>& size = sizes[i];
+      const std::optional<DeletionVector>& vector = spanned_[asked[i]].vector;
+      if (!size || checked_as[i] != i) return;
+      damage[i] = vector ? DamageInVector(table_, *vector) : DamageInFooter(table_, locations[i], *size);
+    });
+
     std::vector<VersionRange> lost = {{0, first_ - 1}};
     for (std::size_t i = 0; i < asked.size(); ++i) {
-      const std::optional<std::int64_t>& size = sizes[i];
-      const std::int64_t logged = spanned_[asked[i]].logged_bytes;
-      if (size && (logged < 0 || logged == *size || !IsCutShort(locations[i], *size))) continue;
+      const std::optional<std::string>& cause = damage[checked_as[i]];
+      if (sizes[i] && !cause) continue;
       lost.push_back(survey_.spans[asked[i]].versions);
-      lost_.emplace_back(locations[i], lost.back());
+      if (cause) {
+        table_.context().Warn(
+            Format("the versions that need a damaged file are not archived: {}; once it is put back, "
+                   "`upriver archive --at` takes them",
+                   *cause));
+      } else {
+        missing_.emplace_back(locations[i], lost.back());
+      }
     }
     return Subtract(survey_.rebuildable, std::move(lost));
   }
@@ -238,13 +249,14 @@ class ArchivePlanner {
     }
     table_.At(plan_.listing, version)->Files(table_.context(), FileDetail::kIdentity);
     std::vector<std::string> missing;
-    for (const auto& [location, versions] : lost_) {
+    for (const auto& [location, versions] : missing_) {
       if (versions.last == version) missing.push_back(location);
     }
     if (!missing.empty()) ThrowFilesGone(table_, version, missing, "archive");
     throw Error(ErrorCode::kCorrupt,
-                Format("cannot archive version {} of {}: its log is damaged", version, table_.root()),
-                "`upriver verify` says more");
+                Format("cannot archive version {} of {}: its log or one of its files is damaged", version,
+                       table_.root()),
+                Format("`upriver verify --deep --at {}` says more", version));
   }
 
   bool IsTooOld(Timeline& timeline, Version version, Version newest) const {
@@ -283,7 +295,7 @@ class ArchivePlanner {
 
   struct SpannedFile {
     std::string path;
-    std::int64_t logged_bytes = -1;  ///< The log has no size for a deletion vector's file.
+    std::optional<DeletionVector> vector = {};  ///< Set if it is this vector's file.
   };
 
   const TableHandle& table_;
@@ -295,7 +307,7 @@ class ArchivePlanner {
   Version first_ = 0;
   LogSurvey survey_;
   std::vector<SpannedFile> spanned_;  ///< One for each span of the survey.
-  std::vector<std::pair<std::string, VersionRange>> lost_;
+  std::vector<std::pair<std::string, VersionRange>> missing_;
   ArchivePlan plan_;
 };
 

@@ -68,4 +68,8 @@ bool Apply(const TableHandle& table, const ArchivePlan& plan, ArchiveEditor& edi
 bool ReleaseOldVersions(const TableHandle& table, ArchiveEditor& editor, Time cutoff,
                         std::optional<Version> spared);
 
+/// If the archive lacks a file of this version, copies again from the table every file that the archive has
+/// lost or holds in another size. Throws kCorrupt, after the others, if the table lacks one of them too.
+void RecopyLostFiles(const TableHandle& table, ArchiveEditor& editor, Version version, CopiedCounts& copied);
+
 }  // namespace upriver

@@ -11,10 +11,12 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "integrity/check_archive.h"
+#include "integrity/check_copies.h"
 #include "integrity/check_files.h"
 #include "retention/bring_back.h"
 #include "retention/deleters.h"
 #include "retention/guards.h"
+#include "retention/vacuum_plan.h"
 #include "storage/undeleted_store.h"
 #include "table/archive_layout.h"
 #include "table/archived_log.h"
@@ -27,6 +29,7 @@
 namespace upriver {
 namespace {
 
+constexpr const char* kReplacedFolder = "replaced";
 constexpr const char* kGoneText = "it is missing: vacuumed or deleted";
 
 std::optional<Time> RecordedTimeOf(const std::string& commit, const std::string& location) {
@@ -59,7 +62,8 @@ void DropEarlierTables(const TableHandle& table, std::vector<DeletedFile>& delet
   });
 }
 
-/// The deleted log files that may come back, and the tags too if the whole log is gone.
+/// The deleted log files that may come back. If the whole log is gone, also the tags and the record of the
+/// table's archives.
 std::vector<DeletedFile> DeletedLogFiles(const TableHandle& table, const LogListing& in_place) {
   const std::string folder = table.log().Locate("");
   std::vector<DeletedFile> deleted = table.store().ListDeleted(folder);
@@ -76,6 +80,9 @@ std::vector<DeletedFile> DeletedLogFiles(const TableHandle& table, const LogList
            (!in_place.empty() && *version > in_place.latest());
   });
   if (deleted.empty()) return deleted;
+  if (in_place.empty())
+    std::ranges::move(table.store().ListDeleted(ArchiveRecordLocation(table.root())),
+                      std::back_inserter(deleted));
   DropEarlierTables(table, deleted);
   if (in_place.empty())
     std::ranges::move(table.store().ListDeleted(JoinLocation(table.root(), "_tags/")),
@@ -110,9 +117,13 @@ class RecoveryPlanner {
       if (state) AddNeededFiles(*state);
     }
     if (in_place_.empty() && latest) AddRecentHistory();
+    if (const std::string record = ArchiveRecordLocation(table_.root()); deleted_.contains(record))
+      needed_.emplace(record, listing_.latest());
+    NoteEndOfArchive(latest.get());
     PlanMissingFiles();
     if (in_place_.empty()) PlanArchivedTags();
     if (view_.archive().has_found_any()) PlanDamagedFiles();
+    if (IsRemote(table_.root())) PlanOverwrittenFiles();
     if (!plan_.empty() && latest) RequireListedUser(*latest, "repair the table");
     return std::move(plan_);
   }
@@ -219,10 +230,13 @@ class RecoveryPlanner {
   }
 
   void AddNeededFiles(const TableState& state) {
+    definitions_[state.version()] = state.shared_definition();
     const DefinitionPtr definition = options_.deep ? state.shared_definition() : nullptr;
     state.Files(table_.context(), FileDetail::kStatistics).ForEach([&](DataFile file) {
-      for (const std::string& location : table_.files().NeededBy(file))
+      for (const std::string& location : table_.files().NeededBy(file)) {
         needed_.emplace(location, state.version());
+        users_.emplace(location, checked_.size());
+      }
       checked_.push_back({.file = std::move(file), .version = state.version(), .definition = definition});
     });
     const LogFile* commit = listing_.FindCommit(state.version());
@@ -266,8 +280,71 @@ class RecoveryPlanner {
     }
   }
 
-  /// The archive's copy of each file, where a manifest vouches for it.
-  std::vector<std::optional<FromArchive>> FindInArchive(const std::vector<std::string>& locations) const {
+  /// An archive is only as new as its last run. The data files of later commits may still be in the folder.
+  void NoteEndOfArchive(const TableState* latest) {
+    const Version last = listing_.latest();
+    if (!in_place_.empty() && in_place_.latest() >= last) return;
+    const auto segment = FindSegment(listing_, last);
+    if (!segment) return;
+    const ObjectInfo& end = segment->commits.empty() && segment->checkpoint ? segment->checkpoint->parts[0]
+                                                                            : segment->commits.back().object;
+    if (end.archived_at.empty()) return;
+    plan_.archive_ends_at = last;
+    plan_.warnings.push_back(
+        Format("the archive ends at version {}, of {}; if the table had later commits, they are lost", last,
+               FormatTime(end.modified, table_.context().zone())));
+    if (latest == nullptr) return;
+
+    const LogSurvey survey = SurveyLog(view_, listing_);
+    std::set<std::string> named;
+    for (const FileSpan& span : survey.spans) named.insert(span.location);
+    for (const RetiredFile& file : survey.retired) named.insert(file.location);
+    std::vector<std::string> later;
+    for (const ObjectInfo& file : ListForVacuum(table_, *latest).files) {
+      std::string location = JoinLocation(table_.root(), file.name);
+      // An object store's times are whole seconds.
+      const bool is_later = file.modified >= std::chrono::floor<std::chrono::seconds>(end.modified);
+      if (is_later && !named.contains(location)) later.push_back(std::move(location));
+    }
+    if (later.empty()) return;
+    plan_.later_files = Problem{
+        "log", last + 1, later[0],
+        Format(
+            "commits after version {} may be lost: the folder holds {} written since, which no commit names",
+            last, Plural(std::ssize(later), "file"))};
+  }
+
+  /// A data file that is or needs the file at `location`, with what it takes to read its rows.
+  std::optional<NeededFile> UserOf(const std::string& location) const {
+    const auto found = users_.find(location);
+    if (found == users_.end()) return std::nullopt;
+    NeededFile user = checked_[found->second];
+    user.definition = definitions_.at(user.version);
+    return user;
+  }
+
+  /// A file may have been damaged before it was archived, and then its hash vouches for the damage.
+  void DropUnreadable(const std::vector<std::string>& locations,
+                      std::vector<std::optional<FromArchive>>& sources) {
+    std::vector<std::optional<std::string>> damage(sources.size());
+    ProgressMeter progress(table_.context(), "checking archived files", std::ssize(sources));
+    ParallelFor(sources.size(), table_.context().threads(), [&](std::size_t i) {
+      progress.Advance();
+      const std::optional<NeededFile> user = UserOf(locations[i]);
+      if (const auto& source = sources[i])
+        damage[i] = DamageInCopy(table_, locations[i], source->location, user ? &*user : nullptr);
+    });
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const std::optional<std::string>& cause = damage[i];
+      if (!cause) continue;
+      sources[i].reset();
+      plan_.warnings.push_back(
+          Format("the archive's copy of {} is damaged, and is not used: {}", locations[i], *cause));
+    }
+  }
+
+  /// The archive's copy of each file, where a manifest vouches for it and it can be read.
+  std::vector<std::optional<FromArchive>> FindInArchive(const std::vector<std::string>& locations) {
     const auto found = view_.archive().FindCopies(table_.context(), locations);
     std::vector<ArchivedCopy> copies;
     for (const auto& copy : found) {
@@ -280,6 +357,7 @@ class RecoveryPlanner {
       if (!hashes[next].empty()) sources[i] = FromArchive{copies[next].location(), hashes[next]};
       ++next;
     }
+    DropUnreadable(locations, sources);
     return sources;
   }
 
@@ -352,6 +430,27 @@ class RecoveryPlanner {
     }
   }
 
+  /// No engine writes a data file twice, so a faulty one may have been overwritten, and its first version be
+  /// the true one.
+  void PlanOverwrittenFiles() {
+    std::map<std::string, std::vector<DeletedFile>> old_versions;
+    for (DeletedFile& file : table_.store().ListOldVersions(JoinLocation(table_.root(), ""))) {
+      if (users_.contains(file.location)) old_versions[file.location].push_back(std::move(file));
+    }
+    for (const Recovery& planned : plan_.files) old_versions.erase(planned.problem.location);
+    std::vector<NeededFile> suspects;
+    suspects.reserve(old_versions.size());
+    for (const auto& [location, versions] : old_versions) suspects.push_back(checked_[users_.at(location)]);
+    for (const auto& problem : CheckFiles(table_, suspects, true)) {
+      if (!problem || (problem->flaw != Flaw::kDamaged && problem->flaw != Flaw::kDisputed)) continue;
+      const auto versions = old_versions.extract(problem->location);
+      const std::optional<NeededFile> user = UserOf(problem->location);
+      if (!versions || !user) continue;
+      if (const auto sound = FirstSoundVersion(table_, versions.mapped(), *user))
+        plan_.files.push_back({*problem, *sound});
+    }
+  }
+
   const TableHandle& table_;
   const RepairOptions& options_;
   LogListing in_place_;
@@ -359,21 +458,25 @@ class RecoveryPlanner {
   TableHandle view_;  ///< The table with all that its archives and its bucket still have of its log.
   LogListing listing_;
   std::map<std::string, ArchiveInventory> inventories_;
-  std::map<std::string, Version> needed_;  ///< By location, a version that needs the file.
-  std::vector<NeededFile> checked_;
+  std::map<std::string, Version> needed_;     ///< By location, a version that needs the file.
+  std::vector<NeededFile> checked_;           ///< The files of the latest version, and of the one asked for.
+  std::map<std::string, std::size_t> users_;  ///< By location, one of those that is or needs the file.
+  std::map<Version, DefinitionPtr> definitions_;
   RecoveryPlan plan_;
 };
 
 void Recover(const TableHandle& table, const Recovery& file, RevivedTime time) {
   const std::string& location = file.problem.location;
+  // A file that was missing may have been put back since the plan was made.
+  if (table.store().Stat(location)) {
+    const std::string name =
+        Format("{}/{}-{}", kReplacedFolder, RandomUuid(), location.substr(location.rfind('/') + 1));
+    table.store().Copy(location, SideFileLocation(table.root(), name));
+  }
   if (const auto* deleted = std::get_if<DeletedFile>(&file.source))
     return table.store().Undelete(*deleted, time);
   if (const auto* tag = std::get_if<Tag>(&file.source)) return table.store().Put(location, TagJson(*tag));
   const auto& source = std::get<FromArchive>(file.source);
-  if (file.problem.flaw != Flaw::kMissing) {
-    const std::string name = Format("replaced/{}-{}", RandomUuid(), location.substr(location.rfind('/') + 1));
-    table.store().Copy(location, SideFileLocation(table.root(), name));
-  }
   if (!source.commit_time || file.problem.flaw != Flaw::kMissing) {
     HashAndCopy(table, source.location, location, source.sha256);
   } else {
@@ -390,10 +493,13 @@ void Recover(const TableHandle& table, const Recovery& file, RevivedTime time) {
 }  // namespace
 
 std::string Recovery::Action() const {
+  std::string action = "bring it back from the bucket's old object versions";
   if (const auto* archived = std::get_if<FromArchive>(&source))
-    return "copy it back from the archive: " + archived->location;
-  if (std::holds_alternative<Tag>(source)) return "copy it back from the archive";
-  return "bring it back from the bucket's old object versions";
+    action = "copy it back from the archive: " + archived->location;
+  if (std::holds_alternative<Tag>(source)) action = "copy it back from the archive";
+  if (problem.flaw != Flaw::kMissing)
+    action += Format("; keep the present file in _upriver/{}", kReplacedFolder);
+  return action;
 }
 
 RecoveryPlan PlanRecovery(const TableHandle& table, const RepairOptions& options) {

@@ -22,7 +22,7 @@ struct FromArchive {
 };
 
 struct Recovery {
-  Problem problem;  ///< Its location is where the file goes. A file that is there is kept aside first.
+  Problem problem;  ///< Its location is where the file goes. A file that is there is first copied aside.
   std::variant<FromArchive, DeletedFile, Tag> source;  ///< A tag is an archive's.
 
   std::string Action() const;
@@ -35,6 +35,11 @@ struct RecoveryPlan {
   /// The version that was asked for, if its log is in place or will be.
   std::optional<Version> asked;
   bool is_asked_only_archived = false;
+  /// Set if the end of the log comes from an archive, which may not have had the table's last commits.
+  std::optional<Version> archive_ends_at;
+  /// What shows that it did not have them, if anything does.
+  std::optional<Problem> later_files;
+  std::vector<std::string> warnings;
 
   bool empty() const { return files.empty() && log_files.empty(); }
 };

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "ops/keep/recovery.h"
 #include "ops/keep/repair_plan.h"
+#include "retention/bring_back.h"
 #include "retention/guards.h"
 #include "table/archive_link.h"
 
@@ -45,15 +46,17 @@ std::string LossText(const RepairPlan& plan, Remedy::Status status) {
   return rows == 0 ? "an unknown number of rows" : "at least " + counted;
 }
 
-void SumUpRepair(const Context& context, const RepairPlan& plan, bool dry_run) {
+void SumUpRepair(const Context& context, const RepairPlan& plan, const RecoveryPlan& recovery, bool dry_run) {
   if (plan.remedies.empty())
     return context.Note("nothing to repair in the log, the tags or the files of this version");
   const auto count = [&](Remedy::Status status) {
     return std::ranges::count(plan.remedies, status, &Remedy::status);
   };
   if (const auto planned = count(Remedy::Status::kPlanned); planned > 0) {
-    context.Note(Format("{} {}, losing {}", dry_run ? "dry run: would mend" : "mended",
-                        Plural(planned, "problem"), LossText(plan, Remedy::Status::kPlanned)));
+    const std::optional<Version>& end = recovery.archive_ends_at;
+    context.Note(Format("{} {}, losing {}{}", dry_run ? "dry run: would mend" : "mended",
+                        Plural(planned, "problem"), LossText(plan, Remedy::Status::kPlanned),
+                        end ? Format(" of the versions up to {}", *end) : ""));
   }
   if (const auto waiting = count(Remedy::Status::kNeedsConsent); waiting > 0) {
     context.Note(Format("`upriver repair --accept-loss` would mend {}, losing {}; look for a backup first",
@@ -61,7 +64,15 @@ void SumUpRepair(const Context& context, const RepairPlan& plan, bool dry_run) {
   }
 }
 
-/// Brings back what the archive and the bucket still have, and gives the last plan. `remedies` gets them all.
+/// Without the record, the table would lose its way to the tagged versions that stay in the archive.
+void RecordNamedArchive(const TableHandle& held) {
+  if (!held.archive().has_named_archive()) return;
+  const ArchiveLink::Archives archives = held.archive().Find();
+  for (const KnownArchive& archive : *archives) RecordArchiveOrWarn(held, archive.root);
+}
+
+/// Brings back what the archive and the bucket still have, and gives the last plan, with what any of them
+/// found of the archive's end. `remedies` gets them all.
 RecoveryPlan RecoverFiles(const TableHandle& held, const RepairOptions& options, bool dry_run,
                           std::vector<Remedy>& remedies) {
   RecoveryPlan plan;
@@ -69,12 +80,21 @@ RecoveryPlan RecoverFiles(const TableHandle& held, const RepairOptions& options,
   constexpr int kPasses = 2;
   for (int pass = 0; pass < kPasses; ++pass) {
     const TableHandle table = WithoutNotices(held.Afresh(Reach::kInPlace));
+    const std::optional<Version> archive_ends_at = plan.archive_ends_at;
     plan = PlanRecovery(table, options);
+    if (!plan.archive_ends_at) plan.archive_ends_at = archive_ends_at;
     if (!dry_run) RequireNotArchive(table, "repair");
     table.archive().WarnOfFailures(held.context());
+    for (const std::string& warning : plan.warnings) held.context().Warn(warning);
     for (const auto* files : {&plan.log_files, &plan.files}) {
       for (const Recovery& file : *files) remedies.push_back(Remedy::Lossless(file.problem, file.Action()));
     }
+    if (plan.later_files) {
+      remedies.push_back(Remedy::Left(*plan.later_files,
+                                      "put back those commits from a backup before anything writes to the "
+                                      "table, or copy these files elsewhere before a vacuum deletes them"));
+    }
+    if (!dry_run && pass == 0) RecordNamedArchive(held);
     if (!dry_run) Apply(table, plan);
     if (dry_run || plan.log_files.empty()) break;
   }
@@ -115,7 +135,7 @@ Stream Repair(const TableHandle& held, const RepairOptions& options, RepairScope
   }
   if (!dry_run) Apply(held.Afresh(Reach::kInPlace), plan);
   plan.remedies.insert(plan.remedies.begin(), recovered.begin(), recovered.end());
-  SumUpRepair(context, plan, dry_run);
+  SumUpRepair(context, plan, recovery, dry_run);
 
   ResultBuilder rows({arrow::field("problem", arrow::utf8()), arrow::field("path", arrow::utf8()),
                       arrow::field("action", arrow::utf8()), arrow::field("rows_lost", arrow::int64()),

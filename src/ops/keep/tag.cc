@@ -140,7 +140,7 @@ Stream DropTag(const TableHandle& table, const std::string& name) {
                 "`upriver tag list` shows its tags");
   }
   Stream dropped = table.log().Exists() ? DescribeTags(table, {name}) : TagRows().Finish();
-  RequireNotArchive(table, "drop a tag of");
+  RequireNoArchiveAt(table, "drop a tag of");
   RequireNoBranchPin(table, name);
   WarnOfClone(table, name);
   table.store().Delete({TagLocation(table, name)});

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 
 #include "base/result_builder.h"
 #include "base/text.h"
@@ -14,6 +13,7 @@
 #include "retention/guards.h"
 #include "retention/pins.h"
 #include "retention/vacuum_plan.h"
+#include "storage/empty_folders.h"
 #include "table/archive_link.h"
 #include "table/side_files.h"
 #include "table/tags.h"
@@ -42,7 +42,8 @@ void NoteOutcome(const Context& context, const VacuumPlan& plan, bool dry_run) {
                       Plural(std::ssize(plan.files), "file"), FormatBytes(plan.size_bytes()), ended));
 }
 
-/// Says which of the ending versions the table's archives have, if it has any.
+/// Says which of the ending versions the table's archives have, if it has any. Their ledgers tell, because
+/// the plan spares any file that they have lost.
 void NoteArchived(const TableHandle& table, const VacuumPlan& plan, bool dry_run) {
   if (plan.ended.empty()) return;
   const ArchiveLink::Archives archives = table.archive().Find();
@@ -167,21 +168,14 @@ std::int64_t Unlock(const TableHandle& table, const TableState& latest) {
 void DeletePlanned(const TableHandle& table, const VacuumPlan& plan, Version start, Time announced,
                    std::int64_t& deleted) {
   std::vector<std::string> locations;
-  std::set<std::string> folders;
-  for (const ObjectInfo& file : plan.files) {
-    locations.push_back(JoinLocation(table.root(), file.name));
-    for (auto folder = ParentOf(locations.back()); folder.size() > table.root().size();
-         folder = ParentOf(folder)) {
-      folders.emplace(folder);
-    }
-  }
+  locations.reserve(plan.files.size());
+  for (const ObjectInfo& file : plan.files) locations.push_back(JoinLocation(table.root(), file.name));
   const auto stands = [&] {
     const auto open = UnfinishedVacuums(table, start, INT64_MAX);
     return !open.empty() && open[0].version == start;
   };
   DeleteAsAnnounced(table, locations, announced, stands, deleted);
-  // Only the empty ones go, innermost first.
-  if (!IsRemote(table.root())) table.store().Delete({folders.rbegin(), folders.rend()});
+  DeleteEmptiedFolders(table.store(), table.root(), locations);
 }
 
 /// Announces the vacuum, deletes, and withdraws. Gives the plan that it followed, which is a new one if the
@@ -222,7 +216,7 @@ Stream Vacuum(const TableHandle& table, const VacuumOptions& options) {
   if (!options.dry_run) context.RequireWritable("vacuum");
   const Time now = context.now();
   StatePtr latest = table.Latest();
-  if (!options.unlock) RequireNotArchive(table, "vacuum");
+  if (!options.unlock) RequireNoArchiveAt(table, "vacuum");
   RequireChangeable(table, latest->definition().protocol(), options.dry_run);
   if (!options.dry_run) RequireListedUser(*latest, "vacuum");
   if (options.unlock) {

@@ -57,6 +57,8 @@ std::vector<Problem> FindProblems(const TableHandle& table, const VerifyOptions&
   };
   const LogSurvey survey = SurveyLog(table, listing, only ? AddVisitor() : collect);
   std::vector<Problem> problems = VerifyLog(table, listing, survey, only, options.deep);
+  if (!listing.is_archive && only.value_or(listing.latest()) == listing.latest())
+    std::ranges::move(FindLostLastCommits(table, listing.latest()), std::back_inserter(problems));
   const CommitReview review = ReviewCommits(table, listing);
   if (only) {
     try {

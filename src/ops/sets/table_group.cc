@@ -87,8 +87,8 @@ bool GoesBy(const TableHandle& table, const std::string& label, const std::strin
 }  // namespace
 
 TableGroup::TableGroup(ContextPtr context, const std::map<std::string, TableHandle>& found,
-                       const std::map<std::string, Error>& failed)
-    : context_(std::move(context)), is_pattern_(true) {
+                       const std::map<std::string, Error>& failed, Matcher matcher)
+    : context_(std::move(context)), is_pattern_(true), matcher_(std::move(matcher)) {
   for (const auto& [label, table] : found) {
     tables_.push_back(Announcing(table, label));
     labels_.push_back(label);

@@ -18,12 +18,14 @@ namespace upriver {
 class TableGroup {
  public:
   using OnError = std::function<void(const Error&)>;
+  /// Matches the group's pattern anew, for a caller.
+  using Matcher = std::function<TableGroup(const ContextPtr&)>;
 
   explicit TableGroup(const TableHandle& table)
       : context_(table.shared_context()), tables_{table}, labels_{table.root()} {}
   /// `found` is by label. `failed` are the tables that matched and could not be opened.
   TableGroup(ContextPtr context, const std::map<std::string, TableHandle>& found,
-             const std::map<std::string, Error>& failed);
+             const std::map<std::string, Error>& failed, Matcher matcher = {});
 
   /// For what concerns the whole group.
   const Context& context() const { return *context_; }
@@ -32,6 +34,8 @@ class TableGroup {
   const TableHandle& table(std::size_t i) const { return tables_[i]; }
   const std::string& label(std::size_t i) const { return labels_[i]; }
 
+  /// The tables that the pattern matches now. Throws kNotFound if there is none.
+  TableGroup MatchedAgain() const { return matcher_ ? matcher_(context_) : *this; }
   /// The same tables, for a caller with its own options, or for a dry run.
   TableGroup For(const CallOptions& options) const;
   TableGroup Rehearsal() const;
@@ -69,6 +73,7 @@ class TableGroup {
   std::vector<TableHandle> tables_;
   std::vector<std::string> labels_;
   std::vector<Error> failures_;
+  Matcher matcher_;
 };
 
 }  // namespace upriver

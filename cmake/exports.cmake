@@ -11,6 +11,8 @@ list(APPEND exported
   CutToWidth IsVariant Neutralise Screen TextOf
   Collect Context FormatArguments Join Lower NormalizeLocation ParseDuration ParseInt RandomUuid SchemeOf Split Trim Upper
   SplitNames EndsWithSemicolon Keywords)
+# Its check of the file that -o names.
+list(APPEND exported MakeLocalStore RequireOutsideArchives)
 # `upriver ui`, and the clock of the demo's lakehouse.
 list(APPEND exported UiServer FormatDate)
 # The Python package: streams, and values as text.

@@ -13,8 +13,6 @@
 #include <azure/storage/blobs/block_blob_client.hpp>
 #include <azure/storage/common/storage_exception.hpp>
 #include <cstdlib>
-#include <map>
-#include <set>
 
 #include "base/fork.h"
 #include "base/text.h"

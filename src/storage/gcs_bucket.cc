@@ -1,7 +1,7 @@
 #include <google/cloud/credentials.h>
 #include <google/cloud/storage/client.h>
 
-#include <map>
+#include <algorithm>
 #include <mutex>
 
 #include "base/text.h"

@@ -18,7 +18,6 @@
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <set>
 #include <sstream>
 
 #include "base/text.h"

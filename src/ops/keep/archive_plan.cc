@@ -229,8 +229,8 @@ class ArchivePlanner {
       lost.push_back(survey_.spans[asked[i]].versions);
       if (cause) {
         table_.context().Warn(
-            Format("the versions that need a damaged file are not archived: {}; once it is put back, "
-                   "`upriver archive --at` takes them",
+            Format("the versions that need a damaged file are not archived, but --at takes them once it is "
+                   "put back: {}",
                    *cause));
       } else {
         missing_.emplace_back(locations[i], lost.back());

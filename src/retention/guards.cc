@@ -68,7 +68,8 @@ void RequireOutsideArchives(Store& store, const std::string& location, std::stri
     try {
       if (!HasArchiveMarker(store, folder)) continue;
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::kDenied) throw;
+      // Above a table's own place, a service may call the request a bad one rather than deny it.
+      if (error.code() != ErrorCode::kDenied && error.code() != ErrorCode::kStorage) throw;
       continue;
     }
     throw Error(ErrorCode::kDenied,

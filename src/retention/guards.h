@@ -26,7 +26,7 @@ void RequireNotArchive(const TableHandle& table, std::string_view action);
 bool HoldsArchive(const TableHandle& table);
 /// `RequireNotArchive` by that test, for whatever deletes files or needs no version of the table.
 void RequireNoArchiveAt(const TableHandle& table, std::string_view action);
-/// Throws kDenied if one of the folders above `location` is an archive. It passes over those that it may not
+/// Throws kDenied if one of the folders above `location` is an archive. It passes over those that it cannot
 /// look at.
 void RequireOutsideArchives(Store& store, const std::string& location, std::string_view action);
 

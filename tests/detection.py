@@ -1,6 +1,6 @@
 """Measures what `upriver check` finds in the tables of noisy_tables.py, and what it reports falsely.
 
-python tests/detection.py --seeds 1000 1040 [--writer deltalake] [--folder DIR] [--verbose]
+python tests/detection.py --seeds 1000 1040 [--all-day] [--writer deltalake] [--folder DIR] [--verbose]
 """
 
 import argparse
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import Upriver
-from noisy_tables import WRITERS, NoisyTable, write_table
+from noisy_tables import WRITERS, AllDayTable, NoisyTable, write_table
 
 Faults = dict[int, tuple[str, list[str]]]
 
@@ -54,36 +54,37 @@ class Score:
         )
 
 
-def make(folder: Path, seed: int, writer: str, commits: int, faults: int) -> tuple[Path, Faults]:
-    """A table that an earlier run left in the folder is used again."""
-    path = folder / f"{writer}-{seed}"
+def make(path: Path, table: NoisyTable, writer: str) -> Faults:
+    """A table that an earlier run left there is used again."""
     answers = path.with_suffix(".json")
     if not answers.exists():
-        steps = write_table(path, NoisyTable(seed, commits, faults), writer)
+        steps = write_table(path, table, writer)
         answers.write_text(
             json.dumps({v: (step.fault, step.columns) for v, step in steps.items() if step.fault})
         )
-    return path, {int(version): tuple(fault) for version, fault in json.loads(answers.read_text()).items()}
+    return {int(version): tuple(fault) for version, fault in json.loads(answers.read_text()).items()}
 
 
 def measure(
-    folder: Path, seeds: range, writer: str = "upriver", commits: int = 50, faults: int = 4
+    folder: Path, seeds: range, writer: str = "upriver", kind: type[NoisyTable] = NoisyTable
 ) -> dict[str, Score]:
     scores = {"log": Score(), "deep": Score()}
     for seed in seeds:
-        path, planted = make(folder, seed, writer, commits, faults)
+        path, table = folder / f"{kind.__name__}-{writer}-{seed}", kind(seed)
+        planted = make(path, table, writer)
         for mode, score in scores.items():
             options = ["--clock", "file", *(["--deep"] if mode == "deep" else [])]
             findings = Upriver(folder).rows("check", path, *options, code=None)
             # The tables' last commits lie in the past, so each has truly gone quiet.
             findings = [row for row in findings if not row["finding"].startswith("no commit has changed")]
-            score.add(path.name, commits, planted, findings)
+            score.add(path.name, table.commits, planted, findings)
     return scores
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", nargs=2, type=int, required=True, metavar=("FIRST", "END"))
+    parser.add_argument("--all-day", action="store_true", help="tables that take appends around the clock")
     parser.add_argument("--writer", choices=WRITERS, default="upriver")
     parser.add_argument("--folder", type=Path, help="keeps the tables for the next run")
     parser.add_argument("--verbose", action="store_true", help="lists each mistake")
@@ -91,7 +92,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = (given.folder or Path(scratch)).absolute()
         folder.mkdir(exist_ok=True)
-        for mode, score in measure(folder, range(*given.seeds), given.writer).items():
+        kind = AllDayTable if given.all_day else NoisyTable
+        for mode, score in measure(folder, range(*given.seeds), given.writer, kind).items():
             print(f"{mode}: {score}", *(score.mistakes if given.verbose else []), sep="\n  ")
 
 

@@ -15,6 +15,8 @@ Row = dict[str, Any]
 
 SHAPES = ("appends", "upserts", "mixed", "snapshots")
 FIRST_FAULT = 18
+DAY = datetime.timedelta(days=1)
+HOUR = datetime.timedelta(hours=1)
 SCHEMA = pa.schema(
     [
         ("id", pa.int64()),
@@ -27,6 +29,7 @@ SCHEMA = pa.schema(
         ("score", pa.float64()),
         ("created", pa.timestamp("us", "UTC")),
         ("loaded", pa.timestamp("us", "UTC")),
+        ("day", pa.string()),
     ]
 )
 STATUSES = ["new", "paid", "shipped", "returned"]
@@ -47,11 +50,13 @@ VALUE_FAULTS = {
     "more NULLs": ValueFault("email", lambda _: None, (0.5, 1.0)),
     "cents for euros": ValueFault("amount", lambda value: value * 100),
     "ten times": ValueFault("amount", lambda value: value * 10),
+    "halved": ValueFault("amount", lambda value: value / 2),
     "a hundredth": ValueFault("amount", lambda value: value / 100),
     "sign turned": ValueFault("amount", lambda value: -value, (0.1, 1.0)),
     "zeros": ValueFault("amount", lambda _: 0.0, (0.3, 1.0)),
     "rounded": ValueFault("amount", lambda value: float(round(value))),
     "shifted": ValueFault("score", lambda value: value + 25),
+    "infinities": ValueFault("score", lambda _: math.inf, (0.01,)),
     "sentinel": ValueFault("quantity", lambda _: 9999, (0.05,)),
     "one customer": ValueFault("customer", lambda _: 4242, (0.4, 1.0)),
     "one status": ValueFault("status", lambda _: "returned", (0.6, 1.0)),
@@ -59,10 +64,22 @@ VALUE_FAULTS = {
     "capitals": ValueFault("country", str.upper),
     "empty text": ValueFault("email", lambda _: "", (0.3, 1.0)),
     "cut text": ValueFault("email", lambda value: value[:8]),
+    "garbled text": ValueFault("email", lambda value: value.replace("e", "Ã©", 1), (0.3, 1.0)),
+    "1970 as text": ValueFault("day", lambda _: "1970-01-01"),
+    "stale day": ValueFault("day", lambda value: str(datetime.date.fromisoformat(value) - 20 * DAY)),
+    "other format": ValueFault("day", lambda value: "/".join(reversed(value.split("-"))), (0.3, 1.0)),
     "1970": ValueFault("created", lambda value: value.replace(year=1970, day=1), (0.1, 1.0)),
     "next year": ValueFault("created", lambda value: value + datetime.timedelta(days=365)),
 }
-ROW_FAULTS = ("partial load", "flood", "duplicates", "mass delete", "mass update", "new column")
+ROW_FAULTS = (
+    "partial load",
+    "flood",
+    "duplicates",
+    "mass delete",
+    "mass update",
+    "stray update",
+    "new column",
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +92,10 @@ class Step:
     fault: str | None = None
     columns: tuple[str, ...] = field(default=())  # Those that a finding may fairly name for the fault.
 
+    def new_status(self) -> str:
+        """What an update sets, as SQL."""
+        return f"'{self.rows[0]['status']}'"
+
     def arrow(self) -> pa.Table:
         has_extra = bool(self.rows) and "note" in self.rows[0]
         schema = SCHEMA.append(pa.field("note", pa.string())) if has_extra else SCHEMA
@@ -82,7 +103,7 @@ class Step:
 
 
 class NoisyTable:
-    """The commits of one table. Its size, noise, growth, weekends and tails all depend on the seed."""
+    """The commits of one table. Its size, noise, growth, quiet days and tails all depend on the seed."""
 
     def __init__(self, seed: int, commits: int = 50, faults: int = 4) -> None:
         self.random = pick = random.Random(seed)
@@ -91,7 +112,8 @@ class NoisyTable:
         self.size = pick.choice([120, 250, 500])
         self.noise = pick.choice([0.05, 0.15, 0.25])
         self.growth = pick.choice([1.0, 1.01, 1.02])
-        self.weekend = pick.choice([1.0, 0.6, 0.3])
+        self.quiet_days = pick.choice([(5, 6), (5, 6), (6, 0), (4, 5)])  # Monday is 0.
+        self.quiet_share = pick.choice([1.0, 0.6, 0.3])
         self.tail = pick.choice([0.5, 1.0, 1.4, None])  # A log-normal's sigma, or else a Pareto tail.
         self.missing = pick.choice([0.0, 0.05, 0.2])
         self.period = datetime.timedelta(hours=pick.choice([24, 24, 8]))
@@ -101,13 +123,18 @@ class NoisyTable:
         self.rows: dict[int, Row] = {}
         self.next_id = 1
         self.has_note = False
+        self.has_strayed = False
+
+    def busyness(self) -> float:
+        """The size of a batch at this time, as a share of a usual one."""
+        return self.quiet_share if self.time.weekday() in self.quiet_days else 1
 
     def steps(self) -> Iterator[Step]:
         yield Step("append", self.keep(self.new_rows(self.size * 6)), self.time)
         for version in range(1, self.commits):
             self.time += self.period
-            busy = self.weekend if self.time.weekday() >= 5 else 1
-            count = round(self.size * busy * self.growth**version * self.random.lognormvariate(0, self.noise))
+            usual = self.size * self.busyness() * self.growth**version
+            count = round(usual * self.random.lognormvariate(0, self.noise))
             fault = self.random.choice(self.possible_faults()) if version in self.faulty else None
             yield self.step(version, count, fault)
 
@@ -117,17 +144,21 @@ class NoisyTable:
             "appends": {"new column"} if self.has_note else set(),
             "upserts": {"duplicates", "new column"},
             "mixed": {"new column"} if self.has_note else set(),
-            "snapshots": {"flood", "new column", "mass delete"},
-        }[self.shape]
+            "snapshots": {"flood", "new column", "mass delete", "stray update"},
+        }[self.shape] | ({"stray update"} if self.has_strayed else set())
         return [fault for fault in (*VALUE_FAULTS, *ROW_FAULTS, *ROW_FAULTS) if fault not in impossible]
 
     def step(self, version: int, count: int, fault: str | None) -> Step:
-        time = self.time + datetime.timedelta(minutes=self.random.randrange(40))
+        time = self.time + min(self.period / 3, HOUR * 2 / 3) * self.random.random()
         if fault == "mass delete":
             gone = self.some_rows(len(self.rows) * 3 // 10)
             return Step("delete", [self.rows.pop(row["id"]) for row in gone], time, fault)
         if fault == "mass update" and self.shape != "snapshots":
             return Step("update", self.keep(self.advanced(len(self.rows) // 2)), time, fault, ("status",))
+        if fault == "stray update":
+            self.has_strayed = True
+            strays = [row | {"status": "???"} for row in self.some_rows(len(self.rows) // 25)]
+            return Step("update", self.keep(strays), time, fault, ("status",))
         if self.shape == "mixed" and not fault and version % 3 == 0:
             return Step("update", self.keep(self.advanced(count // 2)), time)
         if self.shape == "mixed" and not fault and version % 7 == 1:
@@ -163,7 +194,7 @@ class NoisyTable:
         share = self.random.choice(VALUE_FAULTS[fault].shares)
         return [
             row | {column: spoil(row[column])}
-            if row[column] is not None and self.random.random() < share
+            if row[column] is not None and (row is rows[0] or self.random.random() < share)
             else row
             for row in rows
         ], (column,)
@@ -198,9 +229,29 @@ class NoisyTable:
                 # A few rows arrive days late.
                 "created": self.time - self.period * pick.random() * (8 if pick.random() < 0.005 else 1),
                 "loaded": self.time,
+                "day": str(self.time.date()),
             }
             for number in range(first, first + count)
         ]
+
+
+class AllDayTable(NoisyTable):
+    """Takes appends around the clock, which are larger by day: in a step at 8 and 18 o'clock, or in a wave."""
+
+    def __init__(self, seed: int, commits: int = 250, faults: int = 10) -> None:
+        super().__init__(seed, commits, faults)
+        self.shape = "appends"
+        self.size = 500
+        self.period = HOUR * (0.25, 1, 2)[seed % 3]
+        self.growth **= self.period / DAY
+        self.night_share = self.random.choice([0.1, 0.3])
+        self.is_wave = self.random.random() < 0.3
+        self.time += HOUR * self.random.randrange(24)
+
+    def busyness(self) -> float:
+        hour = self.time.hour + self.time.minute / 60
+        daylight = math.sin(math.pi * hour / 24) ** 2 if self.is_wave else 8 <= hour < 18
+        return super().busyness() * (self.night_share + (1 - self.night_share) * daylight)
 
 
 def ids_of(step: Step) -> str:
@@ -218,9 +269,9 @@ def commit_with_upriver(path: Path, step: Step, properties: dict[str, str]) -> N
         clauses = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
         upriver.sql(f"MERGE INTO {table} t USING s ON t.id = s.id {clauses}", tables={"s": step.arrow()})
     else:
-        change = (
-            f"UPDATE {table} SET status = 'shipped'" if step.operation == "update" else f"DELETE FROM {table}"
-        )
+        change = f"DELETE FROM {table}"
+        if step.operation == "update":
+            change = f"UPDATE {table} SET status = {step.new_status()}"
         upriver.sql(f"{change} WHERE id IN (SELECT id FROM s)", tables={"s": step.arrow()})
 
 
@@ -235,7 +286,7 @@ def commit_with_deltalake(path: Path, step: Step, _properties: dict[str, str]) -
         )
         merge.when_matched_update_all().when_not_matched_insert_all().execute()
     elif step.operation == "update":
-        deltalake.DeltaTable(path).update({"status": "'shipped'"}, predicate=f"id IN ({ids_of(step)})")
+        deltalake.DeltaTable(path).update({"status": step.new_status()}, predicate=f"id IN ({ids_of(step)})")
     else:
         deltalake.DeltaTable(path).delete(f"id IN ({ids_of(step)})")
 

@@ -40,7 +40,6 @@ Stream NotingDifference(const Stream& rows, bool is_summary, bool& differs) {
 }
 
 void Diff(Invocation& call) {
-  constexpr std::int64_t kMostOnTerminal = 100;
   const Arguments& given = call.arguments;
   given.ForbidBoth("--summary", "--limit");
   if (!given.Has("--from") && !given.Has("OTHER"))
@@ -68,7 +67,7 @@ void Diff(Invocation& call) {
   bool differs = false;
   rows = NotingDifference(rows, options.summary, differs);
   if (only_asks) rows = StreamOf(rows->schema(), {Collect(rows)->Slice(0, 0)});
-  const View view = FirstChangesView(options.key, options.limit.value_or(kMostOnTerminal));
+  const View view = ChangesView(options.key, {.is_brief = !options.limit});
   call.output.Print(rows, {.view = options.summary ? View() : view});
   if (differs && given.Has("--exit-code")) call.exit_code = kFailed;
 }
@@ -116,8 +115,9 @@ void Blame(Invocation& call) {
                              .where = call.arguments.Text("--where"),
                              .messages = is_brief || call.arguments.Has("--full")};
   if (options.key.empty()) throw UsageError("--key is required");
-  call.output.Print(table.Blame(options),
-                    {.view = is_brief ? BlameView(options.key) : ChangesView(options.key)});
+  call.output.Print(
+      table.Blame(options),
+      {.view = is_brief ? BlameView(options.key) : ChangesView(options.key, {.whole_rows = true})});
 }
 
 void Bisect(Invocation& call) {
@@ -181,7 +181,7 @@ CommandGroup InvestigateCommands() {
          {"--where", "EXPR", "Only changes whose row matches, before or after"},
          {"--columns", "A,B", "Compare only these columns, and the key", Parameter::kRepeated},
          {"--ignore", "A,B", "Compare all but these columns", Parameter::kRepeated},
-         {"--limit", "N", "At most N changes; a terminal shows 100 by default"},
+         {"--limit", "N", "At most N changes; by default a terminal shows about 100 lines"},
          {"--exit-code", "", "Exit 1 if any row differs"}},
         {"diff /data/orders --from 41 --to 42 --key id",
          "diff /data/orders --from yesterday --key id --summary",

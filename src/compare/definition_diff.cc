@@ -23,7 +23,7 @@ void CompareSetting(const std::string& what, const Setting& from, const Setting&
 }
 
 void CompareParts(const Lineage& lineage, const Type& from, const Type& to, const std::string& prefix,
-                  std::vector<ColumnDifference>& changes);
+                  std::vector<ColumnDifference>& changes, const std::vector<std::string>& partitions = {});
 
 void CompareField(const Lineage& lineage, const Field& from, const Field& to, const std::string& prefix,
                   std::vector<ColumnDifference>& changes) {
@@ -48,7 +48,7 @@ void CompareField(const Lineage& lineage, const Field& from, const Field& to, co
 }
 
 void CompareParts(const Lineage& lineage, const Type& from, const Type& to, const std::string& prefix,
-                  std::vector<ColumnDifference>& changes) {
+                  std::vector<ColumnDifference>& changes, const std::vector<std::string>& partitions) {
   std::vector<const Field*> kept;
   for (std::size_t i = 0; i < to.fields.size(); ++i) {
     const Field& field = to.fields[i];
@@ -65,8 +65,15 @@ void CompareParts(const Lineage& lineage, const Type& from, const Type& to, cons
     changes.push_back({prefix + field.name,
                        Format("column {}{} ({}) was dropped", prefix, field.name, TypeName(field.type))});
   }
-  if (!std::ranges::is_sorted(kept))
-    changes.push_back({"", Format("the columns {}* were reordered", prefix)});
+  if (std::ranges::is_sorted(kept)) return;
+  if (!prefix.empty()) {
+    const std::string parent = prefix.substr(0, prefix.size() - 1);
+    return changes.push_back({parent, Format("the fields of column {} were reordered", parent)});
+  }
+  std::erase_if(kept, [&](const Field* field) { return std::ranges::count(partitions, field->name) > 0; });
+  const bool is_incidental = std::ranges::is_sorted(kept);
+  changes.push_back(
+      {"", is_incidental ? "a partition column was moved" : "the columns were reordered", is_incidental});
 }
 
 Setting Lookup(const Properties& properties, const std::string& key) {
@@ -79,7 +86,7 @@ Setting Lookup(const Properties& properties, const std::string& key) {
 std::vector<ColumnDifference> ColumnDifferences(const TableDefinition& from, const TableDefinition& to) {
   const Lineage lineage(from, to);
   std::vector<ColumnDifference> out;
-  CompareParts(lineage, from.schema(), to.schema(), "", out);
+  CompareParts(lineage, from.schema(), to.schema(), "", out, from.metadata().partition_columns);
   const auto same = [&](const Field& a, const Field& b) {
     return a.name == b.name || lineage.SameStorage(a, b);
   };

@@ -12,6 +12,8 @@ namespace upriver {
 struct ColumnDifference {
   std::string column;  ///< Empty for a change of no one column.
   std::string phrase;
+  /// Only partition columns changed places, as deltalake makes them do whenever it merges a schema.
+  bool is_incidental = false;
 };
 
 /// Columns at any depth, and the partitioning.

@@ -8,6 +8,8 @@
 namespace upriver {
 namespace {
 
+constexpr std::int64_t kBriefLines = 100;
+
 /// What the commit's columns are called here. They come first, after the sign of the change.
 constexpr std::array<std::pair<std::string_view, const char*>, 4> kCommitColumns = {
     {{"_commit_version", "version"},
@@ -46,16 +48,21 @@ struct ChangedRow {
 
 class ChangesWriter : public ResultWriter {
  public:
-  ChangesWriter(const Canvas& canvas, const std::vector<std::string>& key, std::int64_t most_shown)
-      : most_shown_(most_shown),
+  ChangesWriter(const Canvas& canvas, const std::vector<std::string>& key, ChangesShown shown)
+      : most_shown_(shown.is_brief ? kBriefLines : INT64_MAX),
+        whole_rows_(shown.whole_rows),
         grid_(canvas.sink, canvas.screen, ShownColumns(canvas.schema)),
         screen_(canvas.screen),
         zone_(canvas.zone),
         order_(ShownOrder(canvas.schema)) {
-    for (std::size_t shown = 0; shown < order_.size(); ++shown) {
-      const std::string& name = canvas.schema.field(order_[shown])->name();
+    grid_.LimitRecordLines(most_shown_);
+    for (std::size_t at = 0; at < order_.size(); ++at) {
+      const std::string& name = canvas.schema.field(order_[at])->name();
+      if (std::ranges::count(kCommitColumns, name, [](const auto& entry) { return entry.first; }) > 0) {
+        ++commit_columns_;
+      }
       if (std::ranges::any_of(key, [&](const auto& part) { return EqualsIgnoreCase(part, name); })) {
-        key_.push_back(shown);
+        key_.push_back(at);
       }
     }
     if (key_.size() != key.size()) key_.clear();
@@ -89,11 +96,13 @@ class ChangesWriter : public ResultWriter {
   }
 
   void Finish() override {
-    ShowWaiting();
+    Flush();
     std::string summary = Format("{} inserted, {} updated, {} deleted", counts_["insert"],
                                  counts_["update_postimage"], counts_["delete"]);
-    if (changes_ > most_shown_) {
-      summary += Format("; the first {} are shown, and more with --limit N, -o FILE or a pipe", most_shown_);
+    if (const std::int64_t shown = std::min(changes_, most_shown_) - grid_.rows_left_out();
+        shown < changes_) {
+      summary += Format("; the first {} shown, and more with --limit N, -o FILE or a pipe",
+                        shown == 1 ? "is" : Format("{} are", shown));
     }
     grid_.Finish(summary);
   }
@@ -130,7 +139,10 @@ class ChangesWriter : public ResultWriter {
     GridRow& cells = after.cells;
     cells[0] = GridCell("~", Style::kYellow);
     for (std::size_t i = 1; i < cells.size(); ++i) {
-      if (LookAlike(before.cells[i], cells[i])) continue;
+      if (LookAlike(before.cells[i], cells[i])) {
+        cells[i].is_unchanged = !whole_rows_ && i > commit_columns_ && std::ranges::count(key_, i) == 0;
+        continue;
+      }
       const GridCell fields = after.fields.contains(i)
                                   ? ChangedLeaves(before.fields.at(i), after.fields[i], screen_, zone_)
                                   : GridCell();
@@ -146,6 +158,8 @@ class ChangesWriter : public ResultWriter {
   }
 
   std::int64_t most_shown_;
+  bool whole_rows_;
+  std::size_t commit_columns_ = 0;
   std::int64_t changes_ = 0;
   Grid grid_;
   Screen screen_;
@@ -159,12 +173,10 @@ class ChangesWriter : public ResultWriter {
 
 }  // namespace
 
-View ChangesView(std::vector<std::string> key) { return FirstChangesView(std::move(key), INT64_MAX); }
-
-View FirstChangesView(std::vector<std::string> key, std::int64_t most_shown) {
-  return [key = std::move(key), most_shown](const Canvas& canvas) -> std::unique_ptr<ResultWriter> {
+View ChangesView(std::vector<std::string> key, ChangesShown shown) {
+  return [key = std::move(key), shown](const Canvas& canvas) -> std::unique_ptr<ResultWriter> {
     if (canvas.schema.GetFieldIndex("_change_type") < 0) return PlainView(canvas);
-    return std::make_unique<ChangesWriter>(canvas, key, most_shown);
+    return std::make_unique<ChangesWriter>(canvas, key, shown);
   };
 }
 

@@ -117,13 +117,25 @@ void Grid::WriteRow(const GridRow& row) {
 }
 
 void Grid::WriteRecord(const GridRow& row) {
-  const int name_width = std::ranges::max(header_, {}, &GridCell::width).width;
-  if (started_) sink_.Write("\n");
-  for (std::size_t i = 0; i < row.size(); ++i) {
-    const int padding = row[i].text.empty() ? 0 : name_width - header_[i].width + kGap;
-    sink_.Write(Format("{}{}{}\n", screen_.Paint(header_[i].text, Style::kBold), std::string(padding, ' '),
-                       screen_.Paint(row[i].text, row[i].style)));
+  if (record_lines_left_ <= 0) {
+    ++rows_left_out_;
+    return;
   }
+  const int name_width = std::ranges::max(header_, {}, &GridCell::width).width;
+  const auto unchanged = std::ranges::count_if(row, &GridCell::is_unchanged);
+  std::string lines = started_ ? "\n" : "";
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    if (row[i].is_unchanged) continue;
+    const int padding = row[i].text.empty() ? 0 : name_width - header_[i].width + kGap;
+    lines += screen_.Paint(header_[i].text, Style::kBold) + std::string(padding, ' ') +
+             screen_.Paint(row[i].text, row[i].style);
+    if (i == 0 && unchanged > 0) {
+      lines += screen_.Paint(Format("  ({} left out)", Plural(unchanged, "unchanged column")), Style::kDim);
+    }
+    lines += '\n';
+  }
+  record_lines_left_ -= std::ranges::count(lines, '\n');
+  sink_.Write(lines);
 }
 
 }  // namespace upriver

@@ -26,6 +26,7 @@ struct GridCell {
   int width;
   Style style;
   bool keep_whole = false;
+  bool is_unchanged = false;  ///< It is only counted if its row is shown one value a line.
 };
 
 using GridRow = std::vector<GridCell>;
@@ -35,6 +36,11 @@ using GridRow = std::vector<GridCell>;
 class Grid {
  public:
   Grid(ByteSink& sink, Screen screen, std::vector<GridColumn> columns);
+
+  /// Rows that are shown one value a line stop once they have taken this many lines.
+  void LimitRecordLines(std::int64_t lines) { record_lines_left_ = lines; }
+  /// How many rows that has left out, as of the last `Flush`.
+  std::int64_t rows_left_out() const { return rows_left_out_; }
 
   void Add(GridRow row);
   void Flush();
@@ -58,6 +64,8 @@ class Grid {
   std::vector<GridRow> page_;
   std::size_t page_bytes_ = 0;
   std::int64_t rows_ = 0;
+  std::int64_t record_lines_left_ = INT64_MAX;
+  std::int64_t rows_left_out_ = 0;
   bool started_ = false;
   bool cut_ = false;
 };

@@ -22,15 +22,18 @@ struct Canvas {
 
 using View = std::function<std::unique_ptr<ResultWriter>(const Canvas&)>;
 
+struct ChangesShown {
+  bool is_brief = false;    ///< Past the first 100 changes, or about 100 lines, the view only counts.
+  bool whole_rows = false;  ///< An update too wide for one line still shows the cells that it left alone.
+};
+
 std::unique_ptr<ResultWriter> PlainView(const Canvas& canvas);
 /// Who did what to how many rows, a line a commit.
 std::unique_ptr<ResultWriter> HistoryView(const Canvas& canvas);
 /// Runs of versions that share a fate.
 std::unique_ptr<ResultWriter> RetentionView(const Canvas& canvas);
 /// A line a change. The two images of an update become one line where `key` shows that they belong together.
-View ChangesView(std::vector<std::string> key);
-/// The same, but past the first `most_shown` changes it only counts.
-View FirstChangesView(std::vector<std::string> key, std::int64_t most_shown);
+View ChangesView(std::vector<std::string> key, ChangesShown shown = {});
 /// A line a change: the key, the cells that changed, the user and the message.
 View BlameView(std::vector<std::string> key);
 /// One commit, as a page.

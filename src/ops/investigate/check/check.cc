@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "base/location.h"
@@ -76,6 +77,10 @@ class TableCheck {
     }
     is_reporting_ = true;
     Follow(table_, timeline_, {own_first, judged_.last}, judged_.first);
+    const std::set<FindingId> withdrawn = judge_.Withdrawn();
+    for (const auto& [version, finding, command] : found_) {
+      if (!withdrawn.contains({version, finding.sentence})) Report(version, finding, command);
+    }
     if (const auto silence = origin_ ? std::nullopt : judge_.JudgeSilence(table_.context().now())) {
       Report(last_change_, *silence, Format("upriver history {} --limit 10", TableWord()));
     }
@@ -84,6 +89,12 @@ class TableCheck {
   }
 
  private:
+  struct Found {
+    Version version = 0;
+    Finding finding;
+    std::string command;
+  };
+
   /// The latest version may be the bad one, so earlier ones get a say.
   void GuessTheKey(const TableState& latest) {
     for (const Version version : {latest.version(), latest.version() * 3 / 4, latest.version() / 2}) {
@@ -134,7 +145,8 @@ class TableCheck {
       if (!is_judged) return;
       ++commits_judged_;
       if (verdict.lacks_history) Extend(lack_history_, version);
-      for (const Finding& finding : verdict.findings) Report(version, finding, ShowCommand(commit));
+      for (const Finding& finding : verdict.findings)
+        found_.push_back({version, finding, ShowCommand(commit)});
     };
     for (const VersionRange& range : ForEachCommit(table, timeline.listing(), versions, visit)) {
       if (!is_reporting_ || range.last < first_judged) continue;
@@ -190,6 +202,7 @@ class TableCheck {
   VersionRange judged_;
   std::vector<std::string> key_;
   std::optional<RowMeasurer> measurer_;
+  std::vector<Found> found_;
   bool is_reporting_ = false;
   Version last_change_ = 0;
   std::int64_t commits_judged_ = 0;

@@ -3,68 +3,44 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
-#include <ranges>
+#include <limits>
 #include <tuple>
 
 #include "base/text.h"
 #include "compare/definition_diff.h"
+#include "ops/investigate/check/counts.h"
+#include "ops/investigate/check/rhythm.h"
 
 namespace upriver::anomaly {
 namespace {
 
-constexpr std::size_t kBaselineCommits = 60;
-/// Counts are kept for longer, so that a table with many commits a day still remembers its last weekend.
-constexpr std::size_t kKeptCounts = 400;
-constexpr std::size_t kWeekOfCommits = 7;
+/// Counts are kept for longer than other measures, so that a busy table still remembers the week before.
+constexpr std::size_t kKeptCounts = 1500;
+/// How long a count of the first week waits for later days to explain it.
+constexpr double kHindsightDays = 22;
 /// How many commits must have changed rows before the table as a whole has habits.
 constexpr std::size_t kFewestForHabits = 8;
 
-double DayOf(Time time) { return static_cast<double>(ToMillis(time)) / 86'400'000; }
-
-bool IsWeekend(Time time, const Zone& zone) {
-  const std::int64_t micros = ToMillis(time) * 1000;
-  const std::int64_t day = FloorDivide(micros + zone.OffsetSeconds(micros) * kMicrosPerSecond, kMicrosPerDay);
-  const std::int64_t since_saturday = ((day - 2) % 7 + 7) % 7;
-  return since_saturday < 2;
+double LocalDay(Time time, const Zone& zone) {
+  const std::int64_t millis = ToMillis(time);
+  return static_cast<double>(millis + zone.OffsetSeconds(millis * 1000) * 1000) / 86'400'000;
 }
 
-/// The newest observations that were not set aside and pass the test, oldest first.
-template <typename Test>
-Baseline Newest(const std::deque<Observation>& series, const Test& test) {
+Baseline NotSetAside(const std::deque<Observation>& series) {
   Baseline baseline;
-  for (const Observation& observation : series | std::views::reverse) {
-    if (baseline.size() == kBaselineCommits) break;
-    if (!observation.is_set_aside && test(observation)) baseline.push_back(&observation);
+  for (const Observation& observation : series) {
+    if (!observation.is_set_aside) baseline.push_back(&observation);
   }
-  std::ranges::reverse(baseline);
   return baseline;
 }
 
-Baseline Newest(const std::deque<Observation>& series) {
-  return Newest(series, [](const Observation&) { return true; });
-}
-
-/// Weekends are held against weekends and other days against other days, once there are enough of each.
-std::optional<Deviation> CountDeviation(Metric metric, const Observation& now,
-                                        const std::deque<Observation>& series) {
-  const Baseline alike =
-      Newest(series, [&](const Observation& other) { return other.is_weekend == now.is_weekend; });
-  const Baseline all = Newest(series);
-  if (all.size() < kFewestEarlier) return std::nullopt;
-  const auto deviation = FindDeviation(metric, now, all);
-  if (alike.size() >= kWeekOfCommits && alike != all) {
-    const auto among_alike = FindDeviation(metric, now, alike);
-    // The table may have grown since the last days of this sort, so a count must be high for the others too.
-    const bool has_grown =
-        among_alike && among_alike->is_high && now.measure.value < 1.5 * all.back()->measure.value;
-    return has_grown ? std::nullopt : among_alike;
-  }
-  // A lull may be the first weekend, or after a weekend's start a rush may be the first working day.
-  const bool is_first_of_its_days = alike.size() < 2 && now.day - all[0]->day >= 1;
-  const bool may_be_weekly = deviation && (deviation->is_high ? !now.is_weekend && is_first_of_its_days
-                                                              : all.size() < kWeekOfCommits ||
-                                                                    (now.is_weekend && is_first_of_its_days));
-  return may_be_weekly && now.measure.value > 0 ? std::nullopt : deviation;
+/// Before the latest counts, one in ten minutes is enough to tell the table's rhythm.
+void ForgetOldCounts(std::deque<Observation>& series) {
+  constexpr double kTenMinutes = 10.0 / (24 * 60);
+  if (series.size() <= kBaselineCommits + 1) return;
+  const auto old = series.end() - kBaselineCommits - 1;
+  if (!old->is_set_aside && old->day - std::prev(old)->day < kTenMinutes) series.erase(old);
+  if (series.size() > kKeptCounts) series.pop_front();
 }
 
 /// Findings on one column mostly say the same thing, so one about its values is enough.
@@ -91,6 +67,27 @@ std::vector<Finding> Condense(const Profile& commit, std::vector<std::pair<Subje
   return findings;
 }
 
+/// Whether an update multiplied every value by about the same large factor.
+bool IsRescaled(const Profile& commit, const Subject& subject) {
+  const Measure& factor = commit.measures.at(subject);
+  if (factor.value == 0 || factor.width > 0.01 * std::abs(factor.value)) return false;
+  // Counters that all go from 1 to 2 have been doubled too, so a small factor needs values that differ.
+  const bool values_differ = commit.measures.at({Metric::kMedian, subject.column, subject.part}).width > 0;
+  const double least = values_differ ? 1.9 : 9;
+  return factor.value >= least || factor.value <= 1 / least;
+}
+
+/// How many different values the new rows of some commits have had in a column of codes or names.
+std::ptrdiff_t ValuesInUse(const std::map<Subject, std::deque<Observation>>& series,
+                           const std::string& column) {
+  return std::ranges::count_if(series, [&](const auto& entry) {
+    const auto& [subject, shares] = entry;
+    return subject.metric == Metric::kValueShare && subject.column == column &&
+           subject.part == Part::kInserted &&
+           std::ranges::any_of(shares, [](const Observation& share) { return share.measure.value > 0; });
+  });
+}
+
 bool IsAllowed(const Measure& measure, const Deviation& deviation) {
   return deviation.is_high ? measure.may_rise : measure.may_fall;
 }
@@ -98,7 +95,7 @@ bool IsAllowed(const Measure& measure, const Deviation& deviation) {
 }  // namespace
 
 Observation CommitJudge::Observe(const Profile& commit, const Measure& measure) const {
-  return {measure, commits_, DayOf(commit.time), rows_so_far_, IsWeekend(commit.time, zone_)};
+  return {measure, commits_, LocalDay(commit.time, zone_), rows_so_far_};
 }
 
 /// A value that deviates is set aside, so that it does not spoil the baseline. When several that were set
@@ -106,10 +103,8 @@ Observation CommitJudge::Observe(const Profile& commit, const Measure& measure) 
 std::optional<Deviation> CommitJudge::Learn(const Subject& subject, Observation now, Series& series) const {
   const bool is_count = IsCount(subject.metric);
   std::optional<Deviation> deviation;
-  if (is_count) {
-    deviation = CountDeviation(subject.metric, now, series);
-  } else if (const Baseline earlier = Newest(series); earlier.size() >= kFewestEarlier) {
-    deviation = FindDeviation(subject.metric, now, earlier);
+  if (const Baseline earlier = NotSetAside(series); earlier.size() >= kFewestEarlier) {
+    deviation = is_count ? FindDeviationOfCount(now, earlier) : FindDeviation(subject.metric, now, earlier);
   }
   if (deviation) {
     const std::size_t enough = is_count ? 2 : 3;
@@ -135,7 +130,11 @@ std::optional<Deviation> CommitJudge::Learn(const Subject& subject, Observation 
   now.is_set_aside = deviation && (IsAllowed(now.measure, *deviation) || subject.part == Part::kFiles) &&
                      series.size() >= kWeekOfCommits;
   series.push_back(std::move(now));
-  if (series.size() > (is_count ? kKeptCounts : kBaselineCommits)) series.pop_front();
+  if (is_count) {
+    ForgetOldCounts(series);
+  } else if (series.size() > kBaselineCommits) {
+    series.pop_front();
+  }
   return deviation;
 }
 
@@ -171,21 +170,20 @@ CommitJudge::Deviations CommitJudge::JudgeAgainstOtherKinds(const Profile& commi
   for (const auto& [subject, measure] : commit.measures) {
     constexpr double kFewestRows = 20;
     const Metric metric = subject.metric;
-    if (metric == Metric::kFactor && measure.rows >= kFewestRows) {
-      const bool is_uniform = measure.width <= 0.01 * std::abs(measure.value);
-      if (is_uniform && measure.value != 0 && (measure.value >= 9 || measure.value <= 1.0 / 9)) {
-        deviations.push_back({subject, {measure.value > 1, 1, 1}});
-      }
+    if (metric == Metric::kFactor && measure.rows >= kFewestRows && IsRescaled(commit, subject)) {
+      deviations.push_back({subject, {measure.value > 1, 1, 1}});
     }
     const bool is_bound = metric == Metric::kMin || metric == Metric::kMax;
-    const bool is_flaw =
-        metric >= Metric::kRepeatShare && metric <= Metric::kBlankShare && measure.rows >= kFewestRows;
+    const bool is_flaw = metric >= Metric::kRepeatShare && metric <= Metric::kNewValueShare &&
+                         (measure.rows >= kFewestRows || metric == Metric::kInfiniteShare);
     if (!is_bound && !is_flaw) continue;
+    // Where rows always arrive with the same value, it is for updates to give them the others.
+    if (metric == Metric::kNewValueShare && ValuesInUse(main->second.series, subject.column) < 2) continue;
     Subject counterpart = subject;
     if (subject.part == Part::kUpdated) counterpart.part = Part::kInserted;
     const auto series = main->second.series.find(counterpart);
     if (series == main->second.series.end()) continue;
-    const Baseline earlier = Newest(series->second);
+    const Baseline earlier = NotSetAside(series->second);
     if (earlier.size() < kFewestEarlier) continue;
     const auto deviation = FindDeviation(metric, Observe(commit, measure), earlier);
     if (!deviation || !IsAllowed(measure, *deviation) || deviation->is_high == (metric == Metric::kMin))
@@ -236,6 +234,7 @@ void CommitJudge::JudgeDefinition(const Profile& commit, std::vector<Finding>& f
   if (goes_back || commit.is_undo || data_commits_ < kSetUpCommits) return;
   before_last_change_ = commit.before;
   for (const ColumnDifference& change : ColumnDifferences(*commit.before, *commit.after)) {
+    if (change.is_incidental) continue;
     findings.push_back({change.column, change.phrase, "a change of the schema", "no change"});
   }
   for (const std::string& phrase : SettingChanges(*commit.before, *commit.after)) {
@@ -254,6 +253,25 @@ std::optional<Finding> CommitJudge::JudgeWriter(const Profile& commit) const {
                                                          : Join({writers_.begin(), writers_.end()}, " or ");
   return Finding{"", Format("it was written by {}, a new writer; usually by {}", commit.writer, usual),
                  commit.writer, usual};
+}
+
+void CommitJudge::NoteIfEarly(const Profile& commit, const Subject& subject, const Deviation& deviation) {
+  const Series& series = kinds_.at(commit.kind).series.at(subject);
+  if (KnowsWeekday(series.back(), NotSetAside(series))) return;
+  const Finding finding = Describe(subject, commit.measures.at(subject), deviation, zone_);
+  early_counts_.push_back({{commit.version, finding.sentence}, series.back(), &series});
+}
+
+void CommitJudge::Reconsider(double until_day) {
+  for (; !early_counts_.empty() && early_counts_[0].count.day <= until_day; early_counts_.pop_front()) {
+    const EarlyCount& early = early_counts_[0];
+    if (IsUsualInHindsight(early.count, NotSetAside(*early.series))) withdrawn_.insert(early.finding);
+  }
+}
+
+std::set<FindingId> CommitJudge::Withdrawn() {
+  Reconsider(std::numeric_limits<double>::infinity());
+  return withdrawn_;
 }
 
 Verdict CommitJudge::Judge(const Profile& commit) {
@@ -283,7 +301,10 @@ Verdict CommitJudge::Judge(const Profile& commit) {
       if (deviation && IsAllowed(measure, *deviation)) deviations.emplace_back(subject, *deviation);
     }
     std::erase_if(deviations, [&](const auto& entry) { return MayRepair(commit, kind, entry.first); });
-    for (const auto& [subject, deviation] : deviations) reported.insert(subject);
+    for (const auto& [subject, deviation] : deviations) {
+      reported.insert(subject);
+      if (IsCount(subject.metric)) NoteIfEarly(commit, subject, deviation);
+    }
     if (!verdict.findings.empty()) reported.insert({Metric::kRowsChanged});
     std::ranges::move(Condense(commit, std::move(deviations), zone_), std::back_inserter(verdict.findings));
     if (auto writer = JudgeWriter(commit)) verdict.findings.push_back(std::move(*writer));
@@ -293,7 +314,8 @@ Verdict CommitJudge::Judge(const Profile& commit) {
   if (!commit.kind.empty()) {
     ++data_commits_;
     writers_.insert(commit.writer);
-    days_.push_back(DayOf(commit.time));
+    days_.push_back(LocalDay(commit.time, zone_));
+    Reconsider(days_.back() - kHindsightDays);
     if (days_.size() > kKeptCounts) days_.pop_front();
   }
   if (!verdict.findings.empty()) last_finding_ = commits_;
@@ -312,9 +334,10 @@ std::optional<Finding> CommitJudge::JudgeSilence(Time now) const {
   std::ranges::sort(pauses);
   // The longest pause may have been an outage, unless it is the one weekend so far.
   const double longest = pauses[pauses.size() - (span < 14 ? 1 : 2)];
-  const double silence = DayOf(now) - days_.back();
+  const double today = LocalDay(now, zone_);
+  const double silence = today - days_.back();
   const bool may_be_first_weekend = span < 7 && silence < kLongWeekend &&
-                                    (IsWeekend(now, zone_) || IsWeekend(now - std::chrono::hours(12), zone_));
+                                    (IsSaturdayOrSunday(today) || IsSaturdayOrSunday(today - 12 * kHour));
   if (silence <= 2 * longest + kHour || may_be_first_weekend) return std::nullopt;
   const std::string usual = "at most " + PauseText(longest);
   return Finding{"",

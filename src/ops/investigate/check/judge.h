@@ -18,6 +18,9 @@ struct Verdict {
   bool lacks_history = false;  ///< It changed rows, and too few earlier commits are of its kind.
 };
 
+/// A version, and the sentence of a finding on it.
+using FindingId = std::pair<Version, std::string>;
+
 /// Learns a table's habits from its commits, oldest first, and holds each against those before it.
 class CommitJudge {
  public:
@@ -28,6 +31,9 @@ class CommitJudge {
   Verdict Judge(const Profile& commit);
   /// Whether rows have stopped coming, after the commits so far.
   std::optional<Finding> JudgeSilence(Time now) const;
+  /// A table's first morning looks like a flood. These are the findings on counts of the first week that the
+  /// commits since have shown to be the table's rhythm.
+  std::set<FindingId> Withdrawn();
 
  private:
   using Series = std::deque<Observation>;
@@ -40,6 +46,11 @@ class CommitJudge {
     double widest = 0;  ///< The largest share of the table that a commit touched without being reported.
     int reported = 0;
   };
+  struct EarlyCount {
+    FindingId finding;
+    Observation count;
+    const Series* series = nullptr;
+  };
   using Deviations = std::vector<std::pair<Subject, Deviation>>;
 
   Observation Observe(const Profile& commit, const Measure& measure) const;
@@ -49,6 +60,8 @@ class CommitJudge {
   std::optional<Finding> JudgeReach(const Profile& commit);
   void JudgeDefinition(const Profile& commit, std::vector<Finding>& findings);
   std::optional<Finding> JudgeWriter(const Profile& commit) const;
+  void NoteIfEarly(const Profile& commit, const Subject& subject, const Deviation& deviation);
+  void Reconsider(double until_day);
 
   Zone zone_;
   std::map<std::string, Kind> kinds_;
@@ -63,6 +76,8 @@ class CommitJudge {
   bool welcomes_writers_ = false;
   DefinitionPtr before_last_change_;
   std::map<std::string, int> setting_changes_;
+  std::deque<EarlyCount> early_counts_;
+  std::set<FindingId> withdrawn_;
 };
 
 }  // namespace upriver::anomaly

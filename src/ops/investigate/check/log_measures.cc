@@ -49,6 +49,7 @@ struct ColumnTotals {
   std::optional<double> max;
   std::optional<std::string> text;  ///< A string's first bound.
   bool text_varies = false;
+  bool has_other_text = false;  ///< Whether one of a string's bounds is no date.
   double nulls = 0;
   double rows = 0;
   /// Of the files that stay under a new deletion vector, whose rows may have taken their NULLs along: how
@@ -66,6 +67,7 @@ struct ColumnTotals {
       const std::string* given = *bound ? std::get_if<std::string>(&**bound) : nullptr;
       if (given != nullptr && !text) text = *given;
       text_varies |= given == nullptr || *given != *text;
+      has_other_text |= given != nullptr && !NumberOf(**bound, type);
     }
     if (!counts) {
       const auto own = static_cast<double>(file.nulls.value_or(0));
@@ -176,8 +178,14 @@ void MeasureStatistics(const Commit& commit, double written, bool has_copies, co
           .may_fall = false,
           .example = *now.text};
     }
-    if (!now.min || !now.max) continue;
-    Measure bound{.rows = written, .width = *now.max - *now.min, .type = columns.type(i).kind};
+    // Bounds prove that no value is a date only if there is just one value. If all are dates, so are the
+    // rest.
+    if (now.text && !has_copies && (!now.text_varies || !now.has_other_text)) {
+      profile.measures[{Metric::kNotDateShare, columns.name(i)}] = {
+          .value = now.has_other_text ? 1.0 : 0.0, .rows = written, .may_fall = false, .example = *now.text};
+    }
+    if (!now.min || !now.max || now.has_other_text) continue;
+    Measure bound{.rows = written, .width = *now.max - *now.min, .type = KindOfNumber(columns.type(i))};
     bound.value = *now.max;
     bound.may_rise = !was.max || *now.max > *was.max;
     bound.may_fall = !has_copies;

@@ -22,13 +22,16 @@ enum class Metric {
   // Shares of rows.
   kRepeatShare,
   kNullShare,
+  kInfiniteShare,
   kZeroShare,
   kNegativeShare,
   kBlankShare,
+  kNotDateShare,  ///< Of text.
   kNewValueShare,
   kValueShare,
   kCommonestShare,
   kUpperCaseShare,
+  kNonAsciiShare,
   kWholeShare,
   // Levels.
   kFactor,  ///< The median of an updated number over what it was.
@@ -90,7 +93,12 @@ struct Profile {
 
 /// Whether the text starts as an ISO date does.
 bool IsDateText(const std::string& text);
-/// A number, a date or a time on the scale of `Measure::value`. Nothing for other types, NaN and infinities.
+/// A number, a date or a time on the scale of `Measure::value`. Text that starts with a whole ISO date counts
+/// as that date. Nothing for other values, NaN and infinities.
 std::optional<double> NumberOf(const Value& value, const Type& type);
+/// The `Measure::type` of what `NumberOf` gives.
+inline Type::Kind KindOfNumber(const Type& type) {
+  return type.kind == Type::kString ? Type::kDate : type.kind;
+}
 
 }  // namespace upriver::anomaly

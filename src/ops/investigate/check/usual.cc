@@ -5,49 +5,16 @@
 #include <functional>
 #include <utility>
 
+#include "ops/investigate/check/usual_range.h"
+
 namespace upriver::anomaly {
 namespace {
-
-using Numbers = std::vector<double>;
 
 Numbers Gather(const Baseline& earlier, double Measure::* member = &Measure::value) {
   Numbers numbers;
   for (const Observation* observation : earlier) numbers.push_back(observation->measure.*member);
   return numbers;
 }
-
-/// The usual range of some values, and their scatter.
-class UsualRange {
- public:
-  explicit UsualRange(Numbers values) : sorted_(std::move(values)) { std::ranges::sort(sorted_); }
-
-  double low() const { return sorted_[sorted_.size() > 2 ? 1 : 0]; }
-  double high() const { return sorted_[sorted_.size() - (sorted_.size() > 2 ? 2 : 1)]; }
-  double median() const { return sorted_[sorted_.size() / 2]; }
-  /// How far the value lies outside: above if positive.
-  double Excess(double value) const { return value - std::clamp(value, low(), high()); }
-
-  /// Rousseeuw and Croux's Qn, the first quartile of the distances between values. It estimates a standard
-  /// deviation, but neither outliers nor a second cluster, such as weekends, inflate it.
-  double Scatter() const {
-    constexpr double kToDeviation = 2.22;
-    Numbers distances = {0};
-    for (std::size_t i = 1; i < sorted_.size(); ++i) {
-      for (std::size_t j = 0; j < i; ++j) distances.push_back(sorted_[i] - sorted_[j]);
-    }
-    return kToDeviation * Quantile(std::move(distances), 0.25);
-  }
-
-  /// That many deviations, and more while the values are few. Ties would make the scatter zero, so the range
-  /// bounds it from below.
-  double Margin(double deviations) const {
-    return Allowing(deviations) * std::max(Scatter(), (high() - low()) / 4);
-  }
-  double Allowing(double deviations) const { return deviations + 14 / static_cast<double>(sorted_.size()); }
-
- private:
-  Numbers sorted_;
-};
 
 Numbers Mapped(Numbers values, const std::function<double(double)>& map) {
   std::ranges::transform(values, values.begin(), map);
@@ -60,50 +27,6 @@ Numbers PositiveLogs(Numbers values) {
   return Mapped(std::move(values), [](double value) { return std::log(value); });
 }
 
-/// The change from each value of the first half to its counterpart in the second.
-Numbers HalfwayChanges(const Numbers& values) {
-  const std::size_t lag = values.size() / 2;
-  Numbers changes;
-  for (std::size_t i = lag; i < values.size(); ++i) changes.push_back(values[i] - values[i - lag]);
-  return changes;
-}
-
-/// Brings the values of a steadily growing or shrinking series to the level that it has now reached.
-Numbers WithoutTrend(Numbers values, const Observation& now, const Baseline& earlier) {
-  constexpr std::size_t kFewestForTrend = 7;
-  if (values.size() < kFewestForTrend) return values;
-  Numbers slopes = HalfwayChanges(values);
-  if (Quantile(slopes, 0.2) * Quantile(slopes, 0.8) <= 0) return values;
-  const std::size_t lag = values.size() - slopes.size();
-  for (std::size_t i = 0; i < slopes.size(); ++i) slopes[i] /= earlier[i + lag]->commit - earlier[i]->commit;
-  const double slope = Quantile(std::move(slopes), 0.5);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] += slope * (now.commit - earlier[i]->commit);
-  return values;
-}
-
-/// Counts are compared by their ratios.
-std::optional<Deviation> DeviationOfCount(const Observation& now, const Baseline& earlier) {
-  constexpr double kOffset = 5;  // Keeps small counts from having large ratios.
-  const auto to_scale = [](double rows) { return std::log(rows + kOffset); };
-  const auto to_rows = [](double scaled) { return std::max(std::round(std::exp(scaled) - kOffset), 0.0); };
-  const double count = now.measure.value;
-  const Numbers scaled = Mapped(Gather(earlier), to_scale);
-  const double least = std::log(1.3 + 3 / static_cast<double>(earlier.size()));
-  // A trend may have ended, so what is near the last value is never news.
-  if (std::abs(to_scale(count) - scaled.back()) <= least) return std::nullopt;
-  const UsualRange range(WithoutTrend(scaled, now, earlier));
-  const double excess = range.Excess(to_scale(count));
-  if (std::abs(excess) <= least) return std::nullopt;
-  const Deviation deviation{excess > 0, to_rows(range.low()), to_rows(range.high())};
-  const double nearest = deviation.is_high ? deviation.high : deviation.low;
-  const double chance_error = std::sqrt(nearest);
-  if (std::abs(count - nearest) <= 3 * chance_error + 10) return std::nullopt;
-  // A long tail shows as a high end far above the median.
-  const double tail = deviation.is_high ? range.high() - range.median() : 0;
-  if (std::abs(excess) <= std::max(range.Allowing(2.2) * range.Scatter(), tail)) return std::nullopt;
-  return deviation;
-}
-
 /// Shares are compared by the arcsine of their root, whose chance error depends only on the number of rows.
 bool ShareDeviates(Metric metric, const Measure& now, const Numbers& earlier) {
   const UsualRange plain(earlier);
@@ -111,7 +34,8 @@ bool ShareDeviates(Metric metric, const Measure& now, const Numbers& earlier) {
   if (change == 0) return false;
   if (now.is_strict && plain.high() == 0) return true;
   const bool is_of_value = metric == Metric::kValueShare || metric == Metric::kCommonestShare ||
-                           metric == Metric::kWholeShare || metric == Metric::kUpperCaseShare;
+                           metric == Metric::kWholeShare || metric == Metric::kUpperCaseShare ||
+                           metric == Metric::kNonAsciiShare;
   const bool has_vanished = now.value == 0 && plain.low() > 0.03;
   double least = plain.high() == 0 ? 0.01 : 0.04;
   if (metric == Metric::kRepeatShare && plain.high() == 0) least = 0;
@@ -248,20 +172,20 @@ bool MiddleDeviates(Metric metric, const Measure& now, const Numbers& earlier, d
   if (now.is_integer()) least = std::max(least, 1.0);
   if (metric == Metric::kMedian && width == 0) least = std::max(least, 9 * std::abs(range.high()));
   if (excess > least && excess > range.Margin(3)) return true;
-  return width > 0 && now.value > 0 && ChangesByRatio(now.value, earlier, 3 + 30 / std::sqrt(now.rows));
+  if (width == 0 || now.value <= 0) return false;
+  double least_ratio = 3 + 30 / std::sqrt(now.rows);
+  if (metric == Metric::kMedian && range.low() > 0 && (excess > 1 || !now.is_integer())) {
+    // Amounts are skewed, so half their median is still within their middle half. On a scale of ratios, the
+    // chance error of a median is about the width of the middle half over the root of the number of rows.
+    const double ratio_width = 2 * std::asinh(width / (2 * range.median()));
+    least_ratio = std::clamp(std::exp(4 * ratio_width / std::sqrt(now.rows)), 1.4, least_ratio);
+  }
+  return ChangesByRatio(now.value, earlier, least_ratio);
 }
 
 }  // namespace
 
-double Quantile(std::vector<double> values, double share) {
-  const auto rank = static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
-  const auto at = values.begin() + std::min(rank, std::ssize(values) - 1);
-  std::ranges::nth_element(values, at);
-  return *at;
-}
-
 std::optional<Deviation> FindDeviation(Metric metric, const Observation& now, const Baseline& earlier) {
-  if (IsCount(metric)) return DeviationOfCount(now, earlier);
   const Measure& measure = now.measure;
   const Numbers values = Gather(earlier);
   if (IsRising(metric, earlier)) return RisingDeviation(metric, now, earlier);

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "compare/row_codec.h"
-#include "ops/investigate/check/usual.h"
+#include "ops/investigate/check/usual_range.h"
 
 namespace upriver::anomaly {
 namespace {
@@ -32,12 +32,16 @@ void ValueSample::Add(std::string_view cell, std::int64_t copies, std::string_vi
   const Value value = RowCodec::ValueOf(cell, *type_);
   const std::optional<double> number = NumberOf(value, *type_);
   if (type_->is_float() && !number) {
-    nulls_ += copies;  // NaN and the infinities are as missing as NULL.
+    // NaN is as missing as NULL.
+    (std::isinf(std::get<double>(value)) ? infinities_ : nulls_) += copies;
     return;
   }
   if (number) {
     min_ = std::min(min_.value_or(*number), *number);
     max_ = std::max(max_.value_or(*number), *number);
+    numbers_ += copies;
+  } else if (type_->kind == Type::kString && other_text_.empty()) {
+    other_text_ = Abbreviate(std::get<std::string>(value), kLongestSampled);
   }
   for (std::int64_t copy = 0; copy < copies; ++copy) {
     const std::size_t slot = ++values_ <= std::int64_t{kSampleSize} ? sample_.size() : random_() % values_;
@@ -86,6 +90,11 @@ class ValueSample::Summary {
     });
     AddShare(Metric::kUpperCaseShare, [](const Item& item) {
       return HasAnyOf(item.text, 'A', 'Z') && !HasAnyOf(item.text, 'a', 'z');
+    }).may_fall = true;
+    AddShare(Metric::kNonAsciiShare, [](const Item& item) {
+      // Not at the end, where a long text has been cut at an ellipsis.
+      const std::string_view start = std::string_view(item.text).substr(0, kLongestSampled / 2);
+      return std::ranges::any_of(start, [](unsigned char c) { return c > 127; });
     }).may_fall = true;
     std::vector<double> lengths;
     for (const Item& item : sample_) lengths.push_back(item.number);
@@ -166,12 +175,25 @@ class ValueSample::Summary {
 
 void ValueSample::Summarise(const std::string& column, Part part, Vocabulary& vocabulary,
                             Measures& measures) const {
-  const auto rows = static_cast<double>(nulls_ + values_);
+  const auto rows = static_cast<double>(nulls_ + infinities_ + values_);
   if (rows == 0) return;
   measures[{Metric::kNullShare, column, part}] = {.value = static_cast<double>(nulls_) / rows, .rows = rows};
+  if (type_->is_float()) {
+    measures[{Metric::kInfiniteShare, column, part}] = {
+        .value = static_cast<double>(infinities_) / rows, .rows = rows, .may_fall = false, .is_strict = true};
+  }
   if (sample_.empty()) return;
-  if (min_) {
-    Measure bound{.rows = static_cast<double>(values_), .width = *max_ - *min_, .type = type_->kind};
+  if (type_->kind == Type::kString) {
+    measures[{Metric::kNotDateShare, column, part}] = {
+        .value = static_cast<double>(values_ - numbers_) / static_cast<double>(values_),
+        .rows = static_cast<double>(values_),
+        .may_fall = false,
+        .example = other_text_};
+  }
+  // Free text may start with a date now and then.
+  if (min_ && 2 * numbers_ > values_) {
+    Measure bound{
+        .rows = static_cast<double>(numbers_), .width = *max_ - *min_, .type = KindOfNumber(*type_)};
     bound.value = *min_;
     measures[{Metric::kMin, column, part}] = bound;
     bound.value = *max_;

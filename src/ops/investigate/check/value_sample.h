@@ -19,8 +19,8 @@ struct Vocabulary {
   bool was_stamp = false;  ///< Whether the last commit gave all its rows one label, such as a batch's number.
 };
 
-/// The values that one commit wrote to one column. NULLs and bounds are exact, and the rest is measured on a
-/// uniform sample, which is the same in every run.
+/// The values that one commit wrote to one column. NULLs, infinities and bounds are exact, and the rest is
+/// measured on a uniform sample, which is the same in every run.
 class ValueSample {
  public:
   explicit ValueSample(const Type& type) : type_(&type) {}
@@ -39,7 +39,10 @@ class ValueSample {
 
   const Type* type_;
   std::int64_t nulls_ = 0;
-  std::int64_t values_ = 0;
+  std::int64_t infinities_ = 0;
+  std::int64_t values_ = 0;   ///< Those that are neither.
+  std::int64_t numbers_ = 0;  ///< Those of them that `NumberOf` reads.
+  std::string other_text_;    ///< The first string that is no date.
   std::optional<double> min_;
   std::optional<double> max_;
   std::vector<Item> sample_;

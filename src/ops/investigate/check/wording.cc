@@ -47,6 +47,12 @@ std::string Statement(const Subject& subject, const Measure& measure, const std:
                     subject.column.empty() ? "another row" : "another row's " + column);
     case Metric::kNullShare:
       return share(subject.part == Part::kFiles ? "is NULL" : "is NULL or not a number");
+    case Metric::kInfiniteShare:
+      return share("is infinite");
+    case Metric::kNotDateShare:
+      return share(Format("has text that is no ISO date, such as {},", QuotedValue(measure.example)));
+    case Metric::kNonAsciiShare:
+      return share("has characters beyond ASCII");
     case Metric::kZeroShare:
       return share("is zero");
     case Metric::kNegativeShare:
@@ -114,6 +120,7 @@ Finding Describe(const Subject& subject, const Measure& measure, const Deviation
   finding.sentence =
       Format("{}; {} {}", Statement(subject, measure, finding.observed),
              deviation.was_rising ? "it has been rising, and should be" : "usually", finding.usual);
+  if (deviation.is_for_time_of_day) finding.sentence += " at this time of day";
   return finding;
 }
 

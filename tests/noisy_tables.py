@@ -236,7 +236,7 @@ class NoisyTable:
 
 
 class AllDayTable(NoisyTable):
-    """Takes appends around the clock, which are larger by day: in a step at 8 and 18 o'clock, or in a wave."""
+    """Takes appends around the clock, which are larger from 8:00 to 18:00 or else rise in a wave."""
 
     def __init__(self, seed: int, commits: int = 250, faults: int = 10) -> None:
         super().__init__(seed, commits, faults)

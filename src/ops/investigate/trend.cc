@@ -44,7 +44,7 @@ std::vector<Version> LastOfEachPeriod(const std::vector<Version>& versions, Dura
 std::vector<Version> TrendVersions(const TableHandle& table, Timeline& timeline, Version last,
                                    const TrendOptions& options) {
   const Version first = ResolvePeriod(table, timeline, options.from, {}).first;
-  if (first > last && !std::holds_alternative<Time>(ParseRef(*options.from, table.context()))) {
+  if (first > last && !std::holds_alternative<Time>(ParsePeriodEnd(table, *options.from))) {
     throw Error(ErrorCode::kInvalidArgument,
                 Format("the start, version {}, is after the end, version {}", first, last),
                 "put the earlier one first");

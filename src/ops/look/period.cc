@@ -8,17 +8,13 @@
 #include "table/tags.h"
 
 namespace upriver {
-namespace {
 
-/// At either end of a period, "7 years" is short for "7 years ago", unless a tag has that name.
 ParsedRef ParsePeriodEnd(const TableHandle& table, const Ref& ref) {
   ParsedRef parsed = ParseRef(ref, table.context());
   const auto* tag = std::get_if<TagName>(&parsed);
   if (tag == nullptr || !ParseDuration(tag->name) || ResolveTag(table, tag->name)) return parsed;
   return ParseRef(Ref(tag->name + " ago"), table.context());
 }
-
-}  // namespace
 
 VersionRange ResolvePeriod(const TableHandle& table, Timeline& timeline, const std::optional<Ref>& since,
                            const std::optional<Ref>& until) {

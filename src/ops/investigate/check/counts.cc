@@ -164,12 +164,15 @@ std::optional<Deviation> FindDeviationOfCount(const Observation& now, const Base
 }
 
 bool IsUsualInHindsight(const Observation& then, const Baseline& others) {
-  Baseline later = OnAlikeDays(then, others);
-  std::erase_if(later, [&](const Observation* other) { return other->day < then.day + 0.5; });
-  if (HasSeveralADay(others)) later = AtSameTimeOfDay(then, later);
-  if (later.size() < 2) return false;
-  const double excess = UsualRange(ScaledCounts(later)).Excess(ScaleCount(then.measure.value));
-  return std::abs(excess) <= LeastChange(later.size());
+  const auto later_peers = [&](Baseline commits) {
+    std::erase_if(commits, [&](const Observation* other) { return other->day < then.day + 0.5; });
+    return HasSeveralADay(others) ? AtSameTimeOfDay(then, commits) : commits;
+  };
+  Baseline peers = later_peers(OnAlikeDays(then, others));
+  if (peers.empty()) peers = later_peers(others);
+  if (peers.size() < 2) return false;
+  const double excess = UsualRange(ScaledCounts(peers)).Excess(ScaleCount(then.measure.value));
+  return std::abs(excess) <= LeastChange(peers.size());
 }
 
 }  // namespace upriver::anomaly

@@ -41,6 +41,12 @@ Baseline OneForEachDate(const Observation& now, const Baseline& others) {
       chosen.back() = other;
     }
   }
+  if (chosen.empty()) return chosen;
+  // The log may hold only a part of a date.
+  Numbers minutes;
+  for (const Observation* other : chosen) minutes.push_back(MinutesApart(now, *other));
+  const double reach = 2 * Quantile(std::move(minutes), 0.5) + 60;
+  std::erase_if(chosen, [&](const Observation* other) { return MinutesApart(now, *other) > reach; });
   return chosen;
 }
 

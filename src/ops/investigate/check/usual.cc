@@ -84,7 +84,8 @@ std::optional<Deviation> RisingDeviation(Metric metric, const Observation& now, 
                            (measure.is_time() || (measure.is_integer() && range.low() >= 10));
   const bool has_stalled =
       always_rose && (measure.value == last.measure.value || measure.value <= before_last);
-  const bool is_high = measure.value > last.measure.value + ahead;
+  // The last value may have been a late one.
+  const bool is_high = measure.value > std::ranges::max(Gather(earlier)) + ahead;
   if (!is_high && !has_stalled && measure.value >= std::min(last.measure.value, before_last) - behind) {
     return std::nullopt;
   }

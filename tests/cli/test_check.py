@@ -1,14 +1,18 @@
 """check: what it finds, what it leaves alone, and what it says when it cannot tell."""
 
 import json
+import math
 import os
+import random
 import shlex
 import time
 
+import pyarrow as pa
 import pytest
 
 import detection
 from cli.terminal import shown
+from noisy_tables import AllDayTable
 
 
 def load(day, rows=200, amount="10 + id % 37", email="'a@example.com'", table="orders"):
@@ -79,6 +83,58 @@ def test_changes_of_definition_and_writer(upriver, orders):
     assert "intern with upriver, a new writer" in rows[0]["finding"]
 
 
+def test_a_moved_partition_column_is_no_finding(upriver):
+    def replace(columns):
+        upriver("sql", f"CREATE OR REPLACE TABLE t ({columns}) PARTITIONED BY (p)")
+        return upriver.rows("history", "t", "--stats")[0]["schema_change"]
+
+    replace("a INT, p INT, s STRUCT<x: INT, y: INT>")
+    upriver("sql", ";".join(["INSERT INTO t (a, p) VALUES (1, 1)"] * 3))
+    assert replace("a INT, s STRUCT<x: INT, y: INT>, p INT") == "a partition column was moved"
+    assert findings(upriver, table="t") == []
+    assert replace("s STRUCT<x: INT, y: INT>, a INT, p INT") == "the columns were reordered"
+    assert replace("s STRUCT<y: INT, x: INT>, a INT, p INT") == "the fields of column s were reordered"
+    assert findings(upriver, table="t") == [(5, None), (6, "s")]
+
+
+def test_faults_of_values(upriver):
+    import upriver as library
+
+    pick = random.Random(1)
+    table = upriver.folder / "t"
+    faults = {
+        14: ("price", lambda values: [value / 2 for value in values], "the median of `price`"),
+        16: ("heat", lambda values: [math.inf, *values[1:]], "`heat` is infinite in 0.33%"),
+        18: ("day", lambda values: ["1970-01-01" for _ in values], "is 1970-01-01; it has been rising"),
+        20: ("day", lambda values: ["2026-01-03" for _ in values], "is 2026-01-03; it has been rising"),
+        22: ("day", lambda values: ["23/01/2026" for _ in values], 'no ISO date, such as "23/01/2026"'),
+        23: ("name", lambda values: [value.replace("e", "Ã©") for value in values], "beyond ASCII in 100%"),
+    }
+    for version in range(25):
+        ids = range(version * 300, version * 300 + 300)
+        rows = {
+            "id": list(ids),
+            "price": [pick.lognormvariate(3, 0.9) for _ in ids],
+            "heat": [pick.gauss(20, 3) for _ in ids],
+            "day": [f"2026-01-{version + 1:02}" for _ in ids],
+            "name": [f"customer number {pick.randrange(10**6)}" for _ in ids],
+            "status": pick.choices(["new", "paid", "sent"], k=len(ids)),
+        }
+        if version in faults:
+            column, spoil, _ = faults[version]
+            rows[column] = spoil(rows[column])
+        library.write(table, pa.table(rows), mode="append")
+    for change in ("status = 'sent'", "status = '???'", "price = price * 1.1", "price = price * 2"):
+        library.sql(f"UPDATE delta.`{table}` SET {change} WHERE id < 100")
+    said = {version: words for version, (_, _, words) in faults.items()}
+    said |= {26: '`status` has a new value, such as "???"', 28: "`price` was multiplied by about 2"}
+    rows = upriver.rows("check", table, "--deep", "--key", "id", code=1)
+    assert [row["version"] for row in rows] == list(said)
+    for row in rows:
+        assert said[row["version"]] in row["finding"]
+    assert findings(upriver, table=table) == [(18, "day"), (20, "day"), (22, "day")]
+
+
 def test_a_table_that_has_gone_quiet(upriver, orders):
     def make_daily(days_ago):
         for version in range(13):
@@ -131,3 +187,10 @@ def test_planted_faults_are_found(tmp_path):
     score = detection.measure(tmp_path, range(40 if is_full else 4))["deep"]
     assert score.found.total() >= 0.9 * score.planted.total(), score.mistakes
     assert score.false_alarms <= 0.02 * score.good_commits, score.mistakes
+
+
+def test_planted_faults_are_found_around_the_clock(tmp_path):
+    is_full = os.environ.get("UPRIVER_TEST_FULL") == "1"
+    score = detection.measure(tmp_path, range(1, 10 if is_full else 2), kind=AllDayTable)["deep"]
+    assert score.found.total() >= 0.85 * score.planted.total(), score.mistakes
+    assert score.false_alarms <= 0.01 * score.good_commits, score.mistakes

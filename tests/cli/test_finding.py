@@ -171,6 +171,20 @@ def test_a_terminal_gets_the_start_of_a_long_diff(upriver):
     assert len(upriver.rows("diff", "t", "--from", 0)) == 3000
 
 
+def test_a_terminal_gets_only_the_changed_cells_of_wide_rows(upriver):
+    upriver.write("t", {"id": list(range(150))} | {f"column_{n}": [10**12 + n] * 150 for n in range(13)})
+    upriver("sql", "UPDATE t SET column_3 = 7")
+    diff = ["diff", "t", "--from", 0, "--key", "id"]
+    screen = shown(upriver, *diff)
+    assert screen.count("\n") < 110 and "150 updated" in screen and "column_4" not in screen
+    assert f"the first {screen.count('1000000000003 -> 7')} are shown" in screen
+    assert "~  (12 unchanged columns left out)" in screen
+    assert shown(upriver, *diff, "--limit", 150).count("1000000000003 -> 7") == 150
+    assert "column_4" not in shown(upriver, "show", "t", "--key", "id")
+    assert shown(upriver, "diff", "t", "--from", 0).count("\n") < 120
+    assert shown(upriver, "blame", "t", "--key", "id", "--where", "id = 1", "--full").count("column_4") == 2
+
+
 def test_blame_on_a_terminal_shows_only_what_changed(upriver, orders):
     blame = ["blame", orders, "--key", "id", "--where", "id = 3"]
     screen = shown(upriver, *blame)
@@ -262,6 +276,13 @@ def test_an_unknown_table_or_tag_suggests_the_near_ones(upriver, orders):
     assert "did you mean orders?" in upriver.fails("history", "ordres")
     assert "did you mean default?" in upriver.fails("history", "defualt.orders")
     assert "did you mean q1-close?" in upriver.fails("read", orders, "--at", "q1-clos")
+
+
+def test_a_period_may_start_with_a_bare_duration(upriver, orders):
+    assert len(upriver.rows("history", orders, "--since", "7 years")) == 5
+    assert upriver.rows("history", orders, "--until", "36h") == []
+    upriver("tag", "add", orders, "36h", "--at", 1)
+    assert len(upriver.rows("history", orders, "--until", "36h")) == 2
 
 
 def test_times_in_words(upriver, orders):

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
+#include <limits>
 #include <utility>
 
 #include "ops/investigate/check/rhythm.h"
@@ -41,8 +41,24 @@ double SteadySlope(const Numbers& scaled, const Baseline& commits) {
   return Quantile(std::move(slopes), 0.5);
 }
 
+/// The typical change from one count to the next, which tells the scatter whatever the table's rhythm.
+double Jitter(const Baseline& latest) {
+  const Numbers scaled = ScaledCounts(latest);
+  Numbers changes;
+  for (std::size_t i = 1; i < scaled.size(); ++i) changes.push_back(std::abs(scaled[i] - scaled[i - 1]));
+  return Quantile(std::move(changes), 0.5);
+}
+
+/// A change that is news however wide the usual range. Days and nights together make that wide, and would
+/// otherwise pass for scatter or for a long tail.
+double SureChange(const Baseline& latest) {
+  constexpr std::size_t kFewestForJitter = 20;
+  if (latest.size() < kFewestForJitter) return std::numeric_limits<double>::infinity();
+  return std::max(std::log(3.0), 4 * Jitter(latest));
+}
+
 /// If the scaled count lies outside the range by more than `least`, and than chance and the scatter allow.
-std::optional<Deviation> CountBeyond(double scaled, const UsualRange& range, double least) {
+std::optional<Deviation> CountBeyond(double scaled, const UsualRange& range, double least, double sure) {
   const double excess = range.Excess(scaled);
   if (std::abs(excess) <= least) return std::nullopt;
   const Deviation deviation{excess > 0, UnscaleCount(range.low()), UnscaleCount(range.high())};
@@ -51,7 +67,8 @@ std::optional<Deviation> CountBeyond(double scaled, const UsualRange& range, dou
   if (std::abs(UnscaleCount(scaled) - nearest) <= 3 * chance_error + 10) return std::nullopt;
   // A long tail shows as a high end far above the median.
   const double tail = deviation.is_high ? range.high() - range.median() : 0;
-  if (std::abs(excess) <= std::max(range.Allowing(2.2) * range.Scatter(), tail)) return std::nullopt;
+  const double margin = std::max(range.Allowing(2.2) * range.Scatter(), tail);
+  if (std::abs(excess) <= std::min(margin, sure)) return std::nullopt;
   return deviation;
 }
 
@@ -64,7 +81,7 @@ std::optional<Deviation> AgainstLatest(const Observation& now, const Baseline& l
   const auto [lowest, highest] = std::ranges::minmax(scaled);
   const double slope = SteadySlope(scaled, latest);
   for (std::size_t i = 0; i < scaled.size(); ++i) scaled[i] += slope * (now.commit - latest[i]->commit);
-  auto deviation = CountBeyond(count, UsualRange(std::move(scaled)), least);
+  auto deviation = CountBeyond(count, UsualRange(std::move(scaled)), least, SureChange(latest));
   if (!deviation) return std::nullopt;
   // What is called usual must have happened.
   for (double* end : {&deviation->low, &deviation->high}) {
@@ -91,12 +108,14 @@ class Peers {
            LeastChange(scaled_.size());
   }
 
-  std::optional<Deviation> FindDeviation(double least) const {
+  std::optional<Deviation> FindDeviation(const Baseline& latest) const {
     constexpr std::size_t kFewestPeers = 4;
     if (scaled_.size() < kFewestPeers) return std::nullopt;
     const UsualRange range(scaled_);
-    auto deviation = CountBeyond(count_, range, least);
-    if (!deviation || !CountBeyond(count_ - lately_, range, least)) return std::nullopt;
+    const double least = std::max(std::log(2.0), 3 * Jitter(latest));
+    const double sure = SureChange(latest);
+    auto deviation = CountBeyond(count_, range, least, sure);
+    if (!deviation || !CountBeyond(count_ - lately_, range, least, sure)) return std::nullopt;
     deviation->is_for_time_of_day = are_by_hour_;
     return deviation;
   }
@@ -119,14 +138,6 @@ class Peers {
   double lately_ = 0;
 };
 
-/// The typical change from one count to the next, which tells the scatter whatever the table's rhythm.
-double Jitter(const Baseline& latest) {
-  const Numbers scaled = ScaledCounts(latest);
-  Numbers changes;
-  for (std::size_t i = 1; i < scaled.size(); ++i) changes.push_back(std::abs(scaled[i] - scaled[i - 1]));
-  return Quantile(std::move(changes), 0.5);
-}
-
 /// A lull may be the first weekend, or after a weekend's start a rush may be the first working day.
 bool MayBeFirstOfItsDays(const Observation& now, bool is_high, const Baseline& earlier,
                          const Baseline& alike) {
@@ -148,13 +159,13 @@ std::optional<Deviation> FindDeviationOfCount(const Observation& now, const Base
   // With one commit a day, the peers are those latest, unless they were too few.
   if (HasSeveralADay(earlier) || (!has_enough_alike && alike != earlier)) {
     const Peers peers(now, alike);
-    if (peers.MakeUsual() ||
-        (deviation && peers.empty() && HasSeveralADay(earlier) && Peers(now, earlier).MakeUsual())) {
+    if (peers.MakeUsual()) return std::nullopt;
+    // On the first day of its sort, the same hour of other days can still explain a count.
+    if (deviation && peers.empty() && HasSeveralADay(earlier) && Peers(now, earlier).MakeUsual())
       return std::nullopt;
-    }
-    if (!alike.empty() && now.day - alike[0]->day >= 1) {
-      if (const auto own = peers.FindDeviation(std::max(std::log(2.0), 3 * Jitter(latest)))) deviation = own;
-    }
+    const bool spans_a_day = !alike.empty() && now.day - alike[0]->day >= 1;
+    if (const auto for_peers = spans_a_day ? peers.FindDeviation(latest) : std::nullopt)
+      deviation = for_peers;
   }
   if (!deviation || MayBeFirstOfItsDays(now, deviation->is_high, earlier, alike)) return std::nullopt;
   // The table may have grown since the last days of this sort, so a count must be high for the others too.

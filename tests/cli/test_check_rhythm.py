@@ -107,6 +107,12 @@ def test_a_new_level_is_news_twice_and_not_at_every_hour(upriver):
     assert list(check(upriver, history)) == [15 * 24, 15 * 24 + 1]
 
 
+def test_a_job_that_runs_at_any_hour_is_a_habit(upriver):
+    pick = random.Random(0)
+    history = loads(lambda _: pick.choice([50] * 7 + [2000]), 60, 10)
+    assert len(check(upriver, history, "--since", 48)) < 0.01 * len(history)
+
+
 def test_hindsight_keeps_a_fault_of_the_first_day(upriver):
     history = loads(day_and_night, 30, 3)
     history[24] = (history[24][0], 9000)

@@ -90,13 +90,32 @@ std::optional<Deviation> AgainstLatest(const Observation& now, const Baseline& l
   return deviation;
 }
 
+/// How far the chosen commits typically were above the same time of other days.
+double AboveTheirPeers(const Baseline& chosen, const Baseline& commits) {
+  Numbers changes;
+  for (const Observation* commit : chosen) {
+    const Numbers peers = ScaledCounts(AtSameTimeOfDay(*commit, commits));
+    changes.push_back(peers.empty() ? 0 : ScaleCount(commit->measure.value) - Quantile(peers, 0.5));
+  }
+  return Quantile(std::move(changes), 0.5);
+}
+
+/// Whether counts of this size have not kept to hours of their own, as when a second job runs on demand.
+bool ComesAtAnyHour(const Observation& now, const Baseline& commits) {
+  Baseline similar = commits;
+  std::erase_if(similar, [&](const Observation* other) {
+    return std::abs(ScaleCount(other->measure.value) - ScaleCount(now.measure.value)) > std::log(1.5);
+  });
+  return similar.size() >= 2 && std::abs(AboveTheirPeers(LastOf(similar, 7), commits)) > std::log(2.0);
+}
+
 /// The counts at the same time on other days.
 class Peers {
  public:
   Peers(const Observation& now, const Baseline& others)
       : count_(ScaleCount(now.measure.value)), are_by_hour_(HasSeveralADay(others)) {
     scaled_ = ScaledCounts(are_by_hour_ ? AtSameTimeOfDay(now, others) : LastOf(others, kBaselineCommits));
-    if (are_by_hour_ && !scaled_.empty()) lately_ = LateShift(others);
+    if (are_by_hour_ && !scaled_.empty()) lately_ = AboveTheirPeers(LastOf(others, 3), others);
   }
 
   bool empty() const { return scaled_.empty(); }
@@ -121,20 +140,11 @@ class Peers {
   }
 
  private:
-  /// How far the last three commits were above their own peers. On a holiday, or once a table has doubled,
-  /// every hour is unlike the same hour of earlier days, and that is news only once.
-  static double LateShift(const Baseline& commits) {
-    Numbers shifts;
-    for (const Observation* commit : LastOf(commits, 3)) {
-      const Numbers peers = ScaledCounts(AtSameTimeOfDay(*commit, commits));
-      shifts.push_back(peers.empty() ? 0 : ScaleCount(commit->measure.value) - Quantile(peers, 0.5));
-    }
-    return Quantile(std::move(shifts), 0.5);
-  }
-
   double count_;
   bool are_by_hour_;
   Numbers scaled_;
+  /// How far the last three commits were above their own peers. On a holiday, or once a table has doubled,
+  /// every hour is unlike the same hour of earlier days, and that should not be news at each of them.
   double lately_ = 0;
 };
 
@@ -164,8 +174,8 @@ std::optional<Deviation> FindDeviationOfCount(const Observation& now, const Base
     if (deviation && peers.empty() && HasSeveralADay(earlier) && Peers(now, earlier).MakeUsual())
       return std::nullopt;
     const bool spans_a_day = !alike.empty() && now.day - alike[0]->day >= 1;
-    if (const auto for_peers = spans_a_day ? peers.FindDeviation(latest) : std::nullopt)
-      deviation = for_peers;
+    const auto for_peers = spans_a_day ? peers.FindDeviation(latest) : std::nullopt;
+    if (for_peers && !(for_peers->is_for_time_of_day && ComesAtAnyHour(now, alike))) deviation = for_peers;
   }
   if (!deviation || MayBeFirstOfItsDays(now, deviation->is_high, earlier, alike)) return std::nullopt;
   // The table may have grown since the last days of this sort, so a count must be high for the others too.

@@ -135,6 +135,13 @@ def test_faults_of_values(upriver):
     assert findings(upriver, table=table) == [(18, "day"), (20, "day"), (22, "day")]
 
 
+def test_a_stale_day_among_the_commits_of_one_day(upriver):
+    days = ["current_date()"] * 8 + ["date_sub(current_date(), 20)", "current_date()"]
+    inserts = [f"INSERT INTO t VALUES ({day}, CAST({day} AS STRING))" for day in days]
+    upriver("sql", ";".join(["CREATE TABLE t (day DATE, text STRING)", *inserts]))
+    assert findings(upriver, table="t") == [(9, "day"), (9, "text")]
+
+
 def test_a_table_that_has_gone_quiet(upriver, orders):
     def make_daily(days_ago):
         for version in range(13):

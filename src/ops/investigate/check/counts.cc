@@ -57,6 +57,13 @@ double SureChange(const Baseline& latest) {
   return std::max(std::log(3.0), 4 * Jitter(latest));
 }
 
+/// Whether a scaled count is within the range of its peers, or near it. Few peers may have missed some of
+/// that range, but not much of it if the table is steady.
+bool IsAmong(double scaled, const Numbers& peers, const Baseline& latest) {
+  const double near = std::clamp(3 * Jitter(latest), std::log(1.3), LeastChange(peers.size()));
+  return std::abs(UsualRange(peers).Excess(scaled)) <= near;
+}
+
 /// If the scaled count lies outside the range by more than `least`, and than chance and the scatter allow.
 std::optional<Deviation> CountBeyond(double scaled, const UsualRange& range, double least, double sure) {
   const double excess = range.Excess(scaled);
@@ -120,11 +127,9 @@ class Peers {
 
   bool empty() const { return scaled_.empty(); }
 
-  bool MakeUsual() const {
-    if (scaled_.empty()) return false;
-    const UsualRange range(scaled_);
-    return std::min(std::abs(range.Excess(count_)), std::abs(range.Excess(count_ - lately_))) <=
-           LeastChange(scaled_.size());
+  bool MakeUsual(const Baseline& latest) const {
+    return !scaled_.empty() &&
+           (IsAmong(count_, scaled_, latest) || IsAmong(count_ - lately_, scaled_, latest));
   }
 
   std::optional<Deviation> FindDeviation(const Baseline& latest) const {
@@ -169,9 +174,9 @@ std::optional<Deviation> FindDeviationOfCount(const Observation& now, const Base
   // With one commit a day, the peers are those latest, unless they were too few.
   if (HasSeveralADay(earlier) || (!has_enough_alike && alike != earlier)) {
     const Peers peers(now, alike);
-    if (peers.MakeUsual()) return std::nullopt;
+    if (peers.MakeUsual(latest)) return std::nullopt;
     // On the first day of its sort, the same hour of other days can still explain a count.
-    if (deviation && peers.empty() && HasSeveralADay(earlier) && Peers(now, earlier).MakeUsual())
+    if (deviation && peers.empty() && HasSeveralADay(earlier) && Peers(now, earlier).MakeUsual(latest))
       return std::nullopt;
     const bool spans_a_day = !alike.empty() && now.day - alike[0]->day >= 1;
     const auto for_peers = spans_a_day ? peers.FindDeviation(latest) : std::nullopt;
@@ -191,9 +196,8 @@ bool IsUsualInHindsight(const Observation& then, const Baseline& others) {
   };
   Baseline peers = later_peers(OnAlikeDays(then, others));
   if (peers.empty()) peers = later_peers(others);
-  if (peers.size() < 2) return false;
-  const double excess = UsualRange(ScaledCounts(peers)).Excess(ScaleCount(then.measure.value));
-  return std::abs(excess) <= LeastChange(peers.size());
+  return peers.size() >= 2 &&
+         IsAmong(ScaleCount(then.measure.value), ScaledCounts(peers), LastOf(others, kBaselineCommits));
 }
 
 }  // namespace upriver::anomaly

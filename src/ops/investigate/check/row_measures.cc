@@ -4,6 +4,7 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 #include <utility>
 
@@ -71,9 +72,14 @@ class ChangeTally {
                  Measures& measures) const {
     for (std::size_t i = 0; i < changed_.size(); ++i) {
       const LeafCells::Leaf& leaf = cells_.leaves()[i];
-      inserted_[i].Summarise(leaf.name, Part::kInserted, vocabularies[leaf.name], measures);
+      Vocabulary& vocabulary = vocabularies[leaf.name];
+      std::set<std::string> known_before = vocabulary.values;
+      inserted_[i].Summarise(leaf.name, Part::kInserted, vocabulary, measures);
       if (!codec.has_key() || leaf.column < codec.key_columns()) continue;
-      updated_[i].Summarise(leaf.name, Part::kUpdated, vocabularies[leaf.name], measures);
+      // A value that this commit also inserted is still new in the rows that it updated.
+      std::set<std::string> with_inserted = std::exchange(vocabulary.values, std::move(known_before));
+      updated_[i].Summarise(leaf.name, Part::kUpdated, vocabulary, measures);
+      vocabulary.values.merge(with_inserted);
       measures[{Metric::kCellsChanged, leaf.name}] = {.value = changed_[i],
                                                       .may_fall = changed_[i] == 0 && updates > 0};
     }

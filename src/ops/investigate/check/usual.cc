@@ -52,6 +52,9 @@ bool ShareDeviates(Metric metric, const Measure& now, const Numbers& earlier) {
 bool IsRising(Metric metric, const Baseline& earlier) {
   if (metric != Metric::kMin && metric != Metric::kMax && metric != Metric::kMedian) return false;
   const Measure& last = earlier.back()->measure;
+  // With many commits a day, the date of the newest rows stands still for most of them.
+  const bool follows_calendar = last.is_time() && std::abs(last.value - earlier.back()->day) < 3;
+  if (metric == Metric::kMax && follows_calendar && std::ranges::is_sorted(Gather(earlier))) return true;
   // An hour, or a day of the month or the year, rises only until it starts again.
   const bool may_wrap = last.width <= 1 && last.value <= 366;
   const bool has_come_far = last.value - earlier[0]->measure.value > 0.02 * last.width;

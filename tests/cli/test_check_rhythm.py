@@ -107,12 +107,11 @@ def test_a_new_level_is_news_twice_and_not_at_every_hour(upriver):
     assert list(check(upriver, history)) == [15 * 24, 15 * 24 + 1]
 
 
-def test_smaller_loads_of_last_week_do_not_excuse_a_steady_table(upriver):
-    history = loads(
-        lambda time: 730 + 33 * ((time - MONDAY) / datetime.timedelta(days=1)), 480, 9, noise=0.01
-    )
-    history[25] = (history[25][0], 505)
-    assert list(check(upriver, history)) == [25]
+@pytest.mark.parametrize("growth", [1, 1.04, 1.08])
+def test_smaller_loads_of_last_week_do_not_excuse_half_a_load(upriver, growth):
+    history = loads(lambda time: 1000 * growth ** (time - MONDAY).days, 480, 11, noise=0.01)
+    history[30] = (history[30][0], history[30][1] // 2)
+    assert list(check(upriver, history)) == [30]
 
 
 def test_a_job_that_runs_at_any_hour_is_a_habit(upriver):

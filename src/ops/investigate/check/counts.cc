@@ -153,6 +153,13 @@ class Peers {
   double lately_ = 0;
 };
 
+/// Whether the table has been growing for a day or more and this is a dip, or the reverse. The counts of
+/// earlier days are then smaller for that reason alone, and cannot explain it.
+bool GoesAgainstTrend(const Deviation& deviation, const Baseline& latest) {
+  const double slope = SteadySlope(ScaledCounts(latest), latest);
+  return latest.back()->day - latest[0]->day >= 1 && (deviation.is_high ? slope < 0 : slope > 0);
+}
+
 /// A lull may be the first weekend, or after a weekend's start a rush may be the first working day.
 bool MayBeFirstOfItsDays(const Observation& now, bool is_high, const Baseline& earlier,
                          const Baseline& alike) {
@@ -171,8 +178,9 @@ std::optional<Deviation> FindDeviationOfCount(const Observation& now, const Base
   const bool has_enough_alike = alike.size() >= kWeekOfCommits;
   const Baseline latest = LastOf(has_enough_alike ? alike : earlier, kBaselineCommits);
   std::optional<Deviation> deviation = AgainstLatest(now, latest);
+  const bool is_settled = deviation && has_enough_alike && GoesAgainstTrend(*deviation, latest);
   // With one commit a day, the peers are those latest, unless they were too few.
-  if (HasSeveralADay(earlier) || (!has_enough_alike && alike != earlier)) {
+  if (!is_settled && (HasSeveralADay(earlier) || (!has_enough_alike && alike != earlier))) {
     const Peers peers(now, alike);
     if (peers.MakeUsual(latest)) return std::nullopt;
     // On the first day of its sort, the same hour of other days can still explain a count.

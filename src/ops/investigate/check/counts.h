@@ -6,8 +6,8 @@
 
 // A count is held against two sets of earlier counts, both from days like its own (`rhythm.h`). The latest 60
 // show the table's present level and its scatter. Its peers, made at the same time on other days, show what
-// this hour is like. A count that its peers make usual is never a finding. Otherwise either set can make it
-// one, but the peers are few, so they do that only if it is off by a factor of two.
+// this hour is like. A count that its peers make usual is no finding, growth aside. Otherwise either set can
+// make it one, but the peers are few, so they do that only if it is off by a factor of two.
 
 namespace upriver::anomaly {
 

@@ -18,6 +18,22 @@ bool HasArchiveMarker(Store& store, std::string_view folder) {
   return store.Stat(JoinLocation(folder, ArchivedLogPath(kArchiveMarker))).has_value();
 }
 
+/// The nearest folder above `location` that passes the test.
+std::optional<std::string> FindFolderAbove(const std::string& location,
+                                           const std::function<bool(std::string_view)>& passes) {
+  const std::string inner = IsRemote(location) ? location : CanonicalLocation(location);
+  // The last folder is a bucket, or one at the top of a disk.
+  for (auto folder = ParentOf(inner); !folder.empty() && !folder.ends_with('/'); folder = ParentOf(folder)) {
+    try {
+      if (passes(folder)) return std::string(folder);
+    } catch (const Error& error) {
+      // Above a table's own place, a service may call the request a bad one rather than deny it.
+      if (error.code() != ErrorCode::kDenied && error.code() != ErrorCode::kStorage) throw;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void RequireListedUser(const TableState& latest, std::string_view action) {
@@ -62,20 +78,23 @@ void RequireNoArchiveAt(const TableHandle& table, std::string_view action) {
 }
 
 void RequireOutsideArchives(Store& store, const std::string& location, std::string_view action) {
-  const std::string inner = IsRemote(location) ? location : CanonicalLocation(location);
-  // The last folder is a bucket, or one at the top of a disk.
-  for (auto folder = ParentOf(inner); !folder.empty() && !folder.ends_with('/'); folder = ParentOf(folder)) {
-    try {
-      if (!HasArchiveMarker(store, folder)) continue;
-    } catch (const Error& error) {
-      // Above a table's own place, a service may call the request a bad one rather than deny it.
-      if (error.code() != ErrorCode::kDenied && error.code() != ErrorCode::kStorage) throw;
-      continue;
-    }
-    throw Error(ErrorCode::kDenied,
-                Format("cannot {} {}: it lies in the archive {}", action, location, folder),
-                "choose a place outside it");
-  }
+  const auto archive =
+      FindFolderAbove(location, [&](std::string_view folder) { return HasArchiveMarker(store, folder); });
+  if (!archive) return;
+  throw Error(ErrorCode::kDenied,
+              Format("cannot {} {}: it lies in the archive {}", action, location, *archive),
+              "choose a place outside it");
+}
+
+void RequireOutsideTables(Store& store, const std::string& location, std::string_view action) {
+  const auto table = FindFolderAbove(location, [&](std::string_view folder) {
+    return !store.List(JoinLocation(folder, "_delta_log"), {.names_only = true}).empty();
+  });
+  if (!table) return;
+  throw Error(ErrorCode::kInvalidArgument,
+              Format("cannot {} {}: it lies in the table {}, whose vacuum by another engine could delete it",
+                     action, location, *table),
+              "choose a place outside every table's folder");
 }
 
 bool IsUpkeepAllowed(const TableHandle& table, Upkeep upkeep) {

@@ -29,6 +29,8 @@ void RequireNoArchiveAt(const TableHandle& table, std::string_view action);
 /// Throws kDenied if one of the folders above `location` is an archive. It passes over those that it cannot
 /// look at.
 void RequireOutsideArchives(Store& store, const std::string& location, std::string_view action);
+/// The same for any Delta table, with kInvalidArgument.
+void RequireOutsideTables(Store& store, const std::string& location, std::string_view action);
 
 /// Always true unless a catalog manages the table.
 bool IsUpkeepAllowed(const TableHandle& table, Upkeep upkeep);

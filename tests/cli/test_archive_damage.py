@@ -72,6 +72,15 @@ def test_nothing_else_changes_a_warehouse_of_archives(upriver, tmp_path):
     assert contents(tmp_path / "vault") == before
 
 
+def test_no_archive_is_made_inside_another_table(upriver, tmp_path):
+    for name in "ab":
+        upriver.write(f"./lake/{name}", {"id": [1]})
+    before = contents(tmp_path / "lake")
+    for tables in ("./lake/b", "./lake/*"):
+        assert "lies in the table" in upriver.fails("archive", tables, "./lake/a/old/vault"), tables
+    assert contents(tmp_path / "lake") == before
+
+
 def test_an_archive_is_known_without_its_marker_or_its_log(upriver, tmp_path):
     make_versions(upriver, 2)
     upriver("archive", "./t", "./vault")

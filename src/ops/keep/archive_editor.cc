@@ -44,6 +44,7 @@ const ArchiveInventory& ArchiveEditor::inventory() {
 void ArchiveEditor::Claim(const std::string& table_id, const std::string& source) {
   Store& store = archive_.store();
   RequireOutsideArchives(store, archive_.root(), "make an archive at");
+  RequireOutsideTables(store, archive_.root(), "make an archive at");
   const std::string marker = archive_.log().Locate(kArchiveMarker);
   const std::vector<ObjectInfo> present =
       store.List(archive_.root(), {.recursive = true, .names_only = true});
